@@ -1,0 +1,41 @@
+"""What is believed about each given label."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from redistill.arrays import Bools, Floats, Labels
+
+OK = "ok"
+SUSPECT = "suspect"
+CONFLICT = "conflict"
+NOT_JUDGED = "not judged"
+
+
+@dataclass(frozen=True, eq=False)
+class Audit:
+    """One entry for each training row, in the order of `X`.
+
+    Attributes:
+        given: The label or target that the row came with.
+        suggested: Its likeliest true label, or its expected target.
+        p_wrong: The chance that `given` is wrong.
+        flagged: Whether the row is worth checking.
+        status: `ok`, `suspect`, `conflict` (an identical input has another label) or
+            `not judged` (there is too little evidence to say).
+        index: The index of the DataFrame that was fitted, if it was one.
+    """
+
+    given: Labels
+    suggested: Labels
+    p_wrong: Floats
+    flagged: Bools
+    status: Labels
+    index: pd.Index | None = None
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return the rows with the likeliest error first."""
+        names = ("given", "suggested", "p_wrong", "flagged", "status")
+        frame = pd.DataFrame({name: getattr(self, name) for name in names}, index=self.index)
+        return frame.iloc[np.argsort(-self.p_wrong, kind="stable")]

@@ -1,0 +1,1 @@
+"""Folds, teachers, students, selection and the verdict."""

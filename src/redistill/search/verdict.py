@@ -1,0 +1,129 @@
+"""Whether our model beat the plain one, with an interval and in plain words."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from redistill.arrays import Floats, Ints
+
+Outcome: TypeAlias = Literal["helped", "no difference", "worse", "cannot tell"]
+Basis: TypeAlias = Literal["given labels", "test set"]
+
+Z_95 = 1.959964
+# An interval that includes zero counts as "no difference" only when it is this narrow.
+NEGLIGIBLE_ACCURACY = 0.02
+NEGLIGIBLE_SHARE_OF_ERROR = 0.05
+FEWEST_ROWS = 20
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The tuned plain model against ours, on rows that neither saw.
+
+    Attributes:
+        outcome: `helped`, `no difference`, `worse` or `cannot tell`.
+        basis: What the comparison rests on: the `given labels` or a `test set`.
+        metric: What was compared, such as `accuracy` or `RMSE`.
+        gain: How much better ours is, in the metric's units. Positive is always better.
+        low: The lower end of the gain's 95% interval.
+        high: Its upper end.
+        rows: How many rows the comparison used.
+        signal: False when the features predict the labels no better than chance.
+    """
+
+    outcome: Outcome
+    basis: Basis
+    metric: str
+    gain: float
+    low: float
+    high: float
+    rows: int
+    signal: bool = True
+
+    @property
+    def finding(self) -> str:
+        """The result, in a sentence or two."""
+        if not self.signal:
+            return (
+                "Cannot tell: no sign was found that the features predict the labels, "
+                "so no row is flagged. Check the input columns and the encoder, or add rows."
+            )
+        if self.rows < FEWEST_ROWS:
+            return f"Cannot tell: only {self.rows} rows could be held out for the comparison."
+        if self.gain == self.low == self.high == 0:
+            return (
+                f"{self.outcome.capitalize()}: our model and the tuned plain model "
+                "scored the same on every row."
+            )
+        if self.metric.endswith("accuracy"):
+            size = f"{100 * self.gain:+.1f} points of {self.metric}"
+            interval = f"{100 * self.low:+.1f} to {100 * self.high:+.1f}"
+        else:
+            size = f"{-self.gain:+.3g} in {self.metric}"
+            interval = f"{-self.high:+.3g} to {-self.low:+.3g}"
+        return (
+            f"{self.outcome.capitalize()}: {size} against the tuned plain model "
+            f"(95% interval {interval})."
+        )
+
+    @property
+    def caveat(self) -> str:
+        """What the result rests on, and what it cannot see."""
+        if self.basis == "test set":
+            return (
+                f"This rests on a test set of {self.rows:,} rows, whose labels are taken as true. "
+                "The flags still cannot see errors that follow from the input."
+            )
+        return (
+            f"This rests on the given labels of {self.rows:,} rows that neither model saw. "
+            "It cannot see errors that follow from the input, such as a rule that is wrong "
+            "the same way each time."
+        )
+
+    def __str__(self) -> str:
+        return f"{self.finding} {self.caveat}"
+
+
+def decide(low: float, high: float, *, rows: int, negligible: float) -> Outcome:
+    """Name the outcome that an interval for the gain supports."""
+    if rows < FEWEST_ROWS:
+        return "cannot tell"
+    if low > 0:
+        return "helped"
+    if high < 0:
+        return "worse"
+    return "no difference" if max(-low, high) <= negligible else "cannot tell"
+
+
+def mean_and_error(
+    values: Floats, *, weights: Floats | None = None, groups: Ints | None = None
+) -> tuple[float, float]:
+    """Return a weighted mean and its standard error. Rows of one group count as one draw."""
+    shares = np.ones(len(values)) if weights is None else np.asarray(weights, dtype=float)
+    if not shares.sum() > 0:
+        return 0.0, 0.0
+    shares = shares / shares.sum()
+    mean = float(shares @ values)
+    influence = shares * (values - mean)
+    if groups is not None:
+        influence = np.bincount(np.unique(groups, return_inverse=True)[1], influence)
+    draws = len(influence)
+    return mean, float(np.sqrt(influence @ influence * draws / max(draws - 1, 1)))
+
+
+def compare_hits(
+    ours: Floats,
+    plain: Floats,
+    *,
+    basis: Basis,
+    metric: str = "accuracy",
+    weights: Floats | None = None,
+    groups: Ints | None = None,
+) -> Verdict:
+    """Compare two classifiers by whether each got each row right."""
+    gains = np.asarray(ours, dtype=float) - np.asarray(plain, dtype=float)
+    gain, error = mean_and_error(gains, weights=weights, groups=groups)
+    low, high = gain - Z_95 * error, gain + Z_95 * error
+    outcome = decide(low, high, rows=len(gains), negligible=NEGLIGIBLE_ACCURACY)
+    return Verdict(outcome, basis, metric, gain, low, high, len(gains))
