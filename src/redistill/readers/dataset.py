@@ -1,0 +1,89 @@
+"""The one record that every reader returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from redistill.arrays import Ints, Labels
+from redistill.readers.schema import Schema
+from redistill.readers.table import Dialect
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """A row or file that was left out."""
+
+    id: str
+    reason: str
+    position: int | None  # Among the source's rows, from 0. None for a file that is not a row.
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where the rows came from."""
+
+    kind: str  # "table", "folder" or "memory"
+    path: str | None  # Absolute.
+    digest: str  # Of every row's id, inputs and label, so a new dialect does not change it.
+    dialect: Dialect | None = None
+    features_path: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Rows ready to encode. Every list and array has one entry for each row that was kept.
+
+    `inputs` has one entry for each of `schema.kinds`:
+
+    | kind      | values                                           |
+    |-----------|--------------------------------------------------|
+    | text      | list of str                                      |
+    | category  | list of str, "" where empty                      |
+    | number    | float64 array, NaN where empty                   |
+    | date      | float64 array of days since 1970, NaN where empty |
+    | image     | list of absolute Path, or of a file's bytes      |
+    | embedding | 2-D array                                        |
+    """
+
+    ids: list[str]
+    inputs: dict[str, Any]
+    labels: Labels | None  # str objects for classes, float64 for a target, None when unlabelled.
+    groups: Labels | None
+    hashes: list[str]  # Of the inputs alone.
+    positions: Ints  # Among the source's rows, from 0.
+    schema: Schema
+    source: Source
+    skipped: tuple[Skipped, ...] = ()
+    notes: tuple[str, ...] = ()  # What was chosen or merged.
+    warnings: tuple[str, ...] = ()  # What the user should look into.
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def without(self, reasons: Mapping[int, str]) -> "Dataset":
+        """Move some rows, given by their index here, to `skipped`."""
+        if not reasons:
+            return self
+        kept = np.array([row for row in range(len(self)) if row not in reasons], dtype=np.intp)
+        dropped = [
+            Skipped(self.ids[row], reason, int(self.positions[row]))
+            for row, reason in sorted(reasons.items())
+        ]
+        return replace(
+            self,
+            ids=_take(self.ids, kept),
+            inputs={name: _take(values, kept) for name, values in self.inputs.items()},
+            labels=_take(self.labels, kept),
+            groups=_take(self.groups, kept),
+            hashes=_take(self.hashes, kept),
+            positions=self.positions[kept],
+            skipped=(*self.skipped, *dropped),
+        )
+
+
+def _take(values: Any, rows: Ints) -> Any:
+    if isinstance(values, list):
+        return [values[row] for row in rows]
+    return None if values is None else values[rows]
