@@ -1,0 +1,52 @@
+"""Nyström features: a linear model on them is a kernel machine on the input."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg, sparse
+
+from redistill.arrays import Floats, Matrix
+
+BLOCK = 2048
+JITTER = 1e-4
+
+
+def squared_norms(features: Matrix) -> Floats:
+    if sparse.issparse(features):
+        return np.asarray(features.multiply(features).sum(axis=1)).ravel()
+    return np.einsum("nd,nd->n", features, features)
+
+
+def squared_distances(features: Matrix, landmarks: Matrix) -> Floats:
+    """Return (n, landmarks). Dense input should be centred, or rounding swamps the result."""
+    products = features @ landmarks.T
+    distances = products.toarray() if sparse.issparse(products) else products
+    distances *= -2
+    distances += squared_norms(features)[:, None]
+    distances += squared_norms(landmarks)
+    return np.maximum(distances, 0, out=distances)
+
+
+@dataclass(frozen=True, eq=False)
+class Lift:
+    """The Gaussian kernel exp(−gamma · ‖x − landmark‖²) against each landmark."""
+
+    landmarks: Matrix
+    gamma: float
+
+    def __call__(self, features: Matrix) -> Floats:
+        """Return the similarities, (n, landmarks)."""
+        lifted = np.empty((features.shape[0], self.landmarks.shape[0]), self.landmarks.dtype)
+        for first in range(0, len(lifted), BLOCK):
+            block = squared_distances(features[first : first + BLOCK], self.landmarks)
+            block *= -self.gamma
+            # Subnormal similarities would slow every later product many times over.
+            np.exp(np.maximum(block, -30, out=block), out=lifted[first : first + BLOCK])
+        return lifted
+
+    def whitening(self) -> Floats:
+        """Return the upper-triangular M for which `lift(x) @ M` has the kernel's geometry."""
+        kernel = self(self.landmarks).astype(float)
+        kernel[np.diag_indices_from(kernel)] += JITTER
+        factor = linalg.cholesky(kernel, overwrite_a=True, check_finite=False)
+        return linalg.lapack.dtrtri(factor, overwrite_c=True)[0].astype(self.landmarks.dtype)

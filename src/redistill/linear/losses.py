@@ -1,0 +1,90 @@
+"""What a softmax model is fitted to.
+
+Blocks are class-major, (classes, rows), so that every sum over classes runs along
+contiguous memory. For each loss the gradient in the logits is `probabilities - target`.
+"""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from redistill.arrays import Floats, Ints
+
+
+class Loss(Protocol):
+    @property
+    def classes(self) -> int: ...
+
+    def __call__(self, logits: Floats, place: slice) -> Floats:
+        """Return each row's loss, and overwrite `logits` with its gradient."""
+        ...
+
+
+def softmax_in_place(logits: Floats) -> Floats:
+    """Turn class-major logits into probabilities, and return each row's log-sum-exp."""
+    top = logits.max(axis=0)
+    logits -= top
+    # Subnormal probabilities would slow every later product many times over.
+    np.maximum(logits, -60, out=logits)
+    np.exp(logits, out=logits)
+    total = logits.sum(axis=0)
+    logits *= 1 / total
+    return top + np.log(total)
+
+
+@dataclass(frozen=True, eq=False)
+class HardLabels:
+    """Cross-entropy against one class for each row."""
+
+    labels: Ints
+    classes: int
+
+    def __call__(self, logits: Floats, place: slice) -> Floats:
+        at = self.labels[place], np.arange(logits.shape[1])
+        own = logits[at]
+        losses = softmax_in_place(logits) - own
+        logits[at] -= 1
+        return losses
+
+
+@dataclass(frozen=True, eq=False)
+class SoftTargets:
+    """Cross-entropy against targets that sum to one for each row. Entries may be negative."""
+
+    targets: Floats  # (classes, n)
+
+    @property
+    def classes(self) -> int:
+        return len(self.targets)
+
+    def __call__(self, logits: Floats, place: slice) -> Floats:
+        targets = self.targets[:, place]
+        own = np.einsum("kn,kn->n", logits, targets)
+        losses = softmax_in_place(logits) - own
+        logits -= targets
+        return losses
+
+
+@dataclass(frozen=True, eq=False)
+class Likelihood:
+    """The flip-aware loss, −log Σ_c p_c · table[c, observed].
+
+    `table[c, o]` is the chance of observing `o` when the true class is `c`. The loss is not
+    convex. Its gradient is that of cross-entropy with the posterior as the target.
+    """
+
+    table: Floats  # (classes, observations)
+    observed: Ints
+
+    @property
+    def classes(self) -> int:
+        return len(self.table)
+
+    def __call__(self, logits: Floats, place: slice) -> Floats:
+        softmax_in_place(logits)
+        joint = np.take(self.table, self.observed[place], axis=1) * logits
+        evidence = np.maximum(joint.sum(axis=0), 1e-35)
+        joint *= 1 / evidence
+        logits -= joint
+        return -np.log(evidence)

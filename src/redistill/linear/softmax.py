@@ -1,0 +1,163 @@
+"""Softmax regression by preconditioned L-BFGS.
+
+The objective, for rows x_i with weights w_i, is
+
+    Σ_i w_i · loss_i(coef · x_i + intercept) / Σ_i w_i  +  penalty / 2 · ‖coef‖².
+
+The penalty must be positive, and the intercept is not penalised. All arithmetic is in the
+rows' own precision. One step reads each block of rows once, for both of its products.
+"""
+
+from collections import deque
+from dataclasses import dataclass
+
+import numpy as np
+
+from redistill.arrays import Floats, Matrix
+from redistill.linear.curvature import FEWEST_ROWS, ROWS_PER_CLASS, Curvature, Spectrum
+from redistill.linear.losses import Loss, softmax_in_place
+from redistill.linear.rows import Rows
+
+MEMORY = 10
+BLOCK = 1024
+REFRESH_AT = (0, 1, 2, 4, 8, 16, 32, 64, 128, 256)
+
+
+@dataclass(frozen=True, eq=False)
+class LinearModel:
+    """Scores that are linear in the features."""
+
+    coef: Floats  # (classes, d)
+    intercept: Floats  # (classes,)
+
+    def logits(self, features: Matrix) -> Floats:
+        """Return class-major scores, (classes, n)."""
+        scores = np.ascontiguousarray(self.coef @ features.T)
+        scores += self.intercept[:, None]
+        return scores
+
+    def probabilities(self, features: Matrix) -> Floats:
+        """Return class-major probabilities, (classes, n)."""
+        scores = self.logits(features)
+        softmax_in_place(scores)
+        return scores
+
+
+@dataclass(frozen=True, eq=False)
+class SoftmaxSolution:
+    """The last iterate of a fit, converged or not."""
+
+    model: LinearModel
+    objective: float
+    converged: bool
+    passes: int  # Over the rows.
+
+
+def objective_and_gradient(
+    rows: Rows, loss: Loss, penalty: float, weights: Floats
+) -> tuple[float, Floats]:
+    """Evaluate at `weights`: (classes, d + 1), with the intercept in the last column."""
+    model = LinearModel(np.ascontiguousarray(weights[:, :-1]), weights[:, -1])
+    total, slopes, offsets = 0.0, np.zeros_like(model.coef), np.zeros_like(model.intercept)
+    for place, block in rows.blocks(BLOCK):
+        residuals = model.logits(block)
+        losses = loss(residuals, place)
+        if rows.weights is not None:
+            losses *= rows.weights[place]
+            residuals *= rows.weights[place]
+        total += losses.sum(dtype=float)
+        slopes += residuals @ block
+        offsets += residuals.sum(axis=1)
+    scale = 1 / rows.total_weight
+    gradient = np.column_stack([scale * slopes + penalty * model.coef, scale * offsets])
+    size = np.einsum("kd,kd->k", model.coef, model.coef).sum(dtype=float)
+    return float(scale * total + penalty / 2 * size), gradient
+
+
+def fit_softmax(
+    rows: Rows,
+    loss: Loss,
+    penalty: float,
+    *,
+    start: LinearModel | None = None,
+    spectrum: Spectrum | None = None,
+    intercept: bool = True,
+    tolerance: float = 1e-6,
+    most_passes: int = 500,
+) -> SoftmaxSolution:
+    """Minimise the objective until a further step promises less than `tolerance`.
+
+    Args:
+        start: A warm start.
+        spectrum: `Spectrum.of` these or similar rows, to share between fits.
+    """
+    penalty = float(penalty)
+    spectrum = spectrum or Spectrum.of(rows)
+    sample = rows.sample(max(FEWEST_ROWS, ROWS_PER_CLASS * loss.classes))
+    weights = np.zeros((loss.classes, rows.width + 1), rows.dtype)
+    if start is not None:
+        weights[:, :-1], weights[:, -1] = start.coef, start.intercept
+        weights -= weights.mean(axis=0)
+
+    def evaluate(at: Floats) -> tuple[float, Floats]:
+        value, gradient = objective_and_gradient(rows, loss, penalty, at)
+        if not intercept:
+            gradient[:, -1] = 0
+        return value, gradient
+
+    value, gradient = evaluate(weights)
+    history: deque[tuple[Floats, Floats, float]] = deque(maxlen=MEMORY)
+    passes, steps, converged = 1, 0, False
+    while passes < most_passes:
+        if steps in REFRESH_AT:
+            curvature = Curvature.at(weights, sample, spectrum, penalty, intercept)
+        direction = _direction(gradient, history, curvature)
+        slope = float(np.vdot(gradient, direction))
+        rounding = 0.25 * float(np.finfo(rows.dtype).eps) * abs(value)
+        if -slope <= max(tolerance, rounding):
+            converged = True
+            break
+        length = 1.0
+        for _ in range(25):
+            trial = weights + length * direction
+            new_value, new_gradient = evaluate(trial)
+            passes += 1
+            if new_value <= value + 1e-4 * length * slope + 8 * rounding:
+                break
+            length = _shorter(length, slope, new_value - value)
+        else:
+            break
+        moved, change = trial - weights, new_gradient - gradient
+        bend = float(np.vdot(moved, change))
+        if bend > 0:  # The flip-aware loss can bend the other way.
+            history.append((moved, change, bend))
+        weights, value, gradient = trial, new_value, new_gradient
+        steps += 1
+    model = LinearModel(np.ascontiguousarray(weights[:, :-1]), weights[:, -1].copy())
+    return SoftmaxSolution(model, value, converged, passes)
+
+
+def _direction(
+    gradient: Floats, history: deque[tuple[Floats, Floats, float]], curvature: Curvature
+) -> Floats:
+    """L-BFGS's two-loop recursion."""
+    direction = -gradient
+    shares = []
+    for moved, change, bend in reversed(history):
+        shares.append(float(np.vdot(moved, direction)) / bend)
+        direction -= shares[-1] * change
+    direction = curvature.solve(direction)
+    if history:
+        _, change, bend = history[-1]
+        direction *= bend / float(np.vdot(change, curvature.solve(change)))
+    for moved, change, bend in history:
+        direction += (shares.pop() - float(np.vdot(change, direction)) / bend) * moved
+    return direction
+
+
+def _shorter(length: float, slope: float, rise: float) -> float:
+    """Backtrack to the least of the parabola through what is known, within safe bounds."""
+    if not np.isfinite(rise):
+        return 0.1 * length
+    best = -slope * length**2 / (2 * (rise - slope * length))
+    return min(max(best, 0.05 * length), 0.5 * length)
