@@ -1,0 +1,83 @@
+"""Loading a transformers model, for the encoders that need the optional PyTorch extra."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from redistill.errors import InputError
+
+
+@dataclass(frozen=True)
+class TorchModel:
+    network: Any
+    device: Any
+    pooler_is_trained: bool
+
+
+def require_torch(purpose: str) -> None:
+    if find_spec("torch") is None or find_spec("transformers") is None:
+        raise InputError(
+            f'{purpose} needs PyTorch and transformers. Run: pip install "redistill[images]"'
+        )
+
+
+def torch_device(name: str | None) -> Any:
+    """Return the named device, or by default a GPU if there is one."""
+    import torch
+
+    if name is None:
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        torch.zeros(1, device=name).cpu()
+    except Exception as error:  # Each missing backend raises its own type.
+        raise InputError(
+            f"The device {name!r} is not available to PyTorch here. Pass --device cpu."
+        ) from error
+    return torch.device(name)
+
+
+def load_torch_model(folder: Path, device_name: str | None) -> TorchModel:
+    import torch
+    from transformers import AutoModel
+
+    device = torch_device(device_name)
+    with loading(folder):
+        network, report = AutoModel.from_pretrained(
+            folder,
+            dtype=torch.float32,
+            use_safetensors=True,
+            trust_remote_code=False,
+            output_loading_info=True,
+        )
+    # A missing weight is filled with random numbers, which differ in the next process.
+    missing = [key for key in report["missing_keys"] if "num_batches_tracked" not in key]
+    if lacking := [key for key in missing if "pooler" not in key and "mask_token" not in key]:
+        raise InputError(
+            f"The encoder in {folder} lacks the weight {lacking[0]}. "
+            "Pass a complete model as --encoder."
+        )
+    return TorchModel(network.eval().to(device), device, all("pooler" not in k for k in missing))
+
+
+@contextmanager
+def loading(folder: Path) -> Iterator[None]:
+    """Keep transformers' bars and reports off the terminal, and its errors to one message."""
+    from transformers.utils import logging
+
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    except Exception as error:  # Its loaders share no narrower base.
+        reason = str(error).strip().partition("\n")[0]
+        raise InputError(
+            f"The encoder in {folder} cannot be loaded ({reason}). Pass another as --encoder."
+        ) from error
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()
