@@ -1,0 +1,124 @@
+"""Ridge regression and its students, at every penalty from one decomposition.
+
+The teacher minimises Σ_i w_i · ‖y_i − x_i · coef − intercept‖² + alpha · ‖coef‖². Along a
+principal axis with eigenvalue s it gives up the share q = alpha / (s + alpha) of the
+least-squares fit. A student is its teacher times a polynomial in q: 1 − xi · q after one round.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.polynomial import polynomial
+from scipy import linalg, sparse
+
+from redistill.arrays import Floats, Matrix
+
+EPSILON = float(np.finfo(float).eps)
+PENALTIES_PER_DECADE = 4
+
+
+def student_polynomial(xis: Iterable[float]) -> Floats:
+    """Return the coefficients, lowest power of q first, after a round with each xi.
+
+    Each round is fitted to xi · (the last round's predictions) + (1 − xi) · y.
+
+    >>> student_polynomial([1.0, 1.0]).tolist()
+    [1.0, -2.0, 1.0]
+    """
+    coefficients = np.ones(1)
+    for xi in xis:
+        coefficients = xi * np.convolve(coefficients, [1, -1])
+        coefficients[0] = 1
+    return coefficients
+
+
+@dataclass(frozen=True, eq=False)
+class RidgeSpectrum:
+    """The singular value decomposition of the centred rows, each times its weight's root."""
+
+    features: Matrix  # (n, d), as given
+    roots: Floats  # (n,)
+    intercept: bool
+    mean: Floats  # (d,)
+    eigenvalues: Floats  # (rank,), the squared singular values
+    left: Floats  # (n, rank)
+    right: Floats | None  # (d, rank); None for wide rows, where it could dwarf the input
+
+    @classmethod
+    def of(
+        cls, features: Matrix, weights: Floats, *, intercept: bool = True, careful: bool = False
+    ) -> "RidgeSpectrum":
+        """Decompose rows with positive weights.
+
+        Args:
+            careful: Use an SVD on dense rows. It is slower than the Gram matrix, but keeps
+                columns whose scale is many orders of magnitude below the others'.
+        """
+        roots = np.sqrt(weights)
+        mean = weights @ features / weights.sum() if intercept else np.zeros(features.shape[1])
+        if sparse.issparse(features):
+            rows = sparse.diags_array(roots) @ features
+            parts = _by_gram(rows, roots, mean)
+        else:
+            rows = features - mean
+            if intercept:  # Rounding in the mean must not turn a constant column into a feature.
+                rows[:, np.ptp(features, axis=0) == 0] = 0
+            rows *= roots[:, None]
+            parts = _by_svd(rows) if careful else _by_gram(rows, roots, np.zeros_like(mean))
+        return cls(features, roots, intercept, mean, *parts)
+
+    def penalties(self) -> Floats:
+        """Return a grid that runs from almost no shrinkage to almost nothing but shrinkage."""
+        if not self.eigenvalues.size:
+            return np.ones(1)
+        low, high = np.log10([self.eigenvalues.min(), self.eigenvalues.max()])
+        steps = np.round(PENALTIES_PER_DECADE * np.array([low - 3, high + 2]))
+        return 10 ** (np.arange(steps[0], steps[1] + 1) / PENALTIES_PER_DECADE)
+
+    def centred(self, targets: Floats) -> tuple[Floats, Floats]:
+        """Return targets (n, t) centred and weighted like the rows, and their mean."""
+        mean = np.average(targets, axis=0, weights=self.roots**2) * self.intercept
+        return self.roots[:, None] * (targets - mean), mean
+
+    def solve(self, targets: Floats, alpha: float, xis: Iterable[float]) -> tuple[Floats, Floats]:
+        """Return the last student's coefficients (d, t) and intercepts (t,)."""
+        centred, mean = self.centred(targets)
+        shrunk = self.eigenvalues + alpha
+        gains = polynomial.polyval(alpha / shrunk, student_polynomial(xis)) / shrunk
+        dual = gains[:, None] * (self.left.T @ centred)
+        if self.right is None:
+            loads = self.roots[:, None] * (self.left @ dual)
+            coef = self.features.T @ loads - np.outer(self.mean, loads.sum(axis=0))
+        else:
+            coef = self.right @ (np.sqrt(self.eigenvalues)[:, None] * dual)
+        return coef, mean - self.mean @ coef
+
+
+def _by_svd(rows: Floats) -> tuple[Floats, Floats, Floats]:
+    left, singular, right = linalg.svd(rows, full_matrices=False, check_finite=False)
+    kept = singular > singular[0] * EPSILON * min(rows.shape)
+    return singular[kept] ** 2, left[:, kept], right[kept].T
+
+
+def _by_gram(rows: Matrix, roots: Floats, mean: Floats) -> tuple[Floats, Floats, Floats | None]:
+    """Decompose `rows − outer(roots, mean)` through its shorter side, without forming it."""
+    tall = rows.shape[0] > rows.shape[1]
+    gram = rows.T @ rows if tall else rows @ rows.T
+    gram = gram.toarray() if sparse.issparse(gram) else gram
+    rounding = 16 * EPSILON * np.trace(gram)
+    if mean.any() and tall:
+        gram -= (roots @ roots) * np.outer(mean, mean)
+    elif mean.any():
+        cross = np.outer(rows @ mean - (mean @ mean) / 2 * roots, roots)
+        gram -= cross + cross.T
+    eigenvalues, axes = linalg.eigh(gram, driver="evd", overwrite_a=True, check_finite=False)
+    kept = eigenvalues > rounding
+    eigenvalues, axes = eigenvalues[kept], axes[:, kept]
+    if not tall:
+        return eigenvalues, axes, None
+    scaled = axes / np.sqrt(eigenvalues)
+    left = rows @ scaled
+    if mean.any():
+        left -= np.outer(roots, mean @ scaled)
+    return eigenvalues, left, axes
