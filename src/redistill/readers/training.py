@@ -1,0 +1,124 @@
+"""Reading the data to fit on, which decides the schema."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from redistill.errors import InputError
+from redistill.progress import Progress, silent
+from redistill.readers import embeddings, roles
+from redistill.readers.assembly import Draft
+from redistill.readers.dataset import Dataset
+from redistill.readers.folders import labelled_pictures
+from redistill.readers.formats import as_path, read_table
+from redistill.readers.labels import TASKS, checked_classes, guess_task
+from redistill.readers.leaks import leak_warnings
+from redistill.readers.schema import Schema
+from redistill.readers.table import Table
+from redistill.readers.targets import take_labelled_rows
+from redistill.readers.values import ValueReader
+
+
+def read_training(
+    data: Any,
+    *,
+    label: str | None = None,
+    text: str | Sequence[str] | None = (),
+    id: str | None = None,
+    group: str | None = None,
+    ignore: str | Sequence[str] | None = (),
+    features: Any = None,
+    sheet: str | None = None,
+    task: str | None = None,
+    progress: Progress = silent,
+) -> Dataset:
+    """Read a table, a DataFrame or a folder of pictures. Each option is the command's flag."""
+    if task not in (None, *TASKS):
+        raise InputError(f"--task must be {' or '.join(TASKS)}, not {task!r}.")
+    texts, ignored = ([c] if isinstance(c, str) else list(c or ()) for c in (text, ignore))
+    named_columns = [name for name in (label, id, group, *texts, *ignored) if name is not None]
+    path = as_path(data)
+    if path is not None and path.is_dir():
+        if named_columns or features is not None or sheet or task == "regression":
+            raise InputError(
+                f"{path} is a folder of pictures, whose classes are its folders. Options for "
+                "columns, sheets, features or regression need a table with a column of paths."
+            )
+        return _read_folder(path, progress)
+    if texts and features is not None:
+        raise InputError("--text and --features each give the inputs. Pass only one of them.")
+    table = read_table(data, sheet=sheet, expect=named_columns)
+    named = roles.Named.find(table, label, texts, id, group, ignored)
+    draft = Draft.of_table(table)
+    return draft.finish(_fill_from_table(draft, table, named, features, task), progress)
+
+
+def _read_folder(root: Path, progress: Progress) -> Dataset:
+    draft = labelled_pictures(root, "image", part=0)
+    assert draft.labels is not None
+    classes = checked_classes(draft.labels, str(root))
+    draft.notes.insert(0, f"Label: the folder of each picture, {len(classes):,} classes.")
+    return draft.finish(Schema({"image": "image"}, "classification", classes=classes), progress)
+
+
+def _fill_from_table(
+    draft: Draft, whole: Table, named: roles.Named, features: Any, chosen_task: str | None
+) -> Schema:
+    label = roles.choose_label(whole, named, has_features=features is not None)
+    task = chosen_task or guess_task(whole.cells(label), label)
+    table = take_labelled_rows(whole, draft, label, task)
+    assert draft.labels is not None
+    classes = _classes(draft.labels, task, f"{table.name}, column {label!r},")
+    found = roles.survey(table, named, label)
+    id_column = roles.choose_id(table, named, found)
+    if id_column is not None:
+        draft.use_ids(whole.cells(id_column))
+    if named.group is not None:
+        draft.groups = _groups(table.cells(named.group))
+    reader = ValueReader(table, draft.positions, {})
+    if features is None:
+        kinds = roles.choose_inputs(table, named, found)
+        draft.inputs = {column: reader.read(column, kind) for column, kind in kinds.items()}
+    else:
+        kinds = {embeddings.COLUMN: "embedding"}
+        draft.use_embeddings(features)
+    draft.warnings += reader.warnings + leak_warnings(draft.inputs, kinds, draft.labels)
+    draft.notes += [
+        _describe_label(label, classes, is_guess=chosen_task is None),
+        *roles.describe_columns(kinds, found, taken=[id_column]),
+        _describe_id(table, id_column, has_candidates="id" in found.values()),
+    ]
+    return Schema(kinds, task, label, id_column, named.group, classes, reader.spellings)
+
+
+def _classes(labels: Any, task: str, place: str) -> list[str]:
+    if task == "classification":
+        return checked_classes(labels, place)
+    if np.ptp(labels) == 0:
+        raise InputError(f"{place} has one value only, so there is nothing to learn.")
+    return []
+
+
+def _groups(cells: list[str]) -> Any:
+    """A row whose group is empty belongs with no other."""
+    names = [cell.strip() or f" row {row}" for row, cell in enumerate(cells, start=1)]
+    return np.array(names, dtype=object)
+
+
+def _describe_label(label: str, classes: list[str], *, is_guess: bool) -> str:
+    if not classes:
+        cure = " (if these are classes, pass --task classification)" if is_guess else ""
+        return f"Label: {label!r}, a number to predict by regression{cure}."
+    could_be_numbers = len(classes) > 2 and all(name[-1].isdigit() for name in classes)
+    could_be_numbers = could_be_numbers and not any(name[0].isalpha() for name in classes)
+    cure = " (if these are amounts, pass --task regression)" * (is_guess and could_be_numbers)
+    return f"Label: {label!r}, {len(classes):,} classes{cure}."
+
+
+def _describe_id(table: Table, column: str | None, *, has_candidates: bool) -> str:
+    if column is not None:
+        return f"Id: {column!r}."
+    cure = " (to use a column, name it with --id)" if has_candidates else ""
+    return f"Id: the {'index' if table.index else 'row number'}{cure}."
