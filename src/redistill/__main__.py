@@ -1,0 +1,6 @@
+"""`python -m redistill`."""
+
+from redistill.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="redistill")

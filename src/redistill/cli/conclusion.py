@@ -1,0 +1,33 @@
+"""The few lines that end a fit."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from rich.text import Text
+
+from redistill.cli.text import printable
+from redistill.report.headline import headline_figures
+from redistill.runs.manifest import LABELS, REPORT, SKIPPED
+
+STYLES = {"helped": "bold green", "worse": "bold red"}
+HEADING_WIDTH = 24
+
+
+def conclusion(summary: Mapping[str, Any], out: Path) -> Iterator[Text]:
+    """Yield the verdict, the figures that the report leads with, and the files to open."""
+    if verdict := summary["verdict"]:
+        yield Text(verdict["finding"], style=STYLES.get(verdict["outcome"], "bold"))
+        yield Text(verdict["caveat"] + "\n")
+    for figure in headline_figures(summary):
+        yield _line(figure.name, f"{figure.value} ({figure.detail})")
+    yield _line("Method", summary["method"])
+    yield Text()
+    yield _line("Report", str(out / REPORT))
+    yield _line("Labels to check", str(out / LABELS))
+    if summary["skipped"]:
+        yield _line(f"Left out ({summary['skipped']:,})", str(out / SKIPPED))
+
+
+def _line(heading: str, content: str) -> Text:
+    return Text.assemble((heading.ljust(HEADING_WIDTH), "dim"), printable(content))

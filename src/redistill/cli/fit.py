@@ -1,0 +1,70 @@
+"""`redistill fit`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from redistill.cli.options import (
+    PATH,
+    device_option,
+    features_option,
+    out_option,
+    seed_option,
+    sheet_option,
+)
+
+
+@click.command(short_help="Fit a model, rank the labels to check, and write a report.")
+@click.argument("data", type=PATH)
+@click.option("--label", metavar="COL", help="The column of labels or numeric targets.")
+@click.option(
+    "--text",
+    metavar="COL",
+    multiple=True,
+    help="A column of text. May be repeated; only the columns named are then used.",
+)
+@click.option("--id", metavar="COL", help="The column that names each row.")
+@click.option("--group", metavar="COL", help="Rows that share this column stay in one fold.")
+@click.option("--ignore", metavar="COL", multiple=True, help="A column to skip. May be repeated.")
+@features_option
+@click.option(
+    "--encoder",
+    metavar="NAME",
+    help="A model on the Hugging Face hub, a folder, or `ngrams`, which needs no download.",
+)
+@sheet_option
+@click.option(
+    "--task",
+    type=click.Choice(["classification", "regression"]),
+    help="Overrides the guess from the label column.",
+)
+@click.option(
+    "--scoring",
+    type=click.Choice(["accuracy", "balanced_accuracy"]),
+    default="accuracy",
+    help="What a classifier is selected by. Accuracy by default.",
+)
+@click.option("--test", type=PATH, metavar="DATA", help="Rows with trusted labels, to score on.")
+@click.option(
+    "--test-features", type=PATH, metavar="FILE.npy", help="With --features: those of --test."
+)
+@out_option
+@seed_option
+@device_option
+def fit(data: Path, out: Path, **options: Any) -> None:
+    """Fit the best model that DATA's labels allow, rank them, and say whether it helped.
+
+    DATA is a table (CSV, TSV, Excel, Parquet or JSON Lines) or a folder with one folder of
+    pictures for each class. Columns are found without flags where that is unambiguous.
+    """
+    from redistill.cli.terminal import Terminal
+    from redistill.runs import fitting
+    from redistill.runs.folder import require_free
+    from redistill.runs.options import FitOptions
+    from redistill.workflow import publish
+
+    require_free(out)
+    with Terminal() as terminal:
+        summary = publish(fitting.fit(data, FitOptions(**options), terminal.observer), out)
+    terminal.conclude(summary, out)

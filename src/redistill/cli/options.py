@@ -1,0 +1,34 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+
+import click
+
+# A missing file is left to the readers, whose messages Python callers get too.
+PATH = click.Path(path_type=Path, readable=False)
+
+out_option = click.option(
+    "--out",
+    type=PATH,
+    default="run",
+    show_default=True,
+    metavar="RUN",
+    help="The run folder to write. An earlier run there is replaced.",
+)
+seed_option = click.option(
+    "--seed",
+    type=click.IntRange(0, 2**32 - 1),
+    default=0,
+    metavar="N",
+    help="The seed of every random choice.",
+)
+device_option = click.option(
+    "--device", metavar="NAME", help="Where networks run, such as cpu or cuda."
+)
+sheet_option = click.option("--sheet", metavar="NAME", help="The sheet of an Excel workbook.")
+features_option = click.option(
+    "--features",
+    type=PATH,
+    metavar="FILE.npy",
+    help="Your own embeddings, one for each row of DATA.",
+)

@@ -1,0 +1,66 @@
+"""`redistill predict`."""
+
+from pathlib import Path
+
+import click
+
+from redistill.cli.options import PATH, device_option, features_option, sheet_option
+from redistill.errors import InputError
+
+
+@click.command(short_help="Predict new rows with the model of a run.")
+@click.argument("run", type=PATH)
+@click.argument("data", type=PATH)
+@click.option(
+    "--out", type=PATH, metavar="FILE.csv", help="Where to write. Standard output by default."
+)
+@features_option
+@click.option("--encoder", type=PATH, metavar="FOLDER", help="A local copy of the run's encoder.")
+@sheet_option
+@device_option
+def predict(
+    run: Path,
+    data: Path,
+    out: Path | None,
+    features: Path | None,
+    encoder: Path | None,
+    sheet: str | None,
+    device: str | None,
+) -> None:
+    """Write id,predicted,confidence for each row of DATA, in order.
+
+    DATA is a table with the columns that RUN was fitted on, a picture or a folder of them, or a
+    .npy file of embeddings.
+    """
+    from redistill.cli.terminal import Terminal
+    from redistill.runs.saved import open_run
+    from redistill.runs.spreadsheet import to_csv, write_csv
+
+    if out is not None:
+        _require_safe(out, run, [data, features])
+    saved = open_run(run, encoder=encoder, device=device)
+    with Terminal() as terminal:
+        dataset = saved.read(data, sheet=sheet, features=features, progress=terminal.progress)
+        answers = saved.answer(dataset, progress=terminal.progress)
+        terminal.observer.hear(warnings=answers.warnings)
+    frame = answers.to_frame().round({"confidence": 6})
+    if out is None:
+        click.echo(to_csv(frame).encode(errors="backslashreplace"), nl=False)
+        return
+    out.parent.mkdir(parents=True, exist_ok=True)
+    write_csv(out, frame)
+    terminal.note(f"Predictions written to {out}: {len(frame):,}.")
+
+
+def _require_safe(out: Path, run: Path, sources: list[Path | None]) -> None:
+    """Refuse to write over an input or a file of the run."""
+    from redistill.runs.manifest import RUN_FILES
+
+    if out.is_dir():
+        raise InputError(f"{out} is a folder. Pass a file name to --out, such as predictions.csv.")
+    if out.suffix.lower() in (".xlsx", ".xls", ".parquet", ".json", ".jsonl", ".npy"):
+        raise InputError(f"Predictions are written as CSV, not as {out.suffix}. Use a .csv name.")
+    if out.exists() and any(path and path.exists() and path.samefile(out) for path in sources):
+        raise InputError(f"{out} is also the input. Pass another file to --out.")
+    if any(out.resolve().is_relative_to(run.resolve() / name) for name in RUN_FILES):
+        raise InputError(f"{out} belongs to the run. Pass another file to --out.")

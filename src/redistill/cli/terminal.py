@@ -1,0 +1,76 @@
+"""Progress and remarks on standard error, and the closing summary on standard output."""
+
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Self
+
+from rich import progress as bars
+from rich.console import Console
+from rich.text import Text
+
+from redistill.cli.conclusion import conclusion
+from redistill.cli.text import printable
+from redistill.readers import Dataset
+from redistill.runs.observer import Observer
+
+SECONDS_BETWEEN_LOG_LINES = 15
+
+
+class Terminal:
+    """A bar for the stage under way. In a log, where a bar cannot move, a line now and then."""
+
+    def __init__(self) -> None:
+        self.observer = Observer(self.progress, self.note, self.warn)
+        self._console = Console(stderr=True, soft_wrap=True)
+        self._bars = bars.Progress(
+            bars.SpinnerColumn(),
+            bars.TextColumn("{task.description}", markup=False),
+            bars.BarColumn(),
+            bars.MofNCompleteColumn(),
+            bars.TimeRemainingColumn(),
+            console=self._console,
+            transient=True,
+            disable=not self._console.is_interactive,
+        )
+        self._bar: bars.TaskID | None = None
+        self._stage: str | None = None
+        self._last_line = time.monotonic()
+
+    def __enter__(self) -> Self:
+        self._bars.start()
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        if self._console.is_interactive:
+            self._bars.stop()
+
+    def progress(self, stage: str, done: int, total: int, /) -> None:
+        if self._bar is None or stage != self._stage:
+            if self._bar is not None:
+                self._bars.remove_task(self._bar)
+            self._stage, self._bar = stage, self._bars.add_task(stage, total=total)
+        self._bars.update(self._bar, completed=done, total=total)
+        overdue = time.monotonic() - self._last_line > SECONDS_BETWEEN_LOG_LINES
+        if overdue and not self._console.is_interactive:
+            self._last_line = time.monotonic()
+            self.note(f"{stage}: {done:,} of {total:,}")
+
+    def note(self, sentence: str) -> None:
+        self._console.print(Text(printable(sentence)))
+
+    def warn(self, sentence: str) -> None:
+        self._console.print(Text.assemble(("Warning: ", "bold yellow"), printable(sentence)))
+
+    def tell(self, dataset: Dataset) -> None:
+        """Print what was chosen in reading a dataset."""
+        self.observer.hear(dataset.notes, dataset.warnings)
+
+    def conclude(self, summary: Mapping[str, Any], out: Path) -> None:
+        console = Console(soft_wrap=True)
+        console.print()
+        for line in conclusion(summary, out):
+            console.print(line)

@@ -1,0 +1,30 @@
+"""Classes are text in a run. Those from a DataFrame's numbers or flags are given back as such."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from redistill.arrays import Labels
+from redistill.readers import Dataset
+
+NUMERIC_KINDS = ("boolean", "integer", "floating")
+
+
+def find_class_values(data: Any, dataset: Dataset) -> dict[str, bool | float] | None:
+    """Return the value behind each class name, or None if the labels were text all along."""
+    if not isinstance(data, pd.DataFrame) or dataset.schema.task != "classification":
+        return None
+    headers = [str(header).strip() for header in data.columns]
+    if dataset.labels is None or dataset.schema.label not in headers:
+        return None
+    values = data.iloc[dataset.positions, headers.index(dataset.schema.label)].tolist()
+    if pd.api.types.infer_dtype(values) not in NUMERIC_KINDS:
+        return None
+    return dict(zip(dataset.labels.tolist(), values, strict=True))
+
+
+def restore(names: Labels, values: Mapping[str, bool | float] | None) -> Labels:
+    """Return class names as the values that they were fitted from. None stays None."""
+    return names if values is None else np.array([values.get(name) for name in names])

@@ -1,0 +1,99 @@
+"""The file that makes a folder a run, and vouches for the rest of its record."""
+
+import hashlib
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from redistill.errors import InputError
+from redistill.runs.documents import read_json, write_json
+
+MANIFEST = "manifest.json"
+MODEL = "model"
+INPUTS = "inputs.json"  # In MODEL.
+ROWS = "rows.parquet"
+LABELS = "labels.csv"
+SKIPPED = "skipped.csv"
+SUMMARY = "summary.json"
+REPORT = "report.html"
+RUN_FILES = (MANIFEST, MODEL, ROWS, LABELS, SKIPPED, SUMMARY, REPORT)
+
+PRODUCT = "redistill"
+FORMAT = 1
+
+
+def write_manifest(folder: Path, entries: Mapping[str, Any]) -> None:
+    """Write the manifest of a folder whose model and rows are already in it."""
+    record = [path for name in (MODEL, ROWS) for path in _files(folder / name)]
+    header = {
+        "product": PRODUCT,
+        "format": FORMAT,
+        "version": version(PRODUCT),
+        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+    }
+    digests = {path.relative_to(folder).as_posix(): _digest(path) for path in record}
+    write_json(folder / MANIFEST, {**header, **entries, "sha256": digests})
+
+
+def is_run(folder: Path) -> bool:
+    """Whether `folder` has our manifest. Many other tools write a file of that name."""
+    try:
+        return bool(read_json(folder / MANIFEST)["product"] == PRODUCT)
+    except (OSError, ValueError, TypeError, KeyError, RecursionError):
+        return False
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    """Return the manifest of a run in a format that this version knows."""
+    if not folder.exists():
+        raise InputError(f"{folder} does not exist. Pass the folder that `redistill fit` wrote.")
+    if not is_run(folder):
+        if (folder / MODEL).is_dir() and (folder / ROWS).exists():
+            raise damaged(folder, f"{MANIFEST} is missing or unreadable")
+        raise InputError(
+            f"{folder} is not a run folder. Pass the folder that `redistill fit` wrote."
+        )
+    manifest: dict[str, Any] = read_json(folder / MANIFEST)
+    if not isinstance(manifest.get("format"), int):
+        raise damaged(folder, f"{MANIFEST} names no format")
+    if manifest["format"] > FORMAT:
+        raise InputError(
+            f"{folder} is a run of format {manifest['format']}, from a later redistill; "
+            f"this one reads up to format {FORMAT}. Upgrade redistill."
+        )
+    return manifest
+
+
+def require_intact(folder: Path, manifest: Mapping[str, Any], part: str) -> None:
+    """Refuse a part of the record, `MODEL` or `ROWS`, that is not as it was written."""
+    listed = manifest.get("sha256")
+    names = [n for n in listed if n.split("/")[0] == part] if isinstance(listed, dict) else []
+    if not names:
+        raise damaged(folder, f"{MANIFEST} does not list {part}")
+    # Paths come from the folder, never from the manifest, so none can lead out of it.
+    found = {path.relative_to(folder).as_posix(): path for path in _files(folder / part)}
+    for name, path in found.items():
+        if not path.resolve().is_relative_to(folder.resolve()):
+            raise damaged(folder, f"{name} is a link that leads out of the folder")
+    for name in names:
+        if name not in found:
+            raise damaged(folder, f"{name} is missing")
+        if _digest(found[name]) != manifest["sha256"][name]:
+            raise damaged(folder, f"{name} has changed since it was written")
+
+
+def damaged(folder: Path, reason: str) -> InputError:
+    return InputError(f"The run in {folder} is damaged: {reason}. Restore a copy, or fit again.")
+
+
+def _files(path: Path) -> list[Path]:
+    return sorted(entry for entry in (path, *path.rglob("*")) if entry.is_file())
+
+
+def _digest(path: Path) -> str:
+    if path.suffix == ".json":  # Git on Windows rewrites the line ends of a committed run.
+        return hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

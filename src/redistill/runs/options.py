@@ -1,0 +1,50 @@
+"""What a user can ask of a fit."""
+
+from dataclasses import dataclass, fields
+from os import PathLike, fspath
+from typing import Any
+
+from redistill.errors import InputError
+
+SCORINGS = ("accuracy", "balanced_accuracy")
+LARGEST_SEED = 2**32 - 1
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FitOptions:
+    """The flags of `redistill fit`. Data may be a path or a value in memory."""
+
+    label: str | None = None
+    text: tuple[str, ...] = ()
+    id: str | None = None
+    group: str | None = None
+    ignore: tuple[str, ...] = ()
+    features: Any = None
+    encoder: str | None = None
+    sheet: str | None = None
+    task: str | None = None
+    scoring: str = "accuracy"
+    test: Any = None
+    test_features: Any = None
+    seed: int = 0
+    device: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.scoring not in SCORINGS:
+            raise InputError(f"--scoring {self.scoring!r} is unknown. Use {' or '.join(SCORINGS)}.")
+        if not 0 <= self.seed <= LARGEST_SEED:
+            raise InputError(f"--seed is {self.seed}. Use a number from 0 to {LARGEST_SEED}.")
+        if self.test_features is not None and (self.test is None or self.features is None):
+            raise InputError("--test-features needs --test and --features as well.")
+        if self.test is not None and self.features is not None and self.test_features is None:
+            raise InputError("With --features, --test needs its own array: pass --test-features.")
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the options for the manifest, where data held in memory is only named."""
+        return {option.name: _describe(getattr(self, option.name)) for option in fields(self)}
+
+
+def _describe(value: Any) -> Any:
+    if isinstance(value, PathLike):
+        return fspath(value)
+    return f"<{type(value).__name__}>" if getattr(value, "ndim", 0) else value

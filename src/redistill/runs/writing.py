@@ -1,0 +1,38 @@
+"""A fit's findings as the files of a run, all but its report."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from redistill.encoders import cache_folder
+from redistill.runs.documents import write_json
+from redistill.runs.findings import Findings
+from redistill.runs.manifest import INPUTS, LABELS, MODEL, ROWS, SKIPPED, SUMMARY, write_manifest
+from redistill.runs.spreadsheet import write_csv
+from redistill.runs.tables import labels_table, rows_table, skipped_table
+
+
+def write_files(folder: Path, findings: Findings, summary: Mapping[str, Any]) -> None:
+    """Fill an empty folder."""
+    dataset = findings.dataset
+    (folder / MODEL).mkdir()
+    findings.model.save(folder / MODEL)
+    write_json(
+        folder / MODEL / INPUTS,
+        {"schema": dataset.schema.to_json(), "class_values": findings.class_values},
+    )
+    rows = rows_table(findings)
+    rows.to_parquet(folder / ROWS, index=False)
+    write_csv(folder / LABELS, labels_table(rows, dataset))
+    write_csv(folder / SKIPPED, skipped_table(findings))
+    write_json(folder / SUMMARY, summary)
+    write_manifest(
+        folder,
+        {
+            "model": findings.model.kind,
+            "options": findings.options,
+            "source": asdict(dataset.source),
+            "features": {"cache": cache_folder(), "encoders": findings.encoders},
+        },
+    )

@@ -1,0 +1,117 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from redistill.runs.findings import Curve
+from redistill.search.verdict import Verdict
+
+MARKUP = '"><img src=x onerror=alert(1)></style><script>alert(1)</script>{{ 7 * 7 }}'
+
+
+def names(count):
+    return [f"a_long_name_without_any_space_in_it_{index:03}" for index in range(count)]
+
+
+def centre(locator):
+    box = locator.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def test_the_verdict_comes_first_with_its_interval_and_limits(visit, make_findings):
+    page = visit(make_findings(["cat", "dog"]))
+
+    sections = page.locator("section").evaluate_all("all => all.map(s => s.id || s.className)")
+    assert sections == ["verdict", "errors", "flips", "classes", "curve", "method"]
+    verdict = page.locator(".verdict").inner_text()
+    for words in ("Helped", "+5.0 points", "+2.0 to +8.0", "given labels", "cannot see"):
+        assert words in verdict
+    zero, eight = (centre(page.locator(".interval text", has_text=t))[0] for t in "08")
+    gain = centre(page.locator(".interval circle"))[0]
+    assert 8 * (gain - zero) / (eight - zero) == pytest.approx(5, abs=0.1)
+
+
+@pytest.mark.parametrize("classes", [2, 10, 26, 150])
+def test_nothing_spills_sideways_on_a_phone_or_a_desktop(visit, make_findings, classes):
+    page = visit(make_findings(names(classes), text="unbroken" * 200))
+    page.locator("details").evaluate_all("all => all.forEach(d => d.open = true)")
+
+    for width in (360, 720, 1280):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+    assert page.locator(".classes tbody tr").count() == classes
+    assert page.locator(".map .flip").count() >= page.locator(".pairs tbody tr").count() > 0
+
+
+def test_a_flip_is_drawn_in_its_true_row_and_given_column(visit, make_findings):
+    page = visit(make_findings(["a", "b", "c"]))
+
+    cells = page.locator(".map tbody tr").first.locator("td")
+
+    assert [cell.get_attribute("class") for cell in cells.all()] == ["right", "flip", None]
+    assert cells.nth(1).get_attribute("title").endswith("of true a labelled b")
+
+
+def test_more_errors_open_on_request(visit, make_findings):
+    page = visit(make_findings(["cat", "dog"]))
+    assert page.locator(".error:visible").count() == 12
+
+    page.locator("#errors summary").click()
+
+    assert page.locator(".error:visible").count() == 96
+
+
+def test_markup_in_users_text_shows_as_text(visit, make_findings):
+    findings = make_findings([MARKUP, "plain"], text=MARKUP)
+    dataset = replace(findings.dataset, notes=(MARKUP,), warnings=(MARKUP,))
+
+    page = visit(replace(findings, dataset=dataset, title=MARKUP))
+
+    assert page.locator("script, img").count() == 0
+    for place in ("h1", ".warning", ".error .text", ".pairs", ".classes", "#method"):
+        assert MARKUP in page.locator(place).first.inner_text()
+
+
+def test_pictures_are_inside_the_page_and_a_lost_one_is_said(visit, make_findings, picture):
+    findings = make_findings(["cat", "dog"])
+    pictures = [picture] * len(findings.dataset)
+    pictures[findings.audit.flagged.argmax()] = b"no longer a picture"
+
+    page = visit(replace(findings, pictures=pictures))
+
+    assert page.locator("img").evaluate_all("all => all.map(i => i.naturalWidth)") == [256] * 95
+    assert "could not be read" in page.locator(".error").first.inner_text()
+
+
+def test_the_page_follows_the_readers_colour_scheme(visit, make_findings):
+    page = visit(make_findings(["cat", "dog"]))
+    red = "key => +getComputedStyle(document.body)[key].match(/\\d+/)[0]"
+
+    for scheme, sign in (("light", 1), ("dark", -1)):
+        page.emulate_media(color_scheme=scheme)
+        assert sign * (page.evaluate(red, "backgroundColor") - page.evaluate(red, "color")) > 200
+
+
+def test_a_numeric_target_gets_a_scatter_and_no_class_sections(visit, make_findings):
+    verdict = Verdict("worse", "test set", "RMSE", -0.5, -0.8, -0.2, 100)
+
+    page = visit(replace(make_findings(np.linspace(-5, 5, 50).tolist()), verdict=verdict))
+
+    assert page.locator("#flips, #classes").count() == 0
+    assert page.locator(".scatter .series-1 circle").count() == 120
+    assert "+0.5 in RMSE" in page.locator(".verdict.worse").inner_text()
+    zero = centre(page.locator(".interval text", has_text="plain"))[0]
+    assert centre(page.locator(".interval circle"))[0] > zero
+
+
+def test_learning_curves_are_drawn_to_scale_without_a_verdict(visit, make_findings):
+    lines = {"given": [0.2, np.nan, 0.6], "test": [0.4] * 3}
+    curve = Curve("Learning", "Round", "Accuracy", [1, 2, 3], lines, percent=True)
+
+    page = visit(replace(make_findings(["cat", "dog"]), verdict=None, curves=[curve]))
+
+    assert "No verdict" in page.locator(".verdict").inner_text()
+    assert page.locator(".key").all_inner_texts() == ["given", "test"]
+    heights = [centre(dot)[1] for dot in page.locator(".curve .series-0 circle").all()]
+    ticks = [centre(page.locator(".curve text", has_text=t))[1] for t in ("20%", "60%")]
+    assert heights == pytest.approx(ticks, abs=2)
