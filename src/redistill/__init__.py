@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from redistill.estimators.regressor import Regressor
     from redistill.estimators.ridge import SelfDistilledRidge
     from redistill.estimators.storage import load, save
-    from redistill.runs import Run
+    from redistill.workflow import Run
 
 __all__ = [
     "Classifier",
@@ -28,7 +28,7 @@ _HOMES = {
     "Classifier": "estimators.classifier",
     "InputError": "errors",
     "Regressor": "estimators.regressor",
-    "Run": "runs",
+    "Run": "workflow",
     "SelfDistilledLogistic": "estimators.logistic",
     "SelfDistilledRidge": "estimators.ridge",
     "load": "estimators.storage",

@@ -1,12 +1,11 @@
 """A cheap stand-in for the softmax Hessian, from which L-BFGS starts.
 
-Class k's block of the Hessian is the second moment of the rows under the weights
-p_k (1 − p_k). Those weights gather around the class, so the block is taken as
+The Hessian is the mean of (diag(p) − ppᵀ) ⊗ xxᵀ. It is taken as the product of the two means,
 
-    mass_k · covariance + penalty,
+    mean(diag(p) − ppᵀ) ⊗ covariance + penalty,
 
-in coordinates where the class's weights are centred on its own weighted mean. One
-eigendecomposition of the covariance then serves every class, penalty, fold and round.
+in coordinates where each class's weights are centred on the rows that are unsure of that
+class. One eigendecomposition of the covariance serves every penalty, fold and round.
 """
 
 from dataclasses import dataclass
@@ -23,6 +22,7 @@ ROWS_PER_FEATURE = 4
 ROWS_PER_CLASS = 25
 FEWEST_ROWS = 1500
 MOST_AXES = 2048
+MOST_MIXED_CLASSES = 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +30,7 @@ class Spectrum:
     """The covariance of the features, as principal axes or, failing those, its diagonal."""
 
     variances: Floats
-    axes: Floats | None = None  # (d, len(variances)); other directions count as flat
+    axes: Floats | None = None  # (d, len(variances))
 
     @classmethod
     def of(cls, rows: Rows) -> "Spectrum":
@@ -45,9 +45,23 @@ class Spectrum:
         if len(sample) < rows.width:
             _, singular, axes = linalg.svd(sample, full_matrices=False, check_finite=False)
             return cls(singular**2, axes.T)
-        variances, axes = linalg.eigh(sample.T @ sample, driver="evd", check_finite=False)
+        return cls.of_covariance(sample.T @ sample)
+
+    @classmethod
+    def of_covariance(cls, covariance: Floats) -> "Spectrum":
+        variances, axes = linalg.eigh(covariance, driver="evd", check_finite=False)
         # Smaller eigenvalues than this are rounding error.
-        return cls(np.maximum(variances, variances[-1] * np.finfo(rows.dtype).eps), axes)
+        return cls(np.maximum(variances, variances[-1] * np.finfo(axes.dtype).eps), axes)
+
+    def scaled(self, vectors: Floats, scales: Floats) -> Floats:
+        """Multiply each vector's component along each axis by its entry in `scales`."""
+        if self.axes is None:
+            return vectors * scales
+        if self.axes.shape[0] == self.axes.shape[1]:
+            return ((vectors @ self.axes) * scales) @ self.axes.T
+        # Directions that the sample missed are treated like its median axis.
+        rest = scales[:, [scales.shape[1] // 2]]
+        return ((vectors @ self.axes) * (scales - rest)) @ self.axes.T + vectors * rest
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,47 +69,44 @@ class Curvature:
     """The approximate Hessian at one point."""
 
     spectrum: Spectrum
-    penalty: float
-    mass: Floats  # (classes,)
+    mass: Floats  # (classes,): the eigenvalues of the class side
+    mixes: Floats | None  # Its eigenvectors; None when there are so many that it is diagonal.
     centres: Floats | None  # (classes, d); None without an intercept
 
     @classmethod
     def at(
-        cls,
-        weights: Floats,
-        sample: tuple[Matrix, Floats],
-        spectrum: Spectrum,
-        penalty: float,
-        intercept: bool,
+        cls, weights: Floats, sample: tuple[Matrix, Floats], spectrum: Spectrum, intercept: bool
     ) -> "Curvature":
         rows, shares = sample
-        spread = np.ascontiguousarray(weights[:, :-1] @ rows.T) + weights[:, -1:]
-        softmax_in_place(spread)
-        spread *= 1 - spread
+        chances = np.ascontiguousarray(weights[:, :-1] @ rows.T) + weights[:, -1:]
+        softmax_in_place(chances)
+        chances = np.maximum(chances, 1e-12)
+        weighted = chances * shares
+        spread = weighted * (1 - chances)
         # The sample may miss a rare class, whose steps would then be unbounded.
-        spread += max(0.02 * float(spread.mean()), 1e-12)
-        spread *= shares
-        mass = spread.sum(axis=1)
+        floor = max(0.02 * float(spread.sum()) / len(spread), 1e-12)
+        spread += floor * shares
+        mass, mixes = spread.sum(axis=1), None
         centres = (spread / mass[:, None]) @ rows if intercept else None
-        return cls(spectrum, penalty, mass, centres)
+        if len(mass) <= MOST_MIXED_CLASSES:
+            mass, mixes = np.linalg.eigh(np.diag(weighted.sum(axis=1)) - weighted @ chances.T)
+            mass = np.maximum(mass, 0) + floor
+        return cls(spectrum, mass, mixes, centres)
 
-    def solve(self, gradient: Floats) -> Floats:
+    def solve(self, gradient: Floats, penalty: float) -> Floats:
         """Multiply (classes, d + 1) values, the intercept's last, by the inverse."""
-        slopes, axes = gradient[:, :-1], self.spectrum.axes
+        step = gradient.copy()
         if self.centres is not None:
-            slopes = slopes - gradient[:, -1:] * self.centres
-        scales = 1 / (self.mass[:, None] * self.spectrum.variances + self.penalty)
-        step = np.zeros_like(gradient)
-        if axes is None:
-            step[:, :-1] = slopes * scales
-        elif axes.shape[0] == axes.shape[1]:
-            step[:, :-1] = ((slopes @ axes) * scales) @ axes.T
-        else:
-            flat = scales[:, -2:].min(axis=1, keepdims=True)
-            step[:, :-1] = ((slopes @ axes) * (scales - flat)) @ axes.T + slopes * flat
+            step[:, :-1] -= gradient[:, -1:] * self.centres
+        if self.mixes is not None:
+            step = self.mixes.T @ step
+        scales = 1 / (self.mass[:, None] * self.spectrum.variances + penalty)
+        step[:, :-1] = self.spectrum.scaled(step[:, :-1], scales)
+        step[:, -1] /= self.mass
+        if self.mixes is not None:
+            step = self.mixes @ step
         if self.centres is not None:
-            moved = np.einsum("kd,kd->k", step[:, :-1], self.centres)
-            step[:, -1] = gradient[:, -1] / self.mass - moved
+            step[:, -1] -= np.einsum("kd,kd->k", step[:, :-1], self.centres)
         # Adding one vector to every class changes no probability, so never move that way.
         step -= step.mean(axis=0)
         return step

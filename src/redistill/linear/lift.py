@@ -1,6 +1,7 @@
 """Nyström features: a linear model on them is a kernel machine on the input."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import linalg, sparse
@@ -17,13 +18,17 @@ def squared_norms(features: Matrix) -> Floats:
     return np.einsum("nd,nd->n", features, features)
 
 
-def squared_distances(features: Matrix, landmarks: Matrix) -> Floats:
+def squared_distances(
+    features: Matrix, landmarks: Matrix, landmark_norms: Floats | None = None
+) -> Floats:
     """Return (n, landmarks). Dense input should be centred, or rounding swamps the result."""
-    products = features @ landmarks.T
-    distances = products.toarray() if sparse.issparse(products) else products
+    if sparse.issparse(features) and sparse.issparse(landmarks):
+        distances = (landmarks @ features.T).toarray().T  # This way, landmarks stay as they are.
+    else:
+        distances = features @ landmarks.T
     distances *= -2
     distances += squared_norms(features)[:, None]
-    distances += squared_norms(landmarks)
+    distances += squared_norms(landmarks) if landmark_norms is None else landmark_norms
     return np.maximum(distances, 0, out=distances)
 
 
@@ -34,11 +39,16 @@ class Lift:
     landmarks: Matrix
     gamma: float
 
+    @cached_property
+    def _norms(self) -> Floats:
+        return squared_norms(self.landmarks)
+
     def __call__(self, features: Matrix) -> Floats:
         """Return the similarities, (n, landmarks)."""
-        lifted = np.empty((features.shape[0], self.landmarks.shape[0]), self.landmarks.dtype)
+        dtype = np.result_type(features.dtype, self.landmarks.dtype)
+        lifted = np.empty((features.shape[0], self.landmarks.shape[0]), dtype)
         for first in range(0, len(lifted), BLOCK):
-            block = squared_distances(features[first : first + BLOCK], self.landmarks)
+            block = squared_distances(features[first : first + BLOCK], self.landmarks, self._norms)
             block *= -self.gamma
             # Subnormal similarities would slow every later product many times over.
             np.exp(np.maximum(block, -30, out=block), out=lifted[first : first + BLOCK])
@@ -46,7 +56,8 @@ class Lift:
 
     def whitening(self) -> Floats:
         """Return the upper-triangular M for which `lift(x) @ M` has the kernel's geometry."""
-        kernel = self(self.landmarks).astype(float)
+        exact = self.landmarks.astype(float)
+        kernel = Lift(exact, self.gamma)(exact)
         kernel[np.diag_indices_from(kernel)] += JITTER
         factor = linalg.cholesky(kernel, overwrite_a=True, check_finite=False)
         return linalg.lapack.dtrtri(factor, overwrite_c=True)[0].astype(self.landmarks.dtype)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from redistill.arrays import Floats, Matrix
+from redistill.arrays import Floats, Ints, Matrix
 
 SPARSE_BLOCK = 8192
 
@@ -68,12 +68,21 @@ class Rows:
         for start, stop in self.spans:
             for first in range(start, stop, size):
                 place = slice(first, min(first + size, stop))
-                whole = place.stop - first == self.matrix.shape[0]
+                whole = self.is_sparse and place.stop - first == self.matrix.shape[0]
                 yield place, self.matrix if whole else self.matrix[place]
+
+    def weights_at(self, place: slice) -> Floats:
+        if self.weights is None:
+            return np.ones(place.stop - place.start, self.dtype)
+        return self.weights[place]
+
+    def places(self) -> Ints:
+        """Return each row's position in the matrix."""
+        return np.concatenate([np.arange(start, stop) for start, stop in self.spans])
 
     def sample(self, most: int) -> tuple[Matrix, Floats]:
         """Return at most `most` evenly spaced rows, and their weights scaled to sum to one."""
-        places = np.concatenate([np.arange(start, stop) for start, stop in self.spans])
+        places = self.places()
         if self.weights is not None:
             places = places[self.weights[places] > 0]
         if len(places) > most:

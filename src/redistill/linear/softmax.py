@@ -9,7 +9,9 @@ rows' own precision. One step reads each block of rows once, for both of its pro
 """
 
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -18,8 +20,11 @@ from redistill.linear.curvature import FEWEST_ROWS, ROWS_PER_CLASS, Curvature, S
 from redistill.linear.losses import Loss, softmax_in_place
 from redistill.linear.rows import Rows
 
-MEMORY = 10
+MEMORY = 6
 BLOCK = 1024
+# Far from the optimum a weak penalty invites steps that overshoot for many passes. Each step
+# is planned as if the penalty were larger by this multiple of the gradient's size.
+DAMPING = 0.1
 REFRESH_AT = (0, 1, 2, 4, 8, 16, 32, 64, 128, 256)
 
 
@@ -41,6 +46,16 @@ class LinearModel:
         scores = self.logits(features)
         softmax_in_place(scores)
         return scores
+
+    def then(self, after: "LinearModel") -> "LinearModel":
+        """Return the model that feeds these scores to `after`."""
+        return LinearModel(after.coef @ self.coef, after.coef @ self.intercept + after.intercept)
+
+    def __add__(self, other: "LinearModel") -> "LinearModel":
+        return LinearModel(self.coef + other.coef, self.intercept + other.intercept)
+
+    def __mul__(self, factor: float) -> "LinearModel":
+        return LinearModel(float(factor) * self.coef, float(factor) * self.intercept)
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,11 +122,13 @@ def fit_softmax(
 
     value, gradient = evaluate(weights)
     history: deque[tuple[Floats, Floats, float]] = deque(maxlen=MEMORY)
+    damping = DAMPING * float(np.sqrt(spectrum.variances.sum() / loss.classes))
     passes, steps, converged = 1, 0, False
     while passes < most_passes:
         if steps in REFRESH_AT:
-            curvature = Curvature.at(weights, sample, spectrum, penalty, intercept)
-        direction = _direction(gradient, history, curvature)
+            curvature = Curvature.at(weights, sample, spectrum, intercept)
+        damped = penalty + damping * float(np.linalg.norm(gradient[:, :-1]))
+        direction = _direction(gradient, history, partial(curvature.solve, penalty=damped))
         slope = float(np.vdot(gradient, direction))
         rounding = 0.25 * float(np.finfo(rows.dtype).eps) * abs(value)
         if -slope <= max(tolerance, rounding):
@@ -138,7 +155,9 @@ def fit_softmax(
 
 
 def _direction(
-    gradient: Floats, history: deque[tuple[Floats, Floats, float]], curvature: Curvature
+    gradient: Floats,
+    history: deque[tuple[Floats, Floats, float]],
+    solve: Callable[[Floats], Floats],
 ) -> Floats:
     """L-BFGS's two-loop recursion."""
     direction = -gradient
@@ -146,10 +165,10 @@ def _direction(
     for moved, change, bend in reversed(history):
         shares.append(float(np.vdot(moved, direction)) / bend)
         direction -= shares[-1] * change
-    direction = curvature.solve(direction)
+    direction = solve(direction)
     if history:
         _, change, bend = history[-1]
-        direction *= bend / float(np.vdot(change, curvature.solve(change)))
+        direction *= bend / float(np.vdot(change, solve(change)))
     for moved, change, bend in history:
         direction += (shares.pop() - float(np.vdot(change, direction)) / bend) * moved
     return direction
