@@ -1,0 +1,1 @@
+"""The experiments of the N2N supplement: `python -m reproductions.n2n --help`."""

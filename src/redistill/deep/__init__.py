@@ -1,0 +1,56 @@
+"""Train your own PyTorch network on labels that are partly wrong."""
+
+try:
+    import torch  # noqa: F401
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError(
+        "Training a network needs PyTorch. Install it with: pip install 'redistill[deep]'",
+        name="torch",
+    ) from error
+
+from redistill.deep import losses, networks, published
+from redistill.deep.augment import shift_and_mirror
+from redistill.deep.checkpoint import load_weights
+from redistill.deep.growth import Growth, estimate_growth, margin_test
+from redistill.deep.health import TrainingError
+from redistill.deep.history import Round, Training
+from redistill.deep.learner import sgd
+from redistill.deep.loop import train
+from redistill.deep.methods.base import CrossEntropy, Method
+from redistill.deep.methods.coteaching import CoTeaching
+from redistill.deep.methods.decoupling import Decoupling
+from redistill.deep.methods.distillation import SelfDistillation
+from redistill.deep.methods.forward import ForwardCorrection
+from redistill.deep.methods.mentornet import SelfPacedMentorNet
+from redistill.deep.methods.n2n import N2N
+from redistill.deep.methods.symmetric import SymmetricCrossEntropy
+from redistill.deep.schedule import Schedule
+from redistill.deep.selection import Choice, choose_lambda0
+
+__all__ = [
+    "N2N",
+    "Choice",
+    "CoTeaching",
+    "CrossEntropy",
+    "Decoupling",
+    "ForwardCorrection",
+    "Growth",
+    "Method",
+    "Round",
+    "Schedule",
+    "SelfDistillation",
+    "SelfPacedMentorNet",
+    "SymmetricCrossEntropy",
+    "Training",
+    "TrainingError",
+    "choose_lambda0",
+    "estimate_growth",
+    "load_weights",
+    "losses",
+    "margin_test",
+    "networks",
+    "published",
+    "sgd",
+    "shift_and_mirror",
+    "train",
+]

@@ -1,0 +1,111 @@
+"""Batches of a user's data set that know which rows they hold."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.utils.data import DataLoader, Dataset, Subset, TensorDataset
+
+from redistill.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Some rows of a data set, on the training device."""
+
+    rows: Tensor
+    inputs: Any  # A tensor, or a list or dictionary of them.
+    labels: Tensor
+
+
+class Batches:
+    """Reads (input, label) items by position. Tensors in memory are sliced a batch at a time."""
+
+    def __init__(
+        self,
+        dataset: Dataset[Any],
+        *,
+        size: int,
+        device: torch.device,
+        workers: int = 0,
+        augment: Callable[[Any], Any] | None = None,
+    ) -> None:
+        self.dataset = _in_memory(dataset) or dataset
+        self.size, self.device, self.workers, self.augment = size, device, workers, augment
+        self.rows = _count_items(self.dataset)
+
+    @property
+    def in_memory(self) -> bool:
+        """Whether the data set is plain tensors, which cannot change from pass to pass."""
+        return type(self.dataset) is TensorDataset
+
+    @property
+    def constant(self) -> bool:
+        """Whether each pass is sure to see the same inputs, so that logits may be reused."""
+        return self.in_memory and self.augment is None
+
+    @property
+    def steps(self) -> int:
+        """The number of batches in a pass. None has a single row, which batch norm refuses."""
+        return max(1, min(math.ceil(self.rows / self.size), self.rows // 2))
+
+    def shuffled(self) -> Iterator[Batch]:
+        """Yield one augmented pass, in an order drawn from PyTorch's generator."""
+        for batch in self._read(torch.randperm(self.rows).tensor_split(self.steps)):
+            inputs = self.augment(batch.inputs) if self.augment else batch.inputs
+            yield Batch(batch.rows, inputs, batch.labels)
+
+    def in_order(self) -> Iterator[Batch]:
+        """Yield one pass in the data set's order, without augmentation."""
+        return self._read(torch.arange(self.rows).tensor_split(self.steps))
+
+    def sample(self) -> Batch:
+        """Return the first two rows, to try a network on."""
+        return next(self._read([torch.arange(min(2, self.rows))]))
+
+    def _read(self, groups: Sequence[Tensor]) -> Iterator[Batch]:
+        items: Any = (self.dataset[rows] for rows in groups)
+        if not self.in_memory:
+            positions = [rows.tolist() for rows in groups]
+            items = DataLoader(self.dataset, batch_sampler=positions, num_workers=self.workers)
+        for rows, (inputs, labels) in zip(groups, items, strict=True):
+            yield Batch(*(_move(part, self.device) for part in (rows, inputs, _numbers(labels))))
+
+
+def _in_memory(dataset: Dataset[Any]) -> TensorDataset | None:
+    # Exact types only: a subclass may transform each item.
+    if type(dataset) is Subset and (whole := _in_memory(dataset.dataset)) is not None:
+        return TensorDataset(*whole[torch.as_tensor(dataset.indices, dtype=torch.long)])
+    return dataset if type(dataset) is TensorDataset else None
+
+
+def _count_items(dataset: Any) -> int:
+    if not hasattr(dataset, "__len__") or not hasattr(dataset, "__getitem__"):
+        raise InputError(
+            f"A {type(dataset).__name__} cannot be read by position. "
+            "Pass a Dataset with __len__ and __getitem__, not a DataLoader or a stream."
+        )
+    if len(dataset) == 0:
+        raise InputError("The data set is empty. Pass one with rows in it.")
+    if not isinstance(dataset[0], tuple | list) or len(dataset[0]) != 2:
+        raise InputError("Each item of the data set must be a pair: (input, label).")
+    return len(dataset)
+
+
+def _numbers(labels: Any) -> Tensor:
+    if not isinstance(labels, Tensor) or labels.is_floating_point() or labels.ndim != 1:
+        raise InputError("Each label must be one whole number, from 0 to the classes less one.")
+    return labels.long()
+
+
+def _move(value: Any, device: torch.device) -> Any:
+    if isinstance(value, Tensor):
+        return value.to(device)
+    if isinstance(value, Mapping):
+        return {name: _move(part, device) for name, part in value.items()}
+    if isinstance(value, list | tuple):
+        return [_move(part, device) for part in value]
+    return value

@@ -1,0 +1,86 @@
+"""One network with its optimiser."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any, TypeAlias
+
+import torch
+from torch import Tensor, nn
+from torch.optim import SGD, Optimizer
+
+from redistill.deep.batches import Batches
+from redistill.errors import InputError
+
+MakeNetwork: TypeAlias = Callable[[], nn.Module]
+MakeOptimizer: TypeAlias = Callable[[Iterable[nn.Parameter]], Optimizer]
+
+
+def sgd(learning_rate: float = 0.05, *, weight_decay: float = 5e-4) -> MakeOptimizer:
+    """Return the paper's optimiser, SGD with momentum 0.9, as `train` takes it."""
+    return partial(SGD, lr=learning_rate, momentum=0.9, weight_decay=weight_decay)
+
+
+def choose_device(name: str | torch.device | None) -> torch.device:
+    """Return the named device, or else CUDA where there is one."""
+    name = name or ("cuda" if torch.cuda.is_available() else "cpu")
+    if str(name).partition(":")[0] not in ("cpu", "cuda"):
+        raise InputError(f"Cannot train on the device {str(name)!r}. Choose cpu or cuda.")
+    if str(name).startswith("cuda") and not torch.cuda.is_available():
+        raise InputError("PyTorch finds no CUDA device here. Choose cpu as the device.")
+    return torch.device(name)
+
+
+def mixed_precision(device: torch.device) -> torch.autocast:
+    """Run a forward pass in half precision on CUDA, and unchanged on a CPU."""
+    return torch.autocast(device.type, enabled=device.type == "cuda")
+
+
+@torch.no_grad()
+def infer(network: nn.Module, inputs: Any, device: torch.device) -> Tensor:
+    """Return a network's logits in evaluation mode, and leave its mode as it was."""
+    modes = {module: module.training for module in network.modules()}
+    try:
+        with mixed_precision(device):
+            logits = network.eval()(inputs)
+    finally:
+        for module, mode in modes.items():
+            module.training = mode
+    if not isinstance(logits, Tensor) or logits.ndim != 2:
+        raise InputError("A network must return one tensor of logits, of shape (rows, classes).")
+    return logits.float()
+
+
+def infer_all(network: nn.Module, batches: Batches) -> tuple[Tensor, Tensor]:
+    """Return the logits and the labels of a whole data set, in its order."""
+    parts = [(infer(network, b.inputs, batches.device), b.labels) for b in batches.in_order()]
+    return torch.cat([logits for logits, _ in parts]), torch.cat([labels for _, labels in parts])
+
+
+class Learner:
+    """A network in training. Its logits are always float32, whatever precision made them."""
+
+    def __init__(self, network: nn.Module, optimizer: MakeOptimizer, device: torch.device) -> None:
+        self.network, self.device = network.to(device).train(), device
+        self.optimizer = optimizer(self.network.parameters())
+        self.scaler = torch.amp.GradScaler(device.type, enabled=device.type == "cuda")
+        self.full_rates = [group["lr"] for group in self.optimizer.param_groups]
+
+    def __call__(self, inputs: Any) -> Tensor:
+        with mixed_precision(self.device):
+            return self.network(inputs).float()
+
+    @torch.no_grad()
+    def consult(self, inputs: Any) -> Tensor:
+        """Return logits in training mode, as N2N's authors do, without moving batch-norm means."""
+        buffers = {name: buffer.clone() for name, buffer in self.network.named_buffers()}
+        with mixed_precision(self.device):
+            return torch.func.functional_call(self.network, buffers, (inputs,)).float()
+
+    def descend(self, loss: Tensor, *, rate: float) -> None:
+        """Take one step, at the share `rate` of the optimiser's own learning rate."""
+        for group, full_rate in zip(self.optimizer.param_groups, self.full_rates, strict=True):
+            group["lr"] = rate * full_rate
+        self.scaler.scale(loss).backward()
+        self.scaler.step(self.optimizer)
+        self.scaler.update()
+        self.optimizer.zero_grad()
