@@ -109,7 +109,7 @@ def _is_fence(line: str) -> bool:
 
 def _has_spaces_after_delimiters(text: str, delimiter: str) -> bool:
     lines = [line for line in islice(lines_of(text), 20) if delimiter in line]
-    return all(f"{delimiter} " in line for line in lines)
+    return bool(lines) and all(f"{delimiter} " in line for line in lines)
 
 
 def _is_well_quoted(lines: list[str], delimiter: str, is_spaced: bool) -> bool:

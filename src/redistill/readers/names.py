@@ -36,11 +36,11 @@ def quoted(values: Iterable[str], most: int = 8) -> str:
     """List some values for a message, with long ones and a long list cut short.
 
     >>> quoted("abc", most=2)
-    "'a', 'b', ..."
+    "'a', 'b' and more"
     """
     first = list(islice(values, most + 1))
     shown = [repr(value if len(value) <= 60 else f"{value[:57]}...") for value in first[:most]]
-    return ", ".join(shown + ["..."] * (len(first) > most))
+    return ", ".join(shown) + " and more" * (len(first) > most)
 
 
 def counted(count: int, noun: str) -> str:

@@ -93,7 +93,10 @@ def _only_plain_column(table: Table, free: list[str], *, has_other_input: bool) 
 def survey(table: Table, named: Named, label: str) -> dict[str, str]:
     """Return the kind of each column that has no other part."""
     free = [column for column in table.columns if column != label and column not in named.others]
-    return {column: infer_kind(table, column) for column in free}
+    found = {column: infer_kind(table, column) for column in free}
+    if named.id and named.id not in named.ignore and infer_kind(table, named.id) == "image":
+        found[named.id] = "image"  # A path may name the row, while the picture is its input.
+    return found
 
 
 def choose_id(table: Table, named: Named, found: Mapping[str, str]) -> str | None:

@@ -19,11 +19,14 @@ from redistill.readers.picture_files import picture_path
 from redistill.readers.table import Table, is_numeric
 
 _COLUMNS_SEARCHED_FOR_A_MARK = 200
+_SAVED_FORMS = (("\r\n", "\n"), ("\r", "\n"), ("\u00a0", " "), ("\0", ""))
 
 
 def clean_text(text: str) -> str:
     """Remove the differences that come from how a text was saved."""
-    return unicodedata.normalize("NFC", text).replace("\r\n", "\n").replace("\r", "\n").strip()
+    for saved, plain in _SAVED_FORMS:
+        text = text.replace(saved, plain)
+    return unicodedata.normalize("NFC", text).strip()
 
 
 class ValueReader:
