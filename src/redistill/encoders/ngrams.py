@@ -36,9 +36,9 @@ class NgramCoder:
             counts = _counts(texts[start : start + _CHUNK])
             holding += np.bincount(counts.indices, minlength=_BUCKETS)
         # An n-gram that only one text holds says nothing of any other.
-        shared = np.flatnonzero(holding >= min(2, max(1, holding.max())))
+        shared = np.flatnonzero(holding >= 2)
         commonest = np.argsort(-holding[shared], kind="stable")[: MAX_WIDTH // len(columns)]
-        buckets = np.sort(shared[commonest])
+        buckets = np.sort(shared[commonest]) if len(shared) else np.zeros(1, dtype=np.int64)
         idf = 1 + np.log((1 + len(texts)) / (1 + holding[buckets]))
         return cls(buckets, idf.astype(np.float32))
 
