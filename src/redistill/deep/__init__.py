@@ -4,7 +4,7 @@ try:
     import torch  # noqa: F401
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(
-        "Training a network needs PyTorch. Install it with: pip install 'redistill[deep]'",
+        "Networks need PyTorch. Install it with: pip install 'redistill[deep]'",
         name="torch",
     ) from error
 

@@ -70,7 +70,11 @@ class Batches:
         items: Any = (self.dataset[rows] for rows in groups)
         if not self.in_memory:
             positions = [rows.tolist() for rows in groups]
-            items = DataLoader(self.dataset, batch_sampler=positions, num_workers=self.workers)
+            # Seeds the workers. Left to itself, the loader would draw from the training stream.
+            seeds = torch.Generator().manual_seed(torch.initial_seed())
+            items = DataLoader(
+                self.dataset, batch_sampler=positions, num_workers=self.workers, generator=seeds
+            )
         for rows, (inputs, labels) in zip(groups, items, strict=True):
             yield Batch(*(_move(part, self.device) for part in (rows, inputs, _numbers(labels))))
 

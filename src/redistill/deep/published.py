@@ -48,4 +48,4 @@ def _known(data: str) -> str:
 
 def _nearest(table: Mapping[Any, tuple[float, float]], wanted: float) -> N2N:
     lambda0, lambda1 = table[min(table, key=lambda listed: abs(listed - wanted))]
-    return N2N(lambda0=lambda0, lambda1=lambda1)
+    return N2N(lambda0=lambda0, lambda1=lambda1, small_passes=1)

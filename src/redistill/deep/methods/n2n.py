@@ -1,5 +1,6 @@
 """Network-to-network regularisation (Ghosh and Motani, 2021)."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -16,6 +17,8 @@ from redistill.deep.networks import small_networks
 from redistill.deep.schedule import require_range
 from redistill.deep.trainer import KEPT, Trainer
 from redistill.errors import InputError
+
+_FEWEST_STEPS = 50
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,7 +37,8 @@ class N2N(Method):
             small networks' errors with them. The authors have no such pull: theirs is `{2: 1}`.
         levels: How many of the supplied small networks to use: 1 or 2.
         small: Functions that build your own small networks, the largest first, as many as you like.
-        small_passes: Passes of each small network in a round.
+        small_passes: Passes of each small network in a round. By default one, or on few rows enough
+            for 50 steps: a small network that lags behind drags the kept one back.
         small_learning_rate: That of the first small network. Each further one has half the last's.
         cache: Take a partner's logits once a round instead of running it on each batch. By default
             this is done where the inputs cannot change: a `TensorDataset` without augmentation.
@@ -50,7 +54,7 @@ class N2N(Method):
     steps: Mapping[int, float] = field(default_factory=lambda: {1: 0.2, 2: 0.5, 3: 1.0})
     levels: int = 2
     small: Sequence[MakeNetwork] | None = None
-    small_passes: int = 1
+    small_passes: int | None = None
     small_learning_rate: float = 0.02
     cache: bool | None = None
 
@@ -58,7 +62,8 @@ class N2N(Method):
         require_range(0, lambda0=self.lambda0, lambda1=self.lambda1)
         require_range(0, small_learning_rate=self.small_learning_rate)
         require_range(0, steps=min(self.steps.values(), default=0))
-        require_range(1, small_passes=self.small_passes)
+        if self.small_passes is not None:
+            require_range(1, small_passes=self.small_passes)
         if self.small is None:
             require_range(1, 2, levels=self.levels)
         elif not isinstance(self.small, Sequence) or not self.small:
@@ -92,7 +97,9 @@ class N2N(Method):
         for level, (name, learner) in enumerate(trainer.learners.items()):
             if name == KEPT:
                 continue
-            for number in range(self.small_passes):
+            for number in range(
+                self.small_passes or math.ceil(_FEWEST_STEPS / trainer.batches.steps)
+            ):
                 trainer.run_pass(name, partial(self._small_loss, trainer, level), number)
             if self._cached(trainer):
                 trainer.memory[name] = infer_all(learner.network, trainer.batches)[0]

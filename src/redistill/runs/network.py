@@ -1,0 +1,103 @@
+"""A run's model when it is a network trained from scratch."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, Self
+
+import numpy as np
+from safetensors import SafetensorError
+from scipy.special import softmax
+
+from redistill.arrays import Floats, Ints, Labels
+from redistill.progress import Progress
+from redistill.readers import Dataset
+from redistill.runs.documents import read_json, write_json
+from redistill.runs.manifest import damaged
+from redistill.runs.models import Predictions
+from redistill.runs.network_extra import require_deep
+from redistill.runs.network_pictures import read_pixels
+
+if TYPE_CHECKING:  # PyTorch is imported where it is used, after `require_deep` has found it.
+    from torch import nn
+
+FORMAT = 1
+DESIGN, WEIGHTS = "network.json", "network.safetensors"
+_BATCH = 128
+
+
+@dataclass(frozen=True)
+class Design:
+    """All that is needed to build a network again."""
+
+    architecture: str
+    classes: list[str]
+    channels: int
+    side: int
+
+    def build(self) -> "nn.Module":
+        """Return an untrained network."""
+        from redistill.deep.networks import convnet, resnet44, resnet50
+
+        build = {each.__name__: each for each in (convnet, resnet44, resnet50)}[self.architecture]
+        return build(len(self.classes), shape=(self.channels, self.side, self.side))
+
+
+@dataclass(frozen=True, eq=False)
+class NetworkModel:
+    """A trained network. Its logits times `sharpness` give its confidence in the true class."""
+
+    kind: ClassVar[str] = "network"
+
+    design: Design
+    network: "nn.Module"
+    sharpness: float = 1.0
+
+    def save(self, folder: Path) -> None:
+        from safetensors.torch import save
+
+        weights = self.network.state_dict().items()
+        (folder / WEIGHTS).write_bytes(save({k: v.cpu().contiguous() for k, v in weights}))
+        stored = {"format": FORMAT, "design": asdict(self.design), "sharpness": self.sharpness}
+        write_json(folder / DESIGN, stored)
+
+    @classmethod
+    def load(cls, folder: Path, *, device: str | None) -> Self:
+        require_deep()
+        from safetensors.torch import load
+
+        from redistill.deep.learner import choose_device
+        from redistill.deep.seeding import seeded
+
+        place = choose_device(device)
+        try:
+            stored = read_json(folder / DESIGN)
+            if stored["format"] != FORMAT:
+                raise ValueError(f"format {stored['format']} needs a later redistill")
+            design = Design(**stored["design"])
+            with seeded(place):  # Building draws random weights.
+                network = design.build()
+            network.load_state_dict(load((folder / WEIGHTS).read_bytes()))
+            return cls(design, network.to(place).eval(), float(stored["sharpness"]))
+        except (OSError, ValueError, TypeError, KeyError, RuntimeError, SafetensorError) as error:
+            raise damaged(folder.parent, f"its network is unreadable ({error})") from error
+
+    def predict(self, dataset: Dataset, *, progress: Progress) -> Predictions:
+        grey = self.design.channels == 1
+        pixels = read_pixels(dataset, side=self.design.side, grey=grey, progress=progress)
+        logits = self.logits(pixels.values)
+        confidence = softmax(self.sharpness * logits, axis=1).max(axis=1)
+        return Predictions(self.names(logits), confidence, pixels.unreadable)
+
+    def logits(self, pixels: Ints) -> Floats:
+        """Return (rows, classes) scores."""
+        import torch
+
+        from redistill.deep.learner import infer
+
+        device = next(self.network.parameters()).device
+        batches = torch.from_numpy(pixels).split(_BATCH)
+        return torch.cat([infer(self.network, b.to(device), device).cpu() for b in batches]).numpy()
+
+    def names(self, logits: Floats) -> Labels:
+        """Return each row's likeliest class."""
+        return np.array(self.design.classes, dtype=object)[logits.argmax(axis=1)]

@@ -1,0 +1,74 @@
+"""Judging labels by a network's predictions, averaged over its training."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import optimize, stats
+
+from redistill.arrays import Floats, Ints
+from redistill.noise.audit import CONFLICT, NOT_JUDGED, OK, SUSPECT, Audit
+from redistill.noise.blend import fit_blend
+from redistill.noise.flips import estimate_flips
+from redistill.noise.posterior import posterior, probabilities
+from redistill.runs.findings import ClassFindings
+
+_LUCK = 1e-3  # The chance that a network which has learnt nothing passes for one that has.
+
+
+@dataclass(frozen=True, eq=False)
+class Judgement:
+    """The audit, and how sure of the true class the network has reason to be on average."""
+
+    audit: Audit
+    classes: ClassFindings
+    confidence: float
+    signal: bool
+
+
+def judge_labels(averaged: Floats, codes: Ints, names: list[str], hashes: list[str]) -> Judgement:
+    """Weigh each label against (rows, classes) averaged predictions, by Bayes' rule.
+
+    The averages are far less sure than they have reason to be, since they include the untrained
+    start and N2N keeps logits small. They are first rescaled to explain the given labels.
+    """
+    scores = np.log(np.maximum(averaged.T, 1e-12))
+    flips = estimate_flips(scores, codes)
+    likelihood = flips[:, codes]
+    blend = fit_blend(scores[None], likelihood, np.ones(len(codes)), offsets=False)
+    logits = blend.logits(scores[None])
+    belief = posterior(logits, likelihood).T
+    top = np.argsort(-belief, axis=1, kind="stable")[:, :3]
+    p_wrong = np.clip(1 - belief[np.arange(len(codes)), codes], 0, 1).astype(float)
+
+    signal = _beats_chance(scores.argmax(axis=0), codes)
+    flagged = signal & (top[:, 0] != codes) & (p_wrong > 0.5)
+    status = np.where(flagged, SUSPECT, OK if signal else NOT_JUDGED).astype(object)
+    status[pd.Series(codes).groupby(np.array(hashes)).transform("nunique") > 1] = CONFLICT
+    spelt = np.array(names, dtype=object)
+    return Judgement(
+        Audit(spelt[codes], spelt[top[:, 0] if signal else codes], p_wrong, flagged, status),
+        ClassFindings(names, top, np.take_along_axis(belief, top, 1), flips if signal else None),
+        _mean_confidence(logits.T),
+        signal,
+    )
+
+
+def match_confidence(logits: Floats, confidence: float) -> float:
+    """Return the factor on (rows, classes) logits that brings their mean confidence nearest."""
+    found = optimize.minimize_scalar(
+        lambda log_factor: abs(_mean_confidence(np.exp(log_factor) * logits) - confidence),
+        bounds=(-4, 5),
+    )
+    return float(np.exp(found.x))
+
+
+def _mean_confidence(logits: Floats) -> float:
+    return float(probabilities(logits.T).max(axis=0).mean())
+
+
+def _beats_chance(predicted: Ints, codes: Ints) -> bool:
+    size = max(predicted.max(), codes.max()) + 1
+    chance = np.bincount(predicted, minlength=size) @ np.bincount(codes, minlength=size)
+    hits, rows = np.count_nonzero(predicted == codes), len(codes)
+    return bool(stats.binom.sf(hits - 1, rows, chance / rows**2) < _LUCK)

@@ -1,0 +1,63 @@
+"""Pictures as the bytes that a network trained from scratch takes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from PIL import ImageOps
+
+from redistill.arrays import Ints
+from redistill.encoders.pictures import open_picture
+from redistill.errors import InputError
+from redistill.progress import Progress
+from redistill.readers import Dataset
+
+SMALLEST_SIDE, LARGEST_USUAL_SIDE = 8, 32
+_SAMPLE = 50
+
+
+@dataclass(frozen=True, eq=False)
+class Pixels:
+    """The readable pictures of a dataset, as (rows, channels, side, side)."""
+
+    values: Ints
+    unreadable: dict[int, str]
+
+    def grey_if_colourless(self) -> "Pixels":
+        """Keep one channel if no picture has any colour."""
+        colourless = all((picture == picture[:1]).all() for picture in self.values)
+        return Pixels(self.values[:, :1].copy(), self.unreadable) if colourless else self
+
+
+def pictures_of(dataset: Dataset) -> Sequence[Path | bytes]:
+    """Return a picture folder's files."""
+    (pictures,) = dataset.inputs.values()
+    return pictures
+
+
+def usual_side(dataset: Dataset) -> int:
+    """Return the median shorter side of some pictures, within what the networks were made for."""
+    pictures, sides = pictures_of(dataset), []
+    for source in pictures[:: max(1, len(pictures) // _SAMPLE)]:
+        try:
+            sides.append(min(open_picture(source).size))
+        except InputError:
+            continue  # `read_pixels` reports it.
+    return int(np.clip(np.median(sides or LARGEST_USUAL_SIDE), SMALLEST_SIDE, LARGEST_USUAL_SIDE))
+
+
+def read_pixels(dataset: Dataset, *, side: int, grey: bool = False, progress: Progress) -> Pixels:
+    """Scale each picture to cover a square, and keep its centre."""
+    pictures, unreadable = pictures_of(dataset), {}
+    values = np.empty((len(pictures), 1 if grey else 3, side, side), dtype=np.uint8)
+    for row, source in enumerate(pictures):
+        try:
+            square = ImageOps.fit(open_picture(source), (side, side))
+        except InputError as error:
+            unreadable[row] = str(error)
+        else:
+            channels = np.atleast_3d(square.convert("L") if grey else square)
+            values[row - len(unreadable)] = channels.transpose(2, 0, 1)
+        progress("Reading pictures", row + 1, len(pictures))
+    return Pixels(values[: len(pictures) - len(unreadable)], unreadable)

@@ -1,0 +1,166 @@
+"""The job of `redistill train`: from a folder of pictures to findings, by way of a network."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from torch.utils.data import TensorDataset
+
+from redistill import deep
+from redistill.deep.learner import choose_device
+from redistill.errors import InputError
+from redistill.readers import Dataset, read_training
+from redistill.runs.findings import Curve, Findings
+from redistill.runs.fitting import _labels, _read_test, _remark, _test_warnings
+from redistill.runs.network import Design, NetworkModel
+from redistill.runs.network_audit import judge_labels, match_confidence
+from redistill.runs.network_pictures import Pixels, read_pixels, usual_side
+from redistill.runs.observer import Observer
+from redistill.runs.options import FitOptions
+from redistill.runs.scoring import judge_classes, score_classes
+from redistill.runs.training_options import METHODS, TrainOptions
+from redistill.runs.training_plan import TEST, Plan, build_method
+
+_CALIBRATION_ROWS = 2000
+_NO_SIGNAL = (
+    "The network predicts the labels no better than chance, so no row is flagged. "
+    "Train for more --rounds, add pictures, or try `redistill fit`."
+)
+
+
+def train_network(
+    data: Path, options: TrainOptions, checkpoints: Path, observer: Observer
+) -> Findings:
+    """Train on a folder of pictures. Flags and the test set are checked before any training."""
+    method = build_method(options)
+    choose_device(options.device)
+    dataset, test, plan = _prepare(data, options, checkpoints, observer)
+    settings = {"network": options.network, "side": plan.design.side, **asdict(plan.schedule)}
+    candidates = options.parameters.get("lambda0", ())
+    if isinstance(method, deep.N2N) and len(candidates) > 1:
+        method = plan.choose(method, candidates).method
+        note = f"Chosen on held-out given labels: lambda0 = {method.lambda0:g}."
+        dataset = _remark(dataset, observer, notes=[note])
+    settings |= {name: getattr(method, name) for name in METHODS[options.method].options}
+
+    plain = None
+    if test is not None and options.compare and options.method != "ce":
+        plain = plan.train(deep.CrossEntropy(), "Training plainly, to compare", None)
+    ours = plan.train(method, "Training", plain and plain.network)
+    findings = replace(
+        _judge(dataset, ours, plan, observer),
+        settings={name: value for name, value in settings.items() if value is not None},
+        curves=_curves(ours, plain),
+    )
+    return findings if test is None else _score(findings, test, plan, ours, plain)
+
+
+def _prepare(
+    data: Path, options: TrainOptions, checkpoints: Path, observer: Observer
+) -> tuple[Dataset, Dataset | None, Plan]:
+    if data.is_file():
+        raise InputError(
+            f"{data} is a file, and `train` takes a folder with one folder of pictures for each "
+            "class. Use `redistill fit` for a table, or unpack an archive first."
+        )
+    dataset = read_training(data, progress=observer.progress)
+    observer.hear(dataset.notes, dataset.warnings)
+    test = _read_test(data, dataset, FitOptions(test=options.test), observer)
+
+    side = options.size or usual_side(dataset)
+    pixels = read_pixels(dataset, side=side, progress=observer.progress).grey_if_colourless()
+    dataset, grey = _readable(dataset, pixels), pixels.values.shape[1] == 1
+    classes = sorted(set(_labels(dataset)))
+    if len(classes) < 2:
+        raise InputError(f"Only the class {classes[0]!r} has a readable picture. Add another.")
+    note = f"Pictures are read at {side} × {side}, in {'grey' if grey else 'colour'}."
+    dataset = _remark(dataset, observer, notes=[note])
+    test_rows = None
+    if test is not None:
+        test_pixels = read_pixels(test, side=side, grey=grey, progress=observer.progress)
+        test = _readable(test, test_pixels)
+        test_rows = _tensors(test, test_pixels, classes)
+        warnings = [*test.warnings, *_test_warnings(test, dataset)]
+        dataset = _remark(dataset, observer, warnings=warnings)
+    plan = Plan(
+        design=Design(options.network, classes, pixels.values.shape[1], side),
+        training=_tensors(dataset, pixels, classes),
+        test=test_rows,
+        options=options,
+        identity=" ".join(each.source.digest for each in (dataset, test) if each is not None),
+        checkpoints=checkpoints,
+        progress=observer.progress,
+    )
+    return dataset, test, plan
+
+
+def _readable(dataset: Dataset, pixels: Pixels) -> Dataset:
+    dataset = dataset.without(pixels.unreadable)
+    if not len(dataset):
+        last = dataset.skipped[-1]
+        raise InputError(
+            f"No picture in {dataset.source.path} is readable. {last.id}: {last.reason}"
+        )
+    return dataset
+
+
+def _tensors(dataset: Dataset, pixels: Pixels, classes: list[str]) -> TensorDataset:
+    """A test label that training lacks gets the number −1, which no prediction equals."""
+    codes = pd.Index(classes).get_indexer(_labels(dataset))
+    return TensorDataset(torch.from_numpy(pixels.values), torch.tensor(codes))
+
+
+def _judge(dataset: Dataset, ours: deep.Training, plan: Plan, observer: Observer) -> Findings:
+    pixels, codes = (tensor.numpy() for tensor in plan.training.tensors)
+    judged = judge_labels(ours.probabilities.numpy(), codes, plan.design.classes, dataset.hashes)
+    model = NetworkModel(plan.design, ours.network)
+    sample = np.ascontiguousarray(pixels[:: max(1, len(pixels) // _CALIBRATION_ROWS)])
+    flags: dict[str, Any] = asdict(plan.options)
+    return Findings(
+        dataset=dataset if judged.signal else _remark(dataset, observer, warnings=[_NO_SIGNAL]),
+        model=replace(model, sharpness=match_confidence(model.logits(sample), judged.confidence)),
+        audit=judged.audit,
+        verdict=None,
+        method=METHODS[plan.options.method].title,
+        options=flags.pop("parameters") | flags,
+        classes=judged.classes,
+    )
+
+
+def _score(
+    findings: Findings, test: Dataset, plan: Plan, ours: deep.Training, plain: deep.Training | None
+) -> Findings:
+    def predict(run: deep.Training) -> Any:
+        assert plan.test is not None
+        model = NetworkModel(plan.design, run.network)
+        return model.names(model.logits(plan.test.tensors[0].numpy()))
+
+    labels, predicted, rival = _labels(test), predict(ours), plain and predict(plain)
+    return replace(
+        findings,
+        test=score_classes(labels, predicted, rival),
+        test_skipped=test.skipped,
+        verdict=None if rival is None else judge_classes(labels, predicted, rival),
+    )
+
+
+def _curves(ours: deep.Training, plain: deep.Training | None) -> list[Curve]:
+    runs = {"ours": ours} | ({"plain": plain} if plain else {})
+    rounds = [record.number for record in ours.history]
+    fit = Curve(
+        "Fit to the given labels",
+        "Round",
+        "Agreement on the training pictures",
+        x=rounds,
+        lines={name: [r.agreement for r in run.history] for name, run in runs.items()},
+        percent=True,
+        caption="A curve that rises above the share of right labels shows a network memorising.",
+    )
+    if TEST not in ours.history[0].scores:
+        return [fit]
+    lines = {name: [r.scores[TEST] for r in run.history] for name, run in runs.items()}
+    caption = "The test set is only scored: the network kept is that of the last round."
+    return [Curve("Learning curves", "Round", "Test accuracy", rounds, lines, True, caption), fit]

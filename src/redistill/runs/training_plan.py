@@ -1,0 +1,77 @@
+"""From the command's flags to calls of `redistill.deep`."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from torch import nn
+from torch.utils.data import TensorDataset
+
+from redistill import deep
+from redistill.progress import Progress
+from redistill.runs.network import Design
+from redistill.runs.training_options import METHODS, TrainOptions
+
+TEST = "test set"
+_STEPS_IN_A_PASS = 60  # So that a small folder is not left with a handful of steps.
+
+
+def build_method(options: TrainOptions) -> deep.Method:
+    """Return the method that the flags name, with the first candidate if λ₀ has several."""
+    parameters = dict(options.parameters)
+    if "lambda0" in parameters:
+        parameters["lambda0"] = parameters["lambda0"][0]
+    return getattr(deep, METHODS[options.method].class_name)(**parameters)
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """What the runs of one command share. `identity` stands for the pictures and their labels."""
+
+    design: Design
+    training: TensorDataset
+    test: TensorDataset | None
+    options: TrainOptions
+    identity: str
+    checkpoints: Path
+    progress: Progress
+
+    @property
+    def schedule(self) -> deep.Schedule:
+        """The schedule asked for, with batches small enough for the number of rows."""
+        options = self.options
+        size = options.batch_size or min(128, max(16, len(self.training) // _STEPS_IN_A_PASS))
+        return deep.Schedule(rounds=options.rounds, passes=options.passes, batch_size=size)
+
+    def choose(self, method: deep.N2N, candidates: tuple[float, ...]) -> deep.Choice:
+        """Choose λ₀ on held-out given labels."""
+        shared = self._shared("Choosing lambda0")
+        return deep.choose_lambda0(
+            self.design.build, self.training, candidates, method=method, **shared
+        )
+
+    def train(self, method: deep.Method, stage: str, teacher: nn.Module | None) -> deep.Training:
+        """Train one network. A method that needs a plain one takes `teacher`, if there is one."""
+        if isinstance(method, deep.SelfDistillation | deep.ForwardCorrection):
+            method = replace(method, teacher=teacher)
+        monitor = {} if self.test is None else {TEST: self.test}
+        shared = self._shared(stage)
+        return deep.train(
+            self.design.build, self.training, method=method, monitor=monitor, **shared
+        )
+
+    def _shared(self, stage: str) -> dict[str, Any]:
+        # Other flags or pictures get another folder, so they start afresh and are not refused.
+        key = hashlib.sha256(repr((stage, self.identity, self.options)).encode()).hexdigest()
+        return {
+            "optimizer": deep.sgd(self.options.learning_rate),
+            "schedule": self.schedule,
+            "augment": deep.shift_and_mirror if self.options.augment else None,
+            "checkpoint": self.checkpoints / key[:16],
+            "device": self.options.device,
+            "seed": self.options.seed,
+            "progress": lambda part, *counts: self.progress(
+                stage if part == "Training" else part, *counts
+            ),
+        }

@@ -1,0 +1,184 @@
+"""Each method's rule, against full-batch steps of linear networks worked out by hand."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+from redistill import deep
+from redistill.deep.methods.forward import anchor_flips
+from redistill.errors import InputError
+
+SHORT = deep.Schedule(rounds=4, passes=2, batch_size=32)
+STEP = partial(torch.optim.SGD, lr=0.1)
+
+
+def linear(seed):
+    layer = nn.Linear(16, 3, bias=False)
+    layer.weight.data = 0.3 * torch.randn(3, 16, generator=torch.Generator().manual_seed(seed))
+    return layer
+
+
+def one_step(method, dataset, rounds=1):
+    seeds = iter(range(2))
+    schedule = deep.Schedule(rounds=rounds, passes=1, drops=())
+    return deep.train(
+        lambda: linear(next(seeds)), dataset, method=method, optimizer=STEP, schedule=schedule
+    ).network.weight
+
+
+def stepped(dataset, rows, divisor):
+    inputs, labels = dataset[rows]
+    weight = linear(0).weight.data
+    return (
+        weight - 0.1 * ((inputs @ weight.T).softmax(1) - torch.eye(3)[labels]).T @ inputs / divisor
+    )
+
+
+def row_losses(seed, dataset):
+    inputs, labels = dataset.tensors
+    return -linear(seed)(inputs).log_softmax(1)[range(len(labels)), labels].detach()
+
+
+def test_co_teaching_learns_from_the_rows_that_its_partner_finds_easiest(blobs):
+    easiest = row_losses(1, blobs()).argsort()[:72]
+    weight = one_step(deep.CoTeaching(noise_rate=0.25, warm_up=0), blobs())
+    torch.testing.assert_close(weight, stepped(blobs(), easiest, 72))
+
+
+def test_decoupling_learns_from_disputed_rows(blobs):
+    inputs = blobs().tensors[0]
+    disputed = linear(0)(inputs).argmax(1) != linear(1)(inputs).argmax(1)
+    weight = one_step(deep.Decoupling(warm_up=0), blobs())
+    torch.testing.assert_close(weight, stepped(blobs(), disputed, disputed.sum()))
+
+
+def test_mentornet_learns_from_rows_under_the_percentile(blobs):
+    losses = row_losses(0, blobs())
+    easy = losses < np.percentile(losses.numpy(), 70)
+    weight = one_step(deep.SelfPacedMentorNet(warm_up=0), blobs())
+    torch.testing.assert_close(weight, stepped(blobs(), easy, 96))
+
+
+def test_a_chain_of_three_small_networks_follows_the_algorithm(blobs):
+    inputs, labels = blobs().tensors
+    weights, speeds = [linear(seed).weight.data for seed in range(4)], [0, 0, 0, 0]
+
+    def towards(level, other):
+        return 2 / 3 * inputs @ (weights[level] - weights[other]).T
+
+    for number, pull in enumerate([0, 1, 2, 2], start=1):
+        slopes = (inputs @ weights[0].T).softmax(1) - torch.eye(3)[labels] + pull * towards(0, 1)
+        weights[0] = weights[0] - 0.1 * slopes.T @ inputs / 96
+        for level, rate in ((1, 0.02), (2, 0.01), (3, 0.005)):
+            slopes = towards(level, level - 1)
+            if number > 1 and level < 3:
+                slopes += 0.5 * towards(level, level + 1)
+            speeds[level] = 0.9 * speeds[level] + slopes.T @ inputs / 96 + 5e-4 * weights[level]
+            weights[level] = weights[level] - rate * speeds[level]
+
+    small = [partial(linear, seed) for seed in (1, 2, 3)]
+    method = deep.N2N(
+        lambda0=2, lambda1=0.5, steps={2: 0.5, 3: 1}, small=small, small_passes=1, cache=False
+    )
+    torch.testing.assert_close(one_step(method, blobs(), rounds=4), weights[0])
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        deep.N2N(lambda0=0),
+        deep.N2N(
+            steps={99: 1}, small_passes=1, cache=False
+        ),  # The small networks train, and consult the large.
+        deep.CoTeaching(noise_rate=0),
+        deep.SymmetricCrossEntropy(alpha=1, beta=0),
+        deep.SelfDistillation(xi=0),
+        deep.SelfPacedMentorNet(percentile=100, decay=0),
+    ],
+)
+def test_each_method_has_plain_training_as_its_limit(method, mlp, blobs):
+    # Twins draw dropout masks from one stream, so that case has no dropout.
+    make = partial(linear, 0) if isinstance(method, deep.CoTeaching) else mlp
+    ours, plain = (
+        deep.train(make, blobs(), method=each, schedule=deep.Schedule(rounds=4, passes=2)).network
+        for each in (method, deep.CrossEntropy())
+    )
+    torch.testing.assert_close(ours.state_dict(), plain.state_dict())
+
+
+def test_training_leaves_a_teacher_as_it_was(mlp, blobs, same_weights):
+    teacher, copy = mlp(), mlp()
+    copy.load_state_dict(teacher.state_dict())
+    method = deep.SelfDistillation(teacher=teacher)
+    deep.train(mlp, blobs(), method=method, schedule=SHORT, augment=torch.clone)
+    assert same_weights(teacher, copy)
+    assert teacher.training
+    assert all(weight.grad is None for weight in teacher.parameters())
+
+
+def test_anchors_recover_the_flips_and_pass_over_outliers():
+    flips = torch.tensor([[0.55, 0.45, 0], [0, 0.55, 0.45], [0.45, 0, 0.55]])
+    predictions = torch.cat([flips.repeat(50, 1), torch.eye(3)])
+    torch.testing.assert_close(anchor_flips(predictions, percentile=97), flips)
+
+
+def wide():
+    return nn.Sequential(nn.Linear(16, 256), nn.ReLU(), nn.Linear(256, 3))
+
+
+MEMORISING = {"schedule": deep.Schedule(rounds=12, passes=6, batch_size=50, drops=(11,))}
+
+
+def test_n2n_resists_labels_that_plain_training_memorises(blobs):
+    options = MEMORISING | {"monitor": {"true": blobs(rows=600, wrong=0, seed=1)}}
+    plain, n2n = (
+        deep.train(wide, blobs(rows=300, wrong=0.4), method=method, **options)
+        for method in (deep.CrossEntropy(), deep.N2N(lambda0=3))
+    )
+    assert plain.history[-1].agreement > 0.95
+    assert n2n.history[-1].agreement < 0.85
+    assert n2n.score("true", last=1) > plain.score("true", last=1) + 0.1
+
+
+def test_lambda0_is_chosen_on_given_labels_and_a_failed_candidate_is_passed_over(blobs):
+    choice = deep.choose_lambda0(
+        wide, blobs(rows=500, wrong=0.3), [0, 3, 1e9], held_out=0.5, **MEMORISING
+    )
+    assert choice.method.lambda0 == 3
+    assert choice.agreement[1e9] is None
+    assert choice.agreement[0] < choice.agreement[3] < 0.75
+
+
+class Bag(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.words = nn.EmbeddingBag(2, 2)
+
+    def forward(self, inputs):
+        return self.words(inputs["words"])
+
+
+def test_other_inputs_need_the_users_own_small_networks():
+    texts = [({"words": torch.tensor([row % 2] * 3)}, row % 2) for row in range(64)]
+    with pytest.raises(InputError, match=r"N2N\(small="):
+        deep.train(Bag, texts)
+    run = deep.train(Bag, texts, method=deep.N2N(small=[Bag]), schedule=deep.Schedule(rounds=8))
+    assert run.history[-1].agreement == 1
+
+
+@pytest.mark.parametrize(
+    ("make", "name", "value"),
+    [
+        (deep.N2N, "lambda0", -1),
+        (deep.N2N, "levels", 3),
+        (deep.CoTeaching, "noise_rate", 45),
+        (deep.SelfDistillation, "xi", float("nan")),
+        (deep.Schedule, "rounds", 0),
+    ],
+)
+def test_an_impossible_option_is_named(make, name, value):
+    with pytest.raises(InputError, match=f"{name} is {value}"):
+        make(**{name: value})
