@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from redistill.arrays import Floats, Ints, Labels, Matrix
 from redistill.errors import InputError
@@ -35,6 +35,11 @@ def checked_features(estimator: BaseEstimator, X: Any, *, fitting: bool) -> Matr
             "Fill in the value or remove the row."
         )
     return sparse.csr_array(X) if sparse.issparse(X) else X
+
+
+def as_rows(X: Any) -> Matrix:
+    """Return float rows, dense or CSR, for a model that is not itself an estimator."""
+    return check_array(X, accept_sparse="csr", dtype=[np.float64, np.float32])
 
 
 def checked_labels(y: ArrayLike | None, rows: int) -> tuple[Labels, Ints]:

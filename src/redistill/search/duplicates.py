@@ -10,6 +10,7 @@ from scipy.sparse.csgraph import connected_components
 
 from redistill.arrays import Floats, Ints, Matrix
 
+BLOCK = 256
 SKETCH_WIDTH = 48
 TREES = 3
 LEAF = 96
@@ -19,32 +20,47 @@ NEAR = 0.06
 REFERENCE = 8
 
 
-def identical_rows(features: Matrix) -> Ints:
-    """Number the distinct rows from 0, in order of first appearance."""
+def fingerprints(features: Matrix) -> Ints:
+    """Hash each row to 64 bits, alike in every process and for dense and sparse input."""
+    salts = np.random.default_rng(0).integers(2**64, size=features.shape[1], dtype=np.uint64) | 1
+
+    def mixed(values: Floats) -> Ints:
+        bits = np.add(values, 0.0, dtype=float).view(np.uint64)  # Adding zero turns −0 into 0.
+        bits ^= bits >> 32
+        return bits
+
     if sparse.issparse(features):
         features = features.tocsr(copy=True)
         features.sum_duplicates()
-        features.eliminate_zeros()
-        ends = zip(features.indptr[:-1], features.indptr[1:], strict=True)
-        keys = (features.indices[a:b].tobytes() + features.data[a:b].tobytes() for a, b in ends)
-    else:
-        keys = ((row + 0.0).tobytes() for row in features)  # Adding zero turns −0 into 0.
-    seen: dict[int, int] = {}
-    return np.array([seen.setdefault(hash(key), len(seen)) for key in keys])
+        totals = np.zeros(features.nnz + 1, np.uint64)
+        np.cumsum(mixed(features.data) * salts[features.indices], out=totals[1:])
+        return np.diff(totals[features.indptr])
+    blocks = range(0, len(features), BLOCK)
+    return np.concatenate([mixed(features[first : first + BLOCK]) @ salts for first in blocks])
+
+
+def identical_rows(features: Matrix) -> Ints:
+    """Number the distinct rows from 0."""
+    return np.unique(fingerprints(features), return_inverse=True)[1]
 
 
 def near_copies(
-    features: Matrix, identical: Ints, rng: np.random.Generator, labels: Ints | None = None
+    features: Matrix,
+    identical: Ints,
+    rng: np.random.Generator,
+    labels: Ints | None = None,
+    order: Ints | None = None,
 ) -> Ints:
     """Give one number to rows that are identical or nearly so.
 
     A small, tight class looks like a set of copies. With `labels`, near copies that make
-    up most of a class are left apart, so that the class can still be learned.
+    up most of a class are left apart, so that the class can still be learned. With `order`,
+    the rows are `features[order]`.
     """
     firsts = np.unique(identical, return_index=True)[1]
     if len(firsts) <= 2 * REFERENCE:
         return identical
-    sketch = _sketch(features, rng)[firsts]
+    sketch = _sketch(features, rng)[firsts if order is None else order[firsts]]
     pairs = np.hstack([_close_pairs(sketch, rng) for _ in range(TREES)])
     near = _components(pairs, len(firsts))[identical]
     if labels is None:

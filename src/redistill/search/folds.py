@@ -13,9 +13,10 @@ def units_of(
     *,
     groups: Ints | None = None,
     labels: Ints | None = None,
+    order: Ints | None = None,
 ) -> Ints:
     """Number, from 0, the sets of rows that must be held out together."""
-    units = near_copies(features, identical, rng, labels)
+    units = near_copies(features, identical, rng, labels, order)
     if groups is not None:
         units = joined(units, groups)
     return np.unique(units, return_inverse=True)[1]

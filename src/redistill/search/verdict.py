@@ -30,6 +30,7 @@ class Verdict:
         high: Its upper end.
         rows: How many rows the comparison used.
         signal: False when the features predict the labels no better than chance.
+        plain: What our model was compared with, in words.
     """
 
     outcome: Outcome
@@ -40,6 +41,7 @@ class Verdict:
     high: float
     rows: int
     signal: bool = True
+    plain: str = "the tuned plain model"
 
     @property
     def finding(self) -> str:
@@ -53,7 +55,7 @@ class Verdict:
             return f"Cannot tell: only {self.rows} rows could be held out for the comparison."
         if self.gain == self.low == self.high == 0:
             return (
-                f"{self.outcome.capitalize()}: our model and the tuned plain model "
+                f"{self.outcome.capitalize()}: our model and {self.plain} "
                 "scored the same on every row."
             )
         if self.metric.endswith("accuracy"):
@@ -63,8 +65,7 @@ class Verdict:
             size = f"{-self.gain:+.3g} in {self.metric}"
             interval = f"{-self.high:+.3g} to {-self.low:+.3g}"
         return (
-            f"{self.outcome.capitalize()}: {size} against the tuned plain model "
-            f"(95% interval {interval})."
+            f"{self.outcome.capitalize()}: {size} against {self.plain} (95% interval {interval})."
         )
 
     @property

@@ -1,0 +1,94 @@
+"""Ridge regression whose every score comes from a fit that left the row's fold out.
+
+Each fold's Gram matrix is summed once. A fit without any folds is then one Cholesky
+factorisation, whatever the targets are. The penalty is on the summed loss.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+from scipy import linalg
+
+from redistill.arrays import Floats
+from redistill.linear.curvature import Spectrum
+from redistill.linear.rows import Rows
+from redistill.linear.softmax import BLOCK, LinearModel
+
+
+class FoldRidge:
+    """Fits over dense `rows`, where fold f is the rows from `bounds[f]` to `bounds[f + 1]`."""
+
+    def __init__(self, rows: Rows, bounds: Sequence[int]) -> None:
+        self.rows = rows
+        self.folds = [rows.within(start, stop) for start, stop in pairwise(bounds)]
+        self.masses = np.array([fold.total_weight for fold in self.folds])
+        self.centre = _weighted_sum(rows) / rows.dtype.type(rows.total_weight)
+        moments = [self._moments(fold) for fold in self.folds]
+        self.sums = np.array([total for total, _ in moments])
+        self.grams = [gram for _, gram in moments]
+
+    def spectrum(self) -> Spectrum:
+        """Return the covariance of all rows, for a softmax fit on the same features."""
+        return Spectrum.of_covariance(self._gram(range(len(self.folds))) / self.rows.total_weight)
+
+    def fit(
+        self, targets: Floats, penalty: float, folds: Sequence[int], scored: Sequence[int]
+    ) -> tuple[LinearModel, Floats]:
+        """Fit class-major `targets` on `folds`.
+
+        Returns:
+            The mean of the fits that each leave out one fold of `scored`, and the class-major
+            scores that they give to the rows they left out. Other rows score zero.
+        """
+        crossed = {fold: self._crossed(self.folds[fold], targets) for fold in folds}
+        gram, cross = self._gram(folds), sum(crossed.values())
+        scores, models = np.zeros_like(targets), []
+        for out in scored:
+            kept = [fold for fold in folds if fold != out]
+            model = self._solve(gram - self.grams[out], cross - crossed[out], kept, penalty)
+            for place, block in self.folds[out].blocks(BLOCK):
+                scores[:, place] = model.logits(block)
+            models.append(model * (1 / len(scored)))
+        return sum(models[1:], models[0]), scores
+
+    def _solve(self, gram: Floats, cross: Floats, kept: list[int], penalty: float) -> LinearModel:
+        mass = float(self.masses[kept].sum())
+        mean, target_mean = self.sums[kept].sum(axis=0) / mass, cross[:, -1] / mass
+        # `gram` is symmetric, so its transpose is the column-major array that LAPACK works in.
+        system = linalg.get_blas_funcs("ger", [gram])(-mass, mean, mean, a=gram.T, overwrite_a=True)
+        rounding = 10 * np.finfo(gram.dtype).eps * mass * float(mean @ mean + gram.trace() / mass)
+        system[np.diag_indices_from(system)] += max(penalty, rounding)
+        factor = linalg.cho_factor(system, lower=True, overwrite_a=True, check_finite=False)
+        centred = cross[:, :-1] - np.outer(cross[:, -1], mean)
+        coef = linalg.cho_solve(factor, centred.T, check_finite=False).T
+        return LinearModel(coef, target_mean - coef @ (self.centre + mean))
+
+    def _gram(self, folds: Sequence[int]) -> Floats:
+        total = np.zeros_like(self.grams[0])
+        for fold in folds:
+            total += self.grams[fold]
+        return total
+
+    def _moments(self, fold: Rows) -> tuple[Floats, Floats]:
+        total, gram = np.zeros(fold.width, fold.dtype), np.zeros((fold.width,) * 2, fold.dtype)
+        for place, block in fold.blocks(2 * BLOCK):
+            roots = np.sqrt(fold.weights_at(place))
+            centred = (block - self.centre) * roots[:, None]
+            total += roots @ centred
+            gram += centred.T @ centred
+        return total, gram
+
+    def _crossed(self, fold: Rows, targets: Floats) -> Floats:
+        """Return the targets' products with the centred features, and last their sums."""
+        products = np.zeros((len(targets), fold.width), fold.dtype)
+        totals = np.zeros(len(targets), fold.dtype)
+        for place, block in fold.blocks(BLOCK):
+            weighted = targets[:, place] * fold.weights_at(place)
+            products += weighted @ block
+            totals += weighted.sum(axis=1)
+        return np.column_stack([products - np.outer(totals, self.centre), totals])
+
+
+def _weighted_sum(rows: Rows) -> Floats:
+    return np.sum([rows.weights_at(place) @ block for place, block in rows.blocks(BLOCK)], axis=0)

@@ -1,0 +1,99 @@
+"""From the caller's columns to the features that models are linear in, and back to scores."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg, sparse
+
+from redistill.arrays import Floats, Ints, Matrix
+from redistill.linear.lift import BLOCK, Lift
+from redistill.linear.softmax import LinearModel
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """`(x − shift) · factors`. Sparse rows are not shifted, so that they stay sparse."""
+
+    shift: Floats | None  # (d,)
+    factors: Floats  # (d,)
+
+    def __call__(self, features: Matrix, dtype: np.dtype | type = np.float32) -> Matrix:
+        if self.shift is None:
+            scaled = sparse.csr_array(features, copy=True)
+            scaled.data *= self.factors[scaled.indices]
+            return scaled.astype(dtype, copy=False)
+        dense = features.toarray() if sparse.issparse(features) else features
+        scaled = dense - self.shift.astype(dense.dtype)
+        scaled *= self.factors.astype(dense.dtype)
+        return scaled.astype(dtype, copy=False)
+
+    def take(self, features: Matrix, order: Ints) -> Matrix:
+        """Scale the rows in `order`, with no whole copy on the way."""
+        if self.shift is None:
+            return self(features[order])
+        scaled = np.empty((len(order), features.shape[1]), np.float32)
+        for first in range(0, len(order), BLOCK):
+            scaled[first : first + BLOCK] = self(features[order[first : first + BLOCK]])
+        return scaled
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    """A lift of scaled features, after an optional linear map that sets the metric."""
+
+    metric: Floats | None  # (d, d)
+    lift: Lift
+
+    def __call__(self, scaled: Matrix) -> Floats:
+        return self.lift(scaled if self.metric is None else scaled @ self.metric)
+
+
+class Lifted:
+    """The whitened lift of many rows, read like a float32 matrix.
+
+    Whitened rows have a norm of at most one, so 16-bit fixed point holds them to 2e-5 in
+    half the memory.
+    """
+
+    dtype = np.dtype(np.float32)
+    UNIT = np.float32(1 / 32000)
+
+    def __init__(self, kernel: Kernel, scaling: Scaling, features: Matrix, order: Ints) -> None:
+        self.whitening = np.asfortranarray(kernel.lift.whitening())
+        self.shape = (len(order), len(self.whitening))
+        self._stored = np.empty(self.shape, np.int16)
+        for first in range(0, len(order), BLOCK):
+            similar = kernel(scaling(features[order[first : first + BLOCK]]))
+            white = linalg.blas.strmm(
+                1 / self.UNIT, self.whitening, similar.T, trans_a=True, overwrite_b=True
+            ).T
+            self._stored[first : first + BLOCK] = np.rint(white.clip(-32767, 32767, out=white))
+
+    def __getitem__(self, rows: slice | Ints) -> Floats:
+        return np.multiply(self._stored[rows], self.UNIT, dtype=np.float32)
+
+    def on_similarities(self, model: LinearModel) -> LinearModel:
+        """Restate a model of these rows as one of the kernel's own output."""
+        return LinearModel(model.coef @ self.whitening.T, model.intercept)
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """Logits as a linear part plus, if there is one, a kernel part."""
+
+    scaling: Scaling
+    linear: LinearModel
+    kernel: Kernel | None = None
+    on_kernel: LinearModel | None = None
+
+    def logits(self, features: Matrix) -> Floats:
+        """Return class-major logits, in the precision of `features`."""
+        blocks = []
+        for first in range(0, features.shape[0], BLOCK):
+            block = features if features.shape[0] <= BLOCK else features[first : first + BLOCK]
+            scaled = self.scaling(block, features.dtype)
+            logits = self.linear.logits(scaled)
+            if self.kernel is not None and self.on_kernel is not None:
+                logits += self.on_kernel.logits(self.kernel(scaled))
+            blocks.append(logits)
+        return np.hstack(blocks)

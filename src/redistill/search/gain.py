@@ -1,0 +1,76 @@
+"""How much more often one model is right than another, judged by noisy labels alone.
+
+Agreement with the given labels understates a gain, and under pair flips all but hides it:
+the plain model errs towards the very label that the noise favours. So this looks only at
+rows where the two models differ. On each, the truth is our class, the plain model's, or
+neither, and each case gives the observed label a known chance. The three shares are
+inferred on a grid.
+"""
+
+import numpy as np
+
+from redistill.arrays import Floats, Ints
+from redistill.noise.posterior import probabilities
+from redistill.search.verdict import NEGLIGIBLE_ACCURACY, Verdict, decide, mean_and_error
+
+GRID = 120
+DRAWS = 4000
+
+
+def compare_under_flips(
+    ours: Floats,
+    plain: Ints,
+    given: Ints,
+    likelihood: Floats,
+    *,
+    weights: Floats,
+    units: Ints,
+    rng: np.random.Generator,
+) -> Verdict:
+    """Compare our class-major logits with the plain model's classes.
+
+    Args:
+        likelihood: The chance of each row's given label under each true class, class-major,
+            estimated without these rows.
+    """
+    predicted = ours.argmax(axis=0)
+    differ = np.flatnonzero(predicted != plain)
+    gain = low = high = 0.0
+    if len(differ):
+        cases = _chances_by_case(ours[:, differ], plain[differ], likelihood[:, differ])
+        # Rows of one unit may share their errors, so together they count once.
+        votes = weights[differ] / np.bincount(units[differ], weights[differ])[units[differ]]
+        share, error = mean_and_error((predicted != plain) * 1.0, weights=weights, groups=units)
+        gains = _draw_leads(cases, votes, rng) * rng.normal(share, error, DRAWS).clip(0, 1)
+        gain, low, high = float(gains.mean()), *np.quantile(gains, [0.025, 0.975]).tolist()
+        # The flips are themselves estimated, so the interval must cover what bare agreement says.
+        bare = float(np.average((predicted == given) * 1.0 - (plain == given), weights=weights))
+        low, high = (min(low, bare) if bare <= 0 else low), (max(high, bare) if bare >= 0 else high)
+    outcome = decide(low, high, rows=len(given), negligible=NEGLIGIBLE_ACCURACY)
+    return Verdict(outcome, "given labels", "accuracy", gain, low, high, len(given))
+
+
+def _chances_by_case(ours: Floats, plain: Ints, likelihood: Floats) -> Floats:
+    """Return the given label's chance if ours is right, if plain is, and if neither is."""
+    rows, predicted = np.arange(len(plain)), ours.argmax(axis=0)
+    cases = [likelihood[predicted, rows], likelihood[plain, rows]]
+    if len(ours) > 2:
+        others = ours.copy()
+        others[predicted, rows] = others[plain, rows] = -np.inf
+        cases.append((probabilities(others) * likelihood).sum(axis=0))
+    return np.array(cases, float)
+
+
+def _draw_leads(cases: Floats, votes: Floats, rng: np.random.Generator) -> Floats:
+    """Draw our share less the plain model's from the posterior, under a flat prior."""
+    steps = (np.arange(GRID) + 0.5) / GRID
+    if len(cases) == 2:
+        shares = np.column_stack([steps, 1 - steps])
+    else:
+        ours, plain = (axis.ravel() for axis in np.meshgrid(steps, steps))
+        shares = np.column_stack([ours, plain, 1 - ours - plain])[ours + plain < 1 - 1e-9]
+    chunks = np.array_split(shares, 16)
+    fits = np.concatenate([np.log(chunk @ cases) @ votes for chunk in chunks])
+    chances = np.exp(fits - fits.max())
+    drawn = shares[rng.choice(len(shares), DRAWS, p=chances / chances.sum())]
+    return drawn[:, 0] - drawn[:, 1] + rng.uniform(-1, 1, DRAWS) / GRID

@@ -1,0 +1,128 @@
+"""The rows that the search works on: distinct, weighted, and ordered by fold."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from redistill.arrays import Floats, Ints, Matrix
+from redistill.search.duplicates import fingerprints
+from redistill.search.folds import assign_folds, units_of
+
+MANY_ROWS = 30_000  # From here on, five folds leave each fit plenty of rows.
+ROWS_TO_COMPARE = 1500
+
+
+@dataclass(frozen=True)
+class Split:
+    """The folds that a model learns from, and the run of rows that it is judged on."""
+
+    folds: tuple[int, ...]
+    start: int = 0
+    stop: int = 0
+
+    @property
+    def held(self) -> slice:
+        return slice(self.start, self.stop)
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Rows with the same input, label and group are one row here, with their weights added.
+
+    The order depends on the rows' content and the seed alone. So the order of the caller's
+    rows does not matter, and a weight of two is the same as a repeated row.
+    """
+
+    features: Matrix  # The caller's, untouched.
+    order: Ints  # Each row's place in `features`.
+    origin: Ints  # For each of the caller's rows, its row here; −1 if it has no weight.
+    labels: Ints
+    classes: int
+    weights: Floats  # With a mean of one.
+    identical: Ints  # Equal for rows with the same input.
+    units: Ints  # Equal for rows that must be held out together.
+    bounds: tuple[int, ...]  # Fold f is the rows from bounds[f] to bounds[f + 1].
+
+    @classmethod
+    def of(
+        cls,
+        features: Matrix,
+        labels: Ints,
+        classes: int,
+        rng: np.random.Generator,
+        *,
+        weights: Floats | None = None,
+        groups: Ints | None = None,
+    ) -> "Problem":
+        weights = np.ones(len(labels)) if weights is None else weights
+        used = np.flatnonzero(weights > 0)
+        content = np.unique(fingerprints(features), return_inverse=True)[1]
+        keys = np.column_stack([content, labels, 0 * labels if groups is None else groups])
+        _, firsts, merged = np.unique(keys[used], axis=0, return_index=True, return_inverse=True)
+        rows = used[firsts]
+        identical = np.unique(content[rows], return_inverse=True)[1]
+        units = units_of(
+            features,
+            identical,
+            rng,
+            groups=None if groups is None else groups[rows],
+            labels=labels[rows],
+            order=rows,
+        )
+        folds = assign_folds(units, 10 if len(rows) < MANY_ROWS else 5, rng, labels=labels[rows])
+        by_fold = np.lexsort((rng.random(len(rows)), folds))
+        origin = np.full(len(labels), -1)
+        origin[used] = np.argsort(by_fold)[merged]
+        totals = np.bincount(merged, weights[used])[by_fold]
+        return cls(
+            features,
+            rows[by_fold],
+            origin,
+            labels[rows[by_fold]],
+            classes,
+            (totals / totals.mean()).astype(np.float32),
+            identical[by_fold],
+            units[by_fold],
+            (0, *np.bincount(folds).cumsum().tolist()),
+        )
+
+    def __len__(self) -> int:
+        return len(self.order)
+
+    @property
+    def whole(self) -> Split:
+        return Split(tuple(range(len(self.bounds) - 1)))
+
+    def fifths(self) -> list[Split]:
+        """Hold out each fifth of the rows in turn."""
+        folds = self.whole.folds
+        return [
+            Split(
+                tuple(fold for fold in folds if fold not in held),
+                self.bounds[held[0]],
+                self.bounds[held[-1] + 1],
+            )
+            for held in np.array_split(folds, min(5, len(folds)))
+        ]
+
+    def splits(self) -> list[Split]:
+        """Return as many of the fifths as it takes to hold enough rows to compare models on."""
+        return [split for split in self.fifths() if split.start < ROWS_TO_COMPARE]
+
+    def one_hot(self, rows: slice | Ints = slice(None)) -> Floats:
+        """Return the given labels as class-major targets."""
+        return (self.labels[rows] == np.arange(self.classes)[:, None]).astype(np.float32)
+
+    def balanced_weights(self) -> Floats:
+        """Return weights, with a mean of one, under which every given label counts the same."""
+        weights = self.weights / np.bincount(self.labels, self.weights)[self.labels]
+        return (weights / weights.mean()).astype(np.float32)
+
+    def support(self) -> Ints:
+        """For each row, count the rows of other folds that have its label."""
+        outside = np.bincount(self.labels)[self.labels]
+        for start, stop in pairwise(self.bounds):
+            labels = self.labels[start:stop]
+            outside[start:stop] -= np.bincount(labels)[labels]
+        return outside

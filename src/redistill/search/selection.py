@@ -1,0 +1,76 @@
+"""Blending the candidates on held-out rows, and judging the blend against the plain model."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from redistill.arrays import Floats, Ints
+from redistill.noise.blend import fit_blend
+from redistill.search.gain import compare_under_flips
+from redistill.search.problem import Problem
+from redistill.search.verdict import Verdict, compare_hits
+
+LEAST_SHARE = 0.03  # Of the blend. A candidate with less is not worth a final fit.
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    shares: dict[str, float]  # Of each candidate that is kept; empty if the plain model won.
+    predicted: Ints  # On the held-out rows.
+    verdict: Verdict
+
+
+def select(
+    problem: Problem,
+    candidates: dict[str, Floats],
+    plain: Ints,
+    split_flips: list[Floats],
+    *,
+    balance: Floats | None,
+    rng: np.random.Generator,
+) -> Selection:
+    """Choose from class-major logits for the rows that the problem's splits hold.
+
+    Args:
+        plain: The plain model's classes for those rows.
+        balance: For balanced accuracy, what to add to the logits to even out the classes.
+    """
+    held = slice(0, len(plain))
+    given, weights, units = problem.labels[held], problem.weights[held], problem.units[held]
+    pairs = zip(problem.splits(), split_flips, strict=True)
+    likelihood = np.hstack([flips[:, problem.labels[split.held]] for split, flips in pairs])
+    members = np.stack(list(candidates.values()))
+
+    def shares_on(rows: Ints) -> Floats:
+        blend = fit_blend(members[..., rows], likelihood[:, rows], weights[rows], offsets=False)
+        return blend.shares
+
+    # No row is judged by a blend that it helped to choose.
+    halves = np.unique(units, return_inverse=True)[1] % 2
+    ours = np.empty_like(likelihood)
+    for half in (0, 1):
+        rows, others = np.flatnonzero(halves == half), np.flatnonzero(halves != half)
+        ours[:, rows] = np.tensordot(shares_on(others), members[..., rows], 1)
+    if balance is None:
+        verdict = compare_under_flips(
+            ours, plain, given, likelihood, weights=weights, units=units, rng=rng
+        )
+    else:
+        ours += balance[:, None]
+        verdict = compare_hits(
+            1.0 * (ours.argmax(axis=0) == given),
+            1.0 * (plain == given),
+            basis="given labels",
+            metric="balanced accuracy",
+            weights=problem.balanced_weights()[held],
+            groups=units,
+        )
+    shares = shares_on(np.arange(len(given)))
+    # The blend is the better bet until it trails by more than a standard error.
+    if verdict.gain < -(verdict.high - verdict.gain) / 2 or not shares.any():
+        return Selection(
+            {}, plain, replace(verdict, outcome="no difference", gain=0, low=0, high=0)
+        )
+    sizes = shares * members.std(axis=1).mean(axis=1)
+    kept = zip(candidates, shares.tolist(), sizes >= LEAST_SHARE * sizes.sum(), strict=True)
+    return Selection({name: share for name, share, big in kept if big}, ours.argmax(0), verdict)
