@@ -29,7 +29,7 @@ def _test_scores(summary: Mapping[str, Any]) -> Iterator[Figure]:
             plain = test.get(f"plain_{key}")
             detail = f"on {count(test['rows'])} rows"
             if plain is not None:
-                detail = f"tuned plain model: {spell(plain)}"
+                detail = f"plain model: {spell(plain)}"
             yield Figure(name, spell(test[key]), detail)
 
 
@@ -38,7 +38,7 @@ def _label_figures(summary: Mapping[str, Any]) -> Iterator[Figure]:
     yield Figure("Rows to check", count(flagged), f"{percent(flagged / rows)} of {count(rows)}")
     if truth and flagged:
         found = truth["flagged_wrong"]
-        detail = f"{count(found)} of the {count(truth['wrong'])} wrong labels found"
+        detail = f"{count(found)} of {count(truth['wrong'])} errors found"
         yield Figure("Flagged and truly wrong", percent(found / flagged), detail)
     if summary["noise_rate"] is not None and (summary["verdict"] or {}).get("signal", True):
         name = "Gross errors" if summary["task"] == "regression" else "Wrong labels"

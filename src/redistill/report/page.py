@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
 from redistill.report import charts, numerals
 from redistill.report.flip_map import flip_map
@@ -26,6 +27,7 @@ def render(summary: Mapping[str, Any], pictures: Sequence[Path | bytes] = ()) ->
         percent=numerals.percent,
         chance=numerals.chance,
         number=numerals.number,
+        breakable=_breakable,
     )
     environment.globals.update(
         flip_map=flip_map,
@@ -38,3 +40,8 @@ def render(summary: Mapping[str, Any], pictures: Sequence[Path | bytes] = ()) ->
         figures=headline_figures(summary),
         thumbnails=[thumbnail(picture) for picture in pictures],
     )
+
+
+def _breakable(name: str) -> Markup:
+    """Let a name such as `card_not_working` wrap after an underscore, and not within a word."""
+    return Markup("_<wbr>").join(name.split("_"))

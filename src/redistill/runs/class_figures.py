@@ -9,7 +9,7 @@ from redistill.arrays import Floats, Ints, Labels
 from redistill.noise.audit import Audit
 from redistill.runs.findings import ClassFindings
 
-MOST_PAIRS = 12
+MOST_PAIRS = 10
 MOST_CELLS = 4000
 SMALLEST_SHARE = 0.005  # Rounds to 1%.
 

@@ -33,7 +33,7 @@ def fit(data: Any, options: FitOptions, observer: Observer) -> Findings:
         progress=observer.progress,
     )
     observer.hear(dataset.notes, dataset.warnings)
-    test = _read_test(data, dataset, options, observer)
+    test = find_test(data, dataset, options, observer)
     return fit_dataset(dataset, test, options, observer)
 
 
@@ -49,10 +49,10 @@ def fit_dataset(
         device=options.device,
         progress=observer.progress,
     )
-    dataset = _remark(dataset.without(encoded.unreadable), observer, notes=encoded.notes)
+    dataset = remark(dataset.without(encoded.unreadable), observer, notes=encoded.notes)
     groups = None if dataset.groups is None else np.unique(dataset.groups, return_inverse=True)[1]
     estimator = task.estimator().fit(
-        encoded.features, _labels(dataset), groups=groups, progress=observer.progress
+        encoded.features, labels_of(dataset), groups=groups, progress=observer.progress
     )
     model = EncodedModel(encoder, estimator)
     findings = Findings(
@@ -71,7 +71,7 @@ def fit_dataset(
     return findings if test is None else _test(findings, model, test, task, observer)
 
 
-def _read_test(
+def find_test(
     data: Any, dataset: Dataset, options: FitOptions, observer: Observer
 ) -> Dataset | None:
     source = options.test
@@ -96,14 +96,14 @@ def _test(
         raise InputError(f"No picture of the test set could be read. {last.id}: {last.reason}")
     estimator = model.estimator
     scores, verdict = task.score(
-        _labels(test),
+        labels_of(test),
         estimator.predict(encoded.features),
         estimator.plain_.predict(encoded.features),
     )
-    warnings = [*test.warnings, *_test_warnings(test, findings.dataset)]
+    warnings = [*test.warnings, *doubts_about_test(test, findings.dataset)]
     return replace(
         findings,
-        dataset=_remark(findings.dataset, observer, warnings=warnings),
+        dataset=remark(findings.dataset, observer, warnings=warnings),
         test=scores,
         # That the features carry no signal is the first thing to say, whatever the test shows.
         verdict=verdict if estimator.verdict_.signal else estimator.verdict_,
@@ -112,7 +112,7 @@ def _test(
     )
 
 
-def _test_warnings(test: Dataset, training: Dataset) -> list[str]:
+def doubts_about_test(test: Dataset, training: Dataset) -> list[str]:
     warnings = []
     if test.skipped:
         warnings.append(f"Left out of the test set: {len(test.skipped):,}. See skipped.csv.")
@@ -126,7 +126,7 @@ def _test_warnings(test: Dataset, training: Dataset) -> list[str]:
     return warnings
 
 
-def _remark(
+def remark(
     dataset: Dataset, observer: Observer, *, notes: Sequence[str] = (), warnings: Sequence[str] = ()
 ) -> Dataset:
     """Say something now, and keep it for the report."""
@@ -134,6 +134,6 @@ def _remark(
     return replace(dataset, notes=(*dataset.notes, *notes), warnings=(*dataset.warnings, *warnings))
 
 
-def _labels(dataset: Dataset) -> Labels:
+def labels_of(dataset: Dataset) -> Labels:
     assert dataset.labels is not None
     return dataset.labels

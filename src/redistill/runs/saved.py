@@ -96,7 +96,7 @@ def _with_gaps(answers: Answers, dataset: Dataset) -> Answers:
     gaps = [row for row in dataset.skipped if row.position is not None]
     if not gaps:
         return answers
-    order = np.argsort([*dataset.positions, *(row.position for row in gaps)])
+    order = np.array([*dataset.positions, *(row.position for row in gaps)]).argsort()
     blank = np.nan if dataset.schema.task == "regression" else None
     warning = f"Rows without a prediction: {len(gaps):,}. The first, {gaps[0].id}: {gaps[0].reason}"
     return Answers(
