@@ -38,7 +38,7 @@ class Pretrained:
         self._name = name
         self._revision = revision
         self._expected_digest = digest
-        self._place = str(local_copy or name)
+        self._place = str(Path(local_copy).expanduser().absolute()) if local_copy else name
 
     @property
     def folder(self) -> Path:

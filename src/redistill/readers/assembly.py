@@ -70,7 +70,7 @@ class Draft:
             path=None if self.path is None else str(self.path.absolute()),
             digest=source_digest(ids, hashes, self.labels),
             dialect=self.dialect,
-            features_path=self.features_path and str(self.features_path.absolute()),
+            features_path=str(self.features_path.absolute()) if self.features_path else None,
         )
         return Dataset(
             *(ids, self.inputs, self.labels, self.groups, hashes, positions, schema, source),

@@ -43,7 +43,7 @@ def depends_on_order(cell: str) -> bool:
 def parse_dates(cells: Sequence[str], order: str) -> Floats:
     """Return days since 1970 in UTC, and NaN for a cell that is not a date."""
     days = _days([cell if _YEAR_FIRST.fullmatch(cell) else None for cell in cells], "ISO8601")
-    left = [row for row in np.flatnonzero(np.isnan(days)) if _is_date(cells[row])]
+    left = [row for row in np.flatnonzero(np.isnan(days)).tolist() if _is_date(cells[row])]
     days[left] = _days([_month_first(cells[row], order) for row in left], "mixed")
     return days
 

@@ -30,12 +30,12 @@ class Decoded:
 
 
 def unpack(packed: bytes, name: str) -> bytes:
-    content = io.BytesIO()
+    source, content = io.BytesIO(packed), io.BytesIO()
     try:
-        with gzip.open(io.BytesIO(packed)) as file:
+        with gzip.open(source) as file:
             while block := file.read(2**22):
                 content.write(block)
-                check_unpacked_size(content.tell(), len(packed), name)
+                check_unpacked_size(content.tell(), source.tell(), name)
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{name} is a damaged gzip file ({error}). Copy it again.") from error
     return content.getvalue()

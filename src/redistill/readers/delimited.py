@@ -25,7 +25,7 @@ def read_delimited(text: str, name: str, dialect: Dialect, familiar: Collection[
         if declared := re.match(r'"?sep=(.)"?[ \t]*(?=[\r\n])', text, re.IGNORECASE):
             delimiter, text = declared[1], text[declared.end() :]
         else:
-            delimiter = _find_delimiter(text[:_SAMPLE_CHARACTERS], familiar)
+            delimiter = _find_delimiter(text.lstrip("\r\n")[:_SAMPLE_CHARACTERS], familiar)
         dialect = replace(dialect, delimiter=None if delimiter == _NO_DELIMITER else delimiter)
         try:
             return table_from_records(_records(text, name, delimiter), name, dialect, familiar)

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from redistill.errors import InputError
-from redistill.readers.limits import check_columns
+from redistill.readers.limits import check_columns, check_unpacked_size
 from redistill.readers.table import Dialect, Table, cell_text, column_names, is_numeric, text_array
 
 
@@ -29,6 +29,8 @@ def read_parquet(content: bytes, name: str, dialect: Dialect) -> Table:
     try:
         with parquet.ParquetFile(pa.BufferReader(content)) as file:
             check_columns(file.metadata.num_columns, name)
+            cells = file.metadata.num_rows * file.metadata.num_columns
+            check_unpacked_size(cells, len(content), name)
             stored = file.read()
         while any(pa.types.is_struct(field.type) for field in stored.schema):
             stored = stored.flatten()

@@ -27,8 +27,8 @@ def table_from_records(
     `familiar` holds the keys of names that the header is likely to have.
     """
     records = iter(records)
-    top = _top(records, name)
-    header_row = find_header(top, familiar)
+    places, top = _top(records, name)
+    header_row = _find_header(top, familiar)
     names = column_names(top[header_row], name)
     arrays = _columns(_rows(chain(top[header_row + 1 :], records), len(names), name), len(names))
     columns = {
@@ -38,11 +38,11 @@ def table_from_records(
     }
     titles = sum(map(bool, map(_filled, top[:header_row])))
     note = f"{name}: passed over {counted(titles, 'row')} above the header {quoted(columns, 3)}."
-    dialect = replace(dialect, header_row=header_row)
+    dialect = replace(dialect, header_row=places[header_row])
     return Table(name, columns, dialect, notes=(note,) if titles else ())
 
 
-def find_header(top: Sequence[Record], familiar: Collection[str]) -> int:
+def _find_header(top: Sequence[Record], familiar: Collection[str]) -> int:
     """Return the index of the record that names the columns."""
     places = [place for place, record in enumerate(top) if _filled(record)]
     rows = [top[place] for place in places]
@@ -63,18 +63,21 @@ def find_header(top: Sequence[Record], familiar: Collection[str]) -> int:
     return places[chosen]
 
 
-def _top(records: Iterator[Record], name: str) -> list[Record]:
-    top: list[Record] = []
-    filled = 0
-    for record in records:
+def _top(records: Iterator[Record], name: str) -> tuple[list[int], list[Record]]:
+    """Return the first records but for bare line breaks, and the place of each in the file."""
+    places, top, filled = [], [], 0
+    for place, record in enumerate(records):
+        if not record:
+            continue
         check_columns(len(record), name)
+        places.append(place)
         top.append(record)
         filled += bool(_filled(record))
         if filled == _RECORDS_SEARCHED:
             break
     if not filled:
         raise InputError(f"{name} is empty. It needs a header row and rows of data.")
-    return top
+    return places, top
 
 
 def _filled(record: Record) -> list[str]:

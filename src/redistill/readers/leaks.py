@@ -60,4 +60,6 @@ def _tracks(values: Floats, targets: Floats) -> bool:
     if known.sum() < _FEWEST_ROWS:
         return False
     ranks = [np.unique(side[known], return_inverse=True)[1] for side in (values, targets)]
-    return all(side.any() for side in ranks) and bool(abs(np.corrcoef(*ranks)[0, 1]) > 0.999)
+    return all(side.any() for side in ranks) and bool(
+        abs(np.corrcoef(np.stack(ranks))[0, 1]) > 0.999
+    )

@@ -10,6 +10,7 @@ _MISSING = re.compile(
     r"|n/?a|n\.a\.|<na>|nan|nat|null|none|nil|missing|unknown|[-–—?.]+|[+-]?inf(inity)?|#[\w/]+[!?]?",
     re.IGNORECASE,
 )
+_PLAIN = re.compile(r"-?\d+(\.\d+)?")
 _NUMBER = re.compile(
     r"(?P<open>\()?(?P<sign>[+-])?(?:[$€£¥₹] ?)?(?P<inner_sign>-)?"
     r"(?P<digits>[.,]?\d(?:[\d.,' ]{0,400}\d)?\.?)(?P<exponent>[eE][+-]?\d{1,4})?(?P<late_sign>-)?"
@@ -58,6 +59,8 @@ def evident_mark(cells: Iterable[str]) -> str | None:
 
 def are_numbers(sample: list[str]) -> bool:
     """Tell whether a column holds numbers, allowing for a few stray words."""
+    if sample and all(map(_PLAIN.fullmatch, sample)):
+        return True
     present = [cell for cell in sample if not is_missing(cell)]
     numbers = [cell for cell in present if possible_marks(cell)]
     units = {parts["unit"] for cell in numbers if (parts := _parts(cell))} - {None}

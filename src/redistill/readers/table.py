@@ -133,7 +133,7 @@ def cell_text(value: Any) -> str:
         # Half of an emoji, as JSON allows and cut-off exports hold, is not valid in UTF-8.
         return value if value.isascii() else value.encode(errors="replace").decode()
     if isinstance(value, float | np.floating):
-        is_whole = value.is_integer() and abs(value) < 2**63
+        is_whole = value.is_integer() and abs(float(value)) < 2**63
         return "" if math.isnan(value) else str(int(value) if is_whole else value)
     if isinstance(value, numbers.Number | Decimal | np.bool_ | datetime.date | datetime.time):
         return str(value)
