@@ -1,0 +1,97 @@
+"""The features on which ridge is fitted, and the model that results."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.extmath import randomized_svd
+
+from redistill.arrays import Floats, Matrix
+from redistill.linear.lift import BLOCK
+from redistill.search.regression.columns import Columns
+from redistill.search.regression.kernel import BlendedLift, Kernel
+
+MOST_DECOMPOSED = 3_000
+AXES = 1_000
+
+
+def dense(rows: Matrix) -> Floats:
+    return np.asarray(rows.toarray() if sparse.issparse(rows) else rows, dtype=float)
+
+
+class Features(Protocol):
+    def __call__(self, rows: Matrix) -> Matrix: ...
+
+    def model(self, coef: Floats, intercept: float) -> "RidgeModel":
+        """Return the predictor of the input that has these coefficients on the features."""
+        ...
+
+
+@dataclass(frozen=True, eq=False)
+class RidgeModel:
+    """A linear function of the input, or of its `columns` and their `lift`."""
+
+    coef: Floats
+    intercept: float
+    columns: Columns | None = None
+    stretch: Floats | None = None
+    lift: BlendedLift | None = None
+    dual: Floats | None = None  # One coefficient for each landmark.
+
+    def predict(self, X: Matrix) -> Floats:
+        """Return the predicted target of each row."""
+        rows = sparse.csr_array(X) if sparse.issparse(X) else np.asarray(X)
+        if self.columns is None or self.lift is None:
+            return rows @ self.coef + self.intercept
+        predicted = np.full(rows.shape[0], self.intercept)
+        for first in range(0, len(predicted), BLOCK):
+            points = self.columns(dense(rows[first : first + BLOCK]))
+            bends = self.lift(points * self.stretch) @ self.dual
+            predicted[first : first + BLOCK] += points @ self.coef + bends
+        return predicted
+
+
+@dataclass(frozen=True, eq=False)
+class AsGiven:
+    """The input itself or, when both of its sides are too long, its leading singular axes."""
+
+    axes: Floats | None
+
+    @classmethod
+    def of(cls, rows: Matrix, rng: np.random.Generator) -> "AsGiven":
+        if min(rows.shape) <= MOST_DECOMPOSED:
+            return cls(None)
+        return cls(randomized_svd(rows, AXES, n_iter=1, random_state=rng.integers(2**31))[2].T)
+
+    def __call__(self, rows: Matrix) -> Matrix:
+        return rows if self.axes is None else rows @ self.axes
+
+    def model(self, coef: Floats, intercept: float) -> RidgeModel:
+        return RidgeModel(coef if self.axes is None else self.axes @ coef, intercept)
+
+
+class Lifted:
+    """The standardised columns beside their Nyström features."""
+
+    def __init__(self, columns: Columns, kernel: Kernel, landmarks: Matrix) -> None:
+        self.columns, self.kernel = columns, kernel
+        self.lift = BlendedLift(columns(dense(landmarks)) * kernel.stretch, 1.0, kernel.blend)
+        self.whitening = self.lift.whitening()
+
+    def __call__(self, rows: Matrix) -> Floats:
+        width = len(self.kernel.stretch)
+        features = np.empty((rows.shape[0], width + len(self.whitening)))
+        for first in range(0, len(features), BLOCK):
+            points, block = (
+                self.columns(dense(rows[first : first + BLOCK])),
+                features[first:][:BLOCK],
+            )
+            block[:, :width] = self.kernel.linear_scale * points
+            block[:, width:] = self.lift(points * self.kernel.stretch) @ self.whitening
+        return features
+
+    def model(self, coef: Floats, intercept: float) -> RidgeModel:
+        linear, lifted = np.split(coef, [len(self.kernel.stretch)])
+        linear, dual = self.kernel.linear_scale * linear, self.whitening @ lifted
+        return RidgeModel(linear, intercept, self.columns, self.kernel.stretch, self.lift, dual)

@@ -1,0 +1,128 @@
+"""Fit the robust student and the plain ridge to one set of rows.
+
+Each row's weight is multiplied by the chance that its target is sound. That is the fixed point
+of distilling with a xi for each row: its chance of being wrong. The weights, the kernel and
+ridge's settings are improved in turn, on lifts that grow as the kernel settles.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from redistill.arrays import Bools, Floats, Ints, Matrix
+from redistill.search.regression.cells import Cells
+from redistill.search.regression.columns import Columns
+from redistill.search.regression.features import AsGiven, Features, Lifted, RidgeModel, dense
+from redistill.search.regression.gross_errors import GrossErrors, find_gross_errors
+from redistill.search.regression.kernel import Evidence, Kernel
+from redistill.search.regression.tuning import RidgePath, Tuned
+
+LANDMARKS = (250, 600, 1_500)
+STAGES = len(LANDMARKS) + 1
+MOST_LIFTED_NUMBERS = 40_000_000
+MOST_LIFTED_COLUMNS = 2_048
+FEWEST_LIFTED_ROWS = 30
+EVIDENCE_ROWS = 1_000
+COLUMN_ROWS = 5_000
+REWEIGHTINGS = 3
+SETTLED = 0.003
+LEAST_TRUST = 1e-4
+WILD_AT_SIGHT = 10.0
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Rows to fit, of at least two units."""
+
+    rows: Matrix
+    targets: Floats
+    weights: Floats  # Positive, and about 1.
+    units: Ints  # Numbered from 0.
+
+    def where(self, kept: Ints | Bools) -> "Sample":
+        units = np.unique(self.units[kept], return_inverse=True)[1]
+        return Sample(self.rows[kept], self.targets[kept], self.weights[kept], units)
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """The student on one set of features."""
+
+    features: Features
+    student: Tuned
+    errors: GrossErrors
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    best: Candidate
+    ours: RidgeModel
+    plain: RidgeModel
+
+
+def fit_sample(sample: Sample, rng: np.random.Generator, report: Callable[[int], None]) -> Fit:
+    """Try the input as it is and lifted. `report` is told how many STAGES are done."""
+    report(0)
+    best = _reweighted(sample, AsGiven.of(sample.rows, rng), None)
+    count, width = sample.rows.shape
+    if count >= FEWEST_LIFTED_ROWS and width <= MOST_LIFTED_COLUMNS:
+        lifted = _lifted(sample, rng, report)
+        best = min(best, lifted, key=lambda candidate: candidate.errors.misfit)
+    path = RidgePath(best.features(sample.rows), sample.targets, sample.weights, sample.units)
+    ours, plain = (
+        best.features.model(tuned.coef, tuned.intercept)
+        for tuned in (best.student, path.best(distilled=False))
+    )
+    report(STAGES)
+    return Fit(best, ours, plain)
+
+
+def _lifted(sample: Sample, rng: np.random.Generator, report: Callable[[int], None]) -> Candidate:
+    shuffled = rng.permutation(len(sample.targets))
+    columns = Columns.of(dense(sample.rows[shuffled[:COLUMN_ROWS]]))
+    kernel = Kernel.first_guess(len(columns.centres) + len(columns.ranked))
+    affordable = max(MOST_LIFTED_NUMBERS // len(shuffled), LANDMARKS[0])
+    last: Candidate | None = None
+    for stage, landmarks in enumerate(LANDMARKS, start=1):
+        if last is not None:
+            kernel = _evidence(sample, columns, last.errors, shuffled).best_kernel(kernel)
+        features = Lifted(columns, kernel, sample.rows[shuffled[: min(landmarks, affordable)]])
+        last = _reweighted(sample, features, last)
+        report(stage)
+    assert last is not None
+    return last
+
+
+def _evidence(sample: Sample, columns: Columns, errors: GrossErrors, shuffled: Ints) -> Evidence:
+    """Take some of the rows that are probably sound."""
+    trusted = errors.p_wrong <= max(0.5, np.median(errors.p_wrong))
+    chosen = shuffled[trusted[shuffled]][:EVIDENCE_ROWS]
+    some = sample.where(chosen)
+    targets = (some.targets - some.targets.mean()) / (some.targets.std() or 1)
+    weights = some.weights * np.maximum(1 - errors.p_wrong[chosen], LEAST_TRUST)
+    return Evidence(columns(dense(some.rows)), targets, weights / weights.mean(), some.units)
+
+
+def _reweighted(sample: Sample, features: Features, start: Candidate | None) -> Candidate:
+    """Alternate between fitting the student and judging each target by its held-out miss."""
+    matrix, targets = features(sample.rows), sample.targets
+    cells = Cells.of(targets)
+    if start is None:
+        expected = np.full(len(targets), cells.centre)
+        trust = (abs(cells.values) <= WILD_AT_SIGHT).astype(float)
+    else:
+        expected, trust = start.student.predicted, 1 - start.errors.p_wrong
+    for _ in range(REWEIGHTINGS):
+        # No weight may be zero, and a wild enough target would tell through any other.
+        weights = np.maximum(trust, LEAST_TRUST)
+        blended = np.where(trust < LEAST_TRUST, expected, targets)
+        student = RidgePath(matrix, blended, sample.weights * weights, sample.units).best(
+            distilled=True
+        )
+        errors = find_gross_errors(cells, student.predicted, sample.weights, student.remoteness)
+        change = np.mean(abs(1 - errors.p_wrong - trust))
+        expected, trust = student.predicted, 1 - errors.p_wrong
+        if change < SETTLED:
+            break
+    return Candidate(features, student, errors)

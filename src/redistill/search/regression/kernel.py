@@ -1,0 +1,136 @@
+"""Learn the kernel's shape, and a length scale for each column, by Gaussian-process evidence.
+
+The kernel is a blend of a rough, a once-differentiable and a smooth function of the distance,
+plus a linear part. Ridge on its lift is that process's mean.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg, optimize
+
+from redistill.arrays import Floats, Ints
+from redistill.linear.lift import Lift, squared_distances
+
+STEPS = 15
+SHAPES = 3
+# The variances of the three shapes, the linear part, a unit's shared offset and the noise.
+FIRST_VARIANCES = (0.1, 0.4, 0.4, 0.1, 0.03, 0.2)
+LOG_BOUNDS = (-13.0, 7.0)
+VARIANCE_PRIOR = 4.0
+FARTHEST = 20.0
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    """A kernel on standardised columns, for targets of variance 1."""
+
+    stretch: Floats  # (d,): each column's inverse length scale
+    variances: Floats  # As in FIRST_VARIANCES.
+
+    @classmethod
+    def first_guess(cls, width: int) -> "Kernel":
+        return cls(np.full(width, 1.5 / np.sqrt(width)), np.array(FIRST_VARIANCES))
+
+    @property
+    def blend(self) -> Floats:
+        return self.variances[:SHAPES] / self.variances[:SHAPES].sum()
+
+    @property
+    def linear_scale(self) -> float:
+        """The factor on the columns that puts them beside a lift of variance 1."""
+        ratio = self.variances[SHAPES] / self.variances[:SHAPES].sum()
+        return float(np.sqrt(ratio / len(self.stretch)))
+
+
+@dataclass(frozen=True, eq=False)
+class BlendedLift(Lift):
+    """A `Lift` whose kernel is a blend of the three shapes."""
+
+    blend: Floats
+
+    def __call__(self, features: Floats) -> Floats:
+        shapes = _shapes(_distances(features, self.landmarks, self.gamma))
+        return np.tensordot(self.blend, shapes, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Some rows on which to judge kernels. Targets have mean 0 and variance 1."""
+
+    points: Floats
+    targets: Floats
+    weights: Floats
+    units: Ints
+
+    def best_kernel(self, start: Kernel) -> Kernel:
+        """Climb from `start` for a few steps."""
+        logs = np.log(np.concatenate([start.stretch, start.variances]))
+        found = optimize.minimize(
+            self.loss,
+            logs,
+            jac=True,
+            method="L-BFGS-B",
+            bounds=[LOG_BOUNDS] * len(logs),
+            options={"maxiter": STEPS, "maxfun": STEPS + 5, "ftol": 1e-4},
+        )
+        return Kernel(*np.split(np.exp(found.x), [len(start.stretch)]))
+
+    def loss(self, logs: Floats) -> tuple[float, Floats]:
+        """Return the negative log posterior per row, and its gradient in the logs of a `Kernel`."""
+        rows, width = self.points.shape
+        stretch, variances = np.split(np.exp(logs), [width])
+        stretched = self.points * stretch
+        distances = _distances(stretched, stretched, 1.0)
+        np.fill_diagonal(distances, 0)
+        parts = [
+            *_shapes(distances),
+            self.points @ (self.points.T / width),
+            self.units[:, None] == self.units,
+        ]
+        covariance = np.diag(variances[-1] / self.weights)
+        for variance, part in zip(variances[:-1], parts, strict=True):
+            covariance += variance * part
+        value, slope = _gaussian_loss(covariance, self.targets)
+        by_variance = [np.vdot(slope, part) for part in parts]
+        by_variance.append(slope.diagonal() @ (1 / self.weights))
+        # Each shape's derivative in the distance r, over −r.
+        rough = np.divide(parts[0], distances, out=np.zeros_like(slope), where=distances > 1e-6)
+        slope *= variances[0] * rough + variances[1] * parts[0] + variances[2] / 4 * parts[2]
+        by_stretch = 2 * ((slope @ stretched) * stretched).sum(axis=0)
+        by_stretch -= 2 * slope.sum(axis=1) @ stretched**2
+        prior, prior_slope = _prior(logs, width)
+        gradient = np.concatenate([by_stretch, variances * by_variance]) + prior_slope
+        return (value + prior) / rows, gradient / rows
+
+
+def _distances(points: Floats, others: Floats, gamma: float) -> Floats:
+    return np.sqrt(gamma * squared_distances(points, others)).clip(max=FARTHEST)
+
+
+def _shapes(distances: Floats) -> list[Floats]:
+    """Return the Matérn kernels of order 1/2 and 3/2, and the Gaussian one."""
+    decay = np.exp(-distances)
+    return [decay, (1 + distances) * decay, np.exp(distances**2 / -8)]
+
+
+def _gaussian_loss(covariance: Floats, targets: Floats) -> tuple[float, Floats]:
+    """Return the negative log density of the targets, and its gradient in the covariance."""
+    factor = linalg.cholesky(covariance.T, lower=True, overwrite_a=True, check_finite=False)
+    dual = linalg.cho_solve((factor, True), targets, check_finite=False)
+    value = targets @ dual / 2 + np.log(factor.diagonal()).sum()
+    lower = linalg.lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
+    inverse = lower.T + lower
+    np.fill_diagonal(inverse, lower.diagonal())
+    inverse -= np.outer(dual, dual)
+    inverse /= 2
+    return float(value), inverse
+
+
+def _prior(logs: Floats, width: int) -> tuple[float, Floats]:
+    """Hold the length scales together, more firmly when they are many, and the variances sane."""
+    spread = np.clip(10 / np.sqrt(width), 0.3, 2.0)
+    deviations = np.repeat([spread, VARIANCE_PRIOR], [width, len(FIRST_VARIANCES)])
+    centres = np.concatenate([np.full(width, logs[:width].mean()), np.log(FIRST_VARIANCES)])
+    scores = (logs - centres) / deviations
+    return float(scores @ scores / 2), scores / deviations

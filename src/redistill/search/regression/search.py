@@ -1,0 +1,168 @@
+"""From rows and noisy targets to a model, an audit and a verdict."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from redistill.arrays import Bools, Floats, Ints, Matrix
+from redistill.errors import InputError
+from redistill.noise.audit import CONFLICT, NOT_JUDGED, OK, SUSPECT, Audit
+from redistill.progress import Progress
+from redistill.search.duplicates import identical_rows
+from redistill.search.folds import assign_folds, units_of
+from redistill.search.regression.cells import Cells
+from redistill.search.regression.columns import Columns
+from redistill.search.regression.comparison import compare_errors, has_signal
+from redistill.search.regression.features import RidgeModel, dense
+from redistill.search.regression.fitting import (
+    MOST_LIFTED_COLUMNS,
+    MOST_LIFTED_NUMBERS,
+    STAGES,
+    Fit,
+    Sample,
+    fit_sample,
+)
+from redistill.search.regression.gross_errors import find_gross_errors
+from redistill.search.regression.record import RegressionSearch
+from redistill.search.regression.tuning import FOLDS, XI_GRID
+from redistill.search.repeats import distinct_rows
+from redistill.search.verdict import FEWEST_ROWS, Verdict
+
+# Folds are held out for the verdict, one at a time, until they add up to this much.
+ENOUGH_ROWS = 400
+ENOUGH_UNITS = 20
+FEWEST_UNITS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class RegressionResult:
+    ours: RidgeModel
+    plain: RidgeModel
+    audit: Audit
+    verdict: Verdict
+    search: RegressionSearch
+
+
+def search_regression(
+    rows: Matrix,
+    targets: Floats,
+    *,
+    weights: Floats | None,
+    groups: Ints | None,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> RegressionResult:
+    """Run the whole search without each fold that the verdict needs, and then on every row."""
+    sample, places = _sample(rows, targets, weights, groups, rng)
+    verdict = _verdict(sample, rng, partial(progress, "Comparing with plain ridge"))
+    fit = fit_sample(sample, rng, lambda done: progress("Fitting every row", done, STAGES))
+    judged = (places >= 0) & verdict.signal & (len(sample.targets) >= FEWEST_ROWS)
+    suggested = fit.best.student.predicted[places]
+    if (places < 0).any():
+        suggested[places < 0] = fit.ours.predict(rows[places < 0])
+    p_wrong = np.where(places >= 0, fit.best.errors.p_wrong[places], 0.0)
+    audit = _audit(rows, targets, suggested, p_wrong, judged)
+    return RegressionResult(fit.ours, fit.plain, audit, verdict, _record(fit, sample))
+
+
+def _sample(
+    rows: Matrix,
+    targets: Floats,
+    weights: Floats | None,
+    groups: Ints | None,
+    rng: np.random.Generator,
+) -> tuple[Sample, Ints]:
+    """Return the distinct rows, sorted so that their order cannot matter, and their places."""
+    distinct = distinct_rows(rows, targets, weights, groups)
+    fingerprints = rows[distinct.rows] @ rng.standard_normal(rows.shape[1])
+    order = np.lexsort((fingerprints, targets[distinct.rows]))
+    chosen = distinct.rows[order]
+    points = rows = rows[chosen]
+    if rows.shape[1] <= MOST_LIFTED_COLUMNS and np.prod(rows.shape) <= MOST_LIFTED_NUMBERS:
+        rows = dense(rows)
+        points = Columns.of(rows)(rows)
+    units = units_of(
+        points, identical_rows(rows), rng, groups=None if groups is None else groups[chosen]
+    )
+    if units.max() == 0:
+        raise InputError(
+            "The rows make up only 1 sample that can be held out: they have one input, or one "
+            "group. Add other rows, or leave the groups out."
+        )
+    shares = distinct.weights[order] / distinct.weights.mean()
+    places = np.where(distinct.places >= 0, np.argsort(order)[distinct.places], -1)
+    return Sample(rows, targets[chosen], shares, units), places
+
+
+def _verdict(
+    sample: Sample, rng: np.random.Generator, progress: Callable[[int, int], None]
+) -> Verdict:
+    """Compare the two models on held-out rows, less those that both miss grossly.
+
+    With those rows in, the model that bends towards gross errors would be paid for it.
+    """
+    count = len(sample.targets)
+    if count < FEWEST_ROWS or sample.units.max() + 1 < FEWEST_UNITS:
+        return Verdict("cannot tell", "given labels", "RMSE", 0.0, 0.0, 0.0, 0)
+    folds = assign_folds(sample.units, FOLDS, rng)
+    needed = _folds_needed(folds, sample.units)
+    predicted = np.empty((2, count))
+    for fold in range(needed):
+
+        def report(done: int, before: int = fold * STAGES) -> None:
+            progress(before + done, needed * STAGES)
+
+        fit = fit_sample(sample.where(folds != fold), rng, report)
+        unseen = sample.rows[folds == fold]
+        predicted[:, folds == fold] = fit.ours.predict(unseen), fit.plain.predict(unseen)
+    scored = folds < needed
+    held, predicted = sample.where(scored), predicted[:, scored]
+    cells = Cells.of(held.targets)
+    doubts = [find_gross_errors(cells, one, held.weights).p_wrong for one in predicted]
+    doubt = np.min(doubts, axis=0)
+    fair = doubt <= max(0.5, np.median(doubt))
+    verdict = compare_errors(
+        held.targets[fair],
+        *predicted[:, fair],
+        basis="given labels",
+        weights=held.weights[fair],
+        groups=held.units[fair],
+    )
+    signal = has_signal(
+        held.targets, predicted[0], folds=folds[scored], weights=held.weights, groups=held.units
+    )
+    return verdict if signal else replace(verdict, outcome="cannot tell", signal=False)
+
+
+def _folds_needed(folds: Ints, units: Ints) -> int:
+    rows = np.bincount(folds).cumsum()
+    draws = np.bincount(folds[np.unique(units, return_index=True)[1]]).cumsum()
+    return min(1 + int(np.sum((rows < ENOUGH_ROWS) | (draws < ENOUGH_UNITS))), len(rows))
+
+
+def _audit(
+    rows: Matrix, targets: Floats, suggested: Floats, p_wrong: Floats, judged: Bools
+) -> Audit:
+    """Repeated measurements always differ a little, so only a flagged one is a conflict."""
+    flagged = judged & (p_wrong > 0.5)
+    inputs = identical_rows(rows)
+    first_target = targets[np.unique(inputs, return_index=True)[1]]
+    disputed = np.bincount(inputs, targets != first_target[inputs])[inputs] > 0
+    status = np.select([~judged, flagged & disputed, flagged], [NOT_JUDGED, CONFLICT, SUSPECT], OK)
+    return Audit(targets.copy(), suggested, p_wrong, flagged, status)
+
+
+def _record(fit: Fit, sample: Sample) -> RegressionSearch:
+    student = fit.best.student
+    landmarks = 0 if fit.ours.dual is None else len(fit.ours.dual)
+    kind = "kernel ridge" if landmarks else "ridge"
+    return RegressionSearch(
+        method=f"self-distilled {kind} that discounts gross errors",
+        settings={"alpha": student.alpha, "xi": student.xi, "landmarks": landmarks},
+        noise_rate=float(np.average(fit.best.errors.p_wrong, weights=sample.weights)),
+        xi=student.xi,
+        xi_grid=XI_GRID.copy(),
+        xi_errors=student.xi_errors,
+    )
