@@ -1,0 +1,166 @@
+"""The job of `redistill corrupt`: a table in, and its copy with some wrong labels out."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from redistill import noise
+from redistill.arrays import Floats, Ints, Labels
+from redistill.errors import InputError
+from redistill.noise.corruption_checks import check_rate
+from redistill.readers import Table, read_table, read_training, roles
+from redistill.readers.formats import as_path
+from redistill.readers.labels import guess_task, merge_spellings
+from redistill.readers.numbers import are_numbers, parse_number
+from redistill.readers.values import ValueReader
+from redistill.runs.corrupt_copy import Changes, write_copy
+from redistill.runs.corrupt_rules import read_hierarchy, read_matrix
+from redistill.runs.observer import Observer
+
+NUMERIC_KINDS = {
+    "additive": noise.add_noise,
+    "gross": noise.add_gross_errors,
+    "swap": noise.swap_targets,
+}
+_USED_ONLY_BY = {
+    "hierarchy": ("hierarchical",),
+    "matrix": ("matrix",),
+    "scale": ("additive", "gross"),
+    "features": ("adversarial",),
+    "encoder": ("adversarial",),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Corruption:
+    """The command's options."""
+
+    kind: str
+    rate: float | None = None
+    label: str | None = None
+    hierarchy: Path | None = None
+    matrix: Path | None = None
+    scale: float | None = None
+    features: Path | None = None
+    encoder: str | None = None
+    sheet: str | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for option, kinds in _USED_ONLY_BY.items():
+            if getattr(self, option) is not None and self.kind not in kinds:
+                raise InputError(f"--{option} goes only with --kind {' or '.join(kinds)}.")
+        if self.kind == "hierarchical" and self.hierarchy is None:
+            raise InputError(
+                "--kind hierarchical needs --hierarchy FILE: each class and its group."
+            )
+        if self.kind == "matrix":
+            if self.matrix is None or self.rate is not None:
+                raise InputError("--kind matrix needs --matrix FILE, and takes no --rate.")
+        elif self.rate is None:
+            raise InputError(f"--kind {self.kind} needs --rate, such as 0.2 for 20% of the rows.")
+        else:
+            check_rate(self.rate)
+
+
+def corrupt_file(data: Path, out: Path, how: Corruption, observer: Observer) -> tuple[int, int]:
+    """Write the copy, and return how many labels changed and how many rows have one."""
+    _require_safe(data, out, how)
+    table = read_table(data, sheet=how.sheet, expect=[how.label] if how.label else [])
+    named = roles.Named.find(table, how.label, (), None, None, ())
+    column = roles.choose_label(table, named, has_features=how.features is not None)
+    observer.hear([*table.notes, f"Label: {column!r}."], ())
+    corrupted = _corrupt_targets if how.kind in NUMERIC_KINDS else _corrupt_classes
+    rows, before, after = corrupted(table, column, how, observer)
+    # A value that the column already holds is copied from there, with its type and spelling.
+    holder = dict(zip(before[::-1].tolist(), rows[::-1].tolist(), strict=True))
+    changed = dict(
+        zip(rows[before != after].tolist(), after[before != after].tolist(), strict=True)
+    )
+    copied = {row: holder[value] for row, value in changed.items() if value in holder}
+    numbers = {row: value for row, value in changed.items() if value not in holder}
+    write_copy(table, out, Changes(column, copied, numbers))
+    return len(changed), len(rows)
+
+
+def _require_safe(data: Path, out: Path, how: Corruption) -> None:
+    if data.is_dir():
+        raise InputError(f"{data} is a folder. Pass a table, such as one of paths and labels.")
+    if out.exists() and not out.is_file():
+        raise InputError(f"{out} is not a file. Pass a file name to --out.")
+    sources = map(as_path, (data, how.hierarchy, how.matrix, how.features))
+    if out.exists() and any(source and source.samefile(out) for source in sources):
+        raise InputError(f"{out} is an input, and is never overwritten. Pass another --out.")
+
+
+def _corrupt_targets(
+    table: Table, column: str, how: Corruption, observer: Observer
+) -> tuple[Ints, Floats, Floats]:
+    """Return the rows that have a number, and their targets before and after."""
+    if not are_numbers(table.sample(column)):
+        raise InputError(
+            f"{table.name}: --kind {how.kind} needs numbers in the column {column!r}. "
+            "Check --label, or use a kind for classes, such as random."
+        )
+    reader = ValueReader(table, np.arange(len(table)), {})
+    values = reader.read(column, "number")
+    rows = np.flatnonzero(~np.isnan(values))
+    observer.hear((), reader.warnings)
+    size = {} if how.scale is None else {"scale": how.scale}
+    corrupt = NUMERIC_KINDS[how.kind]
+    return rows, values[rows], corrupt(values[rows], how.rate, random_state=how.seed, **size)
+
+
+def _corrupt_classes(
+    table: Table, column: str, how: Corruption, observer: Observer
+) -> tuple[Ints, Labels, Labels]:
+    """Return the rows that have a label, and their classes before and after."""
+    cells = table.cells(column)
+    rows = np.flatnonzero([bool(cell.strip()) for cell in cells])
+    if not rows.size:
+        raise InputError(f"{table.name}: the column {column!r} holds no labels. Check --label.")
+    labels, merges = merge_spellings([cells[row] for row in rows])
+    doubt = f"{column!r} looks like amounts. For those, use --kind additive, gross or swap."
+    observer.hear(merges, [doubt] if guess_task(cells, column) == "regression" else [])
+    classes, rate = _in_order(set(labels)), how.rate or 0.0
+    if how.hierarchy is not None:
+        groups = read_hierarchy(how.hierarchy, classes)
+        flipped = noise.flip_hierarchical(labels, rate, hierarchy=groups, random_state=how.seed)
+    elif how.matrix is not None:
+        chances = read_matrix(how.matrix, classes)
+        flipped = noise.flip_by_matrix(labels, chances, classes=classes, random_state=how.seed)
+    elif how.kind == "adversarial":
+        rows, labels, beliefs = _beliefs(table, column, how, observer)
+        flipped = noise.flip_adversarial(labels, rate, probabilities=beliefs, random_state=how.seed)
+    else:
+        flip = noise.flip_pairs if how.kind == "pair" else noise.flip_random
+        flipped = flip(labels, rate, classes=classes, random_state=how.seed)
+    return rows, labels, flipped.astype(object)
+
+
+def _in_order(classes: set[str]) -> list[str]:
+    """Sort the classes, as numbers if they all are, so that 10 follows 9."""
+    names = sorted(classes)
+    values = np.array([parse_number(name, ".") for name in names])
+    return names if np.isnan(values).any() else [names[i] for i in values.argsort(kind="stable")]
+
+
+def _beliefs(
+    table: Table, column: str, how: Corruption, observer: Observer
+) -> tuple[Ints, Labels, Floats]:
+    """Fit the paper's teacher to the labels as they are. Return its rows, labels and beliefs."""
+    from redistill.encoders import fit_encoder
+    from redistill.estimators.logistic import SelfDistilledLogistic
+
+    dataset = read_training(
+        table.path, label=column, features=how.features, sheet=how.sheet, task="classification"
+    )
+    _, encoded = fit_encoder(
+        dataset.inputs, dataset.schema.kinds, name=how.encoder, progress=observer.progress
+    )
+    dataset = dataset.without(encoded.unreadable)
+    observer.hear(encoded.notes, dataset.warnings)
+    assert dataset.labels is not None
+    teacher = SelfDistilledLogistic(xi=0.0).fit(encoded.features, dataset.labels)
+    return dataset.positions, dataset.labels, teacher.predict_proba(encoded.features)
