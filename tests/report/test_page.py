@@ -115,3 +115,13 @@ def test_learning_curves_are_drawn_to_scale_without_a_verdict(visit, make_findin
     heights = [centre(dot)[1] for dot in page.locator(".curve .series-0 circle").all()]
     ticks = [centre(page.locator(".curve text", has_text=t))[1] for t in ("20%", "60%")]
     assert heights == pytest.approx(ticks, abs=2)
+
+
+def test_near_certain_errors_are_shown_from_each_label_in_turn(visit, make_findings):
+    findings = make_findings(["a", "b", "c"])
+    chances = {"a": 1.0, "b": 0.999, "c": 0.9}
+    p_wrong = np.array([chances[label] for label in findings.audit.given])
+
+    page = visit(replace(findings, audit=replace(findings.audit, p_wrong=p_wrong)))
+
+    assert page.locator(".error:visible .given").all_inner_texts() == ["a", "b"] * 6

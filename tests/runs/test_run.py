@@ -71,6 +71,7 @@ def test_a_moved_run_gives_the_same_predictions_in_a_new_process(run, copy, unse
     assert_allclose(written.confidence.astype(float), expected.confidence, atol=1e-6)
 
 
+@pytest.mark.filterwarnings("ignore:.*give the label away")
 @pytest.mark.parametrize("values", [(3, 10), (False, True)])
 def test_a_frames_numbers_and_flags_come_back_as_they_went_in(clean, tmp_path, values):
     table = clean.assign(label=np.where(clean.label == "NA", *values))

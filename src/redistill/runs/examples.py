@@ -5,12 +5,16 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from redistill.arrays import Ints
 from redistill.runs.findings import Findings
 from redistill.runs.tables import ranking
 
 MOST_EXAMPLES = 96
 FEWEST_EXAMPLES = 12
+NEAR_CERTAIN = 0.995
 MOST_COLUMNS = 20
 LONGEST_TEXT = 600
 EPOCH = datetime(1970, 1, 1)
@@ -18,10 +22,16 @@ EPOCH = datetime(1970, 1, 1)
 
 def example_rows(findings: Findings) -> Ints:
     """Return the top of the ranking: the flagged rows, or a few where hardly any is flagged."""
+    audit = findings.audit
+    rows = ranking(audit)
     if findings.verdict is not None and not findings.verdict.signal:
-        return ranking(findings.audit)[:0]
-    flagged = int(findings.audit.flagged.sum())
-    return ranking(findings.audit)[: min(max(flagged, FEWEST_EXAMPLES), MOST_EXAMPLES)]
+        return rows[:0]
+    if findings.classes is not None:
+        # Otherwise the clearest class fills the page with a dozen copies of one mistake.
+        certain = rows[audit.p_wrong[rows] >= NEAR_CERTAIN]
+        turns = pd.Series(certain).groupby(audit.given[certain]).cumcount().to_numpy()
+        rows[: len(certain)] = certain[np.argsort(turns, kind="stable")]
+    return rows[: min(max(int(audit.flagged.sum()), FEWEST_EXAMPLES), MOST_EXAMPLES)]
 
 
 def likeliest_errors(findings: Findings) -> list[dict[str, Any]]:

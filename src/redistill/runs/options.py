@@ -5,8 +5,8 @@ from os import PathLike, fspath
 from typing import Any
 
 from redistill.errors import InputError
+from redistill.estimators.classifier import SCORINGS
 
-SCORINGS = ("accuracy", "balanced_accuracy")
 LARGEST_SEED = 2**32 - 1
 
 
