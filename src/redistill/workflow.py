@@ -4,12 +4,14 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike, fspath
+from os.path import lexists
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
 import pandas as pd
 
 from redistill.arrays import Labels
+from redistill.errors import InputError
 from redistill.progress import Progress, silent
 from redistill.report import render
 from redistill.runs.class_values import find_class_values, restore
@@ -164,6 +166,11 @@ class Run:
         return f"Run.open({str(self.folder)!r})"
 
     def _answer(self, data: Any, features: Any, sheet: str | None, progress: Progress) -> Answers:
+        takes_text = "text" in self._saved.schema.kinds.values()
+        if takes_text and isinstance(data, str) and not data.startswith("~") and not lexists(data):
+            raise InputError(
+                f"{data!r:.200} is not a file. To predict one text, put it in a list: [text]."
+            )
         dataset = self._saved.read(data, sheet=sheet, features=features, progress=progress)
         answers = self._saved.answer(dataset, progress=progress)
         for sentence in answers.warnings:

@@ -98,6 +98,8 @@ def test_texts_go_in_raw_and_a_formula_among_them_stays_text(tmp_path):
     Run.fit(table, label="topic", text="body", encoder="ngrams", out=tmp_path)
 
     assert Run.open(tmp_path).predict(["card refused", "no money"]).tolist() == ["card", "=cash"]
+    with pytest.raises(InputError, match="put it in a list"):
+        Run.open(tmp_path).predict("card refused")
     labels = read(tmp_path / "labels.csv")
     assert set(labels.given) == {"card", "'=cash"}
     assert {text[:3] for text in labels.body} == {"my ", "'=n"}
