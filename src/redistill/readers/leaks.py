@@ -61,5 +61,5 @@ def _tracks(values: Floats, targets: Floats) -> bool:
         return False
     ranks = [np.unique(side[known], return_inverse=True)[1] for side in (values, targets)]
     return all(side.any() for side in ranks) and bool(
-        abs(np.corrcoef(np.stack(ranks))[0, 1]) > 0.999
+        abs(np.corrcoef(ranks[0], ranks[1])[0, 1]) > 0.999
     )
