@@ -6,8 +6,8 @@ from scipy import sparse
 from sklearn.metrics import roc_auc_score, root_mean_squared_error
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from redistill import InputError, Regressor, noise
-from redistill.search.regression import features
+from redistill import InputError, Regressor, load, noise, save
+from redistill.search.regression import features, fitting, search
 
 
 def curved(rows, seed=0):
@@ -30,7 +30,10 @@ def swapped():
 
 
 @parametrize_with_checks([Regressor()])
-def test_scikit_learn_checks(estimator, check):
+def test_scikit_learn_checks(estimator, check, monkeypatch):
+    # One fold and one lift take the same paths as several, in a fifth of the time.
+    monkeypatch.setattr(search, "_folds_needed", lambda folds, units: 1)
+    monkeypatch.setattr(fitting, "LANDMARKS", fitting.LANDMARKS[:1])
     check(estimator)
 
 
@@ -51,7 +54,7 @@ def test_swapped_targets_are_found_counted_and_corrected(swapped):
     assert model.search_.noise_rate == pytest.approx(0.2, abs=0.04)
     assert root_mean_squared_error(truth[wrong], audit.suggested[wrong]) < 0.25
     assert_array_equal(audit.status == "suspect", audit.flagged)
-    assert model.search_.xi == model.search_.xi_grid[model.search_.xi_errors.argmin()]
+    assert model.search_.xi_errors[model.search_.xi_grid == model.search_.xi] < 0.25
 
 
 def test_repeats_order_and_sparsity_change_nothing(swapped):
@@ -74,6 +77,15 @@ def test_clean_targets_are_left_alone():
     model = fitted(*curved(150))
     assert model.audit_.flagged.sum() <= 2
     assert model.verdict_.outcome != "helped"
+
+
+def test_a_saved_model_predicts_and_audits_the_same(swapped, tmp_path):
+    X, *_, model = swapped
+    save(model, tmp_path)
+    loaded = load(tmp_path)
+    assert_allclose(loaded.predict(X), model.predict(X))
+    assert_allclose(loaded.plain_.predict(X), model.plain_.predict(X))
+    assert loaded.audit_.to_frame().equals(model.audit_.to_frame())
 
 
 def test_an_absurd_target_is_flagged_and_ignored_and_a_conflict_is_named():

@@ -43,7 +43,7 @@ def test_folds_and_exact_leaving_out_agree_on_five_units(monkeypatch):
     assert_allclose(tuning.RidgePath(X, y, weights, units).terms, exact.terms, atol=1e-9)
     best = exact.best(distilled=True)
     error = root_mean_squared_error(y, best.predicted, sample_weight=weights)
-    assert best.xi_errors.min() == pytest.approx(error)
+    assert best.xi_errors[best.xi == tuning.XI_GRID] == pytest.approx(error)
 
 
 HONEST_TAILS = {

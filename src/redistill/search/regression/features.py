@@ -7,13 +7,15 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
-from redistill.arrays import Floats, Matrix
-from redistill.linear.lift import BLOCK
+from redistill.arrays import Floats, Ints, Matrix
+from redistill.linear.lift import BLOCK, squared_distances
 from redistill.search.regression.columns import Columns
 from redistill.search.regression.kernel import BlendedLift, Kernel
 
 MOST_DECOMPOSED = 3_000
 AXES = 1_000
+NEIGHBOURS = 6
+MOST_NEIGHBOUR_CANDIDATES = 3_000
 
 
 def dense(rows: Matrix) -> Floats:
@@ -76,7 +78,7 @@ class Lifted:
 
     def __init__(self, columns: Columns, kernel: Kernel, landmarks: Matrix) -> None:
         self.columns, self.kernel = columns, kernel
-        self.lift = BlendedLift(columns(dense(landmarks)) * kernel.stretch, 1.0, kernel.blend)
+        self.lift = BlendedLift(self._stretched(landmarks), 1.0, kernel.blend)
         self.whitening = self.lift.whitening()
 
     def __call__(self, rows: Matrix) -> Floats:
@@ -90,6 +92,19 @@ class Lifted:
             block[:, :width] = self.kernel.linear_scale * points
             block[:, width:] = self.lift(points * self.kernel.stretch) @ self.whitening
         return features
+
+    def neighbours(self, rows: Matrix, units: Ints) -> Ints:
+        """Return, for each row, some near rows of other units."""
+        pool = np.arange(0, len(units), 1 + len(units) // MOST_NEIGHBOUR_CANDIDATES)
+        others, found = self._stretched(rows[pool]), []
+        for first in range(0, len(units), BLOCK):
+            distances = squared_distances(self._stretched(rows[first : first + BLOCK]), others)
+            distances[units[first : first + BLOCK, None] == units[pool]] = np.inf
+            found.append(pool[np.argpartition(distances, NEIGHBOURS)[:, :NEIGHBOURS]])
+        return np.vstack(found)
+
+    def _stretched(self, rows: Matrix) -> Floats:
+        return self.columns(dense(rows)) * self.kernel.stretch
 
     def model(self, coef: Floats, intercept: float) -> RidgeModel:
         linear, lifted = np.split(coef, [len(self.kernel.stretch)])

@@ -26,7 +26,8 @@ FEWEST_LIFTED_ROWS = 30
 EVIDENCE_ROWS = 1_000
 COLUMN_ROWS = 5_000
 REWEIGHTINGS = 3
-SETTLED = 0.003
+SETTLED = 0.005
+RARE = 0.025
 LEAST_TRUST = 1e-4
 WILD_AT_SIGHT = 10.0
 
@@ -120,9 +121,25 @@ def _reweighted(sample: Sample, features: Features, start: Candidate | None) -> 
         student = RidgePath(matrix, blended, sample.weights * weights, sample.units).best(
             distilled=True
         )
-        errors = find_gross_errors(cells, student.predicted, sample.weights, student.remoteness)
+        errors = _judge(sample, cells, features, student)
         change = np.mean(abs(1 - errors.p_wrong - trust))
         expected, trust = student.predicted, 1 - errors.p_wrong
         if change < SETTLED:
             break
     return Candidate(features, student, errors)
+
+
+def _judge(sample: Sample, cells: Cells, features: Features, student: Tuned) -> GrossErrors:
+    """Find the gross errors. A large miss says less far from other rows.
+
+    When suspects are rare, those among other misses are likelier a peak that the model lacks.
+    When they are common, that would shield them, as each error spoils the predictions around it.
+    """
+    hints = [np.log1p(student.remoteness) / 2]
+    errors = find_gross_errors(cells, student.predicted, sample.weights, hints)
+    if isinstance(features, Lifted) and 0 < np.mean(errors.p_wrong > 0.5) < RARE:
+        misses = abs(sample.targets - student.predicted)
+        around = np.median(misses[features.neighbours(sample.rows, sample.units)], axis=1)
+        hints.append(np.log1p(around / (np.median(misses) or 1)))
+        return find_gross_errors(cells, student.predicted, sample.weights, hints)
+    return errors

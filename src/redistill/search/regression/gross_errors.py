@@ -8,6 +8,7 @@ A target is one of four kinds, whose shares are fitted by expectation-maximisati
 - wild: anything at all, such as a slipped decimal point.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,13 +38,15 @@ class GrossErrors:
 
 
 def find_gross_errors(
-    cells: Cells, predicted: Floats, weights: Floats, remoteness: Floats | None = None
+    cells: Cells, predicted: Floats, weights: Floats, hints: Sequence[Floats] = ()
 ) -> GrossErrors:
-    """Judge each target by a prediction that did not see it, on the scale that fits best."""
-    remoteness = np.zeros(len(predicted)) if remoteness is None else remoteness
+    """Judge each target by a prediction that did not see it, on the scale that fits best.
+
+    The log of a sound target's scatter may rise in line with each of the `hints`.
+    """
 
     def fit(scale: Scale, most_misplaced: float) -> GrossErrors:
-        scatter = Scatter(cells, scale, predicted, remoteness)
+        scatter = Scatter(cells, scale, predicted, hints)
         return _fit(scatter, _erring(cells, scale), weights, most_misplaced)
 
     scales = list(scales_for(cells.values))

@@ -1,10 +1,10 @@
 """How sound targets scatter about their predictions.
 
-The scatter is logistic. Its middle and its width follow the size of the prediction and how
-remote the row is, so that honest tails are not taken for errors.
+The scatter is logistic. Its middle and its width follow the size of the prediction, and any
+hints of how hard the row is, so that honest tails are not taken for errors.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import TypeAlias
 
@@ -37,12 +37,14 @@ def scales_for(values: Floats) -> Iterator[Scale]:
 class Scatter:
     """The sound targets' part of a mixture. Call `log_chances` and `improve` in turn."""
 
-    def __init__(self, cells: Cells, scale: Scale, predicted: Floats, remoteness: Floats) -> None:
+    def __init__(
+        self, cells: Cells, scale: Scale, predicted: Floats, hints: Sequence[Floats]
+    ) -> None:
         predicted = (predicted - cells.centre) / cells.spread
         knots = np.quantile(predicted, np.linspace(0.01, 0.99, KNOTS))
         hats = np.column_stack([np.interp(predicted, knots, peak) for peak in np.eye(KNOTS)])
-        distance = np.log1p(remoteness) / 2
-        self.design = np.c_[np.ones(len(distance)), hats, distance - np.median(distance)]
+        centred = (hint - np.median(hint) for hint in hints)
+        self.design = np.column_stack([np.ones(len(hats)), hats, *centred])
         misses = scale(cells.values) - scale(predicted)
         unit = max(float(np.quantile(abs(misses), 0.7)) / 1.7, LEAST_WIDTH)
         self.ends = (scale(cells.ends) - scale(predicted)) / unit

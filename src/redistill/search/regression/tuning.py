@@ -8,6 +8,7 @@ from redistill.arrays import Floats, Ints, Matrix
 from redistill.linear.ridge import RidgeSpectrum
 from redistill.linear.ridge_loo import held_out
 from redistill.search.folds import assign_folds
+from redistill.search.verdict import mean_and_error
 
 XI_GRID = np.linspace(0, 4, 17)
 MOST_PENALTIES = 40
@@ -34,7 +35,7 @@ class RidgePath:
     """The held-out errors of the teacher and the student at every penalty."""
 
     def __init__(self, features: Matrix, targets: Floats, weights: Floats, units: Ints) -> None:
-        self.targets, self.weights = targets, weights
+        self.targets, self.weights, self.units = targets, weights, units
         self.spectrum = RidgeSpectrum.of(features, weights)
         grid = self.spectrum.penalties()
         self.alphas = np.geomspace(grid[0], grid[-1], min(len(grid), MOST_PENALTIES))
@@ -47,19 +48,31 @@ class RidgePath:
             self._leave_folds_out(assign_folds(units, FOLDS, np.random.default_rng(0)))
 
     def best(self, *, distilled: bool) -> Tuned:
-        """Fit the best student, or else the best teacher."""
+        """Fit the best teacher or, if `distilled`, any student that is clearly better."""
         moments = np.einsum("jan,kan->jka", self.terms * self.weights, self.terms)
         xis = XI_GRID[:, None]
         squares = moments[0, 0] - 2 * xis * moments[0, 1] + xis**2 * moments[1, 1]
         errors = np.sqrt(np.maximum(squares, 0) / self.weights.sum())
-        row, best = np.unravel_index((errors if distilled else errors[:1]).argmin(), errors.shape)
+        row, best = 0, int(errors[0].argmin())
+        student = divmod(int(errors.argmin()), len(self.alphas))
+        if distilled and self._clearly_better(student, (row, best)):
+            row, best = student
         alpha, xi = float(self.alphas[best]), float(XI_GRID[row])
         coef, intercept = self.spectrum.solve(self.targets[:, None], alpha, [xi])
-        predicted = self.targets - self.terms[0, best] + xi * self.terms[1, best]
+        predicted = self.targets - self._misses(row, best)
         remoteness = self.remoteness[best].copy()
         return Tuned(
             coef[:, 0], float(intercept[0]), alpha, xi, errors[:, best], predicted, remoteness
         )
+
+    def _misses(self, xi_place: int, alpha_place: int) -> Floats:
+        return self.terms[0, alpha_place] - XI_GRID[xi_place] * self.terms[1, alpha_place]
+
+    def _clearly_better(self, student: tuple[int, int], teacher: tuple[int, int]) -> bool:
+        """The best of many students always looks a little better, so ask for a standard error."""
+        gains = self._misses(*teacher) ** 2 - self._misses(*student) ** 2
+        gain, error = mean_and_error(gains, weights=self.weights, groups=self.units)
+        return gain > error
 
     def _leave_units_out(self, units: Ints) -> None:
         for block in held_out(self.spectrum, self.targets[:, None], self.alphas, units=units):
