@@ -20,7 +20,7 @@ DESCRIPTION = "estimator.json"
 
 
 def save(model: BaseEstimator, folder: str | PathLike[str]) -> None:
-    """Store a fitted redistill estimator. One already in `folder` is replaced whole or not at all."""
+    """Store a fitted redistill estimator. An earlier one is replaced whole or not at all."""
     check_is_fitted(model)
     arrays: dict[str, Any] = {}
     tree = pack(model, arrays)

@@ -19,7 +19,7 @@ from redistill.linear.rows import Rows
 
 # These only steer the steps, so a sample is enough.
 ROWS_PER_FEATURE = 4
-ROWS_PER_CLASS = 25
+ROWS_PER_CLASS = 15
 FEWEST_ROWS = 1500
 MOST_AXES = 2048
 MOST_MIXED_CLASSES = 300

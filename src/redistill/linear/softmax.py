@@ -25,7 +25,7 @@ BLOCK = 1024
 # Far from the optimum a weak penalty invites steps that overshoot for many passes. Each step
 # is planned as if the penalty were larger by this multiple of the gradient's size.
 DAMPING = 0.1
-REFRESH_AT = (0, 1, 2, 4, 8, 16, 32, 64, 128, 256)
+REFRESH_AT = (0, 1, 3, 7, 15, 31, 63, 127, 255)
 
 
 @dataclass(frozen=True, eq=False)

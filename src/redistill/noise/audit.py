@@ -19,7 +19,8 @@ class Audit:
 
     Attributes:
         given: The label or target that the row came with.
-        suggested: Its likeliest true label, or its expected target.
+        suggested: For a flagged row the likeliest other label, and otherwise its own. For a
+            numeric target, the expected value.
         p_wrong: The chance that `given` is wrong.
         flagged: Whether the row is worth checking.
         status: `ok`, `suspect`, `conflict` (an identical input has another label) or

@@ -9,18 +9,11 @@ from redistill.arrays import Floats, Ints
 
 SUREST_SHARE = 0.7
 PRIOR_STRENGTHS = np.logspace(-1, 5, 19)
-
-
-def surest_rows(scores: Floats, share: float = SUREST_SHARE) -> Ints:
-    """Return, of the rows predicted as each class, the share with the widest margin."""
-    predicted = scores.argmax(axis=0)
-    everywhere = np.arange(len(predicted))
-    rivals = scores.copy()
-    rivals[predicted, everywhere] = -np.inf
-    order = np.lexsort((rivals.max(axis=0) - scores[predicted, everywhere], predicted))
-    counts = np.bincount(predicted)
-    ranks = everywhere - (counts.cumsum() - counts)[predicted[order]]
-    return order[ranks < share * counts[predicted[order]]]
+# A weak model's own mistakes count as flips, and near a rate of one half that can erase a class.
+# From there on only the very surest rows are counted, in classes that have enough of them.
+HEAVY_NOISE = 0.48
+STRICT_SHARE = 0.25
+ENOUGH_ROWS = 100
 
 
 def estimate_flips(scores: Floats, labels: Ints, weights: Floats | None = None) -> Floats:
@@ -29,10 +22,28 @@ def estimate_flips(scores: Floats, labels: Ints, weights: Floats | None = None) 
     Maximum likelihood would not do here: a model of the given labels with no flips explains
     them just as well.
     """
-    classes, sure = len(scores), surest_rows(scores)
-    cells = scores.argmax(axis=0)[sure] * classes + labels[sure]
-    counts = np.bincount(cells, None if weights is None else weights[sure], minlength=classes**2)
-    return shrunk_flips(counts.reshape(classes, classes))
+    classes, predicted = len(scores), scores.argmax(axis=0)
+    sizes = np.bincount(predicted)
+    ranks = _ranks_by_margin(scores, predicted, sizes)
+    weights = np.ones(len(labels)) if weights is None else weights
+
+    def count(wanted: Floats) -> Floats:
+        sure = weights * (ranks < wanted[predicted])
+        return np.bincount(predicted * classes + labels, sure, classes**2).reshape(classes, -1)
+
+    counts = count(SUREST_SHARE * sizes)
+    if counts.trace() < (1 - HEAVY_NOISE) * counts.sum():
+        counts = count(np.clip(ENOUGH_ROWS, STRICT_SHARE * sizes, SUREST_SHARE * sizes))
+    return shrunk_flips(counts)
+
+
+def _ranks_by_margin(scores: Floats, predicted: Ints, sizes: Ints) -> Ints:
+    """Rank the rows within each predicted class, from 0 for the widest margin."""
+    rows = np.arange(len(predicted))
+    rivals = scores.copy()
+    rivals[predicted, rows] = -np.inf
+    order = np.lexsort((rivals.max(axis=0) - scores[predicted, rows], predicted))
+    return np.argsort(order) - (sizes.cumsum() - sizes)[predicted]
 
 
 def shrunk_flips(counts: Floats) -> Floats:

@@ -9,6 +9,7 @@ from redistill.noise.audit import CONFLICT, NOT_JUDGED, OK, SUSPECT, Audit
 from redistill.noise.posterior import posterior
 
 TOP = 3
+CLEAN_RATE = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,6 +17,7 @@ class Judgement:
     """An audit in class numbers, with each row's likeliest classes."""
 
     given: Ints
+    suggested: Ints  # The likeliest other class if the row is flagged, or else its own.
     p_wrong: Floats
     flagged: Bools
     judged: Bools
@@ -28,6 +30,7 @@ class Judgement:
         blank = withheld(given, self.top_classes.shape[1])
         return Judgement(
             given,
+            np.where(known, self.suggested[origin], given),
             np.where(known, self.p_wrong[origin], 0),
             known & self.flagged[origin],
             known & self.judged[origin],
@@ -39,7 +42,7 @@ class Judgement:
         status = np.select(
             [conflicts, ~self.judged, self.flagged], [CONFLICT, NOT_JUDGED, SUSPECT], OK
         )
-        suggested = classes[self.top_classes[:, 0]]
+        suggested = classes[self.suggested]
         return Audit(classes[self.given], suggested, self.p_wrong, self.flagged, status)
 
 
@@ -49,7 +52,7 @@ def withheld(given: Ints, classes: int) -> Judgement:
     top = np.where(ranks == given[:, None], 0, ranks)
     top[:, 0] = given
     return Judgement(
-        given, np.zeros(len(given)), nothing, nothing, top, 1.0 * (top == given[:, None])
+        given, given, np.zeros(len(given)), nothing, nothing, top, 1.0 * (top == given[:, None])
     )
 
 
@@ -60,7 +63,9 @@ def judge(logits: Floats, flips: Floats, given: Ints, judged: Bools) -> Judgemen
     chances[:, ~judged] = given[~judged] == np.arange(len(flips))[:, None]
     own = chances[given, rows]
     chances[given, rows] = 0
-    p_wrong = chances.sum(axis=0, dtype=float).clip(0, 1)  # 1 − own would round small ones away.
+    # Each form keeps the order of the values at its own end.
+    p_wrong = np.where(own < 0.5, 1 - own.astype(float), chances.sum(axis=0, dtype=float))
+    runner_up = chances.argmax(axis=0)
     chances[given, rows] = own
     top_classes, top_probabilities = [], []
     for _ in range(min(TOP, len(flips))):
@@ -68,15 +73,26 @@ def judge(logits: Floats, flips: Floats, given: Ints, judged: Bools) -> Judgemen
         top_classes.append(best)
         top_probabilities.append(chances[best, rows].astype(float))
         chances[best, rows] = -1
-    flagged = p_wrong > 0.5
+    flagged = p_wrong > flag_threshold(float(p_wrong.mean()))
     return Judgement(
         given,
+        np.where(flagged, runner_up, given),
         p_wrong,
         flagged,
         judged,
         np.column_stack(top_classes),
         np.column_stack(top_probabilities),
     )
+
+
+def flag_threshold(noise_rate: float) -> float:
+    """Return the `p_wrong` above which a row is flagged.
+
+    Errors that follow from the input are mostly invisible, so where a little noise is seen
+    there is usually much more, and `p_wrong` runs low. Rows at twice the average are then
+    worth a look. Labels that look clean get the benefit of the doubt.
+    """
+    return 0.5 if noise_rate < CLEAN_RATE else min(2 * noise_rate, 0.4)
 
 
 def conflicting(identical: Ints, given: Ints) -> Bools:

@@ -85,7 +85,7 @@ def search(
         start = students[best].models[0]
         models[DISTILLED] = probes.distil(whole, models[PLAIN], XIS[best], penalty, start)
     if AWARE in chosen.shares:
-        models[AWARE] = probes.expect_flips(whole, flips, penalty, aware.models[0])
+        models[AWARE] = probes.expect_flips(whole, lifted.flips, penalty, aware.models[0])
     progress("Comparing models", 3, 3)
 
     plain_predictor = Predictor(geometry.scaling, models[PLAIN])

@@ -5,13 +5,16 @@ the plain model errs towards the very label that the noise favours. So this look
 rows where the two models differ. On each, the truth is our class, the plain model's, or
 neither, and each case gives the observed label a known chance. The three shares are
 inferred on a grid.
+
+That is precise, but takes the shares to be the same for every pair of classes. Inverting the
+flips assumes no such thing, at a much larger variance, and is used where the two disagree.
 """
 
 import numpy as np
 
 from redistill.arrays import Floats, Ints
 from redistill.noise.posterior import probabilities
-from redistill.search.verdict import NEGLIGIBLE_ACCURACY, Verdict, decide, mean_and_error
+from redistill.search.verdict import NEGLIGIBLE_ACCURACY, Z_95, Verdict, decide, mean_and_error
 
 GRID = 120
 DRAWS = 4000
@@ -22,6 +25,7 @@ def compare_under_flips(
     plain: Ints,
     given: Ints,
     likelihood: Floats,
+    credit: Floats,
     *,
     weights: Floats,
     units: Ints,
@@ -32,6 +36,8 @@ def compare_under_flips(
     Args:
         likelihood: The chance of each row's given label under each true class, class-major,
             estimated without these rows.
+        credit: The same entries of the inverse flips, whose mean over labels is one for the
+            true class and zero for any other.
     """
     predicted = ours.argmax(axis=0)
     differ = np.flatnonzero(predicted != plain)
@@ -43,8 +49,16 @@ def compare_under_flips(
         share, error = mean_and_error((predicted != plain) * 1.0, weights=weights, groups=units)
         gains = _draw_leads(cases, votes, rng) * rng.normal(share, error, DRAWS).clip(0, 1)
         gain, low, high = float(gains.mean()), *np.quantile(gains, [0.025, 0.975]).tolist()
-        # The flips are themselves estimated, so the interval must cover what bare agreement says.
+        rows = np.arange(len(given))
+        unbiased, spread = mean_and_error(
+            credit[predicted, rows] - credit[plain, rows], weights=weights, groups=units
+        )
         bare = float(np.average((predicted == given) * 1.0 - (plain == given), weights=weights))
+        if abs(unbiased - gain) > Z_95 * spread:
+            gain = float(np.clip(unbiased, -share, share))
+            low = min(max(gain - Z_95 * spread, -share), bare)
+            high = max(min(gain + Z_95 * spread, share), bare)
+        # The flips are only estimates, so no side wins against what bare agreement says.
         low, high = (min(low, bare) if bare <= 0 else low), (max(high, bare) if bare >= 0 else high)
     outcome = decide(low, high, rows=len(given), negligible=NEGLIGIBLE_ACCURACY)
     return Verdict(outcome, "given labels", "accuracy", gain, low, high, len(given))

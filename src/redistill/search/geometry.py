@@ -19,7 +19,7 @@ from redistill.linear.softmax import LinearModel
 from redistill.search.climb import descend
 from redistill.search.problem import Problem
 
-PILOT_ROWS = 5000
+PILOT_ROWS = 4000
 PILOT_LANDMARKS = 400
 ROWS_PER_LANDMARK = 10
 FEWEST_LANDMARKS = 1024

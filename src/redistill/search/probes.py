@@ -15,10 +15,10 @@ from redistill.search.problem import Problem, Split
 
 PENALTIES = 10.0 ** np.arange(1, -5.1, -0.5)  # On the summed loss, strongest first.
 USUAL_PENALTY = 1.0
-AWARE_PENALTY = 1 / 3
+AWARE_PENALTY = 1 / 4
 XIS = (0.0, 0.5, 1.0, 1.5, 2.0)
-SEARCH_TOLERANCE = 2e-3
-FINAL_TOLERANCE = 2e-4
+SEARCH_TOLERANCE = 3e-3
+FINAL_TOLERANCE = 3e-4
 
 
 @dataclass(frozen=True, eq=False)

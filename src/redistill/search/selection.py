@@ -37,8 +37,7 @@ def select(
     """
     held = slice(0, len(plain))
     given, weights, units = problem.labels[held], problem.weights[held], problem.units[held]
-    pairs = zip(problem.splits(), split_flips, strict=True)
-    likelihood = np.hstack([flips[:, problem.labels[split.held]] for split, flips in pairs])
+    likelihood = _at_labels(problem, split_flips)
     members = np.stack(list(candidates.values()))
 
     def shares_on(rows: Ints) -> Floats:
@@ -52,8 +51,9 @@ def select(
         rows, others = np.flatnonzero(halves == half), np.flatnonzero(halves != half)
         ours[:, rows] = np.tensordot(shares_on(others), members[..., rows], 1)
     if balance is None:
+        credit = _at_labels(problem, [np.linalg.pinv(flips.T, rtol=0.02) for flips in split_flips])
         verdict = compare_under_flips(
-            ours, plain, given, likelihood, weights=weights, units=units, rng=rng
+            ours, plain, given, likelihood, credit, weights=weights, units=units, rng=rng
         )
     else:
         ours += balance[:, None]
@@ -74,3 +74,9 @@ def select(
     sizes = shares * members.std(axis=1).mean(axis=1)
     kept = zip(candidates, shares.tolist(), sizes >= LEAST_SHARE * sizes.sum(), strict=True)
     return Selection({name: share for name, share, big in kept if big}, ours.argmax(0), verdict)
+
+
+def _at_labels(problem: Problem, tables: list[Floats]) -> Floats:
+    """Look each held-out row's given label up in the table of its own split."""
+    pairs = zip(problem.splits(), tables, strict=True)
+    return np.hstack([table[:, problem.labels[split.held]] for split, table in pairs])

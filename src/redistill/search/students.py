@@ -1,4 +1,4 @@
-"""The lifted half of the search: a teacher and its posterior student, for each split and for all."""
+"""The lifted half of the search: a teacher and its posterior student."""
 
 from dataclasses import dataclass
 
@@ -18,8 +18,8 @@ from redistill.search.teacher import Lesson, Teacher, choose_penalty
 
 # A student's penalty over the ridge penalty that suits the same targets. Its loss curves less.
 STUDENT_PENALTY = 0.15
-TOLERANCE = 2e-3
-MOST_PASSES = 20
+TOLERANCE = 3e-3
+MOST_PASSES = 10
 LEAST_SIGNAL = 3.0  # In standard errors.
 
 

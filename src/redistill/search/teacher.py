@@ -18,7 +18,6 @@ from redistill.search.problem import Problem, Split
 from redistill.search.readings import as_clusters, as_votes
 
 FIRST_READINGS = 2
-ROUNDS = 2
 BLEND_CELLS = 600_000
 FEWEST_ROWS_OF_CLASS = 2  # In other folds, for a row to be judged.
 
@@ -88,11 +87,7 @@ class Lesson:
         teacher = self._read(self.given, None)
         for _ in range(FIRST_READINGS):
             teacher = self._read(self.given, teacher)
-        for _ in range(ROUNDS):
-            teacher = self._read(
-                self._regress(teacher.targets(self.problem), teacher.penalty), teacher
-            )
-        return teacher
+        return self._read(self._regress(teacher.targets(self.problem), teacher.penalty), teacher)
 
     def _regress(self, targets: Floats, penalty: float) -> _Scores:
         model, scores = self.ridge.fit(targets, penalty, self.folds, self.folds)
