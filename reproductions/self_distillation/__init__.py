@@ -1,0 +1,1 @@
+"""Das and Sanghavi, "Understanding Self-Distillation in the Presence of Label Noise"."""

@@ -1,0 +1,51 @@
+"""Regenerate a figure or table: python -m reproductions.self_distillation NAME [FEATURE_FOLDER]."""
+
+import argparse
+from pathlib import Path
+
+from redistill import InputError
+from reproductions.self_distillation.experiments import Experiments
+from reproductions.self_distillation.feature_set import FeatureSet
+from reproductions.self_distillation.figures import figure_1, figure_2
+from reproductions.self_distillation.gram import TABLE_3, TABLE_4, gram_table
+from reproductions.self_distillation.probes import Probes
+
+FROM_THEORY = {"figure1": figure_1, "figure2": figure_2}
+ON_GRAM_MATRICES = {"table3": TABLE_3, "table4": TABLE_4}
+ON_FEATURES = {
+    "table1": Experiments.table_1,
+    "table2": Experiments.table_2,
+    "table5": Experiments.table_5,
+    "figure3": Experiments.figure_3,
+    "weight-decay": Experiments.weight_decay,
+}
+
+
+def main(arguments: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("name", choices=sorted(FROM_THEORY | ON_GRAM_MATRICES | ON_FEATURES))
+    parser.add_argument("features", type=Path, nargs="?", help="such as DATA/cifar100")
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--sizes", type=int, nargs="+", default=[1_000, 5_000, 10_000, 50_000])
+    parser.add_argument("--out", type=Path, default=Path("results/self_distillation"))
+    options = parser.parse_args(arguments)
+    name, folder = options.name, options.out
+    if name in FROM_THEORY:
+        output = FROM_THEORY[name]()
+    elif name in ON_GRAM_MATRICES:
+        output = gram_table(ON_GRAM_MATRICES[name], options.sizes, folder / "gram")
+    elif options.features is None:
+        parser.error(f"{name} needs a folder of features, such as DATA/cifar100.")
+    else:
+        try:
+            data = FeatureSet.read(options.features)
+        except InputError as error:
+            parser.error(str(error))
+        folder /= data.name
+        output = ON_FEATURES[name](Experiments(Probes(data, folder), options.seeds))
+    output.save(folder, name)
+    print(f"{output.text}\n\nSaved in {folder}.")
+
+
+if __name__ == "__main__":
+    main()
