@@ -44,7 +44,8 @@ def mean_predictions(setting: Setting, n: int) -> Floats:
     """Return, for each p: the teacher's means on bad and good rows, then the student's."""
     good = np.arange(n) >= np.round(np.array(setting.shares) * n)[:, None]
     gram_times = _gram_product(setting, n)
-    duals, logits, last = np.zeros((2, *good.shape)), np.zeros((2, *good.shape)), np.inf
+    duals, logits = np.zeros((2, 2, *good.shape))
+    last = np.zeros((4, len(good)))
     for _ in range(MOST_STEPS):
         predicted = good.astype(float)
         for model in range(2):  # The student's targets are the teacher's latest predictions.

@@ -73,6 +73,16 @@ def test_near_copies_do_not_vouch_for_each_other():
     assert audit.flagged[np.tile(y != truth, 2)].mean() >= 0.9
 
 
+@pytest.mark.parametrize("groups", [None, np.arange(60) // 4], ids=["alone", "in groups"])
+def test_repeated_measurements_of_a_few_inputs_are_learned(groups):
+    levels = np.arange(60) % 4
+    y = np.array([0, 9, 3, 5])[levels] + np.random.default_rng(0).normal(0, 0.3, 60)
+    y[0] = 9
+    model = fitted(np.eye(4)[levels], y, groups=groups)
+    assert_allclose(model.predict(np.eye(4)), [0, 9, 3, 5], atol=0.3)
+    assert model.audit_.status[0] == "conflict"
+
+
 def test_clean_targets_are_left_alone():
     model = fitted(*curved(150))
     assert model.audit_.flagged.sum() <= 2

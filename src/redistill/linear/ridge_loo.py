@@ -130,6 +130,7 @@ def _out_of_reach(spectrum: RidgeSpectrum, members: Ints) -> Floats:
 
 def _divide(residuals: Floats, blocks: Floats) -> tuple[Floats, Floats]:
     """Divide one power series by another, whose coefficients are stacks of matrices."""
+    times: np.ufunc
     if blocks.shape[-1] == 1:
         inverse, times = 1 / np.maximum(blocks[0], EPSILON), np.multiply
     else:

@@ -109,7 +109,7 @@ def _corrupt_targets(
     observer.hear((), reader.warnings)
     size = {} if how.scale is None else {"scale": how.scale}
     corrupt = NUMERIC_KINDS[how.kind]
-    return rows, values[rows], corrupt(values[rows], how.rate, random_state=how.seed, **size)
+    return rows, values[rows], corrupt(values[rows], how.rate or 0.0, random_state=how.seed, **size)
 
 
 def _corrupt_classes(
@@ -117,7 +117,7 @@ def _corrupt_classes(
 ) -> tuple[Ints, Labels, Labels]:
     """Return the rows that have a label, and their classes before and after."""
     cells = table.cells(column)
-    rows = np.flatnonzero([bool(cell.strip()) for cell in cells])
+    rows: Ints = np.flatnonzero([bool(cell.strip()) for cell in cells])
     if not rows.size:
         raise InputError(f"{table.name}: the column {column!r} holds no labels. Check --label.")
     labels, merges = merge_spellings([cells[row] for row in rows])

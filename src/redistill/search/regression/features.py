@@ -44,7 +44,7 @@ class RidgeModel:
     def predict(self, X: Matrix) -> Floats:
         """Return the predicted target of each row."""
         rows = sparse.csr_array(X) if sparse.issparse(X) else np.asarray(X)
-        if self.columns is None or self.lift is None:
+        if self.columns is None or self.stretch is None or self.lift is None or self.dual is None:
             return rows @ self.coef + self.intercept
         predicted = np.full(rows.shape[0], self.intercept)
         for first in range(0, len(predicted), BLOCK):

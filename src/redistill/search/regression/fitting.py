@@ -97,7 +97,7 @@ def _lifted(sample: Sample, rng: np.random.Generator, report: Callable[[int], No
 
 def _evidence(sample: Sample, columns: Columns, errors: GrossErrors, shuffled: Ints) -> Evidence:
     """Take some of the rows that are probably sound."""
-    trusted = errors.p_wrong <= max(0.5, np.median(errors.p_wrong))
+    trusted = errors.p_wrong <= max(0.5, float(np.median(errors.p_wrong)))
     chosen = shuffled[trusted[shuffled]][:EVIDENCE_ROWS]
     some = sample.where(chosen)
     targets = (some.targets - some.targets.mean()) / (some.targets.std() or 1)

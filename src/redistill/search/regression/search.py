@@ -11,7 +11,7 @@ from redistill.errors import InputError
 from redistill.noise.audit import CONFLICT, NOT_JUDGED, OK, SUSPECT, Audit
 from redistill.progress import Progress
 from redistill.search.duplicates import identical_rows
-from redistill.search.folds import assign_folds, units_of
+from redistill.search.folds import assign_folds
 from redistill.search.regression.cells import Cells
 from redistill.search.regression.columns import Columns
 from redistill.search.regression.comparison import compare_errors, has_signal
@@ -27,6 +27,7 @@ from redistill.search.regression.fitting import (
 from redistill.search.regression.gross_errors import find_gross_errors
 from redistill.search.regression.record import RegressionSearch
 from redistill.search.regression.tuning import FOLDS, XI_GRID
+from redistill.search.regression.units import regression_units
 from redistill.search.repeats import distinct_rows
 from redistill.search.verdict import FEWEST_ROWS, Verdict
 
@@ -83,15 +84,14 @@ def _sample(
     if rows.shape[1] <= MOST_LIFTED_COLUMNS and np.prod(rows.shape) <= MOST_LIFTED_NUMBERS:
         rows = dense(rows)
         points = Columns.of(rows)(rows)
-    units = units_of(
-        points, identical_rows(rows), rng, groups=None if groups is None else groups[chosen]
-    )
+    shares = distinct.weights[order] / distinct.weights.mean()
+    groups = None if groups is None else groups[chosen]
+    units = regression_units(points, targets[chosen], shares, groups, rng)
     if units.max() == 0:
         raise InputError(
             "The rows make up only 1 sample that can be held out: they have one input, or one "
             "group. Add other rows, or leave the groups out."
         )
-    shares = distinct.weights[order] / distinct.weights.mean()
     places = np.where(distinct.places >= 0, np.argsort(order)[distinct.places], -1)
     return Sample(rows, targets[chosen], shares, units), places
 
@@ -122,7 +122,7 @@ def _verdict(
     cells = Cells.of(held.targets)
     doubts = [find_gross_errors(cells, one, held.weights).p_wrong for one in predicted]
     doubt = np.min(doubts, axis=0)
-    fair = doubt <= max(0.5, np.median(doubt))
+    fair = doubt <= max(0.5, float(np.median(doubt)))
     verdict = compare_errors(
         held.targets[fair],
         *predicted[:, fair],
