@@ -17,7 +17,8 @@ from redistill.search.climb import descend
 from redistill.search.problem import Problem, Split
 from redistill.search.readings import as_clusters, as_votes
 
-FIRST_READINGS = 2
+MOST_READINGS = 4
+SETTLED = 0.025  # The share of predictions that may still change.
 BLEND_CELLS = 600_000
 FEWEST_ROWS_OF_CLASS = 2  # In other folds, for a row to be judged.
 
@@ -84,10 +85,18 @@ class Lesson:
         return float(favour.sum()) / np.sqrt(variance + 1e-12)
 
     def teach(self) -> Teacher:
-        teacher = self._read(self.given, None)
-        for _ in range(FIRST_READINGS):
-            teacher = self._read(self.given, teacher)
-        return self._read(self._regress(teacher.targets(self.problem), teacher.penalty), teacher)
+        """Read the given labels' scores, then regress on the posterior and read again."""
+        teacher = self._settle(self.given, self._read(self.given, None))
+        return self._settle(self._regress(teacher.targets(self.problem), teacher.penalty), teacher)
+
+    def _settle(self, scores: _Scores, teacher: Teacher) -> Teacher:
+        """Better flips give a better reading and the reverse, so alternate until little moves."""
+        for _ in range(MOST_READINGS):
+            before = teacher.logits.argmax(axis=0)
+            teacher = self._read(scores, teacher)
+            if np.mean(teacher.logits.argmax(axis=0) != before) < SETTLED:
+                break
+        return teacher
 
     def _regress(self, targets: Floats, penalty: float) -> _Scores:
         model, scores = self.ridge.fit(targets, penalty, self.folds, self.folds)
