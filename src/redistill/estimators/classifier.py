@@ -15,6 +15,7 @@ from redistill.linear.features import Predictor
 from redistill.noise.judge import conflicting
 from redistill.noise.posterior import probabilities
 from redistill.progress import Progress, silent
+from redistill.search.checks import learn_from_checks
 from redistill.search.classification import search
 from redistill.search.duplicates import identical_rows
 from redistill.search.problem import Problem
@@ -70,12 +71,17 @@ class Classifier(ClassifierMixin, BaseEstimator):
         sample_weight: ArrayLike | None = None,
         *,
         groups: ArrayLike | None = None,
+        checked: ArrayLike | None = None,
+        sampled: ArrayLike | None = None,
         progress: Progress | None = None,
     ) -> Self:
         """Fit to dense or sparse rows.
 
         Args:
             groups: Rows of one group, such as one customer's, are held out together.
+            checked: For each row its trusted label, or None. `y` keeps the label first given.
+            sampled: Marks the checked rows that were drawn at random. Only they feed the
+                estimates and the verdict.
             progress: Called with a stage's name, the steps done and their total.
         """
         if self.scoring not in SCORINGS:
@@ -83,6 +89,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
         features = validation.checked_features(self, X, fitting=True)
         rows = features.shape[0]
         classes, given = validation.checked_labels(y, rows)
+        classes, given, trusted = validation.with_checked_labels(classes, given, checked)
+        drawn = validation.checked_sample(sampled, trusted)
         rng = validation.generator(self.random_state)
         problem = Problem.of(
             features,
@@ -93,8 +101,14 @@ class Classifier(ClassifierMixin, BaseEstimator):
             groups=validation.checked_groups(groups, rows),
         )
         balanced = self.scoring == "balanced_accuracy"
-        found = search(problem, given, balanced=balanced, rng=rng, progress=progress or silent)
-        audit = found.judgement.audit(classes, conflicting(identical_rows(features), given))
+        progress = progress or silent
+        found = search(problem, given, balanced=balanced, rng=rng, progress=progress)
+        if (trusted >= 0).any():
+            found = learn_from_checks(
+                problem, found, trusted, drawn, balanced=balanced, progress=progress
+            )
+        conflicts = conflicting(identical_rows(features), given)
+        audit = found.judgement.audit(classes, conflicts, trusted >= 0)
         self.classes_ = classes
         self.predictor_ = found.predictor
         self.plain_ = PlainClassifier(found.plain, classes)

@@ -25,7 +25,7 @@ from redistill.search.regression.columns import Columns
 from redistill.search.regression.features import RidgeModel
 from redistill.search.regression.kernel import BlendedLift
 from redistill.search.regression.record import RegressionSearch
-from redistill.search.summary import Summary
+from redistill.search.summary import Checks, Estimate, Summary
 from redistill.search.verdict import Verdict
 
 ESTIMATORS: dict[str, type] = {
@@ -37,7 +37,9 @@ ESTIMATORS: dict[str, type] = {
 RECORDS: dict[str, type] = {
     "audit": Audit,
     "blended lift": BlendedLift,
+    "checks": Checks,
     "columns": Columns,
+    "estimate": Estimate,
     "kernel": Kernel,
     "lift": Lift,
     "linear model": LinearModel,

@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
-from redistill.arrays import Floats, Ints, Labels, Matrix
+from redistill.arrays import Bools, Floats, Ints, Labels, Matrix
 from redistill.errors import InputError
 
 
@@ -67,6 +67,47 @@ def checked_labels(y: ArrayLike | None, rows: int) -> tuple[Labels, Ints]:
             f"y holds only one class, {classes.tolist()[0]!r}. Add rows of a second class."
         )
     return classes, codes
+
+
+def with_checked_labels(
+    classes: Labels, given: Ints, checked: ArrayLike | None
+) -> tuple[Labels, Ints, Ints]:
+    """Return the classes of both kinds of label, and each kind's places among them, or −1."""
+    trusted = np.full(len(given), -1)
+    if checked is None:
+        return classes, given, trusted
+    labels = np.asarray(checked, dtype=object)
+    _require_length("checked", labels, len(given))
+    rows = np.flatnonzero(~pd.isna(labels))
+    rows = rows[labels[rows] != ""]
+    is_text = isinstance(classes[0], str)
+    for row in rows:
+        label = labels[row]
+        if isinstance(label, str) != is_text or not (is_text or classes.dtype.type(label) == label):
+            raise InputError(
+                f"checked is {label!r} in row {row} (counting from 0), but y holds labels like "
+                f"{classes.tolist()[0]!r}. Use the same type, and None for an unchecked row."
+            )
+    named = labels[rows].astype(str if classes.dtype.kind == "U" else classes.dtype)
+    every = np.union1d(classes, named)
+    trusted[rows] = np.searchsorted(every, named)
+    return every, np.searchsorted(every, classes)[given], trusted
+
+
+def checked_sample(sampled: ArrayLike | None, trusted: Ints) -> Bools:
+    """Return which checked rows were drawn at random."""
+    if sampled is None:
+        return np.zeros(len(trusted), bool)
+    mask = np.asarray(sampled)
+    _require_length("sampled", mask, len(trusted))
+    if not np.isin(mask, [False, True]).all():
+        raise InputError("sampled must hold True or False for each row.")
+    if (unchecked := np.flatnonzero(mask.astype(bool) & (trusted < 0))).size:
+        raise InputError(
+            f"Row {unchecked[0]} (counting from 0) is marked as sampled but has no checked label. "
+            "Give it one, or unmark it."
+        )
+    return mask.astype(bool)
 
 
 def checked_weights(sample_weight: ArrayLike | None, rows: int) -> Floats | None:

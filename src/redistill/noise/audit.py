@@ -11,6 +11,7 @@ OK = "ok"
 SUSPECT = "suspect"
 CONFLICT = "conflict"
 NOT_JUDGED = "not judged"
+CHECKED = "checked"
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,8 +24,8 @@ class Audit:
             numeric target, the expected value.
         p_wrong: The chance that `given` is wrong.
         flagged: Whether the row is worth checking.
-        status: `ok`, `suspect`, `conflict` (an identical input has another label) or
-            `not judged` (there is too little evidence to say).
+        status: `ok`, `suspect`, `conflict` (an identical input has another label),
+            `not judged` (there is too little evidence to say) or `checked`.
         index: The index of the DataFrame that was fitted, if it was one.
     """
 

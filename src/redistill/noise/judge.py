@@ -1,12 +1,11 @@
-"""From held-out opinions and the flips to an audit of each given label."""
+"""From the posterior of each row's true class to an audit of each given label."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from redistill.arrays import Bools, Floats, Ints, Labels
-from redistill.noise.audit import CONFLICT, NOT_JUDGED, OK, SUSPECT, Audit
-from redistill.noise.posterior import posterior
+from redistill.noise.audit import CHECKED, CONFLICT, NOT_JUDGED, OK, SUSPECT, Audit
 
 TOP = 3
 CLEAN_RATE = 0.02
@@ -38,10 +37,23 @@ class Judgement:
             np.where(known[:, None], self.top_probabilities[origin], blank.top_probabilities),
         )
 
-    def audit(self, classes: Labels, conflicts: Bools) -> Audit:
-        status = np.select(
-            [conflicts, ~self.judged, self.flagged], [CONFLICT, NOT_JUDGED, SUSPECT], OK
+    def settled(self, checked: Ints) -> "Judgement":
+        """Defer to each checked label. At −1 there is none."""
+        known = checked >= 0
+        sure = withheld(np.maximum(checked, 0), self.top_classes.shape[1])
+        return Judgement(
+            self.given,
+            np.where(known, checked, self.suggested),
+            np.where(known, checked != self.given, self.p_wrong),
+            self.flagged & ~known,
+            self.judged,
+            np.where(known[:, None], sure.top_classes, self.top_classes),
+            np.where(known[:, None], sure.top_probabilities, self.top_probabilities),
         )
+
+    def audit(self, classes: Labels, conflicts: Bools, checked: Bools | bool = False) -> Audit:
+        cases = [np.broadcast_to(checked, len(conflicts)), conflicts, ~self.judged, self.flagged]
+        status = np.select(cases, [CHECKED, CONFLICT, NOT_JUDGED, SUSPECT], OK)
         suggested = classes[self.suggested]
         return Audit(classes[self.given], suggested, self.p_wrong, self.flagged, status)
 
@@ -56,11 +68,10 @@ def withheld(given: Ints, classes: int) -> Judgement:
     )
 
 
-def judge(logits: Floats, flips: Floats, given: Ints, judged: Bools) -> Judgement:
-    """Judge the rows in `judged` by their held-out, class-major logits."""
+def judge(chances: Floats, given: Ints, judged: Bools) -> Judgement:
+    """Judge the rows in `judged` by the class-major posterior of their true class."""
     rows = np.arange(len(given))
-    chances = posterior(logits, flips[:, given])
-    chances[:, ~judged] = given[~judged] == np.arange(len(flips))[:, None]
+    chances = np.where(judged, chances, given == np.arange(len(chances))[:, None])
     own = chances[given, rows]
     chances[given, rows] = 0
     # Each form keeps the order of the values at its own end.
@@ -68,7 +79,7 @@ def judge(logits: Floats, flips: Floats, given: Ints, judged: Bools) -> Judgemen
     runner_up = chances.argmax(axis=0)
     chances[given, rows] = own
     top_classes, top_probabilities = [], []
-    for _ in range(min(TOP, len(flips))):
+    for _ in range(min(TOP, len(chances))):
         best = chances.argmax(axis=0)
         top_classes.append(best)
         top_probabilities.append(chances[best, rows].astype(float))

@@ -35,6 +35,15 @@ class Findings:
     judgement: Judgement  # Of the caller's rows.
     verdict: Verdict
     summary: Summary
+    geometry: Geometry
+    logits: Floats  # Of the true class, held out, for the problem's rows.
+    balance: Floats | None  # What `predictor` adds to its logits to even out the classes.
+
+    @property
+    def predicted(self) -> Ints:
+        """The held-out class of each of the problem's rows."""
+        offsets = 0 if self.balance is None else self.balance[:, None]
+        return (self.logits + offsets).argmax(axis=0)
 
 
 def search(
@@ -65,8 +74,9 @@ def search(
         lifted.flips,
     )
     judged = problem.support() >= FEWEST_ROWS_OF_CLASS
-    judgement = judge(logits, flips, problem.labels, judged).spread(problem.origin, given)
-    balance = _balance(problem, logits, flips) if balanced else None
+    chances = posterior(logits, flips[:, problem.labels])
+    judgement = judge(chances, problem.labels, judged).spread(problem.origin, given)
+    balance = problem.balance(chances) if balanced else None
     progress("Comparing models", 2, 3)
 
     candidates = {AWARE: aware.held_out, TEACHER: lifted.held_teacher, STUDENT: lifted.held_student}
@@ -96,13 +106,10 @@ def search(
         judgement,
         chosen.verdict,
         _summary(problem, judgement, flips, chosen.shares, settings, chosen.predicted, students),
+        geometry,
+        logits,
+        balance if chosen.shares else None,
     )
-
-
-def _balance(problem: Problem, logits: Floats, flips: Floats) -> Floats:
-    """Return what, added to the logits, makes every class equally likely beforehand."""
-    sizes = posterior(logits, flips[:, problem.labels]) @ problem.weights
-    return -np.log((sizes + 1) / (sizes + 1).mean())
 
 
 def _blended(
@@ -171,4 +178,5 @@ def _plain_only(problem: Problem, given: Ints, geometry: Geometry, emphasis: Flo
     )
     flips, nothing = np.eye(problem.classes), np.zeros(0, int)
     summary = _summary(problem, judgement, flips, {}, {"penalty": USUAL_PENALTY}, nothing, [])
-    return Findings(plain, plain, judgement, verdict, summary)
+    logits = np.zeros((problem.classes, len(problem)), np.float32)
+    return Findings(plain, plain, judgement, verdict, summary, geometry, logits, None)

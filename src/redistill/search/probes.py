@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from redistill.arrays import Floats
+from redistill.arrays import Floats, Ints
 from redistill.linear.curvature import Spectrum
 from redistill.linear.features import Scaling
 from redistill.linear.losses import HardLabels, Likelihood, Loss, SoftTargets
@@ -126,6 +126,13 @@ class Probes:
             model = self.expect_flips(split, flips, penalty, None)
             logits.append(model.logits(self.rows.matrix[split.held]))
         return np.hstack(logits)
+
+    def plain_of_every_row(self, penalty: float) -> Ints:
+        """Return the plain model's held-out class for each row."""
+        fits = ((self.fit(one, self.labels, penalty, None), one) for one in self.problem.fifths())
+        return np.concatenate(
+            [fit.logits(self.rows.matrix[one.held]).argmax(0) for fit, one in fits]
+        )
 
     def _judge(self, models: list[LinearModel]) -> Candidate:
         pairs = zip(self.splits, models, strict=True)

@@ -119,6 +119,11 @@ class Problem:
         weights = self.weights / np.bincount(self.labels, self.weights)[self.labels]
         return (weights / weights.mean()).astype(np.float32)
 
+    def balance(self, chances: Floats) -> Floats:
+        """Given the rows' posteriors, return the logits that even out the true classes."""
+        sizes = chances @ self.weights + 1
+        return -np.log(sizes / sizes.mean())
+
     def support(self) -> Ints:
         """For each row, count the rows of other folds that have its label."""
         outside = np.bincount(self.labels)[self.labels]

@@ -3,8 +3,43 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.stats import binomtest
 
-from redistill.arrays import Floats, Ints
+from redistill.arrays import Bools, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A share, with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, outcomes: Bools) -> "Estimate":
+        """Estimate from independent draws, with Wilson's interval."""
+        interval = binomtest(int(outcomes.sum()), len(outcomes)).proportion_ci(method="wilson")
+        return cls(float(outcomes.mean()), float(interval.low), float(interval.high))
+
+
+@dataclass(frozen=True)
+class Checks:
+    """What the checked rows show. The estimates need 20 of them to have been drawn at random.
+
+    Attributes:
+        changed: How many checked labels differ from the given ones.
+        accuracy: Ours, from fits that did not see the row's check.
+        unchecked_accuracy: Ours before it learned from any check.
+    """
+
+    checked: int
+    sampled: int
+    changed: int
+    noise_rate: Estimate | None = None
+    accuracy: Estimate | None = None
+    plain_accuracy: Estimate | None = None
+    unchecked_accuracy: Estimate | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +58,7 @@ class Summary:
         xi_agreement: Its held-out agreement with the given labels at each.
         top_classes: Each row's likeliest true classes, up to three.
         top_probabilities: Their chances.
+        checks: What the checked rows show, if there were any.
     """
 
     method: str
@@ -36,6 +72,7 @@ class Summary:
     xi_agreement: Floats
     top_classes: Ints
     top_probabilities: Floats
+    checks: Checks | None = None
 
 
 def mean_by_class(values: Floats, labels: Ints, classes: int) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 from redistill.arrays import Floats, Ints
 
 Outcome: TypeAlias = Literal["helped", "no difference", "worse", "cannot tell"]
-Basis: TypeAlias = Literal["given labels", "test set"]
+Basis: TypeAlias = Literal["given labels", "checked rows", "test set"]
 
 Z_95 = 1.959964
 # An interval that includes zero counts as "no difference" only when it is this narrow.
@@ -23,7 +23,7 @@ class Verdict:
 
     Attributes:
         outcome: `helped`, `no difference`, `worse` or `cannot tell`.
-        basis: What the comparison rests on: the `given labels` or a `test set`.
+        basis: What the comparison rests on: `given labels`, `checked rows` or a `test set`.
         metric: What was compared, such as `accuracy` or `RMSE`.
         gain: How much better ours is, in the metric's units. Positive is always better.
         low: The lower end of the gain's 95% interval.
@@ -76,6 +76,11 @@ class Verdict:
                 f"This rests on a test set of {self.rows:,} rows, whose labels are taken as true. "
                 "The flags still cannot see errors that follow from the input."
             )
+        if self.basis == "checked rows":
+            return (
+                f"This rests on {self.rows:,} checked rows, drawn at random and hidden from both "
+                "models, so it also sees errors that follow from the input."
+            )
         return (
             f"This rests on the given labels of {self.rows:,} rows that neither model saw. "
             "It cannot see errors that follow from the input, such as a rule that is wrong "
@@ -125,6 +130,8 @@ def compare_hits(
     """Compare two classifiers by whether each got each row right."""
     gains = np.asarray(ours, dtype=float) - np.asarray(plain, dtype=float)
     gain, error = mean_and_error(gains, weights=weights, groups=groups)
+    if basis == "checked rows":  # So few may show no difference by luck: allow for one each way.
+        error = float(np.hypot(error, np.sqrt(2) / len(gains)))
     low, high = gain - Z_95 * error, gain + Z_95 * error
     outcome = decide(low, high, rows=len(gains), negligible=NEGLIGIBLE_ACCURACY)
     return Verdict(outcome, basis, metric, gain, low, high, len(gains))

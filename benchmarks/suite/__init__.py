@@ -1,0 +1,1 @@
+"""Accuracy, error finding and time against scikit-learn and cleanlab."""

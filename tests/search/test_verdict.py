@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from redistill.search.gain import compare_under_flips
+from redistill.search.summary import Estimate
+from redistill.search.verdict import compare_hits, mean_and_error
+
+
+def hits(wins, losses, ties):
+    return np.repeat([[1.0, 0, 1], [0, 1, 1]], [wins, losses, ties], axis=1)
+
+
+@pytest.mark.parametrize(
+    ("counts", "outcome"),
+    [
+        ((60, 10, 430), "helped"),
+        ((10, 60, 430), "worse"),
+        ((20, 20, 4000), "no difference"),
+        ((6, 5, 50), "cannot tell"),
+        ((10, 0, 0), "cannot tell"),
+    ],
+)
+def test_outcomes(counts, outcome):
+    verdict = compare_hits(*hits(*counts), basis="test set")
+
+    assert verdict.outcome == outcome
+    assert str(verdict).startswith(outcome.capitalize())
+
+
+def test_the_interval_is_the_paired_one():
+    ours, plain = hits(60, 25, 2000)
+    verdict = compare_hits(ours, plain, basis="test set")
+
+    expected = stats.ttest_rel(ours, plain).confidence_interval()
+    assert (verdict.low, verdict.high) == pytest.approx(tuple(expected), abs=1e-4)
+
+
+def test_a_few_checked_rows_without_a_difference_settle_nothing():
+    assert compare_hits(*hits(0, 0, 30), basis="checked rows").outcome == "cannot tell"
+
+
+def test_copies_in_one_group_add_no_certainty():
+    values = np.random.default_rng(0).normal(size=50)
+
+    tripled = mean_and_error(np.repeat(values, 3), groups=np.repeat(range(50), 3))
+
+    assert tripled == pytest.approx((values.mean(), stats.sem(values)))
+
+
+def test_wilsons_interval():
+    estimate = Estimate.of(np.arange(100) < 20)
+
+    assert (estimate.value, estimate.low, estimate.high) == pytest.approx(
+        (0.2, 0.1334, 0.2888), abs=1e-4
+    )
+
+
+@pytest.mark.parametrize("fixed", [0.0, 0.2])
+def test_the_gain_under_pair_flips_is_the_true_one(fixed):
+    """The plain model errs towards the pair, so bare agreement shows a fifth of the gain."""
+    rng, rows = np.random.default_rng(0), 6000
+    true, flips = rng.integers(0, 6, rows), 0.6 * np.eye(6) + 0.4 * np.roll(np.eye(6), 1, axis=1)
+    given = (true + (rng.random(rows) < 0.4)) % 6
+    plain, ours = ((true + (rng.random(rows) < rate)) % 6 for rate in (0.05 + fixed, 0.05))
+    flips = 0.999 * flips + 0.001 / 6
+
+    verdict = compare_under_flips(
+        np.eye(6)[:, ours],
+        plain,
+        given,
+        flips[:, given],
+        np.linalg.inv(flips.T)[:, given],
+        weights=np.ones(rows),
+        units=np.arange(rows),
+        rng=rng,
+    )
+
+    assert verdict.low < np.mean(ours == true) - np.mean(plain == true) < verdict.high
+    assert verdict.high - verdict.low < 0.05
+    assert (verdict.outcome == "helped") == (fixed > 0)
