@@ -11,26 +11,38 @@ from sklearn.datasets import make_classification
 
 import redistill
 from benchmarks.measuring import kept
+from redistill.arrays import Floats, Ints
 from redistill.noise import flip_pairs, flip_random
 
 NOISES = ("clean", "uniform", "pair")
 TEST_ROWS = 10_000
 
 
-def simulate(seed: int) -> dict[str, Any]:
-    rng = np.random.default_rng(seed)
-    noise, rows = NOISES[seed % 3], int(rng.integers(300, 800))
-    classes, rate = int(rng.choice([2, 3, 5, 8])), float(rng.uniform(0.15, 0.4))
-    x, y = make_classification(
-        rows + TEST_ROWS,
+def draw_rows(
+    rows: int, classes: int, curved: bool, rng: np.random.Generator
+) -> tuple[Floats, Ints]:
+    """Draw round classes, where a line is best and gains are rare, or stretched ones."""
+    if not curved:
+        centres = rng.normal(size=(classes, 20)) * rng.uniform(0.3, 1)
+        y = rng.integers(classes, size=rows)
+        return centres[y] + rng.normal(size=(rows, 20)), y
+    return make_classification(
+        rows,
         n_features=20,
         n_informative=10,
         n_classes=classes,
         n_clusters_per_class=int(rng.integers(1, 3)),
         class_sep=rng.uniform(1, 2.5),
         flip_y=0,
-        random_state=seed,
+        random_state=int(rng.integers(2**31)),
     )
+
+
+def simulate(seed: int) -> dict[str, Any]:
+    rng = np.random.default_rng(seed)
+    noise, rows = NOISES[seed % 3], int(rng.integers(300, 800))
+    classes, rate = int(rng.choice([2, 3, 5, 8])), float(rng.uniform(0.15, 0.4))
+    x, y = draw_rows(rows + TEST_ROWS, classes, seed % 4 == 0, rng)
     flip = flip_pairs if noise == "pair" else flip_random
     given = y[:rows] if noise == "clean" else flip(y[:rows], rate, random_state=seed)
     model = redistill.Classifier(random_state=seed).fit(x[:rows], given)

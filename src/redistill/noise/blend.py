@@ -50,7 +50,9 @@ def fit_blend(members: Floats, likelihood: Floats, weights: Floats, *, offsets: 
         penalty = SHARE_PENALTY * shares @ shares + OFFSET_PENALTY * away @ away
         return float(per_row * penalty / 2 - weights @ np.log(evidence)), chances
 
-    shares = np.full(len(members), (1 + np.log(members.shape[1])) / len(members), np.float32)
+    shares: Floats = np.full(
+        len(members), (1 + np.log(members.shape[1])) / len(members), np.float32
+    )
     prior_shifts = _log_priors(likelihood, weights) * np.float32(offsets)
     shifts = prior_shifts
     loss, residuals = evaluate(shares, shifts)

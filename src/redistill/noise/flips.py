@@ -29,7 +29,8 @@ def estimate_flips(scores: Floats, labels: Ints, weights: Floats | None = None) 
 
     def count(wanted: Floats) -> Floats:
         sure = weights * (ranks < wanted[predicted])
-        return np.bincount(predicted * classes + labels, sure, classes**2).reshape(classes, -1)
+        cells = np.bincount(predicted * classes + labels, sure, classes**2)
+        return cells.astype(float).reshape(classes, classes)
 
     counts = count(SUREST_SHARE * sizes)
     if counts.trace() < (1 - HEAVY_NOISE) * counts.sum():

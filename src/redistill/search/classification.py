@@ -59,7 +59,7 @@ def search(
     # The lifted rows are freed before the scaled ones are made.
     lifted = fit_lifted(problem, geometry, progress)
     if lifted is None:
-        return _plain_only(problem, given, geometry, emphasis)
+        return _plain_only(problem, given, Geometry(geometry.scaling), emphasis)
 
     progress("Comparing models", 0, 3)
     probes = Probes(problem, geometry.scaling, emphasis)

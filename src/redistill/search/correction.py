@@ -56,7 +56,7 @@ class Corrector:
         problem, found = self.problem, self.found
         checked, truth = self._targets(trusted)
         fifth = np.searchsorted([split.stop for split in problem.fifths()], checked, side="right")
-        parts = {
+        parts: Parts = {
             int(part): (np.flatnonzero(fifth != part), np.flatnonzero(fifth == part))
             for part in np.unique(fifth)
         }
@@ -113,7 +113,7 @@ class Corrector:
         return Corrected(predictor, judgement, predicted)
 
     def _targets(self, trusted: Ints) -> tuple[Ints, Floats]:
-        """Return the problem's checked rows and their targets. Copies may have been checked apart."""
+        """Return the checked rows and their targets, which mix if copies were checked apart."""
         known = (trusted >= 0) & (self.problem.origin >= 0)
         checked, places = np.unique(self.problem.origin[known], return_inverse=True)
         counts = np.zeros((self.problem.classes, len(checked)), np.float32)
@@ -147,7 +147,9 @@ def _mix(members: Floats, truth: Floats, parts: Parts) -> tuple[Floats, Floats]:
         alone[:, held] = np.tensordot(shares_on(seen, 1), members[:, :, held], 1)
         both[:, held] = np.tensordot(shares_on(seen, 2), members[:, :, held], 1)
     belief = _belief(probabilities(both), probabilities(alone), truth)
-    shares = belief * shares_on(np.arange(truth.shape[1]), 2) + (1 - belief) * np.float32([1, 0])
+    shares = belief * shares_on(np.arange(truth.shape[1]), 2) + (1 - belief) * np.array(
+        [1, 0], np.float32
+    )
     return shares, belief * both + (1 - belief) * members[0]
 
 

@@ -48,7 +48,8 @@ def compare_under_flips(
         votes = weights[differ] / np.bincount(units[differ], weights[differ])[units[differ]]
         share, error = mean_and_error((predicted != plain) * 1.0, weights=weights, groups=units)
         gains = _draw_leads(cases, votes, rng) * rng.normal(share, error, DRAWS).clip(0, 1)
-        gain, low, high = float(gains.mean()), *np.quantile(gains, [0.025, 0.975]).tolist()
+        gain = float(gains.mean())
+        low, high = np.quantile(gains, [0.025, 0.975]).tolist()
         rows = np.arange(len(given))
         unbiased, spread = mean_and_error(
             credit[predicted, rows] - credit[plain, rows], weights=weights, groups=units

@@ -16,5 +16,7 @@ def pooled_opinion(
     some = slice(None, None, max(1, opinions[0].size // BLEND_CELLS))
     sample = np.stack([opinion[:, some] for opinion in opinions])
     blend = fit_blend(sample, flips[:, problem.labels[some]], problem.weights[some], offsets=False)
-    logits = sum(share * opinion for share, opinion in zip(blend.shares, opinions, strict=True))
+    logits = np.zeros_like(opinions[0])
+    for share, opinion in zip(blend.shares, opinions, strict=True):
+        logits += share * opinion
     return logits, estimate_flips(logits, problem.labels, problem.weights)
