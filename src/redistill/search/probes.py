@@ -12,6 +12,7 @@ from redistill.linear.rows import Rows
 from redistill.linear.softmax import BLOCK, LinearModel, fit_softmax
 from redistill.noise.posterior import probabilities
 from redistill.search.problem import Problem, Split
+from redistill.search.verdict import mean_and_error
 
 PENALTIES = 10.0 ** np.arange(1, -5.1, -0.5)  # On the summed loss, strongest first.
 USUAL_PENALTY = 1.0
@@ -27,7 +28,9 @@ class Candidate:
 
     models: list[LinearModel]
     held_out: Floats
+    hits: Floats  # 1 where the prediction is the given label.
     agreement: float
+    loss: float
 
 
 class Probes:
@@ -61,24 +64,30 @@ class Probes:
         ).model
 
     def tune_plain(self) -> tuple[float, Candidate]:
-        """Weaken the penalty until neither held-out agreement nor log-loss still improves."""
+        """Weaken the penalty until neither held-out agreement nor log-loss still improves.
+
+        Agreement is noisy, so log-loss decides among those within a standard error of the best.
+        """
         starts: list[LinearModel | None] = [None] * len(self.splits)
-        best, least_loss = None, np.inf
+        path: list[Candidate] = []
         for penalty in PENALTIES:
             pairs = zip(self.splits, starts, strict=True)
             found = self._judge(
                 [self.fit(split, self.labels, penalty, one) for split, one in pairs]
             )
-            chances = probabilities(found.held_out)[self.given, np.arange(len(self.given))]
-            loss = -float(self.shares @ np.log(chances))
-            falling = loss < least_loss - 1e-3
-            if best is None or found.agreement > best[1].agreement - 1e-9 * falling:
-                best = float(penalty), found
-            elif not falling:
+            agrees_more = all(found.agreement > one.agreement for one in path)
+            if not (agrees_more or all(found.loss < one.loss - 1e-3 for one in path)):
                 break
-            starts, least_loss = list(found.models), min(loss, least_loss)
-        assert best is not None
-        return best
+            path.append(found)
+            starts = list(found.models)
+        best = max(path, key=lambda one: one.agreement)
+
+        def rank(step: int) -> tuple[bool, float]:
+            behind, error = mean_and_error(best.hits - path[step].hits, weights=self.shares)
+            return behind > error, path[step].loss
+
+        step = min(range(len(path)), key=rank)
+        return float(PENALTIES[step]), path[step]
 
     def distil(
         self, split: Split, teacher: LinearModel, xi: float, penalty: float, start: LinearModel
@@ -137,4 +146,7 @@ class Probes:
     def _judge(self, models: list[LinearModel]) -> Candidate:
         pairs = zip(self.splits, models, strict=True)
         logits = np.hstack([model.logits(self.rows.matrix[split.held]) for split, model in pairs])
-        return Candidate(models, logits, float(self.shares @ (logits.argmax(0) == self.given)))
+        hits = 1.0 * (logits.argmax(axis=0) == self.given)
+        chances = probabilities(logits)[self.given, np.arange(len(hits))]
+        loss = -float(self.shares @ np.log(chances))
+        return Candidate(models, logits, hits, float(self.shares @ hits), loss)
