@@ -10,7 +10,7 @@ from reproductions.n2n.bench import Bench, tensors
 
 PAIR_RATE = 0.45
 LAMBDAS = (0.0, 1.0, 3.0, 10.0, 30.0)
-IMITATED_ROWS = 5000
+IMITATED_ROWS = 4000
 
 # The supplement's Table 4. Its first four baselines were measured by others, on another network.
 TABLE_4 = {
@@ -43,12 +43,16 @@ def table4(bench: Bench) -> Iterator[Entry]:
     bench = replace(bench, noise="pair45")
     n2n = published.n2n_for_noisy_labels(bench.family, rate=PAIR_RATE)
     plain = Entry(bench, "ce", deep.CrossEntropy)
+    # A warm-up that outlasted a short run would leave its method as plain training.
+    early = max(1, bench.schedule.rounds * bench.schedule.passes // 3)
     methods: dict[str, Callable[[], deep.Method]] = {
         "ce": deep.CrossEntropy,
         "forward": lambda: deep.ForwardCorrection(teacher=plain.train().network),
-        "decoupling": deep.Decoupling,
+        "decoupling": lambda: deep.Decoupling(warm_up=min(deep.Decoupling.warm_up, early)),
         "mentornet": deep.SelfPacedMentorNet,
-        "coteaching": lambda: deep.CoTeaching(noise_rate=PAIR_RATE),
+        "coteaching": lambda: deep.CoTeaching(
+            noise_rate=PAIR_RATE, warm_up=min(deep.CoTeaching.warm_up, early)
+        ),
         "sce": lambda: published.symmetric_cross_entropy(bench.family),
         "distill": lambda: deep.SelfDistillation(teacher=plain.train().network),
         "n2n-one-level": lambda: replace(n2n, levels=1),
@@ -69,9 +73,9 @@ def figure1(bench: Bench) -> Iterator[Entry]:
 
 
 def variants(bench: Bench) -> Iterator[Entry]:
-    """Our two departures from the authors' code, each undone, under 45% pair flips."""
-    bench = replace(bench, noise="pair45")
-    n2n = published.n2n_for_noisy_labels(bench.family, rate=PAIR_RATE)
+    """Two departures from the authors' code, each undone, under 50% symmetric noise."""
+    bench = replace(bench, noise="symmetric50")
+    n2n = published.n2n_for_noisy_labels(bench.family, rate=0.5)
     yield _n2n(bench, n2n)
     yield _n2n(bench, n2n, "n2n-uncached", cache=False)
     yield _n2n(bench, n2n, "n2n-free-first-round", steps={2: 1.0})

@@ -49,7 +49,7 @@ class N2N(Method):
         "or lower the learning rate."
     )
 
-    lambda0: float = 1.0
+    lambda0: float = 3.0
     lambda1: float = 0.1
     steps: Mapping[int, float] = field(default_factory=lambda: {1: 0.2, 2: 0.5, 3: 1.0})
     levels: int = 2
