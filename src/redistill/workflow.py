@@ -1,7 +1,7 @@
 """The front door: a run folder with its report, from Python or from the command line."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from os import PathLike, fspath
 from os.path import lexists
@@ -72,14 +72,16 @@ class Run:
         scoring: str = "accuracy",
         test: Location | pd.DataFrame | None = None,
         test_features: Any = None,
+        checked: Location | pd.DataFrame | pd.Series | Mapping[Any, Any] | None = None,
         seed: int = 0,
         device: str | None = None,
         progress: Progress = silent,
     ) -> Self:
         """Do what `redistill fit` does. Each keyword is the flag of the same name.
 
-        `features` and `test_features` may be arrays as well as `.npy` files. `progress` is called
-        with a stage's name, the steps done and their total.
+        `features` and `test_features` may be arrays as well as `.npy` files. `checked` may be a
+        DataFrame, or map ids to labels. `progress` is called with a stage's name, the steps done
+        and their total.
 
         Raises:
             InputError: The data or an option is at fault, or `out` is not free. `out` is unchanged.
@@ -97,12 +99,13 @@ class Run:
             scoring=scoring,
             test=test,
             test_features=test_features,
+            checked=checked,
             seed=seed,
             device=device,
         )
         folder = Path(out).expanduser()
         require_free(folder)
-        findings = fit(data, options, Observer(progress))
+        findings = fit(data, options, Observer(progress), folder)
         values = find_class_values(data, findings.dataset)
         publish(replace(findings, class_values=values), folder)
         for sentence in findings.dataset.warnings:

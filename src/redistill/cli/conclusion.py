@@ -6,7 +6,8 @@ from typing import Any
 
 from rich.text import Text
 
-from redistill.cli.text import printable
+from redistill.cli.text import command, printable
+from redistill.report.checking import about_checks
 from redistill.report.headline import headline_figures
 from redistill.runs.manifest import LABELS, REPORT, SKIPPED
 
@@ -15,7 +16,7 @@ HEADING_WIDTH = 24
 
 
 def conclusion(summary: Mapping[str, Any], out: Path) -> Iterator[Text]:
-    """Yield the verdict, the figures that the report leads with, and the files to open."""
+    """Yield the verdict, the figures that the report leads with, the files, and what to do next."""
     if verdict := summary["verdict"]:
         yield Text(verdict["finding"], style=STYLES.get(verdict["outcome"], "bold"))
         yield Text(verdict["caveat"] + "\n")
@@ -27,6 +28,13 @@ def conclusion(summary: Mapping[str, Any], out: Path) -> Iterator[Text]:
     yield _line("Labels to check", str(out / LABELS))
     if summary["skipped"]:
         yield _line(f"Left out ({summary['skipped']:,})", str(out / SKIPPED))
+    if sentence := about_checks(summary):
+        yield Text(f"\n{sentence}")
+        yield _line(
+            "To check more" if summary["checks"] else "To check rows", command("review", out)
+        )
+    if summary["checks"]:
+        yield _line("For a corrected copy", command("export", out, "--out", "PATH"))
 
 
 def _line(heading: str, content: str) -> Text:

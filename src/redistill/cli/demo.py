@@ -25,5 +25,5 @@ def demo(out: Path) -> None:
 
     require_free(out)
     with Terminal() as terminal:
-        summary = publish(fit_demo(terminal.observer), out)
+        summary = publish(fit_demo(terminal.observer, out), out)
     terminal.conclude(summary, out)

@@ -49,6 +49,9 @@ from redistill.cli.options import (
 @click.option(
     "--test-features", type=PATH, metavar="FILE.npy", help="With --features: those of --test."
 )
+@click.option(
+    "--checked", type=PATH, metavar="FILE", help="Trusted labels for some rows, as id,label."
+)
 @out_option
 @seed_option
 @device_option
@@ -66,5 +69,5 @@ def fit(data: Path, out: Path, **options: Any) -> None:
 
     require_free(out)
     with Terminal() as terminal:
-        summary = publish(fitting.fit(data, FitOptions(**options), terminal.observer), out)
+        summary = publish(fitting.fit(data, FitOptions(**options), terminal.observer, out), out)
     terminal.conclude(summary, out)

@@ -10,7 +10,8 @@ import click
 from redistill.cli.text import printable
 from redistill.errors import InputError
 
-COMMANDS = ("demo", "fit", "predict", "train", "corrupt")  # Each in the module of its name.
+# Each is in the module of its name.
+COMMANDS = ("demo", "fit", "review", "export", "predict", "train", "corrupt")
 INTERRUPTED = 130
 
 

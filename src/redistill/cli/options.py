@@ -32,3 +32,9 @@ features_option = click.option(
     metavar="FILE.npy",
     help="Your own embeddings, one for each row of DATA.",
 )
+data_option = click.option(
+    "--data", type=PATH, metavar="DATA", help="Where the run's data is now, if it has moved."
+)
+moved_features_option = click.option(
+    "--features", type=PATH, metavar="FILE.npy", help="The same for the run's own embeddings."
+)

@@ -1,6 +1,7 @@
 """Users' text, made fit for a terminal."""
 
 import re
+import shlex
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -12,3 +13,8 @@ def printable(text: str) -> str:
     red\x1b[31m
     """
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def command(*words: object) -> str:
+    """Return a command that can be pasted into a shell."""
+    return shlex.join(["redistill", *map(str, words)])

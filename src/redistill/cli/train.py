@@ -43,7 +43,7 @@ def _option(name: str, kind: Any, text: str, **more: Any) -> Any:
 @_option(
     "lambda0",
     WEIGHT,
-    "n2n: the pull towards the small networks. Repeat it to choose on held-out labels.",
+    "n2n: the pull to the small networks, 3 by default. Repeat it to choose on held-out labels.",
     multiple=True,
     metavar="X",
 )

@@ -28,6 +28,7 @@ class Draft:
     ids: list[str]  # Of all the source's rows, kept or not.
     path: Path | None = None
     dialect: Dialect | None = None
+    checksum: str | None = None
     features_path: Path | None = None
     inputs: dict[str, Any] = field(default_factory=dict)
     labels: Labels | None = None
@@ -42,7 +43,9 @@ class Draft:
         if not len(table):
             raise InputError(f"{table.name} has no rows of data below its header.")
         ids = table.index or row_numbers(len(table))
-        return cls(table.name, ids, table.path, table.dialect, notes=list(table.notes))
+        return cls(
+            table.name, ids, table.path, table.dialect, table.checksum, notes=list(table.notes)
+        )
 
     @property
     def positions(self) -> Ints:
@@ -71,6 +74,7 @@ class Draft:
             digest=source_digest(ids, hashes, self.labels),
             dialect=self.dialect,
             features_path=str(self.features_path.absolute()) if self.features_path else None,
+            checksum=self.checksum,
         )
         return Dataset(
             *(ids, self.inputs, self.labels, self.groups, hashes, positions, schema, source),

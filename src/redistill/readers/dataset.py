@@ -29,6 +29,7 @@ class Source:
     digest: str  # Of every row's id, inputs and label, so a new dialect does not change it.
     dialect: Dialect | None = None
     features_path: str | None = None
+    checksum: str | None = None  # Of a table's file, whichever of its columns are used.
 
 
 @dataclass(frozen=True, eq=False)

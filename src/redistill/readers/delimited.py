@@ -17,23 +17,40 @@ from redistill.readers.table import Dialect, Table
 _DELIMITERS = "\t;,|"  # In a tie the earlier wins: commas are also found inside numbers and texts.
 _NO_DELIMITER = "\x1f"
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+_DECLARED = re.compile(r'"?sep=(.)"?[ \t]*(?=[\r\n])', re.IGNORECASE)
 _SAMPLE_CHARACTERS, _SAMPLE_RECORDS = 2**20, 200
 
 
 def read_delimited(text: str, name: str, dialect: Dialect, familiar: Collection[str]) -> Table:
     with _long_cells_allowed():
-        if declared := re.match(r'"?sep=(.)"?[ \t]*(?=[\r\n])', text, re.IGNORECASE):
+        if declared := _DECLARED.match(text):
             delimiter, text = declared[1], text[declared.end() :]
         else:
             delimiter = _find_delimiter(text.lstrip("\r\n")[:_SAMPLE_CHARACTERS], familiar)
         dialect = replace(dialect, delimiter=None if delimiter == _NO_DELIMITER else delimiter)
         try:
-            return table_from_records(_records(text, name, delimiter), name, dialect, familiar)
+            records = (record for record, _ in _records(text, name, delimiter))
+            return table_from_records(records, name, dialect, familiar)
         except InputError:
             # Many programs write tab-separated texts as they are, with no quoting at all.
             if delimiter == "\t" and (rows := _unquoted_rows(text)):
                 return table_from_records(rows, name, replace(dialect, quoted=False), familiar)
             raise
+
+
+def spanned_records(text: str, name: str, dialect: Dialect) -> list[tuple[Record, int, int]]:
+    """Return each record that `read_delimited` saw, with its start and end in the text."""
+    start = declared.end() if (declared := _DECLARED.match(text)) else 0
+    if not dialect.quoted:
+        lines = (line for line in _LINE.finditer(text, start) if line[0].strip())
+        return [(line[0].rstrip("\r\n").split("\t"), *line.span()) for line in lines]
+    spans = []
+    with _long_cells_allowed():
+        for record, lines_read in _records(text[start:], name, dialect.delimiter or _NO_DELIMITER):
+            end = min(start + sum(map(len, lines_read)), len(text))
+            spans.append((record, start, end))
+            start = end
+    return spans
 
 
 def lines_of(text: str) -> Iterator[str]:
@@ -78,7 +95,8 @@ def _sample_records(sample: str, delimiter: str) -> list[Record]:
     return records
 
 
-def _records(text: str, name: str, delimiter: str) -> Iterator[Record]:
+def _records(text: str, name: str, delimiter: str) -> Iterator[tuple[Record, list[str]]]:
+    """Yield each record with its lines, which are valid until the next is read."""
     spanned: list[str] = []
 
     def watched_lines() -> Iterator[str]:
@@ -87,7 +105,7 @@ def _records(text: str, name: str, delimiter: str) -> Iterator[Record]:
             spanned.append(line)
             yield line
 
-    is_spaced = _has_spaces_after_delimiters(text, delimiter)
+    is_spaced = has_spaces_after_delimiters(text, delimiter)
     reader = csv.reader(watched_lines(), delimiter=delimiter, skipinitialspace=is_spaced)
     try:
         for record in reader:
@@ -96,7 +114,7 @@ def _records(text: str, name: str, delimiter: str) -> Iterator[Record]:
                     f"{name}, line {reader.line_num - len(spanned) + 1}: a quote is opened and "
                     'not closed. Close it, and write a quote inside a quoted cell as "".'
                 )
-            yield [] if _is_fence(spanned[0]) else record
+            yield [] if _is_fence(spanned[0]) else record, spanned
             spanned.clear()
     except csv.Error as error:
         raise cell_too_long(f"{name}, line {reader.line_num - len(spanned) + 1}") from error
@@ -107,7 +125,7 @@ def _is_fence(line: str) -> bool:
     return line.startswith("```") and re.fullmatch(r"```\w*\s*", line) is not None
 
 
-def _has_spaces_after_delimiters(text: str, delimiter: str) -> bool:
+def has_spaces_after_delimiters(text: str, delimiter: str) -> bool:
     lines = [line for line in islice(lines_of(text), 20) if delimiter in line]
     return bool(lines) and all(f"{delimiter} " in line for line in lines)
 

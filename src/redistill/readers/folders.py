@@ -32,10 +32,21 @@ def split_folders(data: Any) -> tuple[Path, Path] | None:
     return (train, test) if train and test and _subfolders(train) else None
 
 
+def class_root(root: Path, part: int = 0) -> Path:
+    """Return the folder that holds the class folders."""
+    split = split_folders(root)
+    return _unwrapped(split[part] if split else root)
+
+
+def files_in(root: Path) -> list[Path]:
+    """Return every file that is not hidden, following links as a reading does."""
+    return [path for path, fault in _walk(root, root.resolve(), set(), depth=0) if fault is None]
+
+
 def labelled_pictures(root: Path, column: str, *, part: int, known: Sequence[str] = ()) -> Draft:
     """Label each picture by its top folder. `part` is 0 or 1, to choose from a split root."""
     split = split_folders(root)
-    top = _unwrapped(split[part] if split else root)
+    top = class_root(root, part)
     draft, paths = _pictures(root, top)
     if split:
         draft.notes.append(f"{root} holds a training set and a test set: read {split[part]}.")

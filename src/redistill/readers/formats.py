@@ -1,8 +1,9 @@
 """Opening a table, whose format is told by its content and not by its extension."""
 
+import hashlib
 import os
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -33,7 +34,10 @@ def read_table(data: Any, *, sheet: str | None = None, expect: Iterable[str] = (
         table = read_frame(data)
     elif (path := as_path(data)) is not None:
         familiar = FAMILIAR_NAMES | {name_key(str(name)) for name in expect}
-        table = replace(_read_file(path, sheet, familiar), path=path.absolute())
+        digest = hashlib.sha256()
+        table = _read_file(path, sheet, familiar, digest.update)
+        digest.update(repr(table.dialect.sheet).encode())
+        table = replace(table, path=path.absolute(), checksum=digest.hexdigest()[:32])
     elif isinstance(data, list | tuple):
         table = table_from_objects(data, "The list", Dialect("memory"))
     else:
@@ -63,8 +67,11 @@ def read_bytes(path: Path, most: int = -1) -> bytes:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from error
 
 
-def _read_file(path: Path, sheet: str | None, familiar: Collection[str]) -> Table:
+def _read_file(
+    path: Path, sheet: str | None, familiar: Collection[str], watch: Callable[[bytes], None]
+) -> Table:
     name, content = str(path), read_bytes(path)
+    watch(content)
     is_packed = content.startswith(b"\x1f\x8b")
     content = unpack(content, name) if is_packed else content
     if content.startswith(_WORKBOOK_STARTS):

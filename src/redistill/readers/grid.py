@@ -42,6 +42,19 @@ def table_from_records(
     return Table(name, columns, dialect, notes=(note,) if titles else ())
 
 
+def locate(records: Sequence[Record], table: Table, column: str) -> tuple[list[int], int]:
+    """Return which of the records are the table's rows, and which of their cells is `column`."""
+    header = table.dialect.header_row
+    names = column_names(records[header], table.name)
+    rows = [at for at in range(header + 1, len(records)) if _is_row(records[at], len(names))]
+    return rows, names.index(column)
+
+
+def _is_row(record: Record, width: int) -> bool:
+    # In a table of one column, a quoted empty cell is a row and a bare line break is not.
+    return any(map(str.strip, record)) or (width, record) == (1, [""])
+
+
 def _find_header(top: Sequence[Record], familiar: Collection[str]) -> int:
     """Return the index of the record that names the columns."""
     places = [place for place, record in enumerate(top) if _filled(record)]
@@ -114,8 +127,7 @@ def _is_title(rows: Sequence[Record], index: int) -> bool:
 def _rows(records: Iterable[Record], width: int, name: str) -> Iterator[Record]:
     count = 0
     for record in records:
-        # In a table of one column, a quoted empty cell is a row and a bare line break is not.
-        if not any(map(str.strip, record)) and (width, record) != (1, [""]):
+        if not _is_row(record, width):
             continue
         count += 1
         if len(record) > width and _filled(record[width:]):

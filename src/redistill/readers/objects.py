@@ -21,7 +21,7 @@ def looks_like_json(text: str) -> bool:
 def read_json(text: str, name: str, dialect: Dialect) -> Table:
     lines = (line.strip() for line in lines_of(text) if line.strip())
     first, second = next(lines, ""), next(lines, "")
-    if first.startswith("{") and first != "{" and second.startswith("{"):
+    if first.startswith("{") and not first.endswith(("{", "[")) and second.startswith("{"):
         return table_from_objects(_parsed_lines(text, name), name, replace(dialect, format="jsonl"))
     document = _parse(text, name, first_line=1)
     if isinstance(document, dict):

@@ -51,6 +51,7 @@ class Table:
     path: Path | None = None
     index: list[str] | None = None  # A DataFrame's own names for its rows.
     notes: tuple[str, ...] = ()
+    checksum: str | None = None  # Of its file's bytes and its sheet's name.
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))

@@ -4,14 +4,14 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from redistill.errors import InputError
-from redistill.readers.grid import table_from_records
+from redistill.readers.grid import Record, table_from_records
 from redistill.readers.limits import check_sparse_cells, check_unpacked_size
 from redistill.readers.names import name_key, quoted
 from redistill.readers.table import Dialect, Table, cell_text
@@ -63,9 +63,14 @@ def _named(workbook: CalamineWorkbook, wanted: str, name: str) -> str:
 def _read_sheet(
     workbook: CalamineWorkbook, sheet: str, name: str, familiar: Collection[str]
 ) -> Table:
-    rows = workbook.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
-    records = ([cell_text(cell) for cell in row] for row in rows)
+    records = sheet_records(workbook, sheet)
     return table_from_records(records, name, Dialect("excel", sheet=sheet), familiar)
+
+
+def sheet_records(workbook: CalamineWorkbook, sheet: str) -> Iterator[Record]:
+    """Yield every row from the cell A1 on."""
+    rows = workbook.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
+    return ([cell_text(cell) for cell in row] for row in rows)
 
 
 def _likeliest_sheet(workbook: CalamineWorkbook, name: str, familiar: Collection[str]) -> Table:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from redistill.report.checking import interval
 from redistill.report.numerals import count, number, percent
 
 
@@ -15,7 +16,7 @@ class Figure:
 
 
 def headline_figures(summary: Mapping[str, Any]) -> list[Figure]:
-    return [*_test_scores(summary), *_label_figures(summary)]
+    return [*_test_scores(summary), *_label_figures(summary), *_check_figures(summary)]
 
 
 def _test_scores(summary: Mapping[str, Any]) -> Iterator[Figure]:
@@ -40,9 +41,23 @@ def _label_figures(summary: Mapping[str, Any]) -> Iterator[Figure]:
         found = truth["flagged_wrong"]
         detail = f"{count(found)} of {count(truth['wrong'])} errors found"
         yield Figure("Flagged and truly wrong", percent(found / flagged), detail)
-    if summary["noise_rate"] is not None and (summary["verdict"] or {}).get("signal", True):
+    is_measured = (summary["checks"] or {}).get("noise_rate") is not None
+    if (
+        summary["noise_rate"] is not None
+        and not is_measured
+        and (summary["verdict"] or {}).get("signal", True)
+    ):
         name = "Gross errors" if summary["task"] == "regression" else "Wrong labels"
-        detail = "consistent errors are not counted"
+        detail = "not yet measured" if summary["checks"] else "consistent errors are not counted"
         if truth:
             detail = f"truly {percent(truth['wrong'] / rows)}"
         yield Figure(f"{name}, estimated", percent(summary["noise_rate"]), detail)
+
+
+def _check_figures(summary: Mapping[str, Any]) -> Iterator[Figure]:
+    if not (checks := summary["checks"]):
+        return
+    yield Figure("Rows checked", count(checks["checked"]), f"{count(checks['changed'])} corrected")
+    for key, name in (("noise_rate", "Wrong labels, measured"), ("accuracy", "True accuracy")):
+        if estimate := checks[key]:
+            yield Figure(name, percent(estimate["value"], 0), f"95% interval {interval(estimate)}")

@@ -8,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from redistill.report import charts, numerals
+from redistill.report.checking import about_checks, interval
 from redistill.report.flip_map import flip_map
 from redistill.report.headline import headline_figures
 from redistill.report.thumbnails import thumbnail
@@ -27,6 +28,7 @@ def render(summary: Mapping[str, Any], pictures: Sequence[Path | bytes] = ()) ->
         percent=numerals.percent,
         chance=numerals.chance,
         number=numerals.number,
+        interval=interval,
         breakable=_breakable,
     )
     environment.globals.update(
@@ -37,6 +39,7 @@ def render(summary: Mapping[str, Any], pictures: Sequence[Path | bytes] = ()) ->
     )
     return environment.get_template("report.html").render(
         run=summary,
+        about_checks=about_checks(summary),
         figures=headline_figures(summary),
         thumbnails=[thumbnail(picture) for picture in pictures],
     )

@@ -1,5 +1,6 @@
 """Classes are text in a run. Those from a DataFrame's numbers or flags are given back as such."""
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -22,7 +23,22 @@ def find_class_values(data: Any, dataset: Dataset) -> dict[str, bool | float] | 
     values = data.iloc[dataset.positions, headers.index(dataset.schema.label)].tolist()
     if pd.api.types.infer_dtype(values) not in NUMERIC_KINDS:
         return None
-    return dict(zip(dataset.labels.tolist(), values, strict=True))
+    return extended(dict(zip(dataset.labels.tolist(), values, strict=True)), dataset)
+
+
+def extended(
+    found: Mapping[str, bool | float] | None, dataset: Dataset
+) -> dict[str, bool | float] | None:
+    """Add the classes that only a checked or a dropped row has. A word makes them all text."""
+    if found is None:
+        return None
+    try:
+        others = {
+            name: json.loads(name.lower()) for name in dataset.schema.classes if name not in found
+        }
+    except ValueError:
+        return None
+    return {**found, **others} if all(isinstance(v, int | float) for v in others.values()) else None
 
 
 def restore(names: Labels, values: Mapping[str, bool | float] | None) -> Labels:

@@ -2,6 +2,7 @@
 
 import io
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -16,39 +17,52 @@ from redistill.runs.fitting import fit
 from redistill.runs.observer import Observer
 from redistill.runs.options import FitOptions
 
+KIND = "demo"  # Of its source, which a review makes again instead of reading.
 FLIP_RATE = 0.35
 TEST_SHARE = 0.3
 DARKEST = 16
 SIDE = 8
+STORY = (
+    f"scikit-learn's handwritten digits, with each training label moved to the next digit "
+    f"at a rate of {FLIP_RATE:.0%}. The test set keeps its true labels."
+)
 
 
-def fit_demo(observer: Observer) -> Findings:
+class Digits:
+    """The demo's data, which is the same every time."""
+
+    def __init__(self) -> None:
+        digits = load_digits()
+        pixels, test_pixels, self.truth, test_truth = train_test_split(
+            digits.data / DARKEST, digits.target.astype(str), test_size=TEST_SHARE, random_state=0
+        )
+        self.table = pd.DataFrame({"digit": flip_pairs(self.truth, FLIP_RATE, random_state=0)})
+        self.pictures = [_picture(row) for row in pixels]
+        self.options = FitOptions(
+            label="digit",
+            task="classification",
+            features=pixels,
+            test=pd.DataFrame({"digit": test_truth}),
+            test_features=test_pixels,
+        )
+
+    def finish(self, findings: Findings) -> Findings:
+        """Add what only a demonstration knows."""
+        dataset = findings.dataset
+        return replace(
+            findings,
+            dataset=replace(dataset, notes=(STORY,), source=replace(dataset.source, kind=KIND)),
+            title="Handwritten digits",
+            pictures=[self.pictures[position] for position in dataset.positions],
+            truth=self.truth[dataset.positions],
+        )
+
+
+def fit_demo(observer: Observer, out: Path) -> Findings:
     """Fit flipped labels, and score against the true ones."""
-    digits = load_digits()
-    pixels, test_pixels, truth, test_truth = train_test_split(
-        digits.data / DARKEST, digits.target.astype(str), test_size=TEST_SHARE, random_state=0
-    )
-    story = (
-        f"scikit-learn's handwritten digits, with each training label moved to the next digit "
-        f"at a rate of {FLIP_RATE:.0%}. The test set keeps its true labels."
-    )
-    observer.note(story)
-    options = FitOptions(
-        label="digit",
-        task="classification",
-        features=pixels,
-        test=pd.DataFrame({"digit": test_truth}),
-        test_features=test_pixels,
-    )
-    given = flip_pairs(truth, FLIP_RATE, random_state=0)
-    findings = fit(pd.DataFrame({"digit": given}), options, Observer(observer.progress))
-    return replace(
-        findings,
-        dataset=replace(findings.dataset, notes=(story,)),
-        title="Handwritten digits",
-        pictures=[_picture(row) for row in pixels],
-        truth=truth,
-    )
+    observer.note(STORY)
+    digits = Digits()
+    return digits.finish(fit(digits.table, digits.options, Observer(observer.progress), out))
 
 
 def _picture(pixels: Floats) -> bytes:

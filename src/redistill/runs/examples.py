@@ -51,7 +51,7 @@ def likeliest_errors(findings: Findings) -> list[dict[str, Any]]:
             "status": audit.status[row],
             "texts": {name: _shorten(dataset.inputs[name][row]) for name in texts},
             "columns": {
-                name: _spell(dataset.inputs[name][row], kinds[name])
+                name: spell(dataset.inputs[name][row], kinds[name])
                 for name in columns[:MOST_COLUMNS]
             },
             "more_columns": len(columns[MOST_COLUMNS:]),
@@ -68,7 +68,8 @@ def example_pictures(findings: Findings) -> list[Path | bytes]:
     return [] if pictures is None else [pictures[row] for row in example_rows(findings)]
 
 
-def _spell(value: Any, kind: str) -> str:
+def spell(value: Any, kind: str) -> str:
+    """Write a category, number or date for a person."""
     if kind == "category":
         return _shorten(value)
     if math.isnan(value):

@@ -8,6 +8,7 @@ from typing import Any
 from redistill.arrays import Floats, Ints, Labels
 from redistill.noise.audit import Audit
 from redistill.readers import Dataset, Skipped
+from redistill.runs.checks.decisions import Decision
 from redistill.runs.models import RunModel
 from redistill.search.verdict import Verdict
 
@@ -51,6 +52,8 @@ class Findings:
     settings: Mapping[str, Any] = field(default_factory=dict)  # What the search chose.
     classes: ClassFindings | None = None  # None for a numeric target.
     noise_rate: float | None = None
+    checks: Mapping[str, Any] | None = None  # What the checked rows showed, if there are any.
+    imported: Sequence[Decision] = ()  # From `--checked`.
     test: Mapping[str, Any] | None = None  # See `redistill.runs.scoring`.
     test_skipped: Sequence[Skipped] = ()
     held_out_verdict: Verdict | None = None  # On the given labels, where a test set's leads.

@@ -1,25 +1,52 @@
 """The main job: read, encode, search and score."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from redistill.arrays import Labels
-from redistill.encoders import fit_encoder
+from redistill.arrays import Labels, Matrix
+from redistill.encoders import Encoded, Encoder, fit_encoder
 from redistill.errors import InputError
+from redistill.noise.audit import Audit
 from redistill.readers import Dataset, read_test, read_training, split_folders
+from redistill.runs.checks.gathering import gather_checks, remarks_on, with_new_classes
+from redistill.runs.checks.ledger import Ledger
 from redistill.runs.encoded_model import EncodedModel
 from redistill.runs.findings import Findings
 from redistill.runs.observer import Observer
 from redistill.runs.options import FitOptions
 from redistill.runs.tasks import Task, choose_task
 
+DROPPED = "dropped by a person"
 
-def fit(data: Any, options: FitOptions, observer: Observer) -> Findings:
-    """Fit a path or a DataFrame. The test set is read first, so that a fault in it shows early."""
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    """Rows with their features, which can be fitted again as more of them are checked."""
+
+    dataset: Dataset
+    encoder: Encoder
+    encoded: Encoded
+
+
+def fit(data: Any, options: FitOptions, observer: Observer, out: Path | None = None) -> Findings:
+    """Fit a path or a DataFrame, with the decisions made so far in the run folder `out`.
+
+    The checked rows and the test set are read first, so that a fault in them shows early.
+    """
+    dataset = read_data(data, options, observer)
+    choose_task(dataset.schema.task, options)
+    ledger, warnings = gather_checks(dataset, options.checked, out)
+    dataset = remark(dataset, observer, warnings=warnings)
+    test = find_test(data, with_new_classes(dataset, ledger), options, observer)
+    return fit_prepared(prepare(dataset, options, observer), ledger, test, options, observer)
+
+
+def read_data(data: Any, options: FitOptions, observer: Observer) -> Dataset:
     dataset = read_training(
         data,
         label=options.label,
@@ -33,15 +60,11 @@ def fit(data: Any, options: FitOptions, observer: Observer) -> Findings:
         progress=observer.progress,
     )
     observer.hear(dataset.notes, dataset.warnings)
-    test = find_test(data, dataset, options, observer)
-    return fit_dataset(dataset, test, options, observer)
+    return dataset
 
 
-def fit_dataset(
-    dataset: Dataset, test: Dataset | None, options: FitOptions, observer: Observer
-) -> Findings:
-    """Fit rows that are already read. Embeddings made before come from the cache."""
-    task = choose_task(dataset.schema.task, options)
+def prepare(dataset: Dataset, options: FitOptions, observer: Observer) -> Prepared:
+    """Encode the rows. Embeddings made before come from the cache."""
     encoder, encoded = fit_encoder(
         dataset.inputs,
         dataset.schema.kinds,
@@ -50,25 +73,56 @@ def fit_dataset(
         progress=observer.progress,
     )
     dataset = remark(dataset.without(encoded.unreadable), observer, notes=encoded.notes)
-    groups = None if dataset.groups is None else np.unique(dataset.groups, return_inverse=True)[1]
-    estimator = task.estimator().fit(
-        encoded.features, labels_of(dataset), groups=groups, progress=observer.progress
-    )
-    model = EncodedModel(encoder, estimator)
+    return Prepared(dataset, encoder, encoded)
+
+
+def fit_prepared(
+    prepared: Prepared,
+    ledger: Ledger | None,
+    test: Dataset | None,
+    options: FitOptions,
+    observer: Observer,
+) -> Findings:
+    dataset, features = prepared.dataset, prepared.encoded.features
+    if ledger is not None:
+        is_dropped = np.isin(dataset.positions, list(ledger.dropped()))
+        features = features[np.flatnonzero(~is_dropped)] if is_dropped.any() else features
+        dataset = dataset.without(dict.fromkeys(np.flatnonzero(is_dropped).tolist(), DROPPED))
+        dataset = remark(with_new_classes(dataset, ledger), observer, **remarks_on(ledger))
+    task = choose_task(dataset.schema.task, options)
+    estimator = _fit_estimator(task.estimator(), features, dataset, ledger, observer)
+    model = EncodedModel(prepared.encoder, estimator)
     findings = Findings(
         dataset=dataset,
         model=model,
-        audit=estimator.audit_,
+        audit=_as_given_now(estimator.audit_, labels_of(dataset)),
         verdict=estimator.verdict_,
         method=estimator.search_.method,
         options=options.to_json(),
         settings=estimator.search_.settings,
         noise_rate=estimator.search_.noise_rate,
-        encoders=encoder.describe(),
-        cut_short=encoded.cut_short,
+        imported=ledger.imported if ledger else (),
+        encoders=prepared.encoder.describe(),
+        cut_short=prepared.encoded.cut_short,
     )
     findings = task.explain(findings, estimator)
     return findings if test is None else _test(findings, model, test, task, observer)
+
+
+def _fit_estimator(
+    estimator: Any, features: Matrix, dataset: Dataset, ledger: Ledger | None, observer: Observer
+) -> Any:
+    groups = None if dataset.groups is None else np.unique(dataset.groups, return_inverse=True)[1]
+    labels, checks = labels_of(dataset), {}
+    if ledger is not None and ledger.labels():
+        trusted = ledger.trusted(dataset)
+        labels, checks = trusted.given, {"checked": trusted.checked, "sampled": trusted.sampled}
+    return estimator.fit(features, labels, groups=groups, progress=observer.progress, **checks)
+
+
+def _as_given_now(audit: Audit, labels: Labels) -> Audit:
+    """A row that was corrected in the source is fitted with its first label, but is right now."""
+    return replace(audit, given=labels, p_wrong=np.where(audit.given == labels, audit.p_wrong, 0.0))
 
 
 def find_test(

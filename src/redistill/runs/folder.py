@@ -15,7 +15,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from redistill.errors import InputError
-from redistill.runs.manifest import MANIFEST, is_run, read_manifest
+from redistill.runs.manifest import DECISIONS, MANIFEST, is_run, read_manifest
 
 LOCK = ".lock"
 STAGING = ".staging"
@@ -34,7 +34,7 @@ def require_free(out: Path) -> None:
         return
     if is_run(out):
         read_manifest(out)  # A later format may hold work that this version cannot keep.
-    elif any(not entry.name.startswith(".") for entry in out.iterdir()):
+    elif any(entry.name[0] != "." and entry.name != DECISIONS for entry in out.iterdir()):
         raise InputError(
             f"{out} holds files and is not a run folder, so it was left as it is. "
             "Pass a new or empty folder to --out."

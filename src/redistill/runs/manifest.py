@@ -18,7 +18,9 @@ LABELS = "labels.csv"
 SKIPPED = "skipped.csv"
 SUMMARY = "summary.json"
 REPORT = "report.html"
-RUN_FILES = (MANIFEST, MODEL, ROWS, LABELS, SKIPPED, SUMMARY, REPORT)
+CHECKED = "checked.jsonl"  # What `--checked` gave this fit.
+DECISIONS = "decisions.jsonl"  # From the review page. No fit writes it.
+RUN_FILES = (MANIFEST, MODEL, ROWS, LABELS, SKIPPED, SUMMARY, REPORT, CHECKED, DECISIONS)
 
 PRODUCT = "redistill"
 FORMAT = 1

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from scipy import optimize, stats
 
 from redistill.arrays import Floats, Ints
-from redistill.noise.audit import CONFLICT, NOT_JUDGED, OK, SUSPECT, Audit
+from redistill.noise.audit import Audit
 from redistill.noise.blend import fit_blend
 from redistill.noise.flips import estimate_flips
+from redistill.noise.judge import conflicting, judge
 from redistill.noise.posterior import posterior, probabilities
 from redistill.runs.findings import ClassFindings
 
@@ -17,7 +17,7 @@ _LUCK = 1e-3  # The chance that a network which has learnt nothing passes for on
 
 
 @dataclass(frozen=True, eq=False)
-class Judgement:
+class Reading:
     """The audit, and how sure of the true class the network has reason to be on average."""
 
     audit: Audit
@@ -26,7 +26,7 @@ class Judgement:
     signal: bool
 
 
-def judge_labels(averaged: Floats, codes: Ints, names: list[str], hashes: list[str]) -> Judgement:
+def judge_labels(averaged: Floats, codes: Ints, names: list[str], hashes: list[str]) -> Reading:
     """Weigh each label against (rows, classes) averaged predictions, by Bayes' rule.
 
     The averages are far less sure than they have reason to be, since they include the untrained
@@ -37,18 +37,12 @@ def judge_labels(averaged: Floats, codes: Ints, names: list[str], hashes: list[s
     likelihood = flips[:, codes]
     blend = fit_blend(scores[None], likelihood, np.ones(len(codes)), offsets=False)
     logits = blend.logits(scores[None])
-    belief = posterior(logits, likelihood).T
-    top = np.argsort(-belief, axis=1, kind="stable")[:, :3]
-    p_wrong = np.clip(1 - belief[np.arange(len(codes)), codes], 0, 1).astype(float)
-
     signal = _beats_chance(scores.argmax(axis=0), codes)
-    flagged = signal & (top[:, 0] != codes) & (p_wrong > 0.5)
-    status = np.where(flagged, SUSPECT, OK if signal else NOT_JUDGED).astype(object)
-    status[pd.Series(codes).groupby(np.array(hashes)).transform("nunique") > 1] = CONFLICT
-    spelt = np.array(names, dtype=object)
-    return Judgement(
-        Audit(spelt[codes], spelt[top[:, 0] if signal else codes], p_wrong, flagged, status),
-        ClassFindings(names, top, np.take_along_axis(belief, top, 1), flips if signal else None),
+    rows = judge(posterior(logits, likelihood), codes, np.full(len(codes), signal))
+    conflicts = conflicting(np.unique(hashes, return_inverse=True)[1], codes)
+    return Reading(
+        rows.audit(np.array(names, dtype=object), conflicts),
+        ClassFindings(names, rows.top_classes, rows.top_probabilities, flips if signal else None),
         _mean_confidence(logits.T),
         signal,
     )

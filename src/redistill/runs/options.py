@@ -1,13 +1,15 @@
 """What a user can ask of a fit."""
 
 from dataclasses import dataclass, fields
-from os import PathLike, fspath
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 from redistill.errors import InputError
 from redistill.estimators.classifier import SCORINGS
 
 LARGEST_SEED = 2**32 - 1
+_DATA = ("features", "test", "test_features", "checked")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -26,6 +28,7 @@ class FitOptions:
     scoring: str = "accuracy"
     test: Any = None
     test_features: Any = None
+    checked: Any = None
     seed: int = 0
     device: str | None = None
 
@@ -41,10 +44,15 @@ class FitOptions:
 
     def to_json(self) -> dict[str, Any]:
         """Return the options for the manifest, where data held in memory is only named."""
-        return {option.name: _describe(getattr(self, option.name)) for option in fields(self)}
+        options = {option.name: getattr(self, option.name) for option in fields(self)}
+        # A review refits from these, and may be started in another folder.
+        is_local = self.encoder not in (None, "ngrams") and Path(self.encoder or "").is_dir()
+        return options | {
+            name: _describe(options[name]) for name in (*_DATA, *["encoder"] * is_local)
+        }
 
 
 def _describe(value: Any) -> Any:
-    if isinstance(value, PathLike):
-        return fspath(value)
-    return f"<{type(value).__name__}>" if getattr(value, "ndim", 0) else value
+    if isinstance(value, str | PathLike):
+        return str(Path(value).expanduser().absolute())
+    return None if value is None else f"<{type(value).__name__}>"

@@ -67,11 +67,17 @@ def open_run(folder: Path, *, encoder: Path | None = None, device: str | None = 
         manifest = read_manifest(folder)
         require_intact(folder, manifest, MODEL)
         model = _load_model(folder, manifest.get("model"), encoder, device)
-        try:
-            inputs = read_json(folder / MODEL / INPUTS)
-            return SavedRun(Schema.from_json(inputs["schema"]), model, inputs["class_values"])
-        except (OSError, ValueError, TypeError, KeyError) as error:
-            raise damaged(folder, f"{MODEL}/{INPUTS} is unreadable") from error
+        schema, class_values = read_inputs(folder)
+        return SavedRun(schema, model, class_values)
+
+
+def read_inputs(folder: Path) -> tuple[Schema, Mapping[str, bool | float] | None]:
+    """Return how a run reads its rows, and the values behind its classes."""
+    try:
+        inputs = read_json(folder / MODEL / INPUTS)
+        return Schema.from_json(inputs["schema"]), inputs["class_values"]
+    except (OSError, ValueError, TypeError, KeyError) as error:
+        raise damaged(folder, f"{MODEL}/{INPUTS} is unreadable") from error
 
 
 def read_rows(folder: Path) -> pd.DataFrame:

@@ -24,6 +24,11 @@ def as_text(cell: str) -> str:
     return f"'{cell}" if _FORMULA.match(cell) and not _HARMLESS.fullmatch(cell) else cell
 
 
+def from_text(cell: str) -> str:
+    """Undo `as_text`."""
+    return cell[1:] if as_text(cell[1:]) == cell else cell
+
+
 def to_csv(frame: pd.DataFrame) -> str:
     """Return a table as CSV text, with CRLF line ends."""
     buffer = io.StringIO(newline="")
@@ -34,10 +39,14 @@ def to_csv(frame: pd.DataFrame) -> str:
 
 
 def write_csv(path: Path, frame: pd.DataFrame) -> None:
-    """Write a table whole or not at all."""
     text = to_csv(frame)
     # Excel needs a byte-order mark to read UTF-8, but simple readers trip on one.
     content = text.encode("utf-8" if text.isascii() else "utf-8-sig", errors="backslashreplace")
+    write_whole(path, content)
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Write a file whole or not at all."""
     if path.exists() and not path.is_file():  # A pipe or a device cannot be replaced.
         path.write_bytes(content)
         return

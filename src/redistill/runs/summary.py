@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from redistill.runs.checks.outlook import outlook
 from redistill.runs.class_figures import by_class, flips
 from redistill.runs.documents import to_plain
+from redistill.runs.encoded_model import EncodedModel
 from redistill.runs.examples import likeliest_errors
 from redistill.runs.findings import Curve, Findings
 from redistill.runs.manifest import FORMAT
@@ -31,6 +33,8 @@ def summarise(findings: Findings) -> dict[str, Any]:
         "cut_short": findings.cut_short,
         "statuses": dict(zip(statuses, counts, strict=True)),
         "noise_rate": findings.noise_rate,
+        "checks": findings.checks,
+        "outlook": outlook(len(dataset)) if _awaits_checks(findings) else None,
         "verdict": _verdict(findings.verdict),
         "held_out_verdict": _verdict(findings.held_out_verdict),
         "test": findings.test,
@@ -49,6 +53,11 @@ def summarise(findings: Findings) -> dict[str, Any]:
         "curves": [asdict(curve) for curve in findings.curves if _has_points(curve)],
     }
     return dict(to_plain(summary))
+
+
+def _awaits_checks(findings: Findings) -> bool:
+    is_estimator = isinstance(findings.model, EncodedModel)
+    return is_estimator and findings.classes is not None and findings.checks is None
 
 
 def _title(path: str | None) -> str:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from redistill.arrays import Ints
-from redistill.noise.audit import Audit
+from redistill.noise.audit import CHECKED, Audit
 from redistill.readers import Dataset
 from redistill.runs.findings import Findings
 from redistill.runs.spreadsheet import LONGEST_CELL
@@ -13,8 +13,9 @@ LABEL_COLUMNS = ["id", "given", "suggested", "p_wrong", "flagged", "status"]
 
 
 def ranking(audit: Audit) -> Ints:
-    """Return the rows' indices, likeliest error first."""
-    return np.argsort(-audit.p_wrong, kind="stable")
+    """Return the rows' indices, likeliest error first, without those that are checked already."""
+    order = np.argsort(-audit.p_wrong, kind="stable")
+    return order[audit.status[order] != CHECKED]
 
 
 def rows_table(findings: Findings) -> pd.DataFrame:
@@ -39,8 +40,8 @@ def rows_table(findings: Findings) -> pd.DataFrame:
 
 
 def ranked_labels(rows: pd.DataFrame) -> pd.DataFrame:
-    """Return the audit's columns of a rows table, likeliest error first."""
-    return rows[LABEL_COLUMNS].sort_values("p_wrong", ascending=False, kind="stable")
+    """Return the audit's columns of a rows table, likeliest error first and checked rows last."""
+    return rows[LABEL_COLUMNS].iloc[np.lexsort((-rows.p_wrong, rows.status == CHECKED))]
 
 
 def labels_table(rows: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:

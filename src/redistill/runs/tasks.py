@@ -1,6 +1,6 @@
 """What differs between classes and a numeric target: the estimator and the reading of it."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -62,7 +62,8 @@ class Classification:
             percent=True,
             caption=XI_CAPTION.format("label") + " Wrong labels keep agreement below accuracy.",
         )
-        return replace(findings, classes=classes, curves=[curve])
+        checks = search.checks and asdict(search.checks)
+        return replace(findings, classes=classes, curves=[curve], checks=checks)
 
     def score(self, labels: Labels, ours: Labels, plain: Labels) -> tuple[dict[str, Any], Verdict]:
         verdict = judge_classes(labels, ours, plain, scoring=self.options.scoring)

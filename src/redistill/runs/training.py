@@ -14,7 +14,7 @@ from redistill.deep.learner import choose_device
 from redistill.errors import InputError
 from redistill.readers import Dataset, read_training
 from redistill.runs.findings import Curve, Findings
-from redistill.runs.fitting import _labels, _read_test, _remark, _test_warnings
+from redistill.runs.fitting import doubts_about_test, find_test, labels_of, remark
 from redistill.runs.network import Design, NetworkModel
 from redistill.runs.network_audit import judge_labels, match_confidence
 from redistill.runs.network_pictures import Pixels, read_pixels, usual_side
@@ -43,7 +43,7 @@ def train_network(
     if isinstance(method, deep.N2N) and len(candidates) > 1:
         method = plan.choose(method, candidates).method
         note = f"Chosen on held-out given labels: lambda0 = {method.lambda0:g}."
-        dataset = _remark(dataset, observer, notes=[note])
+        dataset = remark(dataset, observer, notes=[note])
     settings |= {name: getattr(method, name) for name in METHODS[options.method].options}
 
     plain = None
@@ -68,23 +68,23 @@ def _prepare(
         )
     dataset = read_training(data, progress=observer.progress)
     observer.hear(dataset.notes, dataset.warnings)
-    test = _read_test(data, dataset, FitOptions(test=options.test), observer)
+    test = find_test(data, dataset, FitOptions(test=options.test), observer)
 
     side = options.size or usual_side(dataset)
     pixels = read_pixels(dataset, side=side, progress=observer.progress).grey_if_colourless()
     dataset, grey = _readable(dataset, pixels), pixels.values.shape[1] == 1
-    classes = sorted(set(_labels(dataset)))
+    classes = sorted(set(labels_of(dataset)))
     if len(classes) < 2:
         raise InputError(f"Only the class {classes[0]!r} has a readable picture. Add another.")
     note = f"Pictures are read at {side} × {side}, in {'grey' if grey else 'colour'}."
-    dataset = _remark(dataset, observer, notes=[note])
+    dataset = remark(dataset, observer, notes=[note])
     test_rows = None
     if test is not None:
         test_pixels = read_pixels(test, side=side, grey=grey, progress=observer.progress)
         test = _readable(test, test_pixels)
         test_rows = _tensors(test, test_pixels, classes)
-        warnings = [*test.warnings, *_test_warnings(test, dataset)]
-        dataset = _remark(dataset, observer, warnings=warnings)
+        warnings = [*test.warnings, *doubts_about_test(test, dataset)]
+        dataset = remark(dataset, observer, warnings=warnings)
     plan = Plan(
         design=Design(options.network, classes, pixels.values.shape[1], side),
         training=_tensors(dataset, pixels, classes),
@@ -109,7 +109,7 @@ def _readable(dataset: Dataset, pixels: Pixels) -> Dataset:
 
 def _tensors(dataset: Dataset, pixels: Pixels, classes: list[str]) -> TensorDataset:
     """A test label that training lacks gets the number −1, which no prediction equals."""
-    codes = pd.Index(classes).get_indexer(_labels(dataset))
+    codes = pd.Index(classes).get_indexer(labels_of(dataset))
     return TensorDataset(torch.from_numpy(pixels.values), torch.tensor(codes))
 
 
@@ -120,7 +120,7 @@ def _judge(dataset: Dataset, ours: deep.Training, plan: Plan, observer: Observer
     sample = np.ascontiguousarray(pixels[:: max(1, len(pixels) // _CALIBRATION_ROWS)])
     flags: dict[str, Any] = asdict(plan.options)
     return Findings(
-        dataset=dataset if judged.signal else _remark(dataset, observer, warnings=[_NO_SIGNAL]),
+        dataset=dataset if judged.signal else remark(dataset, observer, warnings=[_NO_SIGNAL]),
         model=replace(model, sharpness=match_confidence(model.logits(sample), judged.confidence)),
         audit=judged.audit,
         verdict=None,
@@ -138,12 +138,13 @@ def _score(
         model = NetworkModel(plan.design, run.network)
         return model.names(model.logits(plan.test.tensors[0].numpy()))
 
-    labels, predicted, rival = _labels(test), predict(ours), plain and predict(plain)
+    labels, predicted, rival = labels_of(test), predict(ours), plain and predict(plain)
+    verdict = None if rival is None else judge_classes(labels, predicted, rival)
     return replace(
         findings,
         test=score_classes(labels, predicted, rival),
         test_skipped=test.skipped,
-        verdict=None if rival is None else judge_classes(labels, predicted, rival),
+        verdict=verdict and replace(verdict, plain="the same network trained plainly"),
     )
 
 

@@ -6,9 +6,19 @@ from pathlib import Path
 from typing import Any
 
 from redistill.encoders import cache_folder
+from redistill.runs.checks.decisions import to_lines
 from redistill.runs.documents import write_json
 from redistill.runs.findings import Findings
-from redistill.runs.manifest import INPUTS, LABELS, MODEL, ROWS, SKIPPED, SUMMARY, write_manifest
+from redistill.runs.manifest import (
+    CHECKED,
+    INPUTS,
+    LABELS,
+    MODEL,
+    ROWS,
+    SKIPPED,
+    SUMMARY,
+    write_manifest,
+)
 from redistill.runs.spreadsheet import write_csv
 from redistill.runs.tables import labels_table, rows_table, skipped_table
 
@@ -26,6 +36,7 @@ def write_files(folder: Path, findings: Findings, summary: Mapping[str, Any]) ->
     rows.to_parquet(folder / ROWS, index=False)
     write_csv(folder / LABELS, labels_table(rows, dataset))
     write_csv(folder / SKIPPED, skipped_table(findings))
+    (folder / CHECKED).write_bytes(to_lines(findings.imported))
     write_json(folder / SUMMARY, summary)
     write_manifest(
         folder,

@@ -1,0 +1,41 @@
+"""`redistill export`."""
+
+from pathlib import Path
+
+import click
+
+from redistill.cli.options import PATH, data_option, moved_features_option
+from redistill.cli.text import printable
+
+
+@click.command(short_help="Write a corrected copy of a run's table or pictures.")
+@click.argument("run", type=PATH)
+@click.option(
+    "--out", type=PATH, required=True, metavar="PATH", help="The file or folder to write."
+)
+@click.option(
+    "--threshold",
+    type=click.FloatRange(0, 1, min_open=True),
+    metavar="P",
+    help="Also apply the model's label where p_wrong is at least P, such as 0.9.",
+)
+@data_option
+@moved_features_option
+def export(run: Path, out: Path, threshold: float | None, **source: Path | None) -> None:
+    """Copy the data of RUN with its checked labels applied, and list each change beside it.
+
+    Every other cell and the order of the rows stay as they were. The source is never changed.
+    """
+    from redistill.cli.terminal import Terminal
+    from redistill.runs import export as exporting
+    from redistill.runs.reopening import reopen
+
+    with Terminal() as terminal:
+        reopened = reopen(run, terminal.observer, **source)
+        exported = exporting.export(reopened, out, terminal.observer, threshold=threshold)
+    if not exported.changes and threshold is None:
+        terminal.warn(
+            "No checked row changes a label, so the copy is the same as its source. "
+            "Check rows with `redistill review`, or pass --threshold to apply the model's labels."
+        )
+    click.echo(printable(f"{exported}\nCopy     {exported.out}\nChanges  {exported.record}"))

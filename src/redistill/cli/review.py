@@ -1,0 +1,77 @@
+"""`redistill review`."""
+
+import webbrowser
+from pathlib import Path
+from threading import Thread
+
+import click
+
+from redistill.cli.options import PATH, data_option, moved_features_option
+from redistill.cli.text import command, printable
+
+
+@click.command(short_help="Check the rows that matter most, on a local page or in a spreadsheet.")
+@click.argument("run", type=PATH)
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    metavar="N",
+    help="The port of the page: 8765 by default, or any other if that is taken.",
+)
+@click.option("--no-browser", is_flag=True, help="Print the page's address without opening it.")
+@click.option(
+    "--queue", type=PATH, metavar="FILE.csv", help="Write the questions for a spreadsheet instead."
+)
+@click.option(
+    "--rows",
+    type=click.IntRange(1),
+    default=100,
+    show_default=True,
+    metavar="N",
+    help="How many questions --queue holds.",
+)
+@data_option
+@moved_features_option
+def review(
+    run: Path,
+    port: int | None,
+    no_browser: bool,
+    queue: Path | None,
+    rows: int,
+    **source: Path | None,
+) -> None:
+    """Open a page on this machine that asks about one row of RUN at a time.
+
+    Each answer is saved in RUN at once. A refit, on the page or by `redistill fit` into the same
+    folder, learns from the answers how the other labels go wrong.
+    """
+    from redistill.cli.terminal import Terminal
+    from redistill.review import Server, Session
+    from redistill.runs.checks.queue import write_queue
+    from redistill.runs.reopening import reopen, require_reviewable
+    from redistill.workflow import publish
+
+    require_reviewable(run)
+    with Terminal() as terminal:
+        reopened = reopen(run, terminal.observer, **source)
+        terminal.observer.hear(warnings=[*reopened.warnings, *reopened.ledger().warnings()])
+        if queue is not None:
+            click.echo(printable(_queue_advice(queue, write_queue(reopened, queue, rows))))
+            return
+        session = Session(reopened, publish, terminal.progress)
+    server = Server(session, port)
+    click.echo(f"Review at {server.address}\nEach answer is saved at once. Stop with Ctrl-C.")
+    if not no_browser:  # A browser that runs in the terminal would hold this thread.
+        Thread(target=webbrowser.open, args=[server.address], daemon=True).start()
+    server.run()
+    checked = session.overview()["tally"]["checked"]
+    next_step = command("export", run, "--out", "PATH")
+    click.echo(printable(f"\nRows checked: {checked:,}. For a corrected copy: {next_step}"))
+
+
+def _queue_advice(queue: Path, questions: int) -> str:
+    return (
+        f"Questions written to {queue}: {questions:,}.\n"
+        "Fill in its 'label' column from the top, for right rows as well as wrong ones.\n"
+        f"Then give your `redistill fit` command again, with --checked {queue}"
+    )

@@ -1,0 +1,46 @@
+"""What the page and the terminal both say of checked rows, or of what some would settle."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from redistill.report.numerals import count, percent
+from redistill.search.verdict import FEWEST_ROWS
+
+
+def about_checks(summary: Mapping[str, Any]) -> str | None:
+    if checks := summary["checks"]:
+        return _bought(checks)
+    if outlook := summary["outlook"]:
+        return _promised(outlook)
+    return None
+
+
+def interval(estimate: Mapping[str, float]) -> str:
+    return f"{percent(estimate['low'], 0)} to {percent(estimate['high'], 0)}"
+
+
+def _bought(checks: Mapping[str, Any]) -> str:
+    if checks["accuracy"] is None:
+        return (
+            f"Checked rows drawn at random: {count(checks['sampled'])}. With {FEWEST_ROWS} or "
+            "more, the share of wrong labels and the true accuracy are measured too."
+        )
+    ours, before, plain = (
+        percent(checks[name]["value"], 0)
+        for name in ("accuracy", "unchecked_accuracy", "plain_accuracy")
+    )
+    return (
+        f"On the {count(checks['sampled'])} checked rows that were drawn at random, the model is "
+        f"right on {ours}. Without the checks it is right on {before}, and the plain model "
+        f"on {plain}."
+    )
+
+
+def _promised(outlook: Mapping[str, Any]) -> str:
+    if not outlook["margin"]:
+        return f"Checking all {count(outlook['checks'])} rows would settle every label."
+    return (
+        f"Checking {count(outlook['checks'])} rows would measure the share of wrong labels and the "
+        f"true accuracy, each to about {100 * outlook['margin']:.0f} points either way at worst. "
+        "It would also show errors that follow from the input, and teach the model to undo them."
+    )

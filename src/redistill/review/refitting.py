@@ -1,0 +1,69 @@
+"""Fitting again in the background, from features that are already in memory."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from threading import Thread
+from typing import Any, TypeAlias
+
+from redistill.errors import InputError
+from redistill.runs.checks.gathering import with_new_classes
+from redistill.runs.checks.ledger import Ledger
+from redistill.runs.class_values import extended
+from redistill.runs.findings import Findings
+from redistill.runs.fitting import Prepared, find_test, fit_prepared
+from redistill.runs.folder import reading
+from redistill.runs.manifest import read_manifest
+from redistill.runs.observer import Observer
+from redistill.runs.reopening import Reopened
+
+Publish: TypeAlias = Callable[[Findings, Path], dict[str, Any]]
+
+
+class Refitter:
+    """Runs one refit at a time.
+
+    Attributes:
+        status: The stage under way with its steps, or the last error, or nothing.
+    """
+
+    def __init__(self, run: Reopened, prepared: Prepared, publish: Publish) -> None:
+        self._run, self._prepared, self._publish = run, prepared, publish
+        self._manifest = run.manifest
+        self.status: dict[str, Any] = {}
+
+    def start(self, ledger: Ledger, done: Callable[[Findings, dict[str, Any]], None]) -> None:
+        if "stage" not in self.status:
+            self._progress("Starting", 0, 1)
+            Thread(target=self._work, args=[ledger, done], daemon=True).start()
+
+    def _work(self, ledger: Ledger, done: Callable[[Findings, dict[str, Any]], None]) -> None:
+        try:
+            done(*self._refit(ledger))
+            self.status = {}
+        except Exception as error:  # No one would see it raised in this thread.
+            cause = str(error) if isinstance(error, InputError | OSError) else repr(error)
+            self.status = {"error": f"The refit failed, and your answers are safe. {cause}"}
+
+    def _refit(self, ledger: Ledger) -> tuple[Findings, dict[str, Any]]:
+        run, observer = self._run, Observer(self._progress)
+        self._require_unchanged()
+        test = find_test(run.data, with_new_classes(run.dataset, ledger), run.options, observer)
+        findings = run.finish(fit_prepared(self._prepared, ledger, test, run.options, observer))
+        findings = replace(findings, class_values=extended(run.class_values, findings.dataset))
+        self._require_unchanged()
+        self._progress("Writing the run", 0, 1)
+        summary = self._publish(findings, run.folder)
+        self._manifest = read_manifest(run.folder)
+        return findings, summary
+
+    def _require_unchanged(self) -> None:
+        with reading(self._run.folder):
+            if read_manifest(self._run.folder) != self._manifest:
+                raise InputError(
+                    "Another command has fitted this run since the review began. "
+                    "Start `redistill review` again to go on from that fit."
+                )
+
+    def _progress(self, stage: str, done: int, total: int, /) -> None:
+        self.status = {"stage": stage, "done": done, "total": total}

@@ -1,0 +1,1 @@
+"""What people decided about rows: kept on disk, found again by content, and asked for."""

@@ -1,0 +1,158 @@
+"""Reading `--checked`: a table of ids and trusted labels, such as a queue that was filled in."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pandas as pd
+
+from redistill.errors import InputError
+from redistill.readers import Schema, Table, read_table
+from redistill.readers.labels import merge_spellings
+from redistill.readers.names import counted, quoted
+from redistill.runs.checks.decisions import DROP, LABEL, Decision
+from redistill.runs.checks.row_keys import RowFinder, RowKey
+from redistill.runs.spreadsheet import from_text
+from redistill.search.questions import RANDOM
+
+_YES = {"true", "yes", "y", "x", "1", "1.0", "wahr", "vrai", "verdadero"}
+_NO = {"", "false", "no", "n", "0", "0.0", "falsch", "faux", "falso"}
+_FINGERPRINT = re.compile(r"([0-9a-f]{32})-(\d{1,9})-(\d{1,9})")
+
+
+@dataclass(frozen=True)
+class _Line:
+    place: str  # For messages.
+    id: str
+    label: str
+    drop: bool
+    sampled: bool
+    reason: str
+    given: str
+    fingerprint: str
+
+
+def fingerprint(key: RowKey) -> str:
+    """Name a row by its content, in a form that a spreadsheet will not take for a number."""
+    return f"{key.hash}-{key.copy}-{key.copies}"
+
+
+def read_checked(source: Any, finder: RowFinder) -> tuple[list[Decision], list[str]]:
+    """Return a decision for each line that was filled in, and warnings."""
+    schema = finder.dataset.schema
+    if schema.task != "classification":
+        raise InputError(
+            "--checked is for classes, but the label is read as a numeric target. Correct such "
+            "targets in the data itself, or pass --task classification."
+        )
+    if isinstance(source, Mapping | pd.Series):
+        source = pd.DataFrame(list(source.items()), columns=["id", "label"], dtype=object)
+    table = read_table(source, expect=filter(None, [schema.id, schema.label, "checked"]))
+    lines = list(_lines(table, schema))
+    answered = [line for line in lines if line.label or line.drop]
+    if not answered:
+        raise InputError(f"{table.name} holds no checked label. Fill in its column of labels.")
+    decisions: dict[int, Decision] = {}
+    lost = []
+    for line, position in zip(answered, _positions(answered, finder), strict=True):
+        if position is None:
+            lost.append(line.id)
+        else:
+            decision = _decision(line, finder.key(position))
+            decisions[position] = _merged(decisions.get(position, decision), decision, line)
+    if not decisions:
+        raise InputError(
+            f"{table.name}: none of its rows is among those fitted. If it is a queue, and the data "
+            "is the same but read with other flags, delete its 'fingerprint' column to go by id."
+        )
+    return list(decisions.values()), _warnings(table.name, lines, lost)
+
+
+def _lines(table: Table, schema: Schema) -> Iterator[_Line]:
+    def cells(*names: str | None, needed: bool = False) -> list[str]:
+        column = next(filter(None, (table.match(name) for name in names if name)), None)
+        if column is None and needed:
+            raise InputError(
+                f"{table.name} needs the columns 'id' and 'label' to be used as --checked. "
+                f"Its columns are {quoted(table.columns, most=20)}."
+            )
+        return [cell.strip() for cell in table.cells(column)] if column else [""] * len(table)
+
+    def classes(typed: list[str]) -> list[str]:
+        plain = [cell if cell in schema.classes else from_text(cell) for cell in typed]
+        return merge_spellings(plain, schema.classes)[0].tolist()
+
+    columns = zip(
+        cells("id", schema.id, needed=True),
+        classes(cells("label", "checked", schema.label, needed=True)),
+        *(cells("drop"), cells("sampled"), cells("reason")),
+        *(classes(cells("given")), cells("fingerprint")),
+        strict=True,
+    )
+    for number, (name, label, drop, sampled, *rest) in enumerate(columns, start=1):
+        place = f"{table.name}, data row {number}"
+        marks = _is_marked(drop, "drop", place), _is_marked(sampled, "sampled", place)
+        yield _Line(place, name, label, *marks, *rest)
+
+
+def _is_marked(cell: str, column: str, place: str) -> bool:
+    if cell.casefold() not in _YES | _NO:
+        raise InputError(f"{place}: {column!r} is {quoted([cell])}. Write yes, no or nothing.")
+    return cell.casefold() in _YES
+
+
+def _positions(lines: list[_Line], finder: RowFinder) -> Iterator[int | None]:
+    """Yield None for a row that was edited, or that the fit leaves out."""
+    dataset = finder.dataset
+    named: dict[str, list[int | None]] = {row.id: [None] for row in dataset.skipped}
+    for name, position in zip(dataset.ids, dataset.positions.tolist(), strict=True):
+        named.setdefault(name, []).append(position)
+    for line in lines:
+        if parts := _FINGERPRINT.fullmatch(line.fingerprint):
+            copies = int(parts[2]), int(parts[3])
+            name = from_text(line.id)
+            yield finder.find(RowKey(name, parts[1], line.given, *copies, dataset.schema.label))
+            continue
+        found = named.get(line.id) or named.get(from_text(line.id), [])
+        if len(found) != 1:
+            raise InputError(
+                f"{line.place}: {'several rows have' if found else 'no row has'} the id "
+                f"{quoted([line.id])}. Use the ids of labels.csv, such as {quoted(dataset.ids, 2)}"
+                ", or a queue from `redistill review RUN --queue FILE`."
+            )
+        yield found[0]
+
+
+def _decision(line: _Line, key: RowKey) -> Decision:
+    # Only `sampled` makes a row count as random, so that clearing that column is enough.
+    reason = RANDOM if line.sampled else line.reason if line.reason != RANDOM else ""
+    if line.fingerprint and line.given and key.copies == 1:
+        key = replace(key, given=line.given)  # The source may have been corrected since.
+    if line.drop:
+        return Decision(DROP, key, None, reason)
+    return Decision(LABEL, key, line.label, reason)
+
+
+def _merged(earlier: Decision, decision: Decision, line: _Line) -> Decision:
+    if earlier.label != decision.label:
+        raise InputError(
+            f"{line.place}: the id {quoted([line.id])} has another answer further up. Keep one."
+        )
+    return earlier if earlier.reason == RANDOM else decision
+
+
+def _warnings(name: str, lines: list[_Line], lost: list[str]) -> list[str]:
+    warnings = []
+    if lost:
+        warnings.append(
+            f"{name}: {counted(len(lost), 'answer')} not used, as the row was edited, removed or "
+            f"left out of the fit: {quoted(lost)}."
+        )
+    marks = "".join("x" if line.label or line.drop else " " for line in lines if line.sampled)
+    if gaps := marks.rstrip().count(" "):
+        warnings.append(
+            f"{name}: {counted(gaps, 'sampled row')} passed over. An empty label is not taken as "
+            "right, so the estimates are fair only if you filled in right and wrong rows alike."
+        )
+    return warnings

@@ -1,0 +1,89 @@
+"""A person's decisions, one JSON object to a line, in a file that only grows."""
+
+import json
+import os
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from redistill.errors import InputError
+from redistill.runs.checks.row_keys import RowKey
+
+FORMAT = 1
+LABEL, DROP, SKIP = "label", "drop", "skip"
+UNDO = "undo"
+SAMPLE = "sample"  # The random draw reached a row that was decided already.
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="microseconds")
+
+
+@dataclass(frozen=True)
+class Decision:
+    action: str
+    row: RowKey
+    label: str | None = None
+    reason: str = ""  # Why the row was asked.
+    time: str = field(default_factory=_now)
+
+
+@dataclass(frozen=True)
+class Log:
+    decisions: list[Decision]
+    warnings: list[str]
+
+
+def read_log(path: Path) -> Log:
+    """Read the decisions in order. A damaged line costs only itself."""
+    decisions, damaged = [], []
+    lines = path.read_bytes().splitlines() if path.exists() else []
+    for number, line in enumerate(lines, start=1):
+        try:
+            decisions += [_parse(json.loads(line), path)] if line.strip() else []
+        except InputError:
+            raise
+        except (ValueError, TypeError, KeyError, RecursionError):
+            damaged.append(number)
+    if not damaged:
+        return Log(decisions, [])
+    return Log(
+        decisions,
+        [f"{path} is damaged from line {damaged[0]}. Lines passed over: {len(damaged):,}."],
+    )
+
+
+def append(path: Path, decisions: Iterable[Decision]) -> int:
+    """Return the number of bytes added, once they are on the disk. Processes take turns."""
+    with FileLock(path.with_name(f".{path.name}.lock")), path.open("ab+", buffering=0) as file:
+        size = file.seek(0, os.SEEK_END)
+        file.seek(max(size - 1, 0))
+        # A line that a power cut tore must not swallow the next one.
+        rest = (b"" if file.read(1) in (b"", b"\n") else b"\n") + to_lines(decisions)
+        try:
+            while rest:
+                rest = rest[file.write(rest) :]
+            os.fsync(file.fileno())
+        except OSError:
+            file.truncate(size)
+            raise
+        return file.tell() - size
+
+
+def to_lines(decisions: Iterable[Decision]) -> bytes:
+    return "".join(json.dumps({"format": FORMAT, **asdict(d)}) + "\n" for d in decisions).encode()
+
+
+def _parse(line: Any, path: Path) -> Decision:
+    if line["format"] > FORMAT:
+        raise InputError(f"{path} was written by a later redistill. Upgrade redistill.")
+    action, label = line["action"], line["label"]
+    if action not in (LABEL, DROP, SKIP, UNDO, SAMPLE) or isinstance(label, str) != (
+        action == LABEL
+    ):
+        raise ValueError(action)
+    return Decision(action, RowKey(**line["row"]), label, str(line["reason"]), str(line["time"]))

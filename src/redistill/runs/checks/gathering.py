@@ -1,0 +1,46 @@
+"""The checks that a fit starts from, and what it says of them."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from redistill.readers import Dataset
+from redistill.readers.names import counted, quoted
+from redistill.runs.checks.checked_file import read_checked
+from redistill.runs.checks.ledger import Ledger
+from redistill.runs.checks.row_keys import RowFinder
+from redistill.runs.manifest import CHECKED, DECISIONS
+
+
+def gather_checks(
+    dataset: Dataset, checked: Any, out: Path | None
+) -> tuple[Ledger | None, list[str]]:
+    """Return the decisions of `--checked` and of the run folder, if any, and warnings."""
+    if checked is not None:
+        finder = RowFinder(dataset)
+        imported, warnings = read_checked(checked, finder)
+        return Ledger(finder, out, imported), warnings
+    forgotten = f"The earlier run in {out} was fitted with --checked. Pass it again to use it."
+    warnings = [forgotten] * _has_lines(out, CHECKED)
+    if dataset.schema.task == "classification" and _has_lines(out, DECISIONS):
+        return Ledger(RowFinder(dataset), out), warnings
+    return None, warnings
+
+
+def with_new_classes(dataset: Dataset, ledger: Ledger | None) -> Dataset:
+    if ledger is None:
+        return dataset
+    classes = sorted({*dataset.schema.classes, *ledger.new_classes()})
+    return replace(dataset, schema=replace(dataset.schema, classes=classes))
+
+
+def remarks_on(ledger: Ledger) -> dict[str, list[str]]:
+    """Return notes and warnings."""
+    checked, dropped, new = len(ledger.labels()), len(ledger.dropped()), ledger.new_classes()
+    note = f"Checked: {counted(checked, 'row')}" + f", and {dropped:,} dropped" * bool(dropped)
+    warning = f"Checked rows name classes that the given labels lack: {quoted(new)}."
+    return {"notes": [f"{note}."], "warnings": ledger.warnings() + [warning] * bool(new)}
+
+
+def _has_lines(out: Path | None, name: str) -> bool:
+    return out is not None and (out / name).is_file() and (out / name).stat().st_size > 0

@@ -1,0 +1,116 @@
+"""Where each row stands once every decision is played in order."""
+
+import heapq
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from redistill.arrays import Bools, Labels
+from redistill.readers import Dataset
+from redistill.readers.labels import merge_spellings
+from redistill.readers.names import counted, quoted
+from redistill.runs.checks.decisions import DROP, LABEL, SAMPLE, UNDO, Decision, read_log
+from redistill.runs.checks.row_keys import RowFinder, RowKey
+from redistill.runs.manifest import DECISIONS
+from redistill.search.questions import RANDOM
+
+
+@dataclass(frozen=True, eq=False)
+class Trusted:
+    """What a classifier takes, aligned with a dataset."""
+
+    given: Labels  # As first given, even where the source has been corrected since.
+    checked: Labels
+    sampled: Bools
+
+
+class Ledger:
+    """Rows are named by their position in the source, which leaving some out does not change.
+
+    Attributes:
+        decided: The decision that stands for each row, oldest first.
+        drawn: The rows that the random draw reached, whatever was decided about them.
+        imported: The decisions that came from `--checked`.
+    """
+
+    def __init__(
+        self, finder: RowFinder, folder: Path | None, imported: Sequence[Decision] = ()
+    ) -> None:
+        self.finder, self.imported = finder, imported
+        self.decided: dict[int, Decision] = {}
+        self.drawn: set[int] = set()
+        self._lapsed: dict[tuple[str, int], RowKey] = {}
+        self._overruled: list[str] = []
+        log = None if folder is None else read_log(folder / DECISIONS)
+        self._faults = log.warnings if log else []
+        from_file = {id(decision) for decision in imported}
+        for decision in heapq.merge(log.decisions if log else [], imported, key=lambda d: d.time):
+            self.play(decision, is_imported=id(decision) in from_file)
+
+    def play(self, decision: Decision, *, is_imported: bool = False) -> None:
+        key, position = decision.row, self.finder.find(decision.row)
+        if position is None:
+            if decision.action == LABEL:
+                self._lapsed[key.hash, key.copy] = key
+            elif decision.action != SAMPLE:
+                self._lapsed.pop((key.hash, key.copy), None)
+            return
+        if decision.action == DROP and self.finder.key(position).copies < key.copies:
+            return  # The copy that was dropped is gone, and this is the one that was kept.
+        if decision.action == SAMPLE or decision.reason == RANDOM:
+            self.drawn.add(position)
+        if decision.action == SAMPLE:
+            return
+        earlier = self.decided.pop(position, None)
+        if is_imported and earlier and earlier.label not in (None, decision.label):
+            self._overruled.append(key.id)
+        if decision.action == UNDO:
+            self.drawn.discard(position)
+        else:
+            self.decided[position] = decision
+
+    def labels(self) -> dict[int, str]:
+        """Return each checked label, spelt as the source spells that class."""
+        typed = {at: d.label for at, d in self.decided.items() if d.label is not None}
+        spelt, _ = merge_spellings(list(typed.values()), self.finder.dataset.schema.classes)
+        return dict(zip(typed, spelt.tolist(), strict=True))
+
+    def dropped(self) -> set[int]:
+        return {at for at, decision in self.decided.items() if decision.action == DROP}
+
+    def answers(self) -> dict[int, str | None]:
+        """Return each checked label, and None for each dropped row."""
+        return {**self.labels(), **dict.fromkeys(self.dropped())}
+
+    def new_classes(self) -> list[str]:
+        return sorted(set(self.labels().values()) - set(self.finder.dataset.schema.classes))
+
+    def trusted(self, dataset: Dataset) -> Trusted:
+        assert dataset.labels is not None
+        labels, positions = self.labels(), dataset.positions.tolist()
+        given, classes = dataset.labels.copy(), set(dataset.labels)
+        for row, at in enumerate(positions):
+            # After an export the checked rows are all right, and would hide the others' errors.
+            if labels.get(at) == given[row] and self.decided[at].row.given in classes:
+                given[row] = self.decided[at].row.given
+        return Trusted(
+            given,
+            np.array([labels.get(at) for at in positions], dtype=object),
+            np.array([at in labels and at in self.drawn for at in positions], dtype=bool),
+        )
+
+    def warnings(self) -> list[str]:
+        warnings = list(self._faults)
+        if self._lapsed:
+            warnings.append(
+                f"Not used: {counted(len(self._lapsed), 'checked label')} whose row was edited or "
+                "removed, or that was for another label column. The ids were "
+                f"{quoted(key.id for key in self._lapsed.values())}."
+            )
+        if self._overruled:
+            warnings.append(
+                f"--checked overrules the review page on the ids {quoted(self._overruled)}."
+            )
+        return warnings

@@ -1,0 +1,22 @@
+"""What a first round of checks would settle, for a run that has none."""
+
+import numpy as np
+
+from redistill.search.questions import RANDOM, next_questions
+from redistill.search.verdict import Z_95
+
+FIRST_CHECKS = 100
+
+
+def outlook(rows: int) -> dict[str, float]:
+    """Return the checks, how many would be random, and the widest margin of a share among those."""
+    checks = min(FIRST_CHECKS, rows)
+    if checks == rows:
+        return {"checks": checks, "sampled": checks, "margin": 0.0}
+    nobody, draw = np.zeros(rows, dtype=bool), np.linspace(0, 1, rows)
+    questions = next_questions(
+        np.zeros((rows, 1)), draw=draw, asked=nobody, sampled=nobody, count=checks
+    )
+    sampled = sum(question.reason == RANDOM for question in questions)
+    # Wilson's interval, at the share of one half where it is widest.
+    return {"checks": checks, "sampled": sampled, "margin": Z_95 / 2 / (sampled + Z_95**2) ** 0.5}

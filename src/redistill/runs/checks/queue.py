@@ -1,0 +1,72 @@
+"""The next questions as a table, to be answered in a spreadsheet and passed to `--checked`."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from redistill.errors import InputError
+from redistill.readers.names import name_key
+from redistill.runs.checks.asking import Asker
+from redistill.runs.checks.checked_file import fingerprint
+from redistill.runs.checks.decisions import DROP
+from redistill.runs.checks.ledger import Ledger
+from redistill.runs.contents import Contents
+from redistill.runs.reopening import Reopened
+from redistill.runs.spreadsheet import LONGEST_CELL, write_csv
+from redistill.search.questions import RANDOM
+
+_BEFORE = ("id", "label", "given", "suggested")
+_AFTER = ("drop", "sampled", "reason", "fingerprint")
+
+
+def write_queue(run: Reopened, out: Path, count: int) -> int:
+    """Write up to `count` questions, and return their number.
+
+    Earlier answers from `--checked` are carried over, so that the newest queue holds them all.
+    """
+    if out.exists():
+        raise InputError(f"{out} exists, and may hold answers. Pass a new file name to --queue.")
+    if out.suffix.lower() != ".csv":
+        raise InputError(f"The queue is written as CSV, so give {out} a .csv name.")
+    ledger, dataset = run.ledger(), run.dataset
+    opinions, contents, labels = run.opinions(dataset), Contents(run, dataset), ledger.labels()
+    lines = []
+    for row, reason in _reasons(run, ledger, count).items():
+        position = int(dataset.positions[row])
+        key, decision = ledger.finder.key(position), ledger.decided.get(position)
+        # On a random row, the model's agreement would invite a rubber stamp.
+        suggested = (
+            opinions.other_than(row, key.given) if reason == RANDOM else opinions.likeliest[row]
+        )
+        before = (key.id, labels.get(position), key.given, suggested)
+        is_dropped = decision is not None and decision.action == DROP
+        after = ("yes" * is_dropped, "yes" * (reason == RANDOM), reason, fingerprint(key))
+        inputs = {_heading(name): cell[:LONGEST_CELL] for name, cell in contents.cells(row).items()}
+        lines.append(
+            dict(zip(_BEFORE, before, strict=True)) | inputs | dict(zip(_AFTER, after, strict=True))
+        )
+    unanswered = sum(line["label"] is None and not line["drop"] for line in lines)
+    if not unanswered:
+        raise InputError(f"Every row of {run.folder} is decided, so there is nothing to ask.")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    write_csv(out, pd.DataFrame(lines, dtype=object))
+    return unanswered
+
+
+def _reasons(run: Reopened, ledger: Ledger, count: int) -> dict[int, str]:
+    """Return why each row is in the queue: the answers carried over, and then the questions."""
+    dataset = run.dataset
+    carried = {ledger.finder.find(decision.row) for decision in ledger.imported}
+    reasons = {
+        row: RANDOM if at in ledger.drawn else ledger.decided[at].reason
+        for row, at in enumerate(dataset.positions.tolist())
+        if at in carried and at in ledger.decided
+    }
+    questions = Asker(dataset, ledger.finder, run.options.seed).ask(
+        run.opinions(dataset), ledger, count
+    )
+    return reasons | {question.row: question.reason for question in questions}
+
+
+def _heading(name: str) -> str:
+    return f"input {name}" if name_key(name) in (*_BEFORE, *_AFTER) else name

@@ -1,0 +1,47 @@
+"""Changing one column of a Parquet file, with every type and its metadata kept."""
+
+import io
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import parquet
+
+from redistill.readers import Table
+from redistill.runs.export.edits import Edits, only_as_csv
+
+
+def edit_parquet(content: bytes, table: Table, edits: Edits) -> bytes:
+    with parquet.ParquetFile(pa.BufferReader(content)) as file:
+        stored, compression = file.read(), file.metadata.row_group(0).column(0).compression
+    names = [name.strip() for name in stored.column_names]
+    if edits.column not in names:
+        raise only_as_csv(table.name, f"{edits.column!r} lies inside another field")
+    place = names.index(edits.column)
+    try:
+        column = _edited(stored.column(place).combine_chunks(), edits)
+    except pa.ArrowException as error:
+        raise only_as_csv(
+            table.name, f"a new label does not fit the type of {edits.column!r}"
+        ) from error
+    stored = stored.set_column(place, stored.field(place), column)
+    kept = np.delete(np.arange(len(stored)), list(edits.removed))
+    sink = io.BytesIO()
+    parquet.write_table(
+        stored.take(kept), sink, compression=compression.replace("UNCOMPRESSED", "NONE")
+    )
+    return sink.getvalue()
+
+
+def _edited(column: pa.Array, edits: Edits) -> pa.Array:
+    """Add the new values below the old ones, and let each row choose among them all."""
+    chosen = np.arange(len(column))
+    chosen[list(edits.copied)] = list(edits.copied.values())
+    chosen[list(edits.typed)] = len(column) + np.arange(len(edits.typed))
+    if not edits.typed:
+        return column.take(chosen)
+    new = pa.array(edits.typed.values(), pa.string())
+    if pa.types.is_dictionary(column.type):
+        new = new.cast(column.type.value_type).dictionary_encode()
+    elif pa.types.is_integer(column.type) and "." in "".join(edits.typed.values()):
+        new = pa.array(new.cast(pa.float64()).to_numpy().round())
+    return pa.concat_arrays([column, new.cast(column.type)]).take(chosen)

@@ -1,0 +1,80 @@
+"""A copy of a folder of pictures, in which each corrected one is in its new class's folder."""
+
+import os
+import re
+import shutil
+from itertools import count
+from pathlib import Path
+
+from redistill.errors import InputError
+from redistill.readers import Dataset
+from redistill.readers.folders import class_root, files_in
+from redistill.readers.picture_files import is_file
+from redistill.runs.export.changes import Change
+from redistill.runs.fitting import labels_of
+from redistill.runs.observer import Observer
+
+_UNFIT_FOR_A_NAME = re.compile(r'[<>:"/\\|?*\x00-\x1f]|^\.|\.$')
+
+
+def copy_pictures(
+    dataset: Dataset, changes: list[Change], out: Path, observer: Observer
+) -> list[str | None]:
+    """Write the copy whole or not at all. Return each changed picture's path in it."""
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise InputError(f"{out} is not a new or empty folder. Pass one that is to --out.")
+    root, pictures = Path(dataset.source.path or ""), dataset.inputs["image"]
+    places = {path: path for path in (*filter(is_file, files_in(root)), *pictures)}
+    top = class_root(root)
+    folders = {
+        label: path.relative_to(top).parts[0]
+        for label, path in zip(labels_of(dataset), pictures, strict=True)
+    }
+    taken = {str(path).casefold() for path in places}
+    for change in changes:
+        path = pictures[change.row]
+        if change.after is None:
+            del places[path]
+            continue
+        if change.after not in folders:
+            folders[change.after] = _new_folder(change.after, top, taken, observer)
+        moved = top.joinpath(folders[change.after], *path.relative_to(top).parts[1:])
+        places[path] = _claim(moved, taken)
+    targets = {path: place.relative_to(root) for path, place in places.items()}
+    _copy(targets, out, observer)
+    return [None if c.after is None else targets[pictures[c.row]].as_posix() for c in changes]
+
+
+def _new_folder(label: str, top: Path, taken: set[str], observer: Observer) -> str:
+    name = _UNFIT_FOR_A_NAME.sub("_", label[:80])
+    if name != label:
+        taken.update(str(entry).casefold() for entry in top.iterdir())
+        name = _claim(top / name, taken).name
+        observer.warn(f"The class {label!r} cannot name a folder, so its folder is {name!r}.")
+    return name
+
+
+def _claim(path: Path, taken: set[str]) -> Path:
+    """Return a path that no other file has, even on a disk that ignores case."""
+    numbered = (path.with_stem(f"{path.stem}-{number}") for number in count(2))
+    free = path
+    while str(free).casefold() in taken:
+        free = next(numbered)
+    taken.add(str(free).casefold())
+    return free
+
+
+def _copy(targets: dict[Path, Path], out: Path, observer: Observer) -> None:
+    out = out.resolve()
+    partial = out.with_name(f".{out.name}.{os.getpid()}.partial")
+    try:
+        partial.mkdir(parents=True)
+        for done, (path, target) in enumerate(targets.items(), start=1):
+            (partial / target).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(path, partial / target)
+            observer.progress("Copying pictures", done, len(targets))
+        if out.exists():
+            out.rmdir()
+        partial.rename(out)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
