@@ -1,6 +1,4 @@
 import io
-import os
-import shutil
 
 import numpy as np
 import pandas as pd
@@ -16,19 +14,6 @@ from redistill.runs.summary import summarise
 from redistill.search.verdict import Verdict
 
 ROWS = 600
-
-
-@pytest.fixture(scope="session")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if chromium is None:
-        if os.environ.get("CI"):
-            pytest.fail("Chromium is not installed, and CI must test the report in it.")
-        pytest.skip("Chromium is not installed.")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture
