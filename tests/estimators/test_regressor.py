@@ -150,6 +150,27 @@ def test_a_few_rows_and_rows_of_no_weight_are_not_judged():
     assert audit.suggested[0] == pytest.approx(X[0, 1], abs=0.02)
 
 
+def test_unlabelled_rows_change_nothing_and_get_a_suggestion(swapped):
+    X, y, _, model = swapped
+    extra = np.vstack([X[model.audit_.flagged][:1], curved(2, seed=2)[0]])
+    again = fitted(np.vstack([extra, X]), [None, np.nan, pd.NA, *y])
+    audit = again.audit_
+    assert_allclose(again.predict(X), model.predict(X), atol=1e-6)
+    assert audit.status.tolist() == ["not judged"] * 3 + model.audit_.status.tolist()
+    assert np.isnan(audit.given[:3]).all()
+    assert not audit.p_wrong[:3].any()
+    assert not audit.flagged[:3].any()
+    assert_allclose(audit.suggested[:3], again.predict(extra))
+
+
+@pytest.mark.parametrize(
+    ("y", "message"), [([np.nan] * 3, "every row"), ([1, None, np.inf], "infinity, first in row 2")]
+)
+def test_no_targets_and_infinite_ones_are_refused(y, message):
+    with pytest.raises(InputError, match=message):
+        fitted(np.eye(3), y)
+
+
 def test_progress_finishes_each_stage():
     last = {}
     fitted(*curved(25), progress=lambda stage, done, total: last.update({stage: done / total}))

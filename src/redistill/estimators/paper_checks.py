@@ -4,6 +4,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, column_or_1d
 
@@ -38,21 +39,26 @@ def checked_xis(xi: Any, rounds: int) -> Floats:
     return np.broadcast_to(xis, rounds).copy()
 
 
-def checked_targets(y: Any, rows: int, *, several: bool = False) -> Floats:
-    """Return finite targets: one for each row or, with `several`, perhaps a row of them."""
+def checked_targets(y: Any, rows: int, *, several: bool = False, blanks: bool = False) -> Floats:
+    """Return finite targets: one for each row or, with `several`, perhaps a row of them.
+
+    With `blanks`, a missing target is allowed, and becomes NaN.
+    """
     if y is None:
         raise InputError("This estimator requires y to be passed, but the target y is None.")
     try:
-        targets = check_array(y, ensure_2d=False, dtype=np.float64, ensure_all_finite=False)
+        targets = check_array(
+            _blanks_as_nan(y), ensure_2d=False, dtype=np.float64, ensure_all_finite=False
+        )
     except ValueError as error:
         raise InputError(f"y must hold numbers: {error}") from error
     targets = targets if several else column_or_1d(targets, warn=True)
     if len(targets) != rows:
         raise InputError(f"y has {len(targets)} rows, but X has {rows}. Pass a target for each.")
-    if not np.isfinite(targets).all():
+    if (bad := np.isinf(targets) if blanks else ~np.isfinite(targets)).any():
         raise InputError(
-            f"y contains NaN or infinity, first in row {np.argwhere(~np.isfinite(targets))[0][0]} "
-            "(counting from 0). Fill in the target or remove the row."
+            f"y contains {'infinity' if blanks else 'NaN or infinity'}, first in row "
+            f"{np.argwhere(bad)[0][0]} (counting from 0). Fill in the target or remove the row."
         )
     return targets
 
@@ -69,3 +75,10 @@ def _numbers(value: Any) -> Floats:
     array = np.asarray(value)
     numeric = array.dtype.kind in "iuf" and array.ndim <= 1
     return array.astype(float).ravel() if numeric else np.empty(0)
+
+
+def _blanks_as_nan(y: Any) -> Any:
+    values = np.asarray(y)
+    return (
+        np.where(pd.isna(values), np.nan, values) if values.dtype == object and values.ndim else y
+    )

@@ -50,6 +50,7 @@ class Regressor(RegressorMixin, BaseEstimator):
         """Fit the model, audit the targets and reach a verdict.
 
         Args:
+            y: The targets. A row with NaN or None is left out of the fit, and gets a suggestion.
             groups: Rows with one value here are held out together, as copies of a row are.
             progress: Called with a stage's name, its steps done and its steps in all.
         """
@@ -57,7 +58,7 @@ class Regressor(RegressorMixin, BaseEstimator):
         count = rows.shape[0]
         result = search_regression(
             rows,
-            checked_targets(y, count),
+            checked_targets(y, count, blanks=True),
             weights=checked_weights(sample_weight, count),
             groups=checked_groups(groups, count),
             rng=generator(self.random_state),

@@ -55,8 +55,16 @@ def search_regression(
     rng: np.random.Generator,
     progress: Progress,
 ) -> RegressionResult:
-    """Run the whole search without each fold that the verdict needs, and then on every row."""
-    sample, places = _sample(rows, targets, weights, groups, rng)
+    """Run the whole search without each fold that the verdict needs, and then on every row.
+
+    A row whose target is NaN is treated as one of no weight.
+    """
+    labelled = ~np.isnan(targets)
+    weights = labelled * (1.0 if weights is None else weights)
+    if not weights.any():
+        raise InputError("y is NaN or None in every row that has weight. Give some rows a target.")
+    sample, places = _sample(rows, np.nan_to_num(targets), weights, groups, rng)
+    places[~labelled] = -1
     verdict = _verdict(sample, rng, partial(progress, "Comparing with plain ridge"))
     fit = fit_sample(sample, rng, lambda done: progress("Fitting every row", done, STAGES))
     judged = (places >= 0) & verdict.signal & (len(sample.targets) >= FEWEST_ROWS)
@@ -71,7 +79,7 @@ def search_regression(
 def _sample(
     rows: Matrix,
     targets: Floats,
-    weights: Floats | None,
+    weights: Floats,
     groups: Ints | None,
     rng: np.random.Generator,
 ) -> tuple[Sample, Ints]:
@@ -148,8 +156,9 @@ def _audit(
     """Repeated measurements always differ a little, so only a flagged one is a conflict."""
     flagged = judged & (p_wrong > 0.5)
     inputs = identical_rows(rows)
-    first_target = targets[np.unique(inputs, return_index=True)[1]]
-    disputed = np.bincount(inputs, targets != first_target[inputs])[inputs] > 0
+    largest = np.full(len(targets), np.nan)
+    np.fmax.at(largest, inputs, targets)
+    disputed = np.bincount(inputs, targets < largest[inputs])[inputs] > 0
     status = np.select([~judged, flagged & disputed, flagged], [NOT_JUDGED, CONFLICT, SUSPECT], OK)
     return Audit(targets.copy(), suggested, p_wrong, flagged, status)
 
