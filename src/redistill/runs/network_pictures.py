@@ -57,7 +57,7 @@ def read_pixels(dataset: Dataset, *, side: int, grey: bool = False, progress: Pr
         except InputError as error:
             unreadable[row] = str(error)
         else:
-            channels = np.atleast_3d(square.convert("L") if grey else square)
+            channels = np.atleast_3d(np.asarray(square.convert("L") if grey else square))
             values[row - len(unreadable)] = channels.transpose(2, 0, 1)
         progress("Reading pictures", row + 1, len(pictures))
     return Pixels(values[: len(pictures) - len(unreadable)], unreadable)

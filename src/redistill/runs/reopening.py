@@ -1,7 +1,7 @@
 """A run together with its source, read again as that is now."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -144,5 +144,6 @@ def _options(
             f"The test set {flags['test']} is not found, so a refit is not scored on it."
         )
         flags |= {"test": None, "test_features": None}
-    options = FitOptions(**flags | {"features": features})
-    return replace(options, label=schema.label, id=schema.id, task=schema.task), warnings
+    found = {"features": features, "label": schema.label, "id": schema.id, "task": schema.task}
+    flags.update(found)
+    return FitOptions(**flags), warnings

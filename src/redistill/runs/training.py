@@ -49,7 +49,7 @@ def train_network(
     plain = None
     if test is not None and options.compare and options.method != "ce":
         plain = plan.train(deep.CrossEntropy(), "Training plainly, to compare", None)
-    ours = plan.train(method, "Training", plain and plain.network)
+    ours = plan.train(method, "Training", plain.network if plain else None)
     findings = replace(
         _judge(dataset, ours, plan, observer),
         settings={name: value for name, value in settings.items() if value is not None},
@@ -138,7 +138,8 @@ def _score(
         model = NetworkModel(plan.design, run.network)
         return model.names(model.logits(plan.test.tensors[0].numpy()))
 
-    labels, predicted, rival = labels_of(test), predict(ours), plain and predict(plain)
+    labels, predicted = labels_of(test), predict(ours)
+    rival = predict(plain) if plain else None
     verdict = None if rival is None else judge_classes(labels, predicted, rival)
     return replace(
         findings,

@@ -40,9 +40,14 @@ class RowFinder:
         dataset, row = self.dataset, self._rows[position]
         content = dataset.hashes[row]
         return RowKey(
-            *(dataset.ids[row], content, self._given[row]),
-            *(self._copy[row], len(self._twins[content])),
-            *(dataset.schema.label, position, self._file),
+            id=dataset.ids[row],
+            hash=content,
+            given=self._given[row],
+            copy=self._copy[row],
+            copies=len(self._twins[content]),
+            column=dataset.schema.label,
+            position=position,
+            file=self._file,
         )
 
     def find(self, key: RowKey) -> int | None:
