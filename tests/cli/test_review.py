@@ -61,6 +61,7 @@ def test_two_rounds_in_a_spreadsheet_reach_the_export():
     redistill("export run --out fixed.csv")
 
     assert first.label.isna().all()
+    assert second.label.isna().sum() == 30
     assert set(second.id[second.label.notna()]) == set(first.id)
     assert second.id.is_unique
     sample = second.id[second.sampled == "yes"] - 1

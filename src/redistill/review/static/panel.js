@@ -21,7 +21,7 @@ export function showPanel(state, revisit) {
 function showTally({ rows, checked, changed, dropped, skipped }) {
   const goal = Math.min(ROUND * Math.max(Math.ceil(checked / ROUND), 1), rows);
   byId("checked").textContent = count(checked);
-  byId("goal").textContent = checked < goal ? `· ${count(goal - checked)} to reach ${count(goal)}` : "· a good place to refit";
+  byId("goal").textContent = checked < goal ? `· ${count(goal - checked)} to reach ${count(goal)}` : "";
   Object.assign(byId("progress"), { max: goal, value: checked });
   const parts = { kept: checked - changed, corrected: changed, dropped, skipped };
   const said = Object.entries(parts).filter(([, number]) => number).map(([name, number]) => `${count(number)} ${name}`);
@@ -32,16 +32,16 @@ function showFigures({ figures, firstFigures, tally }) {
   const { checks, testAccuracy } = figures;
   const range = ({ low, high }) => `${percent(low)} to ${percent(high)}`;
   const lines = [];
+  if (testAccuracy != null) {
+    const first = firstFigures.testAccuracy ?? testAccuracy;
+    lines.push(["Test accuracy", percent(testAccuracy, 1), first === testAccuracy ? "" : `${percent(first, 1)} when this review began`]);
+  }
   if (checks?.accuracy) {
     const { accuracy, unchecked_accuracy: before, noise_rate: noise } = checks;
     lines.push(["True accuracy", percent(accuracy.value), `${range(accuracy)}; ${percent(before.value)} without checks`]);
     lines.push(["Wrong labels", percent(noise.value), range(noise)]);
-  } else {
-    lines.push(["Wrong at random", `${tally.sampledWrong} of ${tally.sampled}`, ""]);
-  }
-  if (testAccuracy != null) {
-    const first = firstFigures.testAccuracy ?? testAccuracy;
-    lines.push(["Test accuracy", percent(testAccuracy, 1), first === testAccuracy ? "" : `${percent(first, 1)} when this review began`]);
+  } else if (tally.sampled) {
+    lines.push(["Wrong labels", `${tally.sampledWrong} of ${tally.sampled}`, "among the random rows so far"]);
   }
   byId("figures").replaceChildren(
     ...lines.map(([name, value, detail]) =>
@@ -50,9 +50,9 @@ function showFigures({ figures, firstFigures, tally }) {
   );
   const lacking = tally.fewestSampled - tally.sampled;
   byId("basis").textContent = checks?.accuracy
-    ? `At the last fit, on ${count(checks.sampled)} random rows, with 95% intervals.`
+    ? `Ranges are 95% intervals, from ${count(checks.sampled)} random rows at the last fit.`
     : lacking > 0
-      ? `After ${lacking} more at random, a refit measures the true accuracy.`
+      ? `After ${lacking} more random ${lacking > 1 ? "rows" : "row"}, a refit measures the true accuracy.`
       : "Refit to measure the true accuracy.";
 }
 

@@ -8,7 +8,7 @@ from redistill.errors import InputError
 from redistill.readers.names import name_key
 from redistill.runs.checks.asking import Asker
 from redistill.runs.checks.checked_file import fingerprint
-from redistill.runs.checks.decisions import DROP
+from redistill.runs.checks.decisions import DROP, SKIP
 from redistill.runs.checks.ledger import Ledger
 from redistill.runs.contents import Contents
 from redistill.runs.reopening import Reopened
@@ -62,10 +62,15 @@ def _reasons(run: Reopened, ledger: Ledger, count: int) -> dict[int, str]:
         for row, at in enumerate(dataset.positions.tolist())
         if at in carried and at in ledger.decided
     }
-    questions = Asker(dataset, ledger.finder, run.options.seed).ask(
-        run.opinions(dataset), ledger, count
-    )
-    return reasons | {question.row: question.reason for question in questions}
+    asker = Asker(dataset, ledger.finder, run.options.seed)
+    # A random question may fall on a row that has its answer, which leaves room for another.
+    for question in asker.ask(run.opinions(dataset), ledger, count + len(ledger.decided)):
+        reasons[question.row] = question.reason
+        decision = ledger.decided.get(dataset.positions[question.row])
+        count -= decision is None or decision.action == SKIP
+        if not count:
+            break
+    return reasons
 
 
 def _heading(name: str) -> str:
