@@ -16,6 +16,7 @@ from benchmarks.checked_peers import peer_curves
 from benchmarks.checked_results import draw_curves, table
 from benchmarks.measuring import kept
 from redistill.arrays import Bools, Floats
+from redistill.noise.evidence import SingleLabels
 from redistill.progress import silent
 from redistill.search.classification import search
 from redistill.search.correction import Corrector
@@ -47,7 +48,8 @@ def ask_by_rank(rank: Floats, draw: Floats, asked: Bools, budget: int) -> None:
 
 def our_curves(case: Case, strategy: str) -> dict[str, Any]:
     rng = np.random.default_rng(0)
-    problem = Problem.of(case.x, case.given, int(max(case.given.max(), case.true.max())) + 1, rng)
+    classes = int(max(case.given.max(), case.true.max())) + 1
+    problem = Problem.of(case.x, SingleLabels(case.given, classes), rng)
     found = search(problem, case.given, balanced=False, rng=rng, progress=silent)
     corrector, wrong, curves = Corrector(problem, found), case.given != case.true, []
 

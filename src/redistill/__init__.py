@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from redistill.errors import InputError
+    from redistill.estimators.auditing import audit
     from redistill.estimators.classifier import Classifier
     from redistill.estimators.logistic import SelfDistilledLogistic
     from redistill.estimators.regressor import Regressor
@@ -19,6 +20,7 @@ __all__ = [
     "Run",
     "SelfDistilledLogistic",
     "SelfDistilledRidge",
+    "audit",
     "load",
     "save",
 ]
@@ -31,6 +33,7 @@ _HOMES = {
     "Run": "workflow",
     "SelfDistilledLogistic": "estimators.logistic",
     "SelfDistilledRidge": "estimators.ridge",
+    "audit": "estimators.auditing",
     "load": "estimators.storage",
     "save": "estimators.storage",
 }

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+from redistill.noise.evidence import SingleLabels
 from redistill.search.duplicates import fingerprints, identical_rows
 from redistill.search.folds import assign_folds, units_of
 from redistill.search.problem import Problem
@@ -63,7 +64,7 @@ def test_a_problem_points_every_row_to_its_own_content():
     x, y = rng.integers(0, 4, (300, 3)).astype(float), rng.integers(0, 3, 300)
     weights = rng.integers(0, 3, 300).astype(float)
 
-    problem = Problem.of(x, y, 3, rng, weights=weights)
+    problem = Problem.of(x, SingleLabels(y, 3), rng, weights=weights)
 
     used, origin = weights > 0, problem.origin[weights > 0]
     assert (problem.origin[~used] == -1).all()

@@ -78,6 +78,9 @@ def pack(value: Any, arrays: dict[str, Any]) -> Any:
         return _pack_array(value, arrays)
     if isinstance(value, pd.Index):
         return _pack_index(value, arrays)
+    if isinstance(value, pd.DataFrame):
+        columns = {name: column.to_numpy() for name, column in value.items()}
+        return {"kind": "frame", "columns": each(columns), "index": pack(value.index, arrays)}
     if sparse.issparse(value):
         parts = [value.data, value.indices, value.indptr]
         return {"kind": "csr", "parts": pack(parts, arrays), "shape": list(value.shape)}
@@ -125,6 +128,8 @@ def unpack(tree: Any, arrays: dict[str, Any]) -> Any:
             if len(levels) > 1:
                 return pd.MultiIndex.from_arrays(levels, names=names)
             return pd.Index(levels[0], name=names[0])
+        case "frame":
+            return pd.DataFrame(each(tree["columns"]), index=unpack(tree["index"], arrays))
         case "csr":
             matrix = sparse.csr_array(tuple(unpack(tree["parts"], arrays)), tuple(tree["shape"]))
             matrix.check_format(full_check=True)
@@ -147,7 +152,7 @@ def _pack_array(array: Any, arrays: dict[str, Any]) -> dict[str, Any]:
     return {
         "kind": "coded array",
         "text": array.dtype.kind == "U",
-        "distinct": pack(distinct.tolist(), arrays),
+        "distinct": pack([None if pd.isna(one) else one for one in distinct.tolist()], arrays),
         "codes": pack(codes.astype(np.int32), arrays),
     }
 

@@ -22,6 +22,12 @@ DESCRIPTION = "estimator.json"
 def save(model: BaseEstimator, folder: str | PathLike[str]) -> None:
     """Store a fitted redistill estimator. An earlier one is replaced whole or not at all."""
     check_is_fitted(model)
+    if (own := getattr(model, "estimator", None)) is not None:
+        raise InputError(
+            f"This model holds your own {type(own).__name__}, which redistill cannot save without "
+            "pickle. Store the whole model with skops.io.dump or, if you will trust the file, "
+            "joblib.dump. model.audit_.to_frame() keeps the audit as a table."
+        )
     arrays: dict[str, Any] = {}
     tree = pack(model, arrays)
     packed = safetensors.numpy.save(arrays)

@@ -42,21 +42,25 @@ def as_rows(X: Any) -> Matrix:
     return check_array(X, accept_sparse="csr", dtype=[np.float64, np.float32])
 
 
-def checked_labels(y: ArrayLike | None, rows: int) -> tuple[Labels, Ints]:
-    """Return the sorted classes, and each row's place among them."""
+def label_column(y: Any, rows: int, *, name: str = "y", beside: str = "X") -> Labels:
+    """Return one value for each row."""
     if y is None:
         raise InputError("This estimator requires y to be passed, but the target y is None.")
+    if isinstance(y, list | tuple) and any(isinstance(one, str) for one in y):
+        y = np.array(y, dtype=object)  # Or NumPy would turn NaN and numbers into text.
     labels = column_or_1d(y.to_numpy() if isinstance(y, pd.Series) else y, warn=True)
-    _require_length("y", labels, rows)
-    if (missing := np.flatnonzero(pd.isna(labels))).size:
-        raise InputError(
-            f"y is empty or NaN, first in row {missing[0]} (counting from 0). "
-            "Fill in the label or remove the row."
-        )
+    require_length(name, labels, rows, beside)
+    return labels
+
+
+def classes_of(labels: Labels, *, name: str = "y") -> tuple[Labels, Ints]:
+    """Return the sorted classes, and each label's place among them."""
+    if not len(labels):
+        raise InputError(f"Every label in {name} is empty or NaN. Label rows of two classes.")
     if labels.dtype == object:
         kinds = {isinstance(label, str) for label in labels}
         if len(kinds) > 1:
-            raise InputError("y mixes text and numbers. Convert it to one type, such as str.")
+            raise InputError(f"{name} mixes text and numbers. Convert it to one type, such as str.")
         if kinds == {False}:
             labels = np.array(labels.tolist())
     if labels.dtype.kind == "f":
@@ -64,45 +68,31 @@ def checked_labels(y: ArrayLike | None, rows: int) -> tuple[Labels, Ints]:
     classes, codes = np.unique(labels, return_inverse=True)
     if len(classes) < 2:
         raise InputError(
-            f"y holds only one class, {classes.tolist()[0]!r}. Add rows of a second class."
+            f"{name} holds only one class, {classes.tolist()[0]!r}. Add rows of a second class."
         )
     return classes, codes
 
 
-def with_checked_labels(
-    classes: Labels, given: Ints, checked: ArrayLike | None
-) -> tuple[Labels, Ints, Ints]:
-    """Return the classes of both kinds of label, and each kind's places among them, or −1."""
-    trusted = np.full(len(given), -1)
-    if checked is None:
-        return classes, given, trusted
-    labels = np.asarray(checked, dtype=object)
-    _require_length("checked", labels, len(given))
-    rows = np.flatnonzero(~pd.isna(labels))
-    rows = rows[labels[rows] != ""]
-    is_text = isinstance(classes[0], str)
-    for row in rows:
-        label = labels[row]
-        if isinstance(label, str) != is_text or not (is_text or classes.dtype.type(label) == label):
-            raise InputError(
-                f"checked is {label!r} in row {row} (counting from 0), but y holds labels like "
-                f"{classes.tolist()[0]!r}. Use the same type, and None for an unchecked row."
-            )
-    named = labels[rows].astype(str if classes.dtype.kind == "U" else classes.dtype)
-    every = np.union1d(classes, named)
-    trusted[rows] = np.searchsorted(every, named)
-    return every, np.searchsorted(every, classes)[given], trusted
+def checked_labels(y: ArrayLike | None, rows: int) -> tuple[Labels, Ints]:
+    """Return the sorted classes and each row's place among them, if every row has a label."""
+    labels = label_column(y, rows)
+    if (missing := np.flatnonzero(pd.isna(labels))).size:
+        raise InputError(
+            f"y is empty or NaN, first in row {missing[0]} (counting from 0). "
+            "Fill in the label or remove the row."
+        )
+    return classes_of(labels)
 
 
-def checked_sample(sampled: ArrayLike | None, trusted: Ints) -> Bools:
+def checked_sample(sampled: ArrayLike | None, is_checked: Bools) -> Bools:
     """Return which checked rows were drawn at random."""
     if sampled is None:
-        return np.zeros(len(trusted), bool)
+        return np.zeros(len(is_checked), bool)
     mask = np.asarray(sampled)
-    _require_length("sampled", mask, len(trusted))
+    require_length("sampled", mask, len(is_checked))
     if not np.isin(mask, [False, True]).all():
         raise InputError("sampled must hold True or False for each row.")
-    if (unchecked := np.flatnonzero(mask.astype(bool) & (trusted < 0))).size:
+    if (unchecked := np.flatnonzero(mask.astype(bool) & ~is_checked)).size:
         raise InputError(
             f"Row {unchecked[0]} (counting from 0) is marked as sampled but has no checked label. "
             "Give it one, or unmark it."
@@ -115,7 +105,7 @@ def checked_weights(sample_weight: ArrayLike | None, rows: int) -> Floats | None
         return None
     weights = np.asarray(sample_weight, dtype=float)
     weights = np.full(rows, weights) if weights.ndim == 0 else weights
-    _require_length("sample_weight", weights, rows)
+    require_length("sample_weight", weights, rows)
     if (bad := np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))).size:
         raise InputError(
             f"sample_weight is {weights[bad[0]]} in row {bad[0]} (counting from 0). "
@@ -131,7 +121,7 @@ def checked_groups(groups: ArrayLike | None, rows: int) -> Ints | None:
     if groups is None:
         return None
     names = np.asarray(groups, dtype=object)
-    _require_length("groups", names, rows)
+    require_length("groups", names, rows)
     codes = pd.factorize(names)[0]
     alone = codes < 0
     codes[alone] = codes.max() + 1 + np.arange(alone.sum())
@@ -150,8 +140,9 @@ def generator(random_state: Any) -> np.random.Generator:
     return np.random.default_rng(random_state)
 
 
-def _require_length(name: str, values: Labels, rows: int) -> None:
+def require_length(name: str, values: Labels, rows: int, beside: str = "X") -> None:
     if values.shape != (rows,):
         raise InputError(
-            f"{name} has shape {values.shape}, but X has {rows} rows. Pass one value for each row."
+            f"{name} has shape {values.shape}, but {beside} has {rows} rows. "
+            "Pass one value for each row."
         )

@@ -59,12 +59,12 @@ def shrunk_flips(counts: Floats) -> Floats:
     lost, cells = moved.sum(axis=1), moved[moved > 1e-3]
     rate = (lost.sum() + 0.5) / (counts.sum() + 1)
 
-    a = _likeliest(
+    a = likeliest_strength(
         lambda a: (
             betaln(lost + a * rate, kept + a * (1 - rate)) - betaln(a * rate, a * (1 - rate))
         ).sum()
     )
-    b = _likeliest(
+    b = likeliest_strength(
         lambda b: (
             (gammaln(b) - gammaln(lost + b)).sum()
             + (gammaln(cells + b / others) - gammaln(b / others)).sum()
@@ -76,5 +76,6 @@ def shrunk_flips(counts: Floats) -> Floats:
     return flips.astype(np.float32)
 
 
-def _likeliest(log_evidence: Callable[[float], float]) -> float:
+def likeliest_strength(log_evidence: Callable[[float], float]) -> float:
+    """Return the strength of a prior under which the counts are likeliest."""
     return max(PRIOR_STRENGTHS, key=log_evidence)

@@ -1,11 +1,12 @@
 """From the posterior of each row's true class to an audit of each given label."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from redistill.arrays import Bools, Floats, Ints, Labels
 from redistill.noise.audit import CHECKED, CONFLICT, NOT_JUDGED, OK, SUSPECT, Audit
+from redistill.noise.evidence import BLANK
 
 TOP = 3
 CLEAN_RATE = 0.02
@@ -22,6 +23,29 @@ class Judgement:
     judged: Bools
     top_classes: Ints  # (n, up to 3), likeliest first
     top_probabilities: Floats
+
+    @property
+    def noise_rate(self) -> float:
+        """The estimated share of wrong labels, among the rows that have one."""
+        return float(self.p_wrong[self.given != BLANK].mean())
+
+    def chances(self, classes: int) -> Floats:
+        """Return the class-major posterior, with what the likeliest classes leave spread evenly."""
+        left = np.maximum(1 - self.top_probabilities.sum(axis=1), 0)
+        chances = np.tile(left / max(classes - TOP, 1), (classes, 1))
+        np.put_along_axis(chances, self.top_classes.T, self.top_probabilities.T, axis=0)
+        return chances
+
+    def suggesting(self, rows: Ints, chances: Floats) -> "Judgement":
+        """Give unlabelled `rows` the classes that a model's class-major `chances` favour."""
+        suggested, top, sure = (
+            self.suggested.copy(),
+            self.top_classes.copy(),
+            self.top_probabilities.copy(),
+        )
+        top[rows], sure[rows] = _likeliest(chances)
+        suggested[rows] = top[rows, 0]
+        return replace(self, suggested=suggested, top_classes=top, top_probabilities=sure)
 
     def spread(self, origin: Ints, given: Ints) -> "Judgement":
         """Repeat each row's judgement wherever `origin` points to it. At −1 there is none."""
@@ -44,7 +68,7 @@ class Judgement:
         return Judgement(
             self.given,
             np.where(known, checked, self.suggested),
-            np.where(known, checked != self.given, self.p_wrong),
+            np.where(known, (checked != self.given) & (self.given != BLANK), self.p_wrong),
             self.flagged & ~known,
             self.judged,
             np.where(known[:, None], sure.top_classes, self.top_classes),
@@ -54,8 +78,11 @@ class Judgement:
     def audit(self, classes: Labels, conflicts: Bools, checked: Bools | bool = False) -> Audit:
         cases = [np.broadcast_to(checked, len(conflicts)), conflicts, ~self.judged, self.flagged]
         status = np.select(cases, [CHECKED, CONFLICT, NOT_JUDGED, SUSPECT], OK)
-        suggested = classes[self.suggested]
-        return Audit(classes[self.given], suggested, self.p_wrong, self.flagged, status)
+        given = classes[self.given]
+        if (self.given == BLANK).any():
+            given = given.astype(object)
+            given[self.given == BLANK] = None
+        return Audit(given, classes[self.suggested], self.p_wrong, self.flagged, status)
 
 
 def withheld(given: Ints, classes: int) -> Judgement:
@@ -78,22 +105,20 @@ def judge(chances: Floats, given: Ints, judged: Bools) -> Judgement:
     p_wrong = np.where(own < 0.5, 1 - own.astype(float), chances.sum(axis=0, dtype=float))
     runner_up = chances.argmax(axis=0)
     chances[given, rows] = own
-    top_classes, top_probabilities = [], []
+    flagged = p_wrong > flag_threshold(float(p_wrong.mean()))
+    suggested = np.where(flagged, runner_up, given)
+    return Judgement(given, suggested, p_wrong, flagged, judged, *_likeliest(chances))
+
+
+def _likeliest(chances: Floats) -> tuple[Ints, Floats]:
+    """Return each row's likeliest classes and their chances. This overwrites `chances`."""
+    rows, classes, found = np.arange(chances.shape[1]), [], []
     for _ in range(min(TOP, len(chances))):
         best = chances.argmax(axis=0)
-        top_classes.append(best)
-        top_probabilities.append(chances[best, rows].astype(float))
+        classes.append(best)
+        found.append(chances[best, rows].astype(float))
         chances[best, rows] = -1
-    flagged = p_wrong > flag_threshold(float(p_wrong.mean()))
-    return Judgement(
-        given,
-        np.where(flagged, runner_up, given),
-        p_wrong,
-        flagged,
-        judged,
-        np.column_stack(top_classes),
-        np.column_stack(top_probabilities),
-    )
+    return np.column_stack(classes), np.column_stack(found)
 
 
 def flag_threshold(noise_rate: float) -> float:
@@ -108,5 +133,6 @@ def flag_threshold(noise_rate: float) -> float:
 
 def conflicting(identical: Ints, given: Ints) -> Bools:
     """Mark the rows whose input also appears under another label."""
-    pairs = np.unique(np.column_stack([identical, given]), axis=0)
-    return np.bincount(pairs[:, 0])[identical] > 1
+    labelled = given != BLANK
+    pairs = np.unique(np.column_stack([identical, given])[labelled], axis=0)
+    return labelled & (np.bincount(pairs[:, 0], minlength=identical.max() + 1)[identical] > 1)

@@ -5,17 +5,17 @@ from dataclasses import replace
 import numpy as np
 
 from redistill.arrays import Bools, Ints
+from redistill.noise.evidence import BLANK, Evidence
 from redistill.progress import Progress
-from redistill.search.classification import Findings
 from redistill.search.correction import Corrector
-from redistill.search.probes import Probes
+from redistill.search.findings import Findings
 from redistill.search.problem import Problem
-from redistill.search.summary import Checks, Estimate, mean_by_class
+from redistill.search.summary import Checks, Estimate
 from redistill.search.verdict import FEWEST_ROWS, compare_hits
 
 
 def learn_from_checks(
-    problem: Problem,
+    problem: Problem[Evidence],
     found: Findings,
     trusted: Ints,
     sampled: Bools,
@@ -26,16 +26,20 @@ def learn_from_checks(
     """`trusted` holds the checked class of each of the caller's rows, or −1."""
     corrected = Corrector(problem, found).correct(trusted, balanced=balanced, progress=progress)
     judgement, verdict = corrected.judgement.settled(trusted), found.verdict
-    changed = (trusted >= 0) & (trusted != judgement.given)
+    labelled = judgement.given != BLANK
+    changed = (trusted >= 0) & labelled & (trusted != judgement.given)
     drawn = np.flatnonzero(sampled & (problem.origin >= 0))
-    estimates = []
+    rate = (
+        Estimate.of(changed[drawn][labelled[drawn]])
+        if labelled[drawn].sum() >= FEWEST_ROWS
+        else None
+    )
+    accuracies = []
     if len(drawn) >= FEWEST_ROWS:
-        emphasis = problem.balanced_weights() if balanced else problem.weights
-        probes = Probes(problem, found.geometry.scaling, emphasis)
-        plain = probes.plain_of_every_row(float(found.summary.settings["penalty"]))
         truth, rows = trusted[drawn], problem.origin[drawn]
-        right = [one[rows] == truth for one in (corrected.predicted, plain, found.predicted)]
-        estimates = [Estimate.of(outcomes) for outcomes in (changed[drawn], *right)]
+        models = corrected.predicted, found.plain_predicted(), found.predicted
+        right = [predicted[rows] == truth for predicted in models]
+        accuracies = [Estimate.of(outcomes) for outcomes in right]
         verdict = compare_hits(
             1.0 * right[0],
             1.0 * right[1],
@@ -43,17 +47,13 @@ def learn_from_checks(
             metric="balanced accuracy" if balanced else "accuracy",
             weights=1 / np.bincount(truth)[truth] if balanced else None,
         )
+        verdict = replace(verdict, plain=found.verdict.plain)
     is_new = corrected.predictor is not found.predictor
     summary = replace(
-        found.summary,
+        found.summary.rejudged(judgement),
         method=found.summary.method + (", corrected by the checked rows" if is_new else ""),
-        noise_rate=estimates[0].value if estimates else float(judgement.p_wrong.mean()),
-        class_noise=np.nan_to_num(
-            mean_by_class(judgement.p_wrong, judgement.given, problem.classes)
-        ),
-        top_classes=judgement.top_classes,
-        top_probabilities=judgement.top_probabilities,
-        checks=Checks(int((trusted >= 0).sum()), len(drawn), int(changed.sum()), *estimates),
+        noise_rate=rate.value if rate else judgement.noise_rate,
+        checks=Checks(int((trusted >= 0).sum()), len(drawn), int(changed.sum()), rate, *accuracies),
     )
     return replace(
         found, predictor=corrected.predictor, judgement=judgement, verdict=verdict, summary=summary

@@ -4,7 +4,6 @@ Each gain is measured on checked rows that it did not learn from, and is taken u
 proportion to that evidence. So a few checks among many classes leave the default as it was.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,18 +11,18 @@ from scipy.special import expit
 
 from redistill.arrays import Floats, Ints
 from redistill.linear.crossfit import FoldRidge
-from redistill.linear.features import Lifted, Predictor
+from redistill.linear.features import Kernel, Lifted, Predictor
 from redistill.linear.rows import Rows
 from redistill.linear.softmax import LinearModel
 from redistill.noise.blend import fit_blend
+from redistill.noise.evidence import BLANK, Evidence
 from redistill.noise.judge import Judgement, judge
 from redistill.noise.posterior import posterior, probabilities
 from redistill.progress import Progress
-from redistill.search.classification import FEWEST_FOLDS, Findings
-from redistill.search.geometry import landmarks_of
-from redistill.search.problem import Problem
+from redistill.search.findings import Findings, Scorer, Student
+from redistill.search.geometry import choose_geometry, landmarks_of
+from redistill.search.problem import Problem, Split
 from redistill.search.second_level import FLOOR, Fitted, Parts, SecondLevel
-from redistill.search.teacher import FEWEST_ROWS_OF_CLASS
 
 FEWEST_CHECKS = 10
 PENALTIES = (5.0, 0.5, 0.1, 0.03)
@@ -35,7 +34,7 @@ STAGE = "Learning from checked rows"
 
 @dataclass(frozen=True, eq=False)
 class Corrected:
-    predictor: Predictor
+    predictor: Scorer
     judgement: Judgement
     predicted: Ints  # For the problem's rows; for a checked one, without its own check.
 
@@ -43,13 +42,16 @@ class Corrected:
 class Corrector:
     """Holds the lifted rows, so that one search can be corrected with several sets of checks."""
 
-    def __init__(self, problem: Problem, found: Findings) -> None:
+    def __init__(self, problem: Problem[Evidence], found: Findings) -> None:
         self.problem, self.found = problem, found
-        self.kernel = found.geometry.kernel(problem.features, landmarks_of(problem))
-        self.lifted = Lifted(self.kernel, found.geometry.scaling, problem.features, problem.order)
-        self.ridge = FoldRidge(Rows.of(self.lifted, problem.weights), problem.bounds)
+        geometry = found.geometry or choose_geometry(problem)
+        kernel = geometry.kernel(problem.features, landmarks_of(problem))
+        lifted = Lifted(kernel, geometry.scaling, problem.features, problem.order)
+        self.ridge = FoldRidge(Rows.of(lifted, problem.weights), problem.bounds)
         self.spectrum = self.ridge.spectrum()
-        self.flips = found.summary.flips.astype(np.float32)
+        self.student: Student = found.student or _RidgeStudent(
+            found.predictor, kernel, lifted, self.ridge
+        )
 
     def correct(self, trusted: Ints, *, balanced: bool, progress: Progress) -> Corrected:
         """`trusted` holds the checked class of each of the caller's rows, or −1."""
@@ -61,19 +63,17 @@ class Corrector:
             for part in np.unique(fifth)
         }
         predicted = found.predicted
-        if (
-            len(checked) < FEWEST_CHECKS
-            or len(parts) < 2
-            or len(problem.whole.folds) < FEWEST_FOLDS
-        ):
+        if len(checked) < FEWEST_CHECKS or len(parts) < 2 or problem.is_tiny:
             return Corrected(found.predictor, found.judgement, predicted)
 
         progress(STAGE, 0, 3)
+        # These had no label until they were checked, so they say nothing of how labels go wrong.
+        filled = problem.origin[(found.judgement.given == BLANK) & (problem.origin >= 0)]
+        flips, given = found.flips.without(filled), problem.labels.copy()
+        given[filled] = BLANK
         opinion = probabilities(found.logits)
-        default = posterior(found.logits, self.flips[:, problem.labels] + np.float32(1e-12))
-        level = SecondLevel(
-            self.ridge.rows, self.spectrum, opinion, self.flips, problem.labels, checked, truth
-        )
+        default = posterior(found.logits, flips.likelihood() + np.float32(1e-12))
+        level = SecondLevel(self.ridge.rows, self.spectrum, opinion, flips, given, checked, truth)
         penalty, fits, held_out = level.tune(parts, PENALTIES)
         belief = _belief(held_out, default[:, checked], truth)
 
@@ -84,9 +84,7 @@ class Corrector:
 
         everyone = np.arange(len(checked))
         chances = believed(level.fit(everyone, penalty), everyone)
-        judged = (problem.support() >= FEWEST_ROWS_OF_CLASS) & (
-            found.verdict.signal or belief > 0.5
-        )
+        judged = problem.judgeable() & (found.verdict.signal or belief > 0.5)
         judged[checked] = True
         judgement = judge(chances, problem.labels, judged).spread(
             problem.origin, found.judgement.given
@@ -95,9 +93,9 @@ class Corrector:
 
         student = np.zeros_like(truth)
         for part, (seen, held) in parts.items():
-            scored = sorted(set(problem.whole.folds) - set(problem.fifths()[part].folds))
-            scores = self._distil(believed(fits[part], seen), scored)[1]
-            student[:, held] = scores[:, checked[held]]
+            split = problem.fifths()[part]
+            scores = self.student.held_out(believed(fits[part], seen), split)
+            student[:, held] = scores[:, checked[held] - split.start]
         progress(STAGE, 2, 3)
 
         shares, logits = _mix(np.stack([found.logits[:, checked], student]), truth, parts)
@@ -106,9 +104,8 @@ class Corrector:
             shares[0] *= found.verdict.signal  # Without any, the old model has no opinion to keep.
             balance = problem.balance(chances) if balanced else None
             predicted[checked] = (logits + _column(balance)).argmax(axis=0)
-            predictor = self._predictor(
-                self._distil(chances, problem.whole.folds)[0], shares, balance
-            )
+            shift = _column(balance) - shares[0] * _column(found.balance)
+            predictor = self.student.mixed(chances, shares, shift[:, 0])
         progress(STAGE, 3, 3)
         return Corrected(predictor, judgement, predicted)
 
@@ -120,13 +117,24 @@ class Corrector:
         np.add.at(counts, (trusted[known], places), 1)
         return checked, counts / counts.sum(axis=0)
 
-    def _distil(self, chances: Floats, scored: Sequence[int]) -> tuple[LinearModel, Floats]:
-        return self.ridge.fit(chances, STUDENT_PENALTY, self.problem.whole.folds, scored)
 
-    def _predictor(self, student: LinearModel, shares: Floats, balance: Floats | None) -> Predictor:
-        old = self.found.predictor
-        intercept = (old.linear.intercept - _column(self.found.balance)[:, 0]) * shares[0]
-        linear = LinearModel(old.linear.coef * shares[0], intercept + _column(balance)[:, 0])
+@dataclass(frozen=True, eq=False)
+class _RidgeStudent:
+    old: Scorer
+    kernel: Kernel
+    lifted: Lifted
+    ridge: FoldRidge
+
+    def held_out(self, chances: Floats, split: Split) -> Floats:
+        folds = range(len(self.ridge.folds))
+        scored = sorted(set(folds) - set(split.folds))
+        return self.ridge.fit(chances, STUDENT_PENALTY, folds, scored)[1][:, split.held]
+
+    def mixed(self, chances: Floats, shares: Floats, shift: Floats) -> Predictor:
+        old, folds = self.old, range(len(self.ridge.folds))
+        assert isinstance(old, Predictor)
+        student = self.ridge.fit(chances, STUDENT_PENALTY, folds, folds)[0]
+        linear = LinearModel(old.linear.coef * shares[0], old.linear.intercept * shares[0] + shift)
         on_kernel = self.lifted.on_similarities(student) * shares[1]
         if old.on_kernel is not None:
             on_kernel += old.on_kernel * shares[0]

@@ -6,6 +6,7 @@ not depend on the input, whatever predicts the given label also predicts the tru
 
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -41,7 +42,7 @@ class Geometry:
         return Kernel(self.metric, Lift(points, self.gamma))
 
 
-def landmarks_of(problem: Problem, count: int | None = None) -> Ints:
+def landmarks_of(problem: Problem[Any], count: int | None = None) -> Ints:
     """Pick distinct rows of the caller's matrix, evenly over the folds."""
     distinct = np.sort(np.unique(problem.identical, return_index=True)[1])
     if count is None:
@@ -50,7 +51,7 @@ def landmarks_of(problem: Problem, count: int | None = None) -> Ints:
     return problem.order[_spread(distinct, count)]
 
 
-def scalings_of(problem: Problem) -> list[Scaling]:
+def scalings_of(problem: Problem[Any]) -> list[Scaling]:
     """Return one scale for all columns and, if their spreads are uneven, one for each."""
     sample = problem.features[_spread(problem.order, PILOT_ROWS)].astype(float)
     mean = np.asarray(sample.mean(axis=0)).ravel()
@@ -67,7 +68,7 @@ def scalings_of(problem: Problem) -> list[Scaling]:
     return [shared, Scaling(mean, 1 / np.where(varied, spreads, np.inf) / np.sqrt(varied.sum()))]
 
 
-def choose_geometry(problem: Problem) -> Geometry:
+def choose_geometry(problem: Problem[Any]) -> Geometry:
     unheld = problem.splits()[-1].stop
     width = problem.features.shape[1]
     # A metric has many parameters, so it learns only from rows that the verdict never uses.
@@ -93,7 +94,7 @@ def choose_geometry(problem: Problem) -> Geometry:
 class _Pilot:
     """Kernel ridge on a few rows of each fold between two fold bounds."""
 
-    def __init__(self, problem: Problem, start: int, stop: int) -> None:
+    def __init__(self, problem: Problem[Any], start: int, stop: int) -> None:
         bounds = [bound for bound in problem.bounds if start <= bound <= stop]
         each = PILOT_ROWS // (len(bounds) - 1)
         folds = [np.arange(first, min(first + each, last)) for first, last in pairwise(bounds)]
@@ -102,7 +103,7 @@ class _Pilot:
         if len(folds) == 10:
             self.bounds = self.bounds[::2]
         self.features, self.order = problem.features, problem.order[rows]
-        self.targets, self.weights = problem.one_hot(rows), problem.weights[rows]
+        self.targets, self.weights = problem.targets(rows), problem.weights[rows]
         self.landmarks = landmarks_of(problem, PILOT_LANDMARKS)
         self.penalty = 0.3
         self.results: dict[Geometry, tuple[float, LinearModel]] = {}

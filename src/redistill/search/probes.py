@@ -10,6 +10,7 @@ from redistill.linear.features import Scaling
 from redistill.linear.losses import HardLabels, Likelihood, Loss, SoftTargets
 from redistill.linear.rows import Rows
 from redistill.linear.softmax import BLOCK, LinearModel, fit_softmax
+from redistill.noise.evidence import Evidence, Flips, SingleLabels
 from redistill.noise.posterior import probabilities
 from redistill.search.problem import Problem, Split
 from redistill.search.verdict import mean_and_error
@@ -36,7 +37,7 @@ class Candidate:
 class Probes:
     """`emphasis` weights the rows when fitting or scoring against the given labels."""
 
-    def __init__(self, problem: Problem, scaling: Scaling, emphasis: Floats) -> None:
+    def __init__(self, problem: Problem[Evidence], scaling: Scaling, emphasis: Floats) -> None:
         self.problem, self.splits = problem, problem.splits()
         self.rows = Rows.of(scaling.take(problem.features, problem.order), emphasis)
         self.spectrum = Spectrum.of(self.rows)
@@ -93,7 +94,8 @@ class Probes:
         self, split: Split, teacher: LinearModel, xi: float, penalty: float, start: LinearModel
     ) -> LinearModel:
         """Fit the paper's student, to ξ · teacher + (1 − ξ) · given label."""
-        targets = self.problem.one_hot() * (1 - xi)
+        targets = SingleLabels(self.problem.labels, self.problem.classes).shares(slice(None))
+        targets *= 1 - xi
         for place, block in self.rows.blocks(BLOCK):
             targets[:, place] += xi * teacher.probabilities(block)
         return self.fit(split, SoftTargets(targets), penalty, start)
@@ -110,24 +112,22 @@ class Probes:
         return path
 
     def expect_flips(
-        self, split: Split, flips: Floats, penalty: float, start: LinearModel | None
+        self, split: Split, flips: Flips, penalty: float, start: LinearModel | None
     ) -> LinearModel:
         """Fit the noise-aware teacher, whose loss passes its opinion through the flips.
 
         Args:
             penalty: The plain teacher's. Part of that only held the noise down.
         """
-        loss, rows = (
-            Likelihood(flips, self.problem.labels),
-            replace(self.rows, weights=self.problem.weights),
-        )
+        loss = Likelihood(flips.table, flips.observed)
+        rows = replace(self.rows, weights=self.problem.weights)
         return self.fit(split, loss, AWARE_PENALTY * penalty, start, rows)
 
-    def noise_aware(self, plain: Candidate, flips: list[Floats], penalty: float) -> Candidate:
+    def noise_aware(self, plain: Candidate, flips: list[Flips], penalty: float) -> Candidate:
         fits = zip(self.splits, flips, plain.models, strict=True)
         return self._judge([self.expect_flips(s, one, penalty, start) for s, one, start in fits])
 
-    def aware_of_every_row(self, aware: Candidate, flips: Floats, penalty: float) -> Floats:
+    def aware_of_every_row(self, aware: Candidate, flips: Flips, penalty: float) -> Floats:
         """Extend the noise-aware teacher's held-out logits to the rows that no split holds."""
         logits = [aware.held_out]
         for split in self.problem.fifths()[len(self.splits) :]:

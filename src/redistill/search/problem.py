@@ -2,15 +2,21 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Generic, TypeVar
 
 import numpy as np
 
-from redistill.arrays import Floats, Ints, Matrix
+from redistill.arrays import Bools, Floats, Ints, Matrix
+from redistill.noise.evidence import BLANK, Observations
 from redistill.search.duplicates import fingerprints
 from redistill.search.folds import assign_folds, units_of
 
 MANY_ROWS = 30_000  # From here on, five folds leave each fit plenty of rows.
 ROWS_TO_COMPARE = 1500
+FEWEST_FOLDS = 5
+FEWEST_ROWS_OF_CLASS = 2  # In other folds, for a row to be judged.
+
+Observed = TypeVar("Observed", bound=Observations, covariant=True)
 
 
 @dataclass(frozen=True)
@@ -27,7 +33,7 @@ class Split:
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
+class Problem(Generic[Observed]):
     """Rows with the same input, label and group are one row here, with their weights added.
 
     The order depends on the rows' content and the seed alone. So the order of the caller's
@@ -36,9 +42,11 @@ class Problem:
 
     features: Matrix  # The caller's, untouched.
     order: Ints  # Each row's place in `features`.
-    origin: Ints  # For each of the caller's rows, its row here; −1 if it has no weight.
-    labels: Ints
-    classes: int
+    origin: Ints  # For each of the caller's rows, its row here; −1 if it has no weight or label.
+    unlabelled: (
+        Ints  # The places in `features` of distinct rows with no label, in no telling order.
+    )
+    evidence: Observed
     weights: Floats  # With a mean of one.
     identical: Ints  # Equal for rows with the same input.
     units: Ints  # Equal for rows that must be held out together.
@@ -48,17 +56,18 @@ class Problem:
     def of(
         cls,
         features: Matrix,
-        labels: Ints,
-        classes: int,
+        evidence: Observed,
         rng: np.random.Generator,
         *,
         weights: Floats | None = None,
         groups: Ints | None = None,
-    ) -> "Problem":
+    ) -> "Problem[Observed]":
+        labels = evidence.given
         weights = np.ones(len(labels)) if weights is None else weights
-        used = np.flatnonzero(weights > 0)
+        used, blank = (np.flatnonzero((weights > 0) & ((labels == BLANK) == b)) for b in (0, 1))
         content = np.unique(fingerprints(features), return_inverse=True)[1]
-        keys = np.column_stack([content, labels, 0 * labels if groups is None else groups])
+        apart = 0 * labels if groups is None else groups
+        keys = np.column_stack([content, evidence.patterns(), apart])
         _, firsts, merged = np.unique(keys[used], axis=0, return_index=True, return_inverse=True)
         rows = used[firsts]
         identical = np.unique(content[rows], return_inverse=True)[1]
@@ -79,8 +88,8 @@ class Problem:
             features,
             rows[by_fold],
             origin,
-            labels[rows[by_fold]],
-            classes,
+            blank[np.unique(content[blank], return_index=True)[1]],
+            evidence.take(rows[by_fold]),
             (totals / totals.mean()).astype(np.float32),
             identical[by_fold],
             units[by_fold],
@@ -89,6 +98,19 @@ class Problem:
 
     def __len__(self) -> int:
         return len(self.order)
+
+    @property
+    def labels(self) -> Ints:
+        return self.evidence.given
+
+    @property
+    def classes(self) -> int:
+        return self.evidence.classes
+
+    @property
+    def is_tiny(self) -> bool:
+        """Whether there are too few folds to tune on."""
+        return len(self.whole.folds) < FEWEST_FOLDS
 
     @property
     def whole(self) -> Split:
@@ -110,9 +132,17 @@ class Problem:
         """Return as many of the fifths as it takes to hold enough rows to compare models on."""
         return [split for split in self.fifths() if split.start < ROWS_TO_COMPARE]
 
-    def one_hot(self, rows: slice | Ints = slice(None)) -> Floats:
+    def places(self, split: Split) -> Ints:
+        """Return the rows that a split learns from."""
+        return np.concatenate([np.arange(*self.bounds[fold : fold + 2]) for fold in split.folds])
+
+    def bounds_of(self, split: Split) -> list[int]:
+        """Return where the folds start and stop among those rows."""
+        return [0, *np.diff(self.bounds)[list(split.folds)].cumsum().tolist()]
+
+    def targets(self, rows: slice | Ints = slice(None)) -> Floats:
         """Return the given labels as class-major targets."""
-        return (self.labels[rows] == np.arange(self.classes)[:, None]).astype(np.float32)
+        return self.evidence.shares(rows)
 
     def balanced_weights(self) -> Floats:
         """Return weights, with a mean of one, under which every given label counts the same."""
@@ -124,10 +154,10 @@ class Problem:
         sizes = chances @ self.weights + 1
         return -np.log(sizes / sizes.mean())
 
-    def support(self) -> Ints:
-        """For each row, count the rows of other folds that have its label."""
+    def judgeable(self) -> Bools:
+        """Mark the rows whose label is on enough rows of other folds."""
         outside = np.bincount(self.labels)[self.labels]
         for start, stop in pairwise(self.bounds):
             labels = self.labels[start:stop]
             outside[start:stop] -= np.bincount(labels)[labels]
-        return outside
+        return outside >= FEWEST_ROWS_OF_CLASS

@@ -3,6 +3,7 @@
 A ridge score estimates the share of a row's neighbourhood that carries each label.
 """
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -22,7 +23,9 @@ def as_votes(flips: Floats) -> LinearModel:
     return LinearModel(np.log(flips + 0.1 * classes**-0.5), np.zeros(classes, flips.dtype))
 
 
-def as_clusters(scores: Floats, members: Floats, bounds: list[int]) -> tuple[LinearModel, Floats]:
+def as_clusters(
+    scores: Floats, members: Floats, bounds: Sequence[int]
+) -> tuple[LinearModel, Floats]:
     """Take each true class as a Gaussian cloud of scores, with one shared covariance.
 
     This finds a class that the labellers often miss, whose own score is never the highest.

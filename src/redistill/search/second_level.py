@@ -16,6 +16,7 @@ from redistill.linear.losses import Shifted, SoftTargets
 from redistill.linear.rows import Rows
 from redistill.linear.softmax import BLOCK, LinearModel, fit_softmax
 from redistill.noise.blend import Blend, fit_blend
+from redistill.noise.evidence import Flips
 from redistill.noise.posterior import probabilities
 
 # The features have a total variance of one. The label and the opinion count this much beside them.
@@ -36,14 +37,14 @@ class SecondLevel:
         lifted: Rows,
         spectrum: Spectrum,
         opinion: Floats,
-        flips: Floats,
+        flips: Flips,
         given: Ints,
         checked: Ints,
         truth: Floats,
     ) -> None:
         self.lifted, self.given, self.checked, self.truth = lifted, given, checked, truth
         self.opinion, self.floor = opinion, FLOOR / len(opinion)
-        self.log_flips = np.log(flips + self.floor).astype(np.float32)
+        self.flips = flips
         sample, shares = lifted.sample(4 * BLOCK)
         self.centre = shares @ sample
         stretch = (spectrum.variances / spectrum.variances.mean() + 1) ** STRETCH
@@ -101,6 +102,7 @@ class SecondLevel:
         on_lift = coef[:, :width] @ self.axes.T
         on_features = LinearModel(on_lift, -on_lift @ self.centre)
         on_label, on_opinion = np.hsplit(SIDE_WEIGHT * coef[:, width:], 2)
+        on_label = np.pad(on_label, ((0, 0), (0, 1)))  # A blank reads this last column.
         chances = np.empty_like(self.opinion)
         for place, block in self.lifted.blocks(BLOCK):
             logits = blend.logits(self._factors(place)) + on_features.logits(block)
@@ -109,9 +111,7 @@ class SecondLevel:
         return chances
 
     def _factors(self, rows: Ints | slice) -> Floats:
-        return np.stack(
-            [np.log(self.opinion[:, rows] + self.floor), self.log_flips[:, self.given[rows]]]
-        )
+        return np.log(np.stack([self.opinion[:, rows], self.flips.likelihood(rows)]) + self.floor)
 
     def _inputs(self, rows: Ints) -> Floats:
         features = (self.lifted.matrix[rows] - self.centre) @ self.axes

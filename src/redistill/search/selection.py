@@ -6,6 +6,7 @@ import numpy as np
 
 from redistill.arrays import Floats, Ints
 from redistill.noise.blend import fit_blend
+from redistill.noise.evidence import Evidence, Flips
 from redistill.search.gain import compare_under_flips
 from redistill.search.problem import Problem
 from redistill.search.verdict import Verdict, compare_hits
@@ -21,10 +22,10 @@ class Selection:
 
 
 def select(
-    problem: Problem,
+    problem: Problem[Evidence],
     candidates: dict[str, Floats],
     plain: Ints,
-    split_flips: list[Floats],
+    split_flips: list[Flips],
     *,
     balance: Floats | None,
     rng: np.random.Generator,
@@ -37,7 +38,8 @@ def select(
     """
     held = slice(0, len(plain))
     given, weights, units = problem.labels[held], problem.weights[held], problem.units[held]
-    likelihood = _at_labels(problem, split_flips)
+    parts = list(zip(problem.splits(), split_flips, strict=True))
+    likelihood = np.hstack([flips.likelihood(split.held) for split, flips in parts])
     members = np.stack(list(candidates.values()))
 
     def shares_on(rows: Ints) -> Floats:
@@ -51,7 +53,9 @@ def select(
         rows, others = np.flatnonzero(halves == half), np.flatnonzero(halves != half)
         ours[:, rows] = np.tensordot(shares_on(others), members[..., rows], 1)
     if balance is None:
-        credit = _at_labels(problem, [np.linalg.pinv(flips.T, rtol=0.02) for flips in split_flips])
+        credit = np.hstack(
+            [np.linalg.pinv(flips.matrix.T, rtol=0.02)[:, given[one.held]] for one, flips in parts]
+        )
         verdict = compare_under_flips(
             ours, plain, given, likelihood, credit, weights=weights, units=units, rng=rng
         )
@@ -74,9 +78,3 @@ def select(
     sizes = shares * members.std(axis=1).mean(axis=1)
     kept = zip(candidates, shares.tolist(), sizes >= LEAST_SHARE * sizes.sum(), strict=True)
     return Selection({name: share for name, share, big in kept if big}, ours.argmax(0), verdict)
-
-
-def _at_labels(problem: Problem, tables: list[Floats]) -> Floats:
-    """Look each held-out row's given label up in the table of its own split."""
-    pairs = zip(problem.splits(), tables, strict=True)
-    return np.hstack([table[:, problem.labels[split.held]] for split, table in pairs])

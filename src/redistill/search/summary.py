@@ -1,11 +1,14 @@
 """What a search found, for reports."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy.stats import binomtest
 
 from redistill.arrays import Bools, Floats, Ints
+from redistill.noise.evidence import BLANK
+from redistill.noise.judge import Judgement
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,56 @@ class Summary:
     top_probabilities: Floats
     checks: Checks | None = None
 
+    @classmethod
+    def of(
+        cls,
+        method: str,
+        settings: dict[str, float | int | str],
+        flips: Floats,
+        judgement: Judgement,
+        *,
+        labels: Ints,
+        predicted: Ints,
+        plain_predicted: Ints,
+    ) -> "Summary":
+        """Sum up a search. The held-out predictions are for the first rows of `labels`."""
 
-def mean_by_class(values: Floats, labels: Ints, classes: int) -> Floats:
+        def recall(classes: Ints) -> Floats:
+            given = labels[: len(classes)]
+            return _mean_by_class(1.0 * (classes == given), given, len(flips))
+
+        return cls(
+            method,
+            settings,
+            flips.astype(float),
+            recall=recall(predicted),
+            plain_recall=recall(plain_predicted),
+            xi=np.zeros(0),
+            xi_agreement=np.zeros(0),
+            **_figures(judgement, len(flips)),
+        )
+
+    def rejudged(self, judgement: Judgement) -> "Summary":
+        return replace(self, **_figures(judgement, len(self.flips)))
+
+
+def blend_in_words(shares: dict[str, float]) -> str:
+    """Name the members of a blend, the largest first."""
+    *most, least = sorted(shares, key=lambda name: -shares[name])
+    return f"a blend of the {', '.join(most)} and {least}" if most else f"the {least}"
+
+
+def _figures(judgement: Judgement, classes: int) -> dict[str, Any]:
+    rows = judgement.given != BLANK
+    by_class = _mean_by_class(judgement.p_wrong[rows], judgement.given[rows], classes)
+    return {
+        "noise_rate": judgement.noise_rate,
+        "class_noise": np.nan_to_num(by_class),
+        "top_classes": judgement.top_classes,
+        "top_probabilities": judgement.top_probabilities,
+    }
+
+
+def _mean_by_class(values: Floats, labels: Ints, classes: int) -> Floats:
     counts = np.bincount(labels, minlength=classes)
     return np.bincount(labels, values, minlength=classes) / np.where(counts, counts, np.nan)

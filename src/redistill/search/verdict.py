@@ -58,7 +58,7 @@ class Verdict:
                 f"{self.outcome.capitalize()}: our model and {self.plain} "
                 "scored the same on every row."
             )
-        if self.metric.endswith("accuracy"):
+        if self.metric.endswith(("accuracy", "precision")):
             size = f"{100 * self.gain:+.1f} points of {self.metric}"
             interval = f"{100 * self.low:+.1f} to {100 * self.high:+.1f}"
         else:
@@ -89,6 +89,10 @@ class Verdict:
 
     def __str__(self) -> str:
         return f"{self.finding} {self.caveat}"
+
+
+def no_signal(rows: int, metric: str = "accuracy") -> Verdict:
+    return Verdict("cannot tell", "given labels", metric, 0, 0, 0, rows, signal=False)
 
 
 def decide(low: float, high: float, *, rows: int, negligible: float) -> Outcome:

@@ -1,0 +1,101 @@
+"""From a caller's `y` and `checked` to class numbers, for rows that have one class each."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from redistill.arrays import Bools, Ints, Labels
+from redistill.errors import InputError
+from redistill.estimators.validation import classes_of, label_column, require_length
+from redistill.noise.ballots import Ballots
+from redistill.noise.evidence import BLANK, SingleLabels
+from redistill.search.votes import Votes
+
+
+@dataclass(frozen=True, eq=False)
+class Labelling:
+    classes: Labels
+    observed: SingleLabels | Ballots
+    trusted: Ints  # Each row's checked class, or `BLANK`.
+    annotators: pd.Index | None = None
+
+    def to_fit(self) -> SingleLabels | Ballots:
+        """Return what was observed, where a checked label stands in for a blank."""
+        rows = np.flatnonzero((self.observed.given == BLANK) & (self.trusted != BLANK))
+        if not len(rows):
+            return self.observed
+        if isinstance(self.observed, Ballots):
+            return self.observed.filled(rows, self.trusted[rows])
+        given = self.observed.given.copy()
+        given[rows] = self.trusted[rows]
+        return replace(self.observed, given=given)
+
+
+def is_blank(labels: Labels) -> Bools:
+    """Mark None, NaN and empty text."""
+    blank = np.array(pd.isna(labels))
+    if labels.dtype.kind in "OU":
+        blank[~blank] = labels[~blank] == ""
+    return blank
+
+
+def single_labels(y: Any, checked: ArrayLike | None, rows: int) -> Labelling:
+    labels = label_column(y, rows)
+    present = ~is_blank(labels)
+    classes, codes, trusted = _numbered(labels[present], checked, rows)
+    given = np.full(rows, BLANK)
+    given[present] = codes
+    return Labelling(classes, SingleLabels(given, len(classes)), trusted)
+
+
+def voted_labels(y: Any, checked: ArrayLike | None, rows: int) -> Labelling:
+    votes = y if isinstance(y, Votes) else _long_form(y)
+    if votes.count != rows:
+        raise InputError(f"y has {votes.count} rows, but X has {rows}. Pass one for each row.")
+    classes, codes, trusted = _numbered(np.asarray(votes.labels), checked, rows)
+    ballots = Ballots.of(
+        np.asarray(votes.rows),
+        np.asarray(votes.annotators),
+        codes,
+        shape=(rows, len(votes.names)),
+        classes=len(classes),
+    )
+    return Labelling(classes, ballots, trusted, pd.Index(votes.names, name="annotator"))
+
+
+def _long_form(y: Any) -> Votes:
+    table = np.asarray(y, dtype=None if isinstance(y, np.ndarray) else object)
+    if table.ndim != 2:
+        raise InputError(
+            f"y has shape {table.shape}. With annotators=True, give it one column for each "
+            "annotator, and None where one did not vote."
+        )
+    rows, annotators = np.nonzero(~is_blank(table))
+    names = list(y.columns if isinstance(y, pd.DataFrame) else range(table.shape[1]))
+    return Votes(rows, annotators, table[rows, annotators], names, len(table))
+
+
+def _numbered(labels: Labels, checked: ArrayLike | None, rows: int) -> tuple[Labels, Ints, Ints]:
+    """Return the classes of both kinds of label, and each kind's places among them."""
+    classes, codes = classes_of(labels)
+    trusted = np.full(rows, BLANK)
+    if checked is None:
+        return classes, codes, trusted
+    answers = np.asarray(checked, dtype=object)
+    require_length("checked", answers, rows)
+    answered = np.flatnonzero(~is_blank(answers))
+    is_text = isinstance(classes[0], str)
+    for row in answered:
+        label = answers[row]
+        if isinstance(label, str) != is_text or not (is_text or classes.dtype.type(label) == label):
+            raise InputError(
+                f"checked is {label!r} in row {row} (counting from 0), but y holds labels like "
+                f"{classes.tolist()[0]!r}. Use the same type, and None for an unchecked row."
+            )
+    named = answers[answered].astype(str if classes.dtype.kind == "U" else classes.dtype)
+    every = np.union1d(classes, named)
+    trusted[answered] = np.searchsorted(every, named)
+    return every, np.searchsorted(every, classes)[codes], trusted

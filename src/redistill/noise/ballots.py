@@ -1,0 +1,95 @@
+"""Several votes for each row, as evidence of its class."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.stats import beta
+
+from redistill.arrays import Floats, Ints
+from redistill.noise.annotators import vote_likelihoods
+from redistill.noise.evidence import BLANK, Flips
+from redistill.noise.flips import shrunk_flips
+from redistill.noise.posterior import posterior
+
+
+@dataclass(frozen=True, eq=False)
+class Ballots:
+    """`votes[row, annotator * classes + label]` is 1 for each vote that was cast."""
+
+    votes: sparse.csr_array
+    given: Ints  # The majority's label.
+    classes: int
+
+    @classmethod
+    def of(
+        cls, rows: Ints, annotators: Ints, labels: Ints, *, shape: tuple[int, int], classes: int
+    ) -> "Ballots":
+        """Count the votes of (rows, annotators). A tie goes to those who agree more elsewhere."""
+        count, voters = shape
+        cells = rows, annotators * classes + labels
+        votes = sparse.csr_array((np.ones(len(rows), np.float32), cells), (count, voters * classes))
+        tally = np.zeros((count, classes))
+        np.add.at(tally, (rows, labels), 1)
+        others = tally.sum(axis=1)[rows] - 1
+        agreement = (np.bincount(annotators, tally[rows, labels] - 1, voters) + 1) / (
+            np.bincount(annotators, others, voters) + 2
+        )
+        np.add.at(tally, (rows, labels), agreement[annotators] / (others + 2))
+        return cls(votes, np.where(tally.any(axis=1), tally.argmax(axis=1), BLANK), classes)
+
+    @property
+    def annotators(self) -> int:
+        return self.votes.shape[1] // self.classes
+
+    def patterns(self) -> Ints:
+        salts = np.random.default_rng(0).integers(2**40, size=self.votes.shape[1])
+        return self.votes.astype(np.int64) @ salts
+
+    def take(self, rows: Ints) -> "Ballots":
+        return Ballots(self.votes[rows], self.given[rows], self.classes)
+
+    def shares(self, rows: Ints | slice) -> Floats:
+        cast = self.votes[rows].tocoo()
+        tally = np.zeros((self.classes, cast.shape[0]), np.float32)
+        np.add.at(tally, (cast.col % self.classes, cast.row), 1)
+        return tally / tally.sum(axis=0)
+
+    def explain(self, logits: Floats, places: Ints, weights: Floats) -> Flips:
+        table = vote_likelihoods(self.votes, logits, places, weights)
+        chances = posterior(logits, table[:, places]) * weights
+        counts = [np.bincount(self.given[places], one, self.classes) for one in chances]
+        return Flips(shrunk_flips(np.array(counts)), table, np.arange(len(self.given)))
+
+    def filled(self, rows: Ints, labels: Ints) -> "Ballots":
+        """Give blank `rows` one vote each, from an annotator who comes after all the others."""
+        added = sparse.csr_array(
+            (np.ones(len(rows), np.float32), (rows, labels)), (len(self.given), self.classes)
+        )
+        given = self.given.copy()
+        given[rows] = labels
+        return Ballots(sparse.hstack([self.votes, added], format="csr"), given, self.classes)
+
+    def accuracies(self, chances: Floats) -> dict[str, Floats | Ints]:
+        """Return each annotator's share of right votes, given the rows' class-major posterior.
+
+        The 95% interval counts a vote in part where its row's class is in doubt, by the share
+        of the information that the doubt leaves (Louis, 1982).
+        """
+        cast = self.votes.tocoo()
+        annotators, labels = np.divmod(cast.col, self.classes)
+        right = chances[labels, cast.row].astype(float)
+        votes = np.bincount(annotators, minlength=self.annotators)
+
+        def mean(values: Floats) -> Floats:
+            return np.bincount(annotators, values, len(votes)) / np.where(votes, votes, np.nan)
+
+        share = mean(right)
+        worth = votes * np.clip(1 - mean(right * (1 - right)) / (share - share**2 + 1e-12), 0, 1)
+        low, high = beta.interval(0.95, worth * share + 0.5, worth * (1 - share) + 0.5)
+        return {
+            "votes": votes,
+            "accuracy": share,
+            "low": np.minimum(low, share),
+            "high": np.maximum(high, share),
+        }

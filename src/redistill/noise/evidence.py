@@ -1,0 +1,83 @@
+"""What was observed of each row's class, and the chance of observing it under each true class.
+
+A new form of label is a new `Evidence`. The search sees no other difference between them.
+"""
+
+from dataclasses import dataclass
+from typing import Protocol, Self
+
+import numpy as np
+
+from redistill.arrays import Floats, Ints
+from redistill.noise.flips import estimate_flips
+
+BLANK = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Flips:
+    """How the labels go wrong."""
+
+    matrix: Floats  # The chance that a true class (row) is given a label (column).
+    table: Floats  # The same for each thing that can be observed, up to a factor for each.
+    observed: Ints  # Each row's column of `table`.
+
+    def likelihood(self, rows: Ints | slice = slice(None)) -> Floats:
+        """Return the class-major chance of what was observed of `rows`."""
+        return self.table[:, self.observed[rows]]
+
+    def without(self, rows: Ints) -> "Flips":
+        """Take `rows` as never labelled, so that every class explains them alike."""
+        observed = self.observed.copy()
+        observed[rows] = self.table.shape[1]
+        flat = np.full((len(self.table), 1), 1 / len(self.table), self.table.dtype)
+        return Flips(self.matrix, np.hstack([self.table, flat]), observed)
+
+
+class Observations(Protocol):
+    @property
+    def classes(self) -> int: ...
+
+    @property
+    def given(self) -> Ints:
+        """One label that stands for each row, or `BLANK`."""
+        ...
+
+    def patterns(self) -> Ints:
+        """Return numbers that are equal where the same thing was observed."""
+        ...
+
+    def take(self, rows: Ints) -> Self: ...
+
+    def shares(self, rows: Ints | slice) -> Floats:
+        """Return class-major targets that take the observations at their word."""
+        ...
+
+
+class Evidence(Observations, Protocol):
+    """Observations of rows that have one true class each."""
+
+    def explain(self, logits: Floats, places: Ints, weights: Floats) -> Flips:
+        """Learn the flips from the rows `places`, given their held-out class-major `logits`."""
+        ...
+
+
+@dataclass(frozen=True, eq=False)
+class SingleLabels:
+    """One label for each row."""
+
+    given: Ints
+    classes: int
+
+    def patterns(self) -> Ints:
+        return self.given
+
+    def take(self, rows: Ints) -> "SingleLabels":
+        return SingleLabels(self.given[rows], self.classes)
+
+    def shares(self, rows: Ints | slice) -> Floats:
+        return (self.given[rows] == np.arange(self.classes)[:, None]).astype(np.float32)
+
+    def explain(self, logits: Floats, places: Ints, weights: Floats) -> Flips:
+        matrix = estimate_flips(logits, self.given[places], weights)
+        return Flips(matrix, matrix, self.given)

@@ -1,0 +1,46 @@
+"""The whole job for rows that have one class each: the search, the checks and the blanks."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from redistill.arrays import Bools, Ints
+from redistill.noise.evidence import BLANK, Evidence
+from redistill.noise.posterior import probabilities
+from redistill.progress import Progress
+from redistill.search.checks import learn_from_checks
+from redistill.search.classification import search
+from redistill.search.findings import Findings
+from redistill.search.own_model import Learner, search_with
+from redistill.search.problem import Problem
+
+BLOCK = 8192
+
+
+def fit_one_class(
+    problem: Problem[Evidence],
+    given: Ints,
+    trusted: Ints,
+    sampled: Bools,
+    *,
+    learner: Learner | None,
+    balanced: bool,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> Findings:
+    """`given` and `trusted` hold the first and the checked class of each of the caller's rows."""
+    if learner is None:
+        found = search(problem, given, balanced=balanced, rng=rng, progress=progress)
+    else:
+        found = search_with(learner, problem, given, balanced=balanced, rng=rng, progress=progress)
+    if (trusted != BLANK).any():
+        found = learn_from_checks(
+            problem, found, trusted, sampled, balanced=balanced, progress=progress
+        )
+    judgement, blank = found.judgement, np.flatnonzero((given == BLANK) & (trusted == BLANK))
+    for first in range(0, len(blank), BLOCK):
+        rows = blank[first : first + BLOCK]
+        inputs = problem.features[rows] if learner is None else learner.take(rows)
+        judgement = judgement.suggesting(rows, probabilities(found.predictor.logits(inputs)))
+    summary = replace(found.summary.rejudged(judgement), noise_rate=found.summary.noise_rate)
+    return replace(found, judgement=judgement, summary=summary)

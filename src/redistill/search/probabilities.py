@@ -1,0 +1,52 @@
+"""Reading any model's held-out probabilities of the given labels."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from redistill.arrays import Floats, Ints
+from redistill.linear.softmax import LinearModel
+from redistill.noise.evidence import Evidence
+from redistill.search.reader import Reader, Scores
+
+FLOOR = 0.05  # Shared between the classes. Forests and neighbours give exact zeros.
+FEWEST_CLOSE_CALLS = 30
+TOO_GOOD = 0.9
+
+
+def with_logs(chances: Floats) -> Floats:
+    """Stack class-major probabilities on their logarithms. A reading is linear in the two."""
+    return np.vstack([chances, np.log(chances + FLOOR / len(chances))]).astype(np.float32)
+
+
+def logs_alone(classes: int) -> LinearModel:
+    """Return the model that picks the logarithms out of `with_logs`."""
+    return _picking(classes, classes)
+
+
+def reader_of(
+    chances: Floats, evidence: Evidence, places: Ints, weights: Floats, bounds: Sequence[int]
+) -> Reader:
+    """`chances` are class-major and held out, for the rows `places` of the evidence."""
+    shares, logs = np.vsplit(with_logs(chances), 2)
+    given = Scores(_picking(len(shares), 0), shares)
+    return Reader(evidence, places, weights, bounds, given, [Scores(logs_alone(len(logs)), logs)])
+
+
+def looks_fitted(chances: Floats, given: Ints) -> bool:
+    """Whether the labels side with the model even where it is least sure, as if it had seen them.
+
+    Held-out probabilities are often wrong in their closest calls, even when labels are clean.
+    """
+    runner_up, best = np.partition(chances, -2, axis=0)[-2:]
+    close = np.argsort(best - runner_up)[: max(len(given) // 10, FEWEST_CLOSE_CALLS)]
+    agrees = chances[:, close].argmax(axis=0) == given[close]
+    return len(close) >= FEWEST_CLOSE_CALLS and bool(
+        agrees.mean() > max(TOO_GOOD, best[close].mean()) - 1e-9
+    )
+
+
+def _picking(classes: int, first: int) -> LinearModel:
+    return LinearModel(
+        np.eye(classes, 2 * classes, first, np.float32), np.zeros(classes, np.float32)
+    )
