@@ -46,6 +46,21 @@ def test_held_out_errors_match_refitting_every_round(shape, intercept, units):
         assert_allclose(errors, expected, atol=1e-9)
 
 
+@pytest.mark.parametrize("width", [15, 40], ids=["tall", "wide"])
+def test_the_least_penalty_on_the_grid_is_not_lost_in_rounding(width):
+    rng = np.random.default_rng(0)
+    X = np.tile(rng.normal(size=(10, width)), (2, 1)) + rng.normal(0, 1e-6, (20, width))
+    y, units = np.tile(rng.normal(size=(10, 1)), (2, 1)), np.arange(20) % 10
+    spectrum = RidgeSpectrum.of(X, np.ones(20))
+    least = spectrum.penalties()[:1]
+    (block,) = held_out(spectrum, y, least, units=units)
+    refitted = [
+        Ridge(least[0], solver="svd").fit(X[units != unit], y[units != unit, 0]).predict(X[[row]])
+        for row, unit in enumerate(units)
+    ]
+    assert_allclose(block.terms[0, 0], (y - refitted)[block.rows], atol=0.02)
+
+
 def test_inflation_is_one_over_one_less_the_leverage():
     X, y, _ = problem((12, 4))
     leverage = np.diag(X @ np.linalg.solve(X.T @ X + 0.3 * np.eye(4), X.T))

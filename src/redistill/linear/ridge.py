@@ -16,6 +16,9 @@ from redistill.arrays import Floats, Matrix
 
 EPSILON = float(np.finfo(float).eps)
 PENALTIES_PER_DECADE = 4
+# Below this share of a Gram matrix's largest eigenvalue, rounding swamps 1 − leverage, and
+# held-out errors can look far smaller than they are.
+LEAST_GRAM_PENALTY = 1e-12
 
 
 def student_polynomial(xis: Iterable[float]) -> Floats:
@@ -44,6 +47,7 @@ class RidgeSpectrum:
     eigenvalues: Floats  # (rank,), the squared singular values
     left: Floats  # (n, rank)
     right: Floats | None  # (d, rank); None for wide rows, where it could dwarf the input
+    least_penalty: float  # As a share of the largest eigenvalue.
 
     @classmethod
     def of(
@@ -59,21 +63,23 @@ class RidgeSpectrum:
         mean = weights @ features / weights.sum() if intercept else np.zeros(features.shape[1])
         if sparse.issparse(features):
             rows = sparse.diags_array(roots) @ features
-            parts = _by_gram(rows, roots, mean)
+            parts = _by_gram(rows, roots, mean, intercept)
         else:
             rows = features - mean
             if intercept:  # Rounding in the mean must not turn a constant column into a feature.
                 rows[:, np.ptp(features, axis=0) == 0] = 0
             rows *= roots[:, None]
-            parts = _by_svd(rows) if careful else _by_gram(rows, roots, np.zeros_like(mean))
-        return cls(features, roots, intercept, mean, *parts)
+            parts = _by_svd(rows) if careful else _by_gram(rows, roots, 0 * mean, intercept)
+        least = 0.0 if careful and not sparse.issparse(features) else LEAST_GRAM_PENALTY
+        return cls(features, roots, intercept, mean, *parts, least)
 
     def penalties(self) -> Floats:
         """Return a grid that runs from almost no shrinkage to almost nothing but shrinkage."""
         if not self.eigenvalues.size:
             return np.ones(1)
-        low, high = np.log10([self.eigenvalues.min(), self.eigenvalues.max()])
-        steps = np.round(PENALTIES_PER_DECADE * np.array([low - 3, high + 2]))
+        smallest, largest = self.eigenvalues.min(), self.eigenvalues.max()
+        ends = max(smallest / 1e3, self.least_penalty * largest), largest * 1e2
+        steps = np.round(PENALTIES_PER_DECADE * np.log10(ends))
         return 10 ** (np.arange(steps[0], steps[1] + 1) / PENALTIES_PER_DECADE)
 
     def centred(self, targets: Floats) -> tuple[Floats, Floats]:
@@ -101,7 +107,9 @@ def _by_svd(rows: Floats) -> tuple[Floats, Floats, Floats]:
     return singular[kept] ** 2, left[:, kept], right[kept].T
 
 
-def _by_gram(rows: Matrix, roots: Floats, mean: Floats) -> tuple[Floats, Floats, Floats | None]:
+def _by_gram(
+    rows: Matrix, roots: Floats, mean: Floats, centred: bool
+) -> tuple[Floats, Floats, Floats | None]:
     """Decompose `rows − outer(roots, mean)` through its shorter side, without forming it."""
     tall = rows.shape[0] > rows.shape[1]
     gram = rows.T @ rows if tall else rows @ rows.T
@@ -112,6 +120,9 @@ def _by_gram(rows: Matrix, roots: Floats, mean: Floats) -> tuple[Floats, Floats,
     elif mean.any():
         cross = np.outer(rows @ mean - (mean @ mean) / 2 * roots, roots)
         gram -= cross + cross.T
+    if centred and not tall:
+        # Move the intercept's direction well below zero, or it would mix with the least axes.
+        gram -= np.trace(gram) / (roots @ roots) * np.outer(roots, roots)
     eigenvalues, axes = linalg.eigh(gram, driver="evd", overwrite_a=True, check_finite=False)
     kept = eigenvalues > rounding
     eigenvalues, axes = eigenvalues[kept], axes[:, kept]
