@@ -87,6 +87,8 @@ def test_clean_targets_are_left_alone():
     model = fitted(*curved(150))
     assert model.audit_.flagged.sum() <= 2
     assert model.verdict_.outcome != "helped"
+    assert model.search_.method.startswith("plain")
+    assert_array_equal(model.predict(curved(20)[0]), model.plain_.predict(curved(20)[0]))
 
 
 def test_a_saved_model_predicts_and_audits_the_same(swapped, tmp_path):

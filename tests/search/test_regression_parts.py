@@ -2,13 +2,14 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.optimize import approx_fprime
+from sklearn.gaussian_process.kernels import RBF, Matern
 from sklearn.metrics import root_mean_squared_error
 
 from redistill import noise
 from redistill.search.regression import compare_errors, tuning
 from redistill.search.regression.cells import Cells
 from redistill.search.regression.gross_errors import find_gross_errors
-from redistill.search.regression.kernel import Evidence, Kernel
+from redistill.search.regression.kernel import BlendedLift, Evidence, Kernel
 
 
 def doubts(targets, predicted):
@@ -32,6 +33,14 @@ def test_the_kernel_learns_to_ignore_a_useless_column():
     evidence = Evidence(points, targets, np.ones(100), np.arange(100))
     useful, useless = evidence.best_kernel(Kernel.first_guess(2)).stretch
     assert useful > 10 * useless
+
+
+def test_the_lifted_features_have_the_blended_kernel_as_their_inner_products():
+    landmarks, others = np.random.default_rng(0).normal(size=(2, 30, 3))
+    lift = BlendedLift(landmarks, 1.0, np.array([0.2, 0.3, 0.5]))
+    kernel = 0.2 * Matern(1, nu=0.5) + 0.3 * Matern(3**0.5, nu=1.5) + 0.5 * RBF(2)
+    left, right = (lift(points) @ lift.whitening() for points in (others, landmarks))
+    assert_allclose(left @ right.T, kernel(others, landmarks), atol=1e-3)
 
 
 def test_folds_and_exact_leaving_out_agree_on_five_units(monkeypatch):

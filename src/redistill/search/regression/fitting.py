@@ -17,6 +17,7 @@ from redistill.search.regression.features import AsGiven, Features, Lifted, Ridg
 from redistill.search.regression.gross_errors import GrossErrors, find_gross_errors
 from redistill.search.regression.kernel import Evidence, Kernel
 from redistill.search.regression.tuning import RidgePath, Tuned
+from redistill.search.verdict import mean_and_error
 
 LANDMARKS = (250, 600, 1_500)
 STAGES = len(LANDMARKS) + 1
@@ -30,6 +31,8 @@ SETTLED = 0.005
 RARE = 0.025
 LEAST_TRUST = 1e-4
 WILD_AT_SIGHT = 10.0
+# In standard errors. The student chose which rows count as sound, so a little gain is no proof.
+CLEAR_GAIN = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +61,7 @@ class Candidate:
 @dataclass(frozen=True, eq=False)
 class Fit:
     best: Candidate
+    chosen: Tuned  # The student of `best`, or else plain ridge.
     ours: RidgeModel
     plain: RidgeModel
 
@@ -71,12 +75,25 @@ def fit_sample(sample: Sample, rng: np.random.Generator, report: Callable[[int],
         lifted = _lifted(sample, rng, report)
         best = min(best, lifted, key=lambda candidate: candidate.errors.misfit)
     path = RidgePath(best.features(sample.rows), sample.targets, sample.weights, sample.units)
-    ours, plain = (
-        best.features.model(tuned.coef, tuned.intercept)
-        for tuned in (best.student, path.best(distilled=False))
-    )
+    plain = path.best(distilled=False)
+    chosen = plain if _as_good(plain, best, sample) else best.student
     report(STAGES)
-    return Fit(best, ours, plain)
+    return Fit(
+        best, chosen, *(best.features.model(one.coef, one.intercept) for one in (chosen, plain))
+    )
+
+
+def _as_good(plain: Tuned, best: Candidate, sample: Sample) -> bool:
+    """Whether trusting every target does the sound rows no clear harm.
+
+    A lone suspect may be a true peak, and to discount one costs as much as to keep an error.
+    """
+    squares = [(sample.targets - one.predicted) ** 2 for one in (plain, best.student)]
+    sound = sample.weights * (1 - best.errors.p_wrong)
+    # A wild enough target would tell through any weight but zero.
+    sound[best.errors.p_wrong > 1 - LEAST_TRUST] = 0
+    gain, error = mean_and_error(squares[0] - squares[1], weights=sound, groups=sample.units)
+    return gain <= CLEAR_GAIN * error
 
 
 def _lifted(sample: Sample, rng: np.random.Generator, report: Callable[[int], None]) -> Candidate:

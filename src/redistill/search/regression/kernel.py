@@ -10,7 +10,7 @@ import numpy as np
 from scipy import linalg, optimize
 
 from redistill.arrays import Floats, Ints
-from redistill.linear.lift import Lift, squared_distances
+from redistill.linear.lift import JITTER, Lift, squared_distances
 
 STEPS = 15
 SHAPES = 3
@@ -52,6 +52,12 @@ class BlendedLift(Lift):
     def __call__(self, features: Floats) -> Floats:
         shapes = _shapes(_distances(features, self.landmarks, self.gamma))
         return np.tensordot(self.blend, shapes, 1)
+
+    def whitening(self) -> Floats:
+        """Return the M for which `lift(x) @ M` has this kernel's geometry, not the Gaussian's."""
+        kernel = self(self.landmarks) + JITTER * np.eye(len(self.landmarks))
+        factor = linalg.cholesky(kernel, overwrite_a=True, check_finite=False)
+        return linalg.lapack.dtrtri(factor, overwrite_c=True)[0]
 
 
 @dataclass(frozen=True, eq=False)

@@ -164,11 +164,12 @@ def _audit(
 
 
 def _record(fit: Fit, sample: Sample) -> RegressionSearch:
-    student = fit.best.student
+    student = fit.chosen
     landmarks = 0 if fit.ours.dual is None else len(fit.ours.dual)
     kind = "kernel ridge" if landmarks else "ridge"
+    robust = f"self-distilled {kind} that discounts gross errors"
     return RegressionSearch(
-        method=f"self-distilled {kind} that discounts gross errors",
+        method=robust if student is fit.best.student else f"plain {kind}, which nothing beat",
         settings={"alpha": student.alpha, "xi": student.xi, "landmarks": landmarks},
         noise_rate=float(np.average(fit.best.errors.p_wrong, weights=sample.weights)),
         xi=student.xi,
