@@ -10,6 +10,7 @@ from reproductions.self_distillation.figures import figure_1, figure_2
 from reproductions.self_distillation.gram import TABLE_3, TABLE_4, gram_table
 from reproductions.self_distillation.probes import Probes
 
+SIZES = (1_000, 5_000, 10_000, 50_000)
 FROM_THEORY = {"figure1": figure_1, "figure2": figure_2}
 ON_GRAM_MATRICES = {"table3": TABLE_3, "table4": TABLE_4}
 ON_FEATURES = {
@@ -25,11 +26,13 @@ def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("name", choices=sorted(FROM_THEORY | ON_GRAM_MATRICES | ON_FEATURES))
     parser.add_argument("features", type=Path, nargs="?", help="such as DATA/cifar100")
-    parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--sizes", type=int, nargs="+", default=[1_000, 5_000, 10_000, 50_000])
+    parser.add_argument("--seeds", type=int, default=3, help="draws of each corruption")
+    parser.add_argument("--sizes", type=int, nargs="+", default=SIZES, help="n in Tables 3 and 4")
     parser.add_argument("--out", type=Path, default=Path("results/self_distillation"))
     options = parser.parse_args(arguments)
     name, folder = options.name, options.out
+    if options.seeds < 1 or min(options.sizes) < 10:
+        parser.error("--seeds must be 1 or more, and each of --sizes 10 or more.")
     if name in FROM_THEORY:
         output = FROM_THEORY[name]()
     elif name in ON_GRAM_MATRICES:

@@ -27,6 +27,6 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def panels(count: int, *, height: float = 3.2) -> tuple[Figure, list[Axes]]:
-    figure = Figure(figsize=(3.6 * count, height), layout="constrained")
-    return figure, list(figure.subplots(1, count, squeeze=False)[0])
+def panels(count: int, *, rows: int = 1, height: float = 3.2) -> tuple[Figure, list[Axes]]:
+    figure = Figure(figsize=(3.6 * count, height * rows), layout="constrained")
+    return figure, list(figure.subplots(rows, count, squeeze=False).flat)

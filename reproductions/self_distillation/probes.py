@@ -4,6 +4,7 @@ These are the fits of `SelfDistilledLogistic`. They call its solver directly, so
 students share one teacher and each starts from its neighbours.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
@@ -20,7 +21,8 @@ from redistill.linear.softmax import LinearModel, fit_softmax
 from reproductions.self_distillation.feature_set import FeatureSet
 
 WEIGHT_DECAY = 5e-4
-TOLERANCE = 3e-6
+TOLERANCE = 1e-5
+NEIGHBOURS = 4
 TUNING_STEP = 10**0.5
 MOST_TUNING_STEPS = 10
 HELD_OUT_SHARE = 0.2
@@ -62,22 +64,24 @@ class Probes:
     def teacher(self, case: Case, weight_decay: float = WEIGHT_DECAY) -> LinearModel:
         def fit() -> LinearModel:
             loss = HardLabels(self.given(case), self.data.classes)
-            return self._fit(self._rows, loss, weight_decay, None)
+            start = None if weight_decay == WEIGHT_DECAY else self.teacher(case)
+            return self._fit(self._rows, loss, weight_decay, start)
 
         return self._kept(f"{case}_{weight_decay:.3g}_0", fit)
 
     def students(
         self, case: Case, xis: Sequence[float], weight_decay: float = WEIGHT_DECAY
     ) -> list[LinearModel]:
-        """Return the student for each of the rising, positive `xis`."""
+        """Return the student for each of the positive `xis`."""
         path = {0.0: self.teacher(case, weight_decay)}
 
         def fit(xi: float) -> LinearModel:
             targets = xi * path[0].probabilities(self.data.train)
             targets[self.given(case), np.arange(targets.shape[1])] += 1 - xi
-            return self._fit(self._rows, SoftTargets(targets), weight_decay, _onwards(path, xi))
+            return self._fit(self._rows, SoftTargets(targets), weight_decay, _guess(path, xi))
 
-        for xi in xis:
+        # Whole numbers and halves come first, so that the rest start between two neighbours.
+        for xi in sorted(xis, key=lambda xi: (xi % 1 > 0, xi % 0.5 > 0, xi)):
             path[xi] = self._kept(f"{case}_{weight_decay:.3g}_{xi:g}", partial(fit, xi))
         return [path[xi] for xi in xis]
 
@@ -133,10 +137,11 @@ class Probes:
             return LinearModel(arrays["coef"], arrays["intercept"])
 
 
-def _onwards(path: dict[float, LinearModel], xi: float) -> LinearModel:
-    """Continue the straight line through the last two models to `xi`."""
-    if len(path) == 1:
-        return path[0]
-    (before, first), (last, second) = list(path.items())[-2:]
-    reach = (xi - last) / (last - before)
-    return second * (1 + reach) + first * -reach
+def _guess(path: dict[float, LinearModel], xi: float) -> LinearModel:
+    """Evaluate at `xi` the polynomial through the nearest models: the student is smooth in xi."""
+    near = sorted(path, key=lambda known: abs(known - xi))[:NEIGHBOURS]
+    first, *rest = (
+        path[known] * math.prod((xi - other) / (known - other) for other in near if other != known)
+        for known in near
+    )
+    return sum(rest, first)

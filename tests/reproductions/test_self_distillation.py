@@ -53,5 +53,9 @@ def test_a_command_writes_its_table_and_plot_and_resumes(features, monkeypatch):
     monkeypatch.setattr(probes, "fit_softmax", None)
     main(command)
     assert written.read_text() == first
-    assert first.count("tuned teacher") == 3
+    data = FeatureSet.read(features)
+    given = probes.Probes(data, features).given(probes.Case("random", 0.5, 0))
+    score = SelfDistilledLogistic(xi=1.0).fit(data.train, given).score(data.test, data.test_labels)
+    assert f"| 1 | {100 * score:.2f} (" in first
+    assert "| Tuned teacher |" in first
     assert written.with_suffix(".png").stat().st_size > 0
