@@ -39,6 +39,14 @@ class Case:
     x_test: Floats
     y_test: Ints
     is_table: bool
+    rows: Ints  # Each training row's place in train.csv.
+
+
+def embeddings_of(folder: Path) -> tuple[Floats, Floats]:
+    """Return the training and the test rows."""
+    packed = np.load(folder / "features.npz")
+    scale = packed["scale"].astype("float32")
+    return packed["train"] * scale, packed["test"] * scale
 
 
 def load_case(data: Path, name: str) -> Case:
@@ -52,14 +60,12 @@ def load_case(data: Path, name: str) -> Case:
         tables = pd.read_csv(folder / "train.csv"), test
         x, x_test = (table.drop(columns="label").to_numpy("float32") for table in tables)
     else:
-        packed = np.load(folder / "features.npz")
-        scale = packed["scale"].astype("float32")
-        x, x_test = (packed[split] * scale for split in ("train", "test"))
+        x, x_test = embeddings_of(folder)
     columns = [one.to_numpy(str) for one in (labels[labelling], labels["true"], test["label"])]
     classes = np.unique(np.concatenate(columns))
     given, true, y_test = (np.searchsorted(classes, column) for column in columns)
     order = np.random.default_rng(0).permutation(len(x))
-    return Case(x[order], given[order], true[order], x_test, y_test, is_table)
+    return Case(x[order], given[order], true[order], x_test, y_test, is_table, order)
 
 
 def development_split(case: Case, *, redraw: bool, seed: int) -> Case:
@@ -76,5 +82,19 @@ def development_split(case: Case, *, redraw: bool, seed: int) -> Case:
             given[rows] = rng.choice(case.given[rows], rows.sum())
     held, kept = np.split(rng.permutation(len(given)), [len(given) // 5])
     return Case(
-        case.x[kept], given[kept], case.true[kept], case.x[held], case.true[held], case.is_table
+        case.x[kept],
+        given[kept],
+        case.true[kept],
+        case.x[held],
+        case.true[held],
+        case.is_table,
+        case.rows[kept],
+    )
+
+
+def case_for(data: Path, name: str, develop: int | None) -> Case:
+    """Load a case with its test set or, given a seed, with a development split in its place."""
+    case = load_case(data, name)
+    return (
+        case if develop is None else development_split(case, redraw=name in SYNTHETIC, seed=develop)
     )

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.cases import SUITE, SYNTHETIC, Case, development_split, load_case
+from benchmarks.cases import SUITE, Case, case_for
 from benchmarks.checked_peers import peer_curves
 from benchmarks.checked_results import draw_curves, table
 from benchmarks.measuring import kept
@@ -95,9 +95,7 @@ def main() -> None:
     folder = options.out / ("test" if options.develop is None else f"develop-{options.develop}")
     ours, peers = {}, {}
     for name in options.cases:
-        case = load_case(options.data, name)
-        if options.develop is not None:
-            case = development_split(case, redraw=name in SYNTHETIC, seed=options.develop)
+        case = case_for(options.data, name, options.develop)
         measure = partial(our_curves, case, options.strategy)
         ours[name] = kept(folder / name / f"{options.strategy}.json", measure)
         if name in PLOTTED and options.develop is None:

@@ -1,4 +1,4 @@
-"""Clocks, and results kept on disk so that a long benchmark can resume."""
+"""Clocks, tables, and results kept on disk so that a long benchmark can resume."""
 
 import json
 import time
@@ -6,7 +6,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
+import pandas as pd
+
 T = TypeVar("T")
+Scores = dict[str, dict[str, float]]  # By who was run, then by measure.
 
 
 def timed(work: Callable[[], T], threads: int) -> tuple[T, float]:
@@ -26,3 +30,12 @@ def kept(path: Path, measure: Callable[[], Any]) -> Any:
         partial.write_text(json.dumps(result, indent=1))
         partial.replace(path)
     return json.loads(path.read_text())
+
+
+def markdown(frame: pd.DataFrame, digits: int) -> str:
+    def cell(value: Any) -> str:
+        return value if isinstance(value, str) else "" if np.isnan(value) else f"{value:.{digits}f}"
+
+    rows = [["Case", *frame.columns], ["---"] * (frame.shape[1] + 1)]
+    rows += [[str(name), *map(cell, row)] for name, row in frame.iterrows()]
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)

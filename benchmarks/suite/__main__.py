@@ -6,7 +6,7 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks.cases import SUITE, SYNTHETIC, development_split, load_case
+from benchmarks.cases import SUITE, case_for
 from benchmarks.measuring import kept
 from benchmarks.suite.ours import run_ours
 from benchmarks.suite.peers import peers_of, run_peer
@@ -24,9 +24,7 @@ def main() -> None:
     split = "test" if options.develop is None else f"develop-{options.develop}"
     folder, results = options.out / f"{split}-threads-{options.threads}", {}
     for name in options.cases:
-        case = load_case(options.data, name)
-        if options.develop is not None:
-            case = development_split(case, redraw=name in SYNTHETIC, seed=options.develop)
+        case = case_for(options.data, name, options.develop)
         jobs = {peer: partial(run_peer, case, peer) for peer in peers_of(case)}
         jobs["redistill"] = partial(run_ours, case)
         with threadpool_limits(options.threads):

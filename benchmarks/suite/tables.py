@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from benchmarks.cases import REAL
+from benchmarks.measuring import markdown
 
 Results = dict[str, dict[str, Any]]  # By case, then by who was run.
 
@@ -58,10 +59,10 @@ def tables(results: Results) -> str:
     finding = frame.loc[frame["Wrong"] > 0, "AUROC: cleanlab":"Calibration error"].copy()
     finding.loc["Mean"] = finding.mean()
     parts = [
-        _markdown(accuracy, 1),
-        _markdown(finding, 3),
-        _markdown(frame.loc[:, "Gain, on test":"Flagged"], 1),
-        _markdown(frame.loc[:, "Peer, s":], 1),
+        markdown(accuracy, 1),
+        markdown(finding, 3),
+        markdown(frame.loc[:, "Gain, on test":"Flagged"], 1),
+        markdown(frame.loc[:, "Peer, s":], 1),
     ]
     return "\n\n".join(parts)
 
@@ -88,12 +89,3 @@ def draw_chart(results: Results, path: Path) -> None:
     axes.spines[["top", "right", "left"]].set_visible(False)
     figure.legend(loc="outside upper right", ncols=3, frameon=False)
     figure.savefig(path, dpi=110)
-
-
-def _markdown(frame: pd.DataFrame, digits: int) -> str:
-    def cell(value: Any) -> str:
-        return value if isinstance(value, str) else "" if np.isnan(value) else f"{value:.{digits}f}"
-
-    rows = [["Case", *frame.columns], ["---"] * (frame.shape[1] + 1)]
-    rows += [[str(name), *map(cell, row)] for name, row in frame.iterrows()]
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)

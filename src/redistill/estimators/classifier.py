@@ -1,11 +1,14 @@
 """The classifier that tunes itself on noisy labels."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -13,18 +16,24 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from redistill.arrays import Floats, Labels, Matrix
 from redistill.errors import InputError
 from redistill.estimators import validation
-from redistill.estimators.labels import single_labels, voted_labels
+from redistill.estimators.label_matrix import is_label_matrix, label_sets
+from redistill.estimators.labels import Labelling, single_labels, voted_labels
 from redistill.estimators.own_estimator import EstimatorLearner, indexable, stand_in
 from redistill.linear.features import Predictor
 from redistill.noise.ballots import Ballots
-from redistill.noise.evidence import BLANK
+from redistill.noise.evidence import BLANK, Evidence
 from redistill.noise.judge import conflicting
+from redistill.noise.label_sets import LabelSets
 from redistill.noise.posterior import probabilities
 from redistill.progress import Progress, silent
 from redistill.search.duplicates import identical_rows
 from redistill.search.findings import Scorer
+from redistill.search.multilabel.judging import judge_label_sets
+from redistill.search.multilabel.record import MultiLabelSearch
+from redistill.search.multilabel.search import search_label_sets
 from redistill.search.one_class import fit_one_class
 from redistill.search.problem import Problem
+from redistill.search.summary import Summary
 
 SCORINGS = ("accuracy", "balanced_accuracy")
 
@@ -35,10 +44,14 @@ class PlainClassifier:
 
     predictor: Scorer
     classes: Labels
+    multi_label: bool
+
+    def predict_proba(self, X: Any) -> Floats:
+        inputs = validation.as_rows(X) if isinstance(self.predictor, Predictor) else X
+        return _chances(self.predictor.logits(inputs), self.multi_label)
 
     def predict(self, X: Any) -> Labels:
-        inputs = validation.as_rows(X) if isinstance(self.predictor, Predictor) else X
-        return self.classes[self.predictor.logits(inputs).argmax(axis=0)]
+        return _likeliest(self.predict_proba(X), self.classes, self.multi_label)
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
@@ -97,7 +110,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
         """Fit to dense or sparse rows.
 
         Args:
-            y: None, NaN or empty text marks a row with no label, or an abstention.
+            y: A label for each row, or a matrix of 0 and 1 for any number of them. None, NaN or
+                empty text marks a row with no label, or an abstention.
             groups: Rows of one group, such as one customer's, are held out together.
             checked: For each row its trusted label, or None. `y` keeps the label first given.
             sampled: Marks the checked rows that were drawn at random. Only they feed the
@@ -110,57 +124,90 @@ class Classifier(ClassifierMixin, BaseEstimator):
         inputs = self._inputs(X, fitting=True)
         features = inputs if self.estimator is None else stand_in(inputs)
         rows = features.shape[0]
-        labelling = (voted_labels if self.annotators else single_labels)(y, checked, rows)
-        classes, given, is_checked = (
-            labelling.classes,
-            labelling.observed.given,
-            labelling.trusted != BLANK,
-        )
-        drawn = validation.checked_sample(sampled, is_checked)
         rng = validation.generator(self.random_state)
-        problem = Problem.of(
+        arrange = partial(
+            Problem.of,
             features,
-            labelling.to_fit(),
-            rng,
+            rng=rng,
             weights=validation.checked_weights(sample_weight, rows),
             groups=validation.checked_groups(groups, rows),
         )
-        learner = None
+        if not self.annotators and is_label_matrix(y):
+            self._fit_label_sets(
+                *label_sets(y, checked, rows), sampled, arrange, progress or silent
+            )
+        else:
+            labelling = (voted_labels if self.annotators else single_labels)(y, checked, rows)
+            problem = arrange(labelling.to_fit())
+            self._fit_classes(problem, labelling, sampled, inputs, rng, progress or silent)
+        self.audit_ = replace(self.audit_, index=validation.index_of(X, y))
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return the chance of each true class or label, in the order of `classes_`."""
+        check_is_fitted(self)
+        logits = self.predictor_.logits(self._inputs(X, fitting=False))
+        return _chances(logits, self.plain_.multi_label)
+
+    def predict(self, X: Any) -> Labels:
+        """Return the likeliest true class or, if `y` was a matrix of labels, such a matrix."""
+        return _likeliest(self.predict_proba(X), self.classes_, self.plain_.multi_label)
+
+    def _fit_classes(
+        self,
+        problem: Problem[Evidence],
+        labelling: Labelling,
+        sampled: ArrayLike | None,
+        inputs: Any,
+        rng: np.random.Generator,
+        progress: Progress,
+    ) -> None:
+        classes, given = labelling.classes, labelling.observed.given
+        is_checked, learner = labelling.trusted != BLANK, None
         if self.estimator is not None:
             learner = EstimatorLearner(self.estimator, inputs, int(rng.integers(2**31)))
         found = fit_one_class(
             problem,
             given,
             labelling.trusted,
-            drawn,
+            validation.checked_sample(sampled, is_checked),
             learner=learner,
             balanced=self.scoring == "balanced_accuracy",
             rng=rng,
-            progress=progress or silent,
+            progress=progress,
         )
         judgement = found.judgement
         if isinstance(labelling.observed, Ballots):
             judgement = replace(judgement, suggested=judgement.top_classes[:, 0])
             quality = labelling.observed.accuracies(judgement.chances(len(classes)))
             self.annotators_ = pd.DataFrame(quality, index=labelling.annotators)
-        audit = judgement.audit(classes, conflicting(identical_rows(features), given), is_checked)
-        self.classes_ = classes
-        self.predictor_ = found.predictor
-        self.plain_ = PlainClassifier(found.plain, classes)
-        self.audit_ = replace(audit, index=validation.index_of(X, y))
+        conflicts = conflicting(identical_rows(problem.features), given)
+        self.classes_, self.predictor_ = classes, found.predictor
+        self.plain_ = PlainClassifier(found.plain, classes, multi_label=False)
+        self.audit_ = judgement.audit(classes, conflicts, is_checked)
+        self.search_: Summary | MultiLabelSearch = found.summary
         self.verdict_ = found.verdict
-        self.search_ = found.summary
-        return self
 
-    def predict_proba(self, X: Any) -> Floats:
-        """Return the chance of each true class, in the order of `classes_`."""
-        check_is_fitted(self)
-        return probabilities(self.predictor_.logits(self._inputs(X, fitting=False)).astype(float)).T
-
-    def predict(self, X: Any) -> Labels:
-        """Return the likeliest true class."""
-        best = np.argmax(self.predict_proba(X), axis=1)
-        return self.classes_[best]
+    def _fit_label_sets(
+        self,
+        classes: Labels,
+        sets: LabelSets,
+        sampled: ArrayLike | None,
+        arrange: Callable[[Any], Problem[Any]],
+        progress: Progress,
+    ) -> None:
+        if self.estimator is not None or self.scoring != "accuracy":
+            raise InputError(
+                "y is a matrix of labels, but estimator and scoring are for one class a row. "
+                "Leave them out, or fit one Classifier for each column."
+            )
+        drawn, problem = validation.checked_sample(sampled, sets.is_checked), arrange(sets)
+        found = search_label_sets(problem, progress)
+        self.classes_, self.predictor_ = classes, found.predictor
+        self.plain_ = PlainClassifier(found.plain, classes, multi_label=True)
+        self.audit_, self.search_, self.verdict_ = judge_label_sets(
+            problem, found, sets, drawn, classes
+        )
 
     def _inputs(self, X: Any, *, fitting: bool) -> Matrix:
         if self.estimator is None:
@@ -170,4 +217,14 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
+        tags.classifier_tags.multi_label = self.estimator is None and not self.annotators
         return tags
+
+
+def _chances(logits: Floats, multi_label: bool) -> Floats:
+    logits = logits.astype(float)
+    return (expit(logits.clip(-30, 30)) if multi_label else probabilities(logits)).T
+
+
+def _likeliest(chances: Floats, classes: Labels, multi_label: bool) -> Labels:
+    return (chances > 0.5).astype(int) if multi_label else classes[chances.argmax(axis=1)]

@@ -21,6 +21,7 @@ from redistill.linear.features import Kernel, Predictor, Scaling
 from redistill.linear.lift import Lift
 from redistill.linear.softmax import LinearModel
 from redistill.noise.audit import Audit
+from redistill.search.multilabel.record import MultiLabelAudit, MultiLabelSearch
 from redistill.search.regression.columns import Columns
 from redistill.search.regression.features import RidgeModel
 from redistill.search.regression.kernel import BlendedLift
@@ -43,6 +44,8 @@ RECORDS: dict[str, type] = {
     "kernel": Kernel,
     "lift": Lift,
     "linear model": LinearModel,
+    "multi-label audit": MultiLabelAudit,
+    "multi-label summary": MultiLabelSearch,
     "plain classifier": PlainClassifier,
     "predictor": Predictor,
     "regression summary": RegressionSearch,

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg
+from scipy.special import expit
 
 from redistill.arrays import Floats, Matrix
 from redistill.linear.losses import softmax_in_place
@@ -72,14 +73,24 @@ class Curvature:
     mass: Floats  # (classes,): the eigenvalues of the class side
     mixes: Floats | None  # Its eigenvectors; None when there are so many that it is diagonal.
     centres: Floats | None  # (classes, d); None without an intercept
+    rivals: bool  # Whether the classes share one softmax.
 
     @classmethod
     def at(
-        cls, weights: Floats, sample: tuple[Matrix, Floats], spectrum: Spectrum, intercept: bool
+        cls,
+        weights: Floats,
+        sample: tuple[Matrix, Floats],
+        spectrum: Spectrum,
+        *,
+        intercept: bool,
+        rivals: bool,
     ) -> "Curvature":
         rows, shares = sample
         chances = np.ascontiguousarray(weights[:, :-1] @ rows.T) + weights[:, -1:]
-        softmax_in_place(chances)
+        if rivals:
+            softmax_in_place(chances)
+        else:
+            expit(chances, out=chances)
         chances = np.maximum(chances, 1e-12)
         weighted = chances * shares
         spread = weighted * (1 - chances)
@@ -88,10 +99,10 @@ class Curvature:
         spread += floor * shares
         mass, mixes = spread.sum(axis=1), None
         centres = (spread / mass[:, None]) @ rows if intercept else None
-        if len(mass) <= MOST_MIXED_CLASSES:
+        if rivals and len(mass) <= MOST_MIXED_CLASSES:
             mass, mixes = np.linalg.eigh(np.diag(weighted.sum(axis=1)) - weighted @ chances.T)
             mass = np.maximum(mass, 0) + floor
-        return cls(spectrum, mass, mixes, centres)
+        return cls(spectrum, mass, mixes, centres, rivals)
 
     def solve(self, gradient: Floats, penalty: float) -> Floats:
         """Multiply (classes, d + 1) values, the intercept's last, by the inverse."""
@@ -107,6 +118,6 @@ class Curvature:
             step = self.mixes @ step
         if self.centres is not None:
             step[:, -1] -= np.einsum("kd,kd->k", step[:, :-1], self.centres)
-        # Adding one vector to every class changes no probability, so never move that way.
-        step -= step.mean(axis=0)
+        if self.rivals:  # Adding one vector to every class changes nothing, so never move that way.
+            step -= step.mean(axis=0)
         return step

@@ -83,6 +83,30 @@ class Shifted:
 
 
 @dataclass(frozen=True, eq=False)
+class Sigmoids:
+    """The flip-aware loss of classes that do not compete, each with a sigmoid of its own.
+
+    `log_odds` is how much what was observed raises each one's log-odds. Where that is very
+    large or very small, this is plain cross-entropy against a 1 or a 0.
+    """
+
+    log_odds: Floats  # (classes, n)
+
+    @property
+    def classes(self) -> int:
+        return len(self.log_odds)
+
+    def __call__(self, logits: Floats, place: slice) -> Floats:
+        odds = self.log_odds[:, place]
+        if_present, if_absent = np.exp(np.minimum(odds, 0)), np.exp(np.minimum(-odds, 0))
+        ratios = np.exp(logits.clip(-30, 30))
+        joint = ratios * if_present
+        evidence = joint + if_absent
+        logits[:] = ratios / (1 + ratios) - joint / evidence
+        return np.log((1 + ratios) / evidence).sum(axis=0)
+
+
+@dataclass(frozen=True, eq=False)
 class Likelihood:
     """The flip-aware loss, −log Σ_c p_c · table[c, observed].
 

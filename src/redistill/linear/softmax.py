@@ -17,7 +17,7 @@ import numpy as np
 
 from redistill.arrays import Floats, Matrix
 from redistill.linear.curvature import FEWEST_ROWS, ROWS_PER_CLASS, Curvature, Spectrum
-from redistill.linear.losses import Loss, softmax_in_place
+from redistill.linear.losses import Loss, Sigmoids, softmax_in_place
 from redistill.linear.rows import Rows
 
 MEMORY = 6
@@ -106,13 +106,13 @@ def fit_softmax(
         start: A warm start.
         spectrum: `Spectrum.of` these or similar rows, to share between fits.
     """
-    penalty = float(penalty)
+    penalty, rivals = float(penalty), not isinstance(loss, Sigmoids)
     spectrum = spectrum or Spectrum.of(rows)
     sample = rows.sample(max(FEWEST_ROWS, ROWS_PER_CLASS * loss.classes))
     weights = np.zeros((loss.classes, rows.width + 1), rows.dtype)
     if start is not None:
         weights[:, :-1], weights[:, -1] = start.coef, start.intercept
-        weights -= weights.mean(axis=0)
+        weights -= rivals * weights.mean(axis=0)
 
     def evaluate(at: Floats) -> tuple[float, Floats]:
         value, gradient = objective_and_gradient(rows, loss, penalty, at)
@@ -126,7 +126,7 @@ def fit_softmax(
     passes, steps, converged = 1, 0, False
     while passes < most_passes:
         if steps in REFRESH_AT:
-            curvature = Curvature.at(weights, sample, spectrum, intercept)
+            curvature = Curvature.at(weights, sample, spectrum, intercept=intercept, rivals=rivals)
         damped = penalty + damping * float(np.linalg.norm(gradient[:, :-1]))
         direction = _direction(gradient, history, partial(curvature.solve, penalty=damped))
         slope = float(np.vdot(gradient, direction))

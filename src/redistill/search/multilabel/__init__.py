@@ -1,0 +1,1 @@
+"""The search, audit and verdict for rows that have any number of labels."""
