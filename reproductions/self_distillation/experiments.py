@@ -45,9 +45,13 @@ class Experiments:
     def figure_3(self) -> Output:
         """Each class's range of probabilities, for the teacher and the student at xi = 1."""
         (figure, axes), rows = panels(len(self.kinds), height=2.2), []
-        for kind, plot in zip(self.kinds, axes, strict=True):
-            ranges = np.mean([self._variabilities(case) for case in self._cases(kind, 0.5)], axis=0)
-            image = plot.imshow(ranges, aspect="auto", vmin=0, vmax=1, interpolation="nearest")
+        every = np.mean(
+            [[self._variabilities(case) for case in self._cases(kind, 0.5)] for kind in self.kinds],
+            axis=1,
+        )
+        for kind, ranges, plot in zip(self.kinds, every, axes, strict=True):
+            image = plot.imshow(ranges, "magma", aspect="auto", interpolation="nearest")
+            image.set_clim(every.min(), every.max())
             plot.set(title=f"50% {kind}", xlabel="class")
             plot.set_yticks([0, 1], ["teacher", "student"] if plot is axes[0] else ["", ""])
             lower = f"{np.sum(ranges[1] < ranges[0])} of {ranges.shape[1]}"

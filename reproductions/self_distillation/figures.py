@@ -19,12 +19,12 @@ def figure_1() -> Output:
             plot.semilogx(curve, error(curve), color=colour, label=error.__name__)
             plot.semilogx(grid, error(grid), "o", color=colour, markersize=4)
         plot.set(title=f"γ = {noise}", xlabel="λ", ylabel="estimation error")
-        plot.legend(loc="upper center")
         on_grid = [problem.e_reg(grid).min(), problem.e_sd(grid).min()]
         plot.set_ylim(0.8 * on_grid[1], 1.8 * on_grid[0])  # e_reg soars at the smallest penalties.
         least = [*on_grid, problem.best_ridge().error, problem.best_student().error]
         holds = "yes" if problem.equation_14() < 0 else "no"
         rows.append([str(noise), *(f"{error:.4f}" for error in least), holds])
+    axes[0].legend(loc="lower left")
     header = ["γ", "Least e_reg on the grid", "Least e_sd", "Least e_reg at any λ", "Least e_sd"]
     return Output(table([*header, "Equation 14 holds"], rows), figure)
 
