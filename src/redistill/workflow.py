@@ -69,6 +69,8 @@ class Run:
         encoder: Location | None = None,
         sheet: str | None = None,
         task: str | None = None,
+        votes: Location | pd.DataFrame | None = None,
+        multi_label: str | None = None,
         scoring: str = "accuracy",
         test: Location | pd.DataFrame | None = None,
         test_features: Any = None,
@@ -79,9 +81,9 @@ class Run:
     ) -> Self:
         """Do what `redistill fit` does. Each keyword is the flag of the same name.
 
-        `features` and `test_features` may be arrays as well as `.npy` files. `checked` may be a
-        DataFrame, or map ids to labels. `progress` is called with a stage's name, the steps done
-        and their total.
+        `features` and `test_features` may be arrays as well as `.npy` files. `votes` and `checked`
+        may be DataFrames, and `checked` may map ids to labels. `progress` is called with a stage's
+        name, the steps done and their total.
 
         Raises:
             InputError: The data or an option is at fault, or `out` is not free. `out` is unchanged.
@@ -96,6 +98,8 @@ class Run:
             encoder=None if encoder is None else fspath(encoder),
             sheet=sheet,
             task=task,
+            votes=votes,
+            multi_label=multi_label,
             scoring=scoring,
             test=test,
             test_features=test_features,
@@ -106,7 +110,7 @@ class Run:
         folder = Path(out).expanduser()
         require_free(folder)
         findings = fit(data, options, Observer(progress), folder)
-        values = find_class_values(data, findings.dataset)
+        values = find_class_values(data, votes, findings.dataset)
         publish(replace(findings, class_values=values), folder)
         for sentence in findings.dataset.warnings:
             warnings.warn(sentence, stacklevel=2)

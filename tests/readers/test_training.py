@@ -112,17 +112,17 @@ def test_the_task_is_guessed_from_the_target(table_of, targets, task):
 
 
 def test_the_task_can_be_chosen(table_of):
-    dataset = read_training(table_of(x=[0.5, 1, 2, 3], target=[1, 2, "n/a", 1]), task="regression")
+    dataset = read_training(table_of(x=[0.5, 1, 2, 3], target=[1, 2, "big", 1]), task="regression")
 
     assert dataset.labels.tolist() == [1.0, 2.0, 1.0]
-    assert dataset.skipped == (Skipped("3", "the target 'n/a' is not a number", 2),)
+    assert dataset.skipped == (Skipped("3", "the target 'big' is not a number", 2),)
 
 
-def test_a_row_without_a_label_is_skipped_and_keeps_its_number(table_of):
-    dataset = read_training(table_of(x=[0.5, "Total", 2.5], label=["a", " ", "b"]))
+def test_a_row_of_totals_is_skipped_and_keeps_its_number(table_of):
+    dataset = read_training(table_of(x=[0.5, "Total", 2.5], z=[1, 8, 7], label=["a", " ", "b"]))
 
     assert (dataset.ids, dataset.inputs["x"].tolist()) == (["1", "3"], [0.5, 2.5])
-    assert dataset.skipped == (Skipped("2", "no label", 1),)
+    assert dataset.skipped == (Skipped("2", "a row of totals", 1),)
 
 
 def test_a_column_that_gives_the_label_away_draws_a_warning(table_of):
@@ -162,8 +162,8 @@ def test_a_dataframe_may_hold_any_type():
     dataset = read_training(frame)
 
     assert dataset.schema.kinds == {"count": "number", "when": "date", "size": "category"}
-    assert dataset.labels.tolist() == ["True", "False", "True"]
-    np.testing.assert_equal(dataset.inputs["when"], [1, np.nan, 2])
+    assert dataset.labels.tolist() == ["True", "False", "", "True"]
+    np.testing.assert_equal(dataset.inputs["when"], [1, np.nan, 2, 2])
 
 
 def test_embeddings_stay_aligned_when_a_row_is_skipped(table_of, tmp_path):
@@ -171,7 +171,9 @@ def test_embeddings_stay_aligned_when_a_row_is_skipped(table_of, tmp_path):
     np.save(tmp_path / "x.npy", vectors)
 
     dataset = read_training(
-        table_of(text=TEXTS[:3], label=["a", "", "b"]), features=tmp_path / "x.npy"
+        table_of(text=TEXTS[:3], label=[1, "big", 2]),
+        features=tmp_path / "x.npy",
+        task="regression",
     )
 
     assert dataset.inputs.keys() == {"features"}

@@ -95,3 +95,27 @@ def test_two_tabs_and_a_killed_server_lose_no_answer(folder, serve, tabs):
     assert [line["row"]["id"] for line in lines if line["action"] == "label"] == answered
     assert other.inner_text("#checked") == "4"
     assert other.is_hidden("#fault")
+
+
+def test_labels_are_toggled_from_the_keyboard(tickets, fit, serve, tabs, tmp_path):
+    table = tickets.drop(columns="truth").assign(label=tickets.label + ";urgent")
+    table.to_csv(tmp_path / "in.csv", index=False)
+    folder = fit(tmp_path / "in.csv", tmp_path / "run", multi_label=";").folder
+    page, given = tabs(serve(folder)[1]), tickets.set_index("id").label
+
+    assert press(page, "Enter") == shown(page)  # Only a change is saved by Enter.
+    assert press(page, "Enter", "urg") == shown(page)
+    assert page.locator("#hints [aria-pressed=true] bdi").all_inner_texts() == [given[shown(page)]]
+    first = press(page, "Enter")
+    press(page, "Enter", "urg")
+    press(page, "Escape")
+    kept = press(page, "ArrowLeft")
+    press(page, "Enter", "urg")
+    press(page, "Enter", given[shown(page)])
+    bare = press(page, "ArrowLeft")
+    page.click("#export")
+    page.wait_for_selector("text=corrected by a person: 2")
+
+    copy = pd.read_csv(folder / "corrected-1.csv", keep_default_na=False).set_index("id").label
+    assert copy[[first, kept, bare]].tolist() == [given[first], f"{given[kept]};urgent", ""]
+    assert page.locator("body i").count() == 0

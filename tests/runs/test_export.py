@@ -1,5 +1,7 @@
 import gzip
 import json
+import re
+from functools import partial
 
 import openpyxl
 import pandas as pd
@@ -168,3 +170,47 @@ def test_pictures_move_without_overwriting_or_leaving_the_copy(tmp_path):
     assert contents(tmp_path / "in") == before
     with pytest.raises(InputError, match="not a new or empty"):
         export(tmp_path / "in", tmp_path / "out", {})
+
+
+@pytest.mark.parametrize("suffix", ["csv", "jsonl", "json", "parquet", "xlsx"])
+@pytest.mark.parametrize("has_column", [True, False])
+def test_an_empty_cell_or_a_whole_column_is_filled_in(tmp_path, suffix, has_column):
+    rows = [{"text": "a b", "label": "x", "z": 1}, {"text": "c d", "z": 2}, {"text": "e f"}]
+    frame = pd.DataFrame([*rows, {"text": "g h", "label": "y", "z": 4}])
+    frame = frame if has_column else frame.drop(columns="label")
+    objects = [row.dropna().to_json() for _, row in frame.iterrows()]
+    source, out = tmp_path / f"in.{suffix}", tmp_path / f"out.{suffix}"
+    {
+        "csv": lambda: source.write_text(re.sub(",+\n", "\n", frame.to_csv(index=False))),
+        "jsonl": lambda: source.write_text("\n".join(objects)),
+        "json": lambda: source.write_text(f"[{', '.join(objects)}]"),
+        "parquet": lambda: frame.to_parquet(source),
+        "xlsx": lambda: frame.to_excel(source, index=False),
+    }[suffix]()
+    votes = pd.DataFrame({"id": [1, 4], "annotator": "one", "label": ["x", "y"]})
+
+    export(source, out, {0: "x", 1: "y", 2: "new"}, text="text", votes=votes)
+
+    readers = {
+        "csv": pd.read_csv,
+        "parquet": pd.read_parquet,
+        "xlsx": partial(pd.read_excel, engine="openpyxl"),
+    }
+    copy = readers.get(suffix, partial(pd.read_json, lines=suffix == "jsonl"))(out)
+    assert copy.label.fillna("").tolist() == ["x", "y", "new", "y" * has_column]
+    assert copy[["text", "z"]].equals(frame[["text", "z"]])
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "parquet"])
+def test_lists_of_labels_stay_lists(tmp_path, suffix):
+    frame = pd.DataFrame({"text": ["a b", "c d", "e f"], "label": [["x", "y"], ["y"], []]})
+    source, out = tmp_path / f"in.{suffix}", tmp_path / f"out.{suffix}"
+    if suffix == "jsonl":
+        frame.to_json(source, orient="records", lines=True)
+    else:
+        frame.to_parquet(source)
+
+    export(source, out, {1: "", 2: "x|z"}, multi_label="|")
+
+    copy = pd.read_json(out, lines=True) if suffix == "jsonl" else pd.read_parquet(out)
+    assert list(map(list, copy.label)) == [["x", "y"], [], ["x", "z"]]

@@ -18,7 +18,7 @@ def test_a_fit_from_python_leaves_the_whole_folder(run):
     names = {path.name for path in run.folder.iterdir() if not path.name.startswith(".")}
 
     assert names == {
-        *("manifest.json", "rows.parquet", "model", "checked.jsonl"),
+        *("manifest.json", "rows.parquet", "model"),
         *("labels.csv", "summary.json", "skipped.csv", "report.html"),
     }
     stored = {path.suffix for path in (run.folder / "model").rglob("*.*")}

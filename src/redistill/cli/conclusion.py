@@ -9,10 +9,10 @@ from rich.text import Text
 from redistill.cli.text import command, printable
 from redistill.report.checking import about_checks
 from redistill.report.headline import headline_figures
-from redistill.runs.manifest import LABELS, REPORT, SKIPPED
+from redistill.runs.manifest import ANNOTATORS, LABELS, REPORT, SKIPPED
 
 STYLES = {"helped": "bold green", "worse": "bold red"}
-HEADING_WIDTH = 24
+HEADING_WIDTH = 28
 
 
 def conclusion(summary: Mapping[str, Any], out: Path) -> Iterator[Text]:
@@ -26,6 +26,8 @@ def conclusion(summary: Mapping[str, Any], out: Path) -> Iterator[Text]:
     yield Text()
     yield _line("Report", str(out / REPORT))
     yield _line("Labels to check", str(out / LABELS))
+    if summary["annotators"]:
+        yield _line("Annotators", str(out / ANNOTATORS))
     if summary["skipped"]:
         yield _line(f"Left out ({summary['skipped']:,})", str(out / SKIPPED))
     if sentence := about_checks(summary):
@@ -35,7 +37,10 @@ def conclusion(summary: Mapping[str, Any], out: Path) -> Iterator[Text]:
         )
     if summary["checks"]:
         yield _line("For a corrected copy", command("export", out, "--out", "PATH"))
+    if summary["unlabelled"]:
+        fill = command("export", out, "--out", "PATH", "--threshold", 0.9)
+        yield _line("To fill in labels", fill)
 
 
 def _line(heading: str, content: str) -> Text:
-    return Text.assemble((heading.ljust(HEADING_WIDTH), "dim"), printable(content))
+    return Text.assemble((f"{heading} ".ljust(HEADING_WIDTH), "dim"), printable(content))

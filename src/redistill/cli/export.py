@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from redistill.cli.options import PATH, data_option, moved_features_option
+from redistill.cli.options import PATH, data_option, moved_features_option, moved_votes_option
 from redistill.cli.text import printable
 
 
@@ -17,10 +17,11 @@ from redistill.cli.text import printable
     "--threshold",
     type=click.FloatRange(0, 1, min_open=True),
     metavar="P",
-    help="Also apply the model's label where p_wrong is at least P, such as 0.9.",
+    help="Also apply the model's label where it is at least this sure, such as 0.9.",
 )
 @data_option
 @moved_features_option
+@moved_votes_option
 def export(run: Path, out: Path, threshold: float | None, **source: Path | None) -> None:
     """Copy the data of RUN with its checked labels applied, and list each change beside it.
 

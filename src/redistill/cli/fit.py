@@ -40,6 +40,12 @@ from redistill.cli.options import (
     help="Overrides the guess from the label column.",
 )
 @click.option(
+    "--votes", type=PATH, metavar="FILE", help="Labels by several annotators: id,annotator,label."
+)
+@click.option(
+    "--multi-label", metavar="SEPARATOR", help="A row may have several labels, parted by this."
+)
+@click.option(
     "--scoring",
     type=click.Choice(["accuracy", "balanced_accuracy"]),
     default="accuracy",

@@ -35,6 +35,9 @@ features_option = click.option(
 data_option = click.option(
     "--data", type=PATH, metavar="DATA", help="Where the run's data is now, if it has moved."
 )
+moved_votes_option = click.option(
+    "--votes", type=PATH, metavar="FILE", help="The same for the run's votes."
+)
 moved_features_option = click.option(
     "--features", type=PATH, metavar="FILE.npy", help="The same for the run's own embeddings."
 )

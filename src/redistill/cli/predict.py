@@ -43,7 +43,8 @@ def predict(
         dataset = saved.read(data, sheet=sheet, features=features, progress=terminal.progress)
         answers = saved.answer(dataset, progress=terminal.progress)
         terminal.observer.hear(warnings=answers.warnings)
-    frame = answers.to_frame().round({"confidence": 6})
+    frame = answers.to_frame()
+    frame = frame.round(dict.fromkeys(frame.columns[2:], 6))
     if out is None:
         click.echo(to_csv(frame).encode(errors="backslashreplace"), nl=False)
         return

@@ -6,7 +6,7 @@ from threading import Thread
 
 import click
 
-from redistill.cli.options import PATH, data_option, moved_features_option
+from redistill.cli.options import PATH, data_option, moved_features_option, moved_votes_option
 from redistill.cli.text import command, printable
 
 
@@ -32,6 +32,7 @@ from redistill.cli.text import command, printable
 )
 @data_option
 @moved_features_option
+@moved_votes_option
 def review(
     run: Path,
     port: int | None,
@@ -56,7 +57,8 @@ def review(
         reopened = reopen(run, terminal.observer, **source)
         terminal.observer.hear(warnings=[*reopened.warnings, *reopened.ledger().warnings()])
         if queue is not None:
-            click.echo(printable(_queue_advice(queue, write_queue(reopened, queue, rows))))
+            questions = write_queue(reopened, queue, rows)
+            click.echo(printable(_advice(queue, questions, reopened.dataset.schema.separator)))
             return
         session = Session(reopened, publish, terminal.progress)
     server = Server(session, port)
@@ -69,9 +71,11 @@ def review(
     click.echo(printable(f"\nRows checked: {checked:,}. For a corrected copy: {next_step}"))
 
 
-def _queue_advice(queue: Path, questions: int) -> str:
+def _advice(queue: Path, questions: int, separator: str | None) -> str:
+    sets = f"Write all of a row's labels, or {separator!r} alone if none applies.\n"
     return (
         f"Questions written to {queue}: {questions:,}.\n"
         "Fill in its 'label' column from the top, for right rows as well as wrong ones.\n"
+        f"{sets if separator else ''}"
         f"Then give your `redistill fit` command again, with --checked {queue}"
     )

@@ -12,7 +12,7 @@ from redistill.arrays import Ints, Labels
 from redistill.errors import InputError
 from redistill.progress import Progress
 from redistill.readers import embeddings
-from redistill.readers.dataset import Dataset, Skipped, Source
+from redistill.readers.dataset import Dataset, Skipped, Source, Vote
 from redistill.readers.formats import as_path
 from redistill.readers.hashes import row_hashes, source_digest
 from redistill.readers.names import counted, quoted
@@ -32,6 +32,7 @@ class Draft:
     features_path: Path | None = None
     inputs: dict[str, Any] = field(default_factory=dict)
     labels: Labels | None = None
+    votes: list[list[Vote]] | None = None
     groups: Labels | None = None
     reasons: dict[int, str] = field(default_factory=dict)  # By position, for rows left out.
     strays: list[Skipped] = field(default_factory=list)  # Files that are not rows.
@@ -81,6 +82,7 @@ class Draft:
             skipped=(*dropped, *self.strays),
             notes=tuple(self.notes),
             warnings=(*self.warnings, *self._repeated(ids)),
+            votes=self.votes,
         ).without(unreadable)
 
     def _repeated(self, ids: list[str]) -> list[str]:

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from redistill.arrays import Ints, Labels
+from redistill.arrays import Bools, Ints, Labels
 from redistill.readers.schema import Schema
 from redistill.readers.table import Dialect
 
@@ -18,6 +18,11 @@ class Skipped:
     id: str
     reason: str
     position: int | None  # Among the source's rows, from 0. None for a file that is not a row.
+
+
+class Vote(NamedTuple):
+    annotator: str
+    label: str
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,9 @@ class Dataset:
     | date      | float64 array of days since 1970, NaN where empty |
     | image     | list of absolute Path, or of a file's bytes      |
     | embedding | 2-D array                                        |
+
+    A row without a label has "" for a class and NaN for a target. With `votes`, a row's label is
+    its majority's. With `schema.separator`, it is a set of classes, and "" is the empty set.
     """
 
     ids: list[str]
@@ -59,9 +67,15 @@ class Dataset:
     skipped: tuple[Skipped, ...] = ()
     notes: tuple[str, ...] = ()  # What was chosen or merged.
     warnings: tuple[str, ...] = ()  # What the user should look into.
+    votes: list[list[Vote]] | None = None
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    @property
+    def is_labelled(self) -> Bools:
+        assert self.labels is not None
+        return has_label(self.labels) | (self.schema.separator is not None)
 
     def without(self, reasons: Mapping[int, str]) -> "Dataset":
         """Move some rows, given by their index here, to `skipped`."""
@@ -78,10 +92,15 @@ class Dataset:
             inputs={name: _take(values, kept) for name, values in self.inputs.items()},
             labels=_take(self.labels, kept),
             groups=_take(self.groups, kept),
+            votes=_take(self.votes, kept),
             hashes=_take(self.hashes, kept),
             positions=self.positions[kept],
             skipped=(*self.skipped, *dropped),
         )
+
+
+def has_label(labels: Labels) -> Bools:
+    return labels != "" if labels.dtype == object else ~np.isnan(labels)
 
 
 def _take(values: Any, rows: Ints) -> Any:

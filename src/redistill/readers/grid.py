@@ -43,11 +43,14 @@ def table_from_records(
 
 
 def locate(records: Sequence[Record], table: Table, column: str) -> tuple[list[int], int]:
-    """Return which of the records are the table's rows, and which of their cells is `column`."""
+    """Return which of the records are the table's rows, and which of their cells is `column`.
+
+    A column that the table lacks is placed after the last.
+    """
     header = table.dialect.header_row
     names = column_names(records[header], table.name)
     rows = [at for at in range(header + 1, len(records)) if _is_row(records[at], len(names))]
-    return rows, names.index(column)
+    return rows, [*names, column].index(column)
 
 
 def _is_row(record: Record, width: int) -> bool:

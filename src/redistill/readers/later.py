@@ -20,7 +20,7 @@ from redistill.readers.picture_files import is_picture
 from redistill.readers.roles import Named, choose_label
 from redistill.readers.schema import Schema
 from redistill.readers.table import Table, cell_text
-from redistill.readers.targets import take_labelled_rows
+from redistill.readers.targets import take_labels
 from redistill.readers.values import ValueReader, clean_text
 
 
@@ -42,7 +42,15 @@ def read_test(
         whole = _table(data, schema, sheet)
         draft = _draft(whole, schema)
         label = _label_column(whole, schema)
-        table = take_labelled_rows(whole, draft, label, schema.task, schema.classes)
+        table = take_labels(
+            whole,
+            draft,
+            label,
+            schema.task,
+            separator=schema.separator,
+            known=schema.classes,
+            keep_unlabelled=False,
+        )
         _read_inputs(draft, table, schema, features)
     if schema.classes:
         _check_classes(draft, schema)
@@ -138,17 +146,18 @@ def _input_column(table: Table, name: str, schema: Schema) -> str | None:
 
 def _check_classes(draft: Draft, schema: Schema) -> None:
     assert draft.labels is not None
-    known = set(schema.classes)
-    unseen = [label for label in draft.labels if label not in known]
-    if len(unseen) == len(draft.labels):
+    named = schema.classes_in(draft.labels)
+    unseen = named - set(schema.classes)
+    if unseen == named:
         raise InputError(
-            f"{draft.name} has the labels {quoted(sorted(set(unseen)), 4)}, and training had "
+            f"{draft.name} has the labels {quoted(sorted(unseen), 4)}, and training had "
             f"{quoted(schema.classes, 4)}. Give the classes the same names in both."
         )
     if unseen:
+        rows = sum(bool(unseen & schema.classes_in([label])) for label in draft.labels)
         draft.warnings.append(
-            f"{draft.name} has {counted(len(unseen), 'row')} of classes that training lacks, "
-            f"which no model can get right: {quoted(sorted(set(unseen)))}."
+            f"{draft.name} has {counted(rows, 'row')} of classes that training lacks, "
+            f"which no model can get right: {quoted(sorted(unseen))}."
         )
 
 

@@ -7,13 +7,15 @@ from typing import Any
 import numpy as np
 
 from redistill.arrays import Floats, Ints, Labels
+from redistill.readers.dataset import has_label
 
 _NEARLY_ALWAYS = 0.98
 _FEWEST_ROWS, _MOST_ROWS = 20, 5000
 
 
 def leak_warnings(inputs: Mapping[str, Any], kinds: Mapping[str, str], labels: Labels) -> list[str]:
-    rows = np.arange(0, len(labels), 1 + len(labels) // _MOST_ROWS)
+    rows = np.flatnonzero(has_label(labels))
+    rows = rows[:: 1 + len(rows) // _MOST_ROWS]
     if len(rows) < _FEWEST_ROWS:
         return []
     labels = labels[rows]

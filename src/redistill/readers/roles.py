@@ -61,14 +61,17 @@ class Named:
         return {name for name in (*self.text, self.id, self.group, *self.ignore) if name}
 
 
-def choose_label(table: Table, named: Named, *, has_features: bool) -> str:
+def choose_label(table: Table, named: Named, *, has_features: bool, has_votes: bool = False) -> str:
+    """Beside votes the table need have no such column, and the name returned is then a new one."""
     if named.label is not None:
         return named.label
     free = [column for column in table.columns if column not in named.others]
     by_name = [[c for c in free if name_key(c) in names] for names in LABEL_NAMES]
     by_name.append([column for column in free if name_words(column)[-1] == "label"])
-    if not table.match("x"):
+    if not table.match("x") and not has_votes:
         by_name.append([column for column in free if name_key(column) == "y"])
+    if has_votes and not any(by_name):
+        return "voted label" if table.match("label") else "label"
     found = next(filter(None, by_name), None) or _only_plain_column(
         table, free, has_other_input=has_features or bool(named.text)
     )

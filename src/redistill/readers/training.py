@@ -13,12 +13,14 @@ from redistill.readers.assembly import Draft
 from redistill.readers.dataset import Dataset
 from redistill.readers.folders import labelled_pictures
 from redistill.readers.formats import as_path, read_table
-from redistill.readers.labels import TASKS, checked_classes, guess_task
+from redistill.readers.labelling import Labelling
+from redistill.readers.labels import checked_classes
 from redistill.readers.leaks import leak_warnings
 from redistill.readers.schema import Schema
 from redistill.readers.table import Table
-from redistill.readers.targets import take_labelled_rows
+from redistill.readers.targets import take_labels
 from redistill.readers.values import ValueReader
+from redistill.readers.votes import take_votes
 
 
 def read_training(
@@ -32,19 +34,22 @@ def read_training(
     features: Any = None,
     sheet: str | None = None,
     task: str | None = None,
+    votes: Any = None,
+    multi_label: str | None = None,
     progress: Progress = silent,
 ) -> Dataset:
     """Read a table, a DataFrame or a folder of pictures. Each option is the command's flag."""
-    if task not in (None, *TASKS):
-        raise InputError(f"--task must be {' or '.join(TASKS)}, not {task!r}.")
+    labelling = Labelling(task, votes, multi_label)
     texts, ignored = ([c] if isinstance(c, str) else list(c or ()) for c in (text, ignore))
     named_columns = [name for name in (label, id, group, *texts, *ignored) if name is not None]
     path = as_path(data)
     if path is not None and path.is_dir():
-        if named_columns or features is not None or sheet or task == "regression":
+        needs_table = sheet or task == "regression" or not labelling.is_plain
+        if named_columns or features is not None or needs_table:
             raise InputError(
                 f"{path} is a folder of pictures, whose classes are its folders. Options for "
-                "columns, sheets, features or regression need a table with a column of paths."
+                "columns, sheets, features, votes, several labels or regression need a table with "
+                "a column of paths."
             )
         return _read_folder(path, progress)
     if texts and features is not None:
@@ -52,7 +57,7 @@ def read_training(
     table = read_table(data, sheet=sheet, expect=named_columns)
     named = roles.Named.find(table, label, texts, id, group, ignored)
     draft = Draft.of_table(table)
-    return draft.finish(_fill_from_table(draft, table, named, features, task), progress)
+    return draft.finish(_fill_from_table(draft, table, named, features, labelling), progress)
 
 
 def _read_folder(root: Path, progress: Progress) -> Dataset:
@@ -64,17 +69,21 @@ def _read_folder(root: Path, progress: Progress) -> Dataset:
 
 
 def _fill_from_table(
-    draft: Draft, whole: Table, named: roles.Named, features: Any, chosen_task: str | None
+    draft: Draft, whole: Table, named: roles.Named, features: Any, labelling: Labelling
 ) -> Schema:
-    label = roles.choose_label(whole, named, has_features=features is not None)
-    task = chosen_task or guess_task(whole.cells(label), label)
-    table = take_labelled_rows(whole, draft, label, task)
-    assert draft.labels is not None
-    classes = _classes(draft.labels, task, f"{table.name}, column {label!r},")
+    has_votes, separator = labelling.votes is not None, labelling.separator
+    label = roles.choose_label(whole, named, has_features=features is not None, has_votes=has_votes)
+    task, table = labelling.task_of(whole, label), whole
+    if not has_votes:
+        table = take_labels(whole, draft, label, task, separator=separator, keep_unlabelled=True)
     found = roles.survey(table, named, label)
     id_column = roles.choose_id(table, named, found)
     if id_column is not None:
         draft.use_ids(whole.cells(id_column))
+    if has_votes:
+        take_votes(labelling.votes, draft, table, id_column, label)
+    assert draft.labels is not None
+    classes = labelling.classes(draft, label, task)
     if named.group is not None:
         draft.groups = _groups(table.cells(named.group))
     reader = ValueReader(table, draft.positions, {})
@@ -85,36 +94,18 @@ def _fill_from_table(
         kinds = {embeddings.COLUMN: "embedding"}
         draft.use_embeddings(features)
     draft.warnings += reader.warnings + leak_warnings(draft.inputs, kinds, draft.labels)
+    labelling.describe(draft, label, classes)
     draft.notes += [
-        _describe_label(label, classes, is_guess=chosen_task is None),
         *roles.describe_columns(kinds, found, taken=[id_column]),
         _describe_id(table, id_column, has_candidates="id" in found.values()),
     ]
-    return Schema(kinds, task, label, id_column, named.group, classes, reader.spellings)
-
-
-def _classes(labels: Any, task: str, place: str) -> list[str]:
-    if task == "classification":
-        return checked_classes(labels, place)
-    if np.ptp(labels) == 0:
-        raise InputError(f"{place} has one value only, so there is nothing to learn.")
-    return []
+    return Schema(kinds, task, label, id_column, named.group, classes, reader.spellings, separator)
 
 
 def _groups(cells: list[str]) -> Any:
     """A row whose group is empty belongs with no other."""
     names = [cell.strip() or f" row {row}" for row, cell in enumerate(cells, start=1)]
     return np.array(names, dtype=object)
-
-
-def _describe_label(label: str, classes: list[str], *, is_guess: bool) -> str:
-    if not classes:
-        cure = " (if these are classes, pass --task classification)" if is_guess else ""
-        return f"Label: {label!r}, a number to predict by regression{cure}."
-    could_be_numbers = len(classes) > 2 and all(name[-1].isdigit() for name in classes)
-    could_be_numbers = could_be_numbers and not any(name[0].isalpha() for name in classes)
-    cure = " (if these are amounts, pass --task regression)" * (is_guess and could_be_numbers)
-    return f"Label: {label!r}, {len(classes):,} classes{cure}."
 
 
 def _describe_id(table: Table, column: str | None, *, has_candidates: bool) -> str:

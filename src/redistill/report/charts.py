@@ -12,6 +12,7 @@ Point: TypeAlias = tuple[float, float]
 @dataclass(frozen=True)
 class Interval:
     axis: Axis
+    in_points: bool
     low: float
     middle: float
     high: float
@@ -29,10 +30,11 @@ def interval_chart(verdict: Mapping[str, Any]) -> Interval | None:
     ends = [verdict[name] for name in ("low", "gain", "high")]
     if None in ends or not verdict["signal"] or ends[0] == ends[2]:
         return None
-    scale = 100 if verdict["metric"].endswith("accuracy") else -1
+    is_share = verdict["metric"].endswith(("accuracy", "precision"))
+    scale = 100 if is_share else -1
     values = sorted(scale * end for end in ends)
     axis = Axis.covering([0.0, *values])
-    return Interval(axis, *map(axis.place, values))
+    return Interval(axis, is_share, *map(axis.place, values))
 
 
 def line_chart(curve: Mapping[str, Any]) -> Plot:

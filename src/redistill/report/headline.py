@@ -1,6 +1,6 @@
 """The few figures that the page and the terminal both lead with."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,7 +22,12 @@ def headline_figures(summary: Mapping[str, Any]) -> list[Figure]:
 def _test_scores(summary: Mapping[str, Any]) -> Iterator[Figure]:
     test = summary["test"] or {}
     balanced = (summary["verdict"] or {}).get("metric") == "balanced accuracy"
-    scores = [("accuracy", "Test accuracy", percent), ("rmse", "Test RMSE", number)]
+    scores: list[tuple[str, str, Callable[[float], str]]] = [
+        ("accuracy", "Test accuracy", percent),
+        ("mean_average_precision", "Test mean avg. precision", percent),
+        ("f1", "Test F1", percent),
+        ("rmse", "Test RMSE", number),
+    ]
     if balanced:
         scores.insert(0, ("balanced_accuracy", "Test balanced accuracy", percent))
     for key, name, spell in scores:
@@ -35,8 +40,12 @@ def _test_scores(summary: Mapping[str, Any]) -> Iterator[Figure]:
 
 
 def _label_figures(summary: Mapping[str, Any]) -> Iterator[Figure]:
-    rows, flagged, truth = summary["rows"], summary["flagged"], summary["truth"]
-    yield Figure("Rows to check", count(flagged), f"{percent(flagged / rows)} of {count(rows)}")
+    flagged, unlabelled, truth = summary["flagged"], summary["unlabelled"], summary["truth"]
+    rows = summary["rows"] - unlabelled
+    detail = f"{percent(flagged / rows)} of {count(rows)}" + " labelled" * bool(unlabelled)
+    yield Figure("Rows to check", count(flagged), detail)
+    if unlabelled:
+        yield Figure("Rows without a label", count(unlabelled), "suggestions in labels.csv")
     if truth and flagged:
         found = truth["flagged_wrong"]
         detail = f"{count(found)} of {count(truth['wrong'])} errors found"
@@ -47,17 +56,25 @@ def _label_figures(summary: Mapping[str, Any]) -> Iterator[Figure]:
         and not is_measured
         and (summary["verdict"] or {}).get("signal", True)
     ):
-        name = "Gross errors" if summary["task"] == "regression" else "Wrong labels"
         detail = "not yet measured" if summary["checks"] else "consistent errors are not counted"
         if truth:
             detail = f"truly {percent(truth['wrong'] / rows)}"
-        yield Figure(f"{name}, estimated", percent(summary["noise_rate"]), detail)
+        yield Figure(f"{_errors(summary)}, estimated", percent(summary["noise_rate"]), detail)
+
+
+def _errors(summary: Mapping[str, Any]) -> str:
+    if summary["task"] == "regression":
+        return "Gross errors"
+    if summary["annotators"]:
+        return "Wrong majorities"
+    return "Faulty rows" if summary["separator"] else "Wrong labels"
 
 
 def _check_figures(summary: Mapping[str, Any]) -> Iterator[Figure]:
     if not (checks := summary["checks"]):
         return
     yield Figure("Rows checked", count(checks["checked"]), f"{count(checks['changed'])} corrected")
-    for key, name in (("noise_rate", "Wrong labels, measured"), ("accuracy", "True accuracy")):
+    right = "All labels right" if summary["separator"] else "True accuracy"
+    for key, name in (("noise_rate", f"{_errors(summary)}, measured"), ("accuracy", right)):
         if estimate := checks[key]:
             yield Figure(name, percent(estimate["value"], 0), f"95% interval {interval(estimate)}")

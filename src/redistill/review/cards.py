@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from redistill.errors import InputError
+from redistill.readers.votes import in_words
 from redistill.review.similar import Neighbours
 from redistill.runs.checks.opinions import Opinions
 from redistill.runs.contents import Contents
@@ -21,7 +22,7 @@ class Cards:
         self._dataset = prepared.dataset
         self._given = labels_of(prepared.dataset)
         self._contents = Contents(run, prepared.dataset)
-        self._neighbours = Neighbours(prepared.encoded.features)
+        self._neighbours = Neighbours(prepared.encoded.features, prepared.dataset.is_labelled)
 
     def name(self, row: int) -> str:
         """Name a row with its content, so that a tab from before a restart cannot mean another."""
@@ -47,10 +48,14 @@ class Cards:
         given, likeliest = self._given[row], opinions.top_classes[row]
         chances = dict(zip(likeliest, opinions.top_probabilities[row].tolist(), strict=False))
         chances.setdefault(given, max(1 - sum(chances.values()), 0.0))
+        if opinions.chances is not None:
+            chances = opinions.chances[row]
         return {
             **self._content(row, LONGEST_TEXT, MOST_VALUES),
             "reason": reason,
             "others": [name for name in likeliest if name != given],
+            "candidates": sorted(chances) if reason == RANDOM else list(chances),
+            "votes": self._dataset.votes and in_words(self._dataset.votes[row]),
             "chances": None if reason == RANDOM else list(chances.items()),
             "similar": [
                 {**self.glimpse(other), "checked": checked.get(self._dataset.positions[other])}

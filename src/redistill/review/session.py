@@ -1,6 +1,7 @@
 """A review under way. The file of decisions is the truth, and this is a view of it."""
 
 from contextlib import suppress
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from threading import RLock
@@ -8,7 +9,6 @@ from typing import Any
 
 from redistill.errors import InputError
 from redistill.progress import Progress, silent
-from redistill.readers.labels import merge_spellings
 from redistill.review.cards import Cards
 from redistill.review.refitting import Publish, Refitter
 from redistill.review.tally import figures_of, tally
@@ -92,6 +92,7 @@ class Session:
             return {
                 "title": self._figures.get("title") or self.folder.name,
                 "classes": self._classes(),
+                "separator": self._dataset.schema.separator,
                 "tally": tally(ledger, len(self._dataset)),
                 "unfitted": len({at for at, _ in ledger.answers().items() ^ self._fitted.items()}),
                 "recent": recent,
@@ -162,8 +163,10 @@ class Session:
         return [*self._dataset.schema.classes, *self._ledger().new_classes()]
 
     def _spelt(self, label: str) -> str:
-        if label in (classes := self._classes()):
-            return label
-        if not label.strip() or len(label) > LONGEST_NEW_CLASS or not label.strip().isprintable():
+        schema = replace(self._dataset.schema, classes=self._classes())
+        [spelt] = [label] if label in schema.classes else schema.spelt([label])
+        new = schema.classes_in([spelt]) - set(schema.classes)
+        is_fit = all(len(name) <= LONGEST_NEW_CLASS and name.isprintable() for name in new)
+        if not (is_fit and (spelt or schema.separator)):
             raise InputError(f"Name a class with 1 to {LONGEST_NEW_CLASS} printable characters.")
-        return str(merge_spellings([label], classes)[0][0])
+        return spelt

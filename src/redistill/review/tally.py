@@ -11,15 +11,19 @@ from redistill.search.verdict import FEWEST_ROWS
 
 def tally(ledger: Ledger, rows: int) -> dict[str, int]:
     labels = ledger.labels()
-    changed = {at for at, label in labels.items() if label != ledger.decided[at].row.given}
+    given = {at: ledger.decided[at].row.given for at in labels}
+    judged = {at for at in labels if given[at] or ledger.finder.dataset.schema.separator}
+    changed = {at for at in judged if labels[at] != given[at]}
     actions = Counter(decision.action for decision in ledger.decided.values())
     return {
         "rows": rows,
         "checked": len(labels),
         "changed": len(changed),
+        "filled": len(labels) - len(judged),
         "dropped": actions[DROP],
         "skipped": actions[SKIP],
         "sampled": len(ledger.drawn & labels.keys()),
+        "sampledLabelled": len(ledger.drawn & judged),
         "sampledWrong": len(ledger.drawn & changed),
         "fewestSampled": FEWEST_ROWS,
     }
@@ -27,9 +31,10 @@ def tally(ledger: Ledger, rows: int) -> dict[str, int]:
 
 def figures_of(summary: Mapping[str, Any]) -> dict[str, Any]:
     """Return the part of a run's summary that the page shows."""
+    test = summary["test"] or {}
     return {
         "title": summary["title"],
         "checks": summary.get("checks"),
         "flagged": summary["flagged"],
-        "testAccuracy": (summary["test"] or {}).get("accuracy"),
+        "testScore": test.get("accuracy", test.get("mean_average_precision")),
     }

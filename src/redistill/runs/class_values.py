@@ -13,17 +13,27 @@ from redistill.readers import Dataset
 NUMERIC_KINDS = ("boolean", "integer", "floating")
 
 
-def find_class_values(data: Any, dataset: Dataset) -> dict[str, bool | float] | None:
+def find_class_values(data: Any, votes: Any, dataset: Dataset) -> dict[str, bool | float] | None:
     """Return the value behind each class name, or None if the labels were text all along."""
-    if not isinstance(data, pd.DataFrame) or dataset.schema.task != "classification":
+    if dataset.schema.task != "classification" or dataset.schema.separator is not None:
+        return None
+    if votes is not None:
+        is_typed = isinstance(votes, pd.DataFrame) and "label" in votes
+        return extended({}, dataset) if is_typed and _are_numeric(votes["label"]) else None
+    if not isinstance(data, pd.DataFrame):
         return None
     headers = [str(header).strip() for header in data.columns]
     if dataset.labels is None or dataset.schema.label not in headers:
         return None
-    values = data.iloc[dataset.positions, headers.index(dataset.schema.label)].tolist()
-    if pd.api.types.infer_dtype(values) not in NUMERIC_KINDS:
+    rows = dataset.is_labelled
+    values = data.iloc[dataset.positions[rows], headers.index(dataset.schema.label)].tolist()
+    if not _are_numeric(values):
         return None
-    return extended(dict(zip(dataset.labels.tolist(), values, strict=True)), dataset)
+    return extended(dict(zip(dataset.labels[rows].tolist(), values, strict=True)), dataset)
+
+
+def _are_numeric(values: Any) -> bool:
+    return pd.api.types.infer_dtype(values) in NUMERIC_KINDS
 
 
 def extended(

@@ -156,6 +156,7 @@ def _beliefs(
     dataset = read_training(
         table.path, label=column, features=how.features, sheet=how.sheet, task="classification"
     )
+    dataset = dataset.without(dict.fromkeys(np.flatnonzero(~dataset.is_labelled).tolist(), ""))
     _, encoded = fit_encoder(
         dataset.inputs, dataset.schema.kinds, name=how.encoder, progress=observer.progress
     )

@@ -10,6 +10,7 @@ from redistill.encoders import Encoder, load_encoder, save_encoder
 from redistill.estimators import storage
 from redistill.progress import Progress
 from redistill.readers import Dataset
+from redistill.readers.label_sets import as_sets
 from redistill.runs.models import Predictions
 
 ESTIMATOR_FOLDER = "estimator"
@@ -44,5 +45,13 @@ class EncodedModel:
         if dataset.schema.task == "regression":
             return Predictions(self.estimator.predict(encoded.features), None, encoded.unreadable)
         probabilities = self.estimator.predict_proba(encoded.features)
+        if (separator := dataset.schema.separator) is not None:
+            names = self.estimator.classes_.tolist()
+            return Predictions(
+                as_sets(probabilities > 0.5, names, separator),
+                np.maximum(probabilities, 1 - probabilities).prod(axis=1),
+                encoded.unreadable,
+                dict(zip(names, probabilities.T, strict=True)),
+            )
         predicted = self.estimator.classes_[probabilities.argmax(axis=1)]
         return Predictions(predicted, probabilities.max(axis=1), encoded.unreadable)

@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 
 from redistill.arrays import Ints
+from redistill.readers.label_sets import lacking, names_in
+from redistill.readers.votes import in_words
 from redistill.runs.findings import Findings
 from redistill.runs.tables import ranking
 
@@ -23,7 +25,7 @@ EPOCH = datetime(1970, 1, 1)
 def example_rows(findings: Findings) -> Ints:
     """Return the top of the ranking: the flagged rows, or a few where hardly any is flagged."""
     audit = findings.audit
-    rows = ranking(audit)
+    rows = ranking(findings)
     if findings.verdict is not None and not findings.verdict.signal:
         return rows[:0]
     if findings.classes is not None:
@@ -49,6 +51,8 @@ def likeliest_errors(findings: Findings) -> list[dict[str, Any]]:
             "p_wrong": audit.p_wrong[row],
             "flagged": audit.flagged[row],
             "status": audit.status[row],
+            "votes": dataset.votes and in_words(dataset.votes[row]),
+            "labels": _label_changes(findings, row),
             "texts": {name: _shorten(dataset.inputs[name][row]) for name in texts},
             "columns": {
                 name: spell(dataset.inputs[name][row], kinds[name])
@@ -78,6 +82,17 @@ def spell(value: Any, kind: str) -> str:
         return f"{value:.10g}"
     moment = EPOCH + timedelta(seconds=round(value * 86_400))
     return moment.isoformat(" ").removesuffix(" 00:00:00")
+
+
+def _label_changes(findings: Findings, row: int) -> dict[str, list[str]] | None:
+    if (separator := findings.dataset.schema.separator) is None:
+        return None
+    given, ours = findings.audit.given[row], findings.audit.suggested[row]
+    return {
+        "given": names_in(given, separator),
+        "add": lacking(given, ours, separator),
+        "remove": lacking(ours, given, separator),
+    }
 
 
 def _shorten(text: str) -> str:

@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from redistill.arrays import Floats, Ints, Labels
+import pandas as pd
+
+from redistill.arrays import Bools, Floats, Ints, Labels
 from redistill.noise.audit import Audit
 from redistill.readers import Dataset, Skipped
 from redistill.runs.checks.decisions import Decision
@@ -24,6 +26,19 @@ class ClassFindings:
     noise: Floats | None = None  # The share of each given label that is wrong.
     recall: Floats | None = None  # Held out, against the given labels.
     plain_recall: Floats | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class LabelFindings:
+    """The same where a row may have several labels."""
+
+    names: Sequence[str]
+    given: Bools  # (rows, labels)
+    chances: Floats  # (rows, labels): that the label truly applies.
+    missed: Floats  # The share of the rows that it applies to which lack it.
+    spurious: Floats  # The share of the others which have it.
+    average_precision: Floats  # Held out, against the given labels.
+    plain_average_precision: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +65,9 @@ class Findings:
     method: str  # In plain words.
     options: Mapping[str, Any]  # What the user asked for.
     settings: Mapping[str, Any] = field(default_factory=dict)  # What the search chose.
-    classes: ClassFindings | None = None  # None for a numeric target.
+    classes: ClassFindings | None = None  # None for a numeric target, or several labels a row.
+    labels: LabelFindings | None = None
+    annotators: pd.DataFrame | None = None  # With votes, as `annotators.csv` has them.
     noise_rate: float | None = None
     checks: Mapping[str, Any] | None = None  # What the checked rows showed, if there are any.
     imported: Sequence[Decision] = ()  # From `--checked`.

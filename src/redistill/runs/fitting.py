@@ -11,7 +11,6 @@ import numpy as np
 from redistill.arrays import Labels, Matrix
 from redistill.encoders import Encoded, Encoder, fit_encoder
 from redistill.errors import InputError
-from redistill.noise.audit import Audit
 from redistill.readers import Dataset, read_test, read_training, split_folders
 from redistill.runs.checks.gathering import gather_checks, remarks_on, with_new_classes
 from redistill.runs.checks.ledger import Ledger
@@ -39,7 +38,7 @@ def fit(data: Any, options: FitOptions, observer: Observer, out: Path | None = N
     The checked rows and the test set are read first, so that a fault in them shows early.
     """
     dataset = read_data(data, options, observer)
-    choose_task(dataset.schema.task, options)
+    choose_task(dataset.schema, options)
     ledger, warnings = gather_checks(dataset, options.checked, out)
     dataset = remark(dataset, observer, warnings=warnings)
     test = find_test(data, with_new_classes(dataset, ledger), options, observer)
@@ -57,6 +56,8 @@ def read_data(data: Any, options: FitOptions, observer: Observer) -> Dataset:
         features=options.features,
         sheet=options.sheet,
         task=options.task,
+        votes=options.votes,
+        multi_label=options.multi_label,
         progress=observer.progress,
     )
     observer.hear(dataset.notes, dataset.warnings)
@@ -89,13 +90,13 @@ def fit_prepared(
         features = features[np.flatnonzero(~is_dropped)] if is_dropped.any() else features
         dataset = dataset.without(dict.fromkeys(np.flatnonzero(is_dropped).tolist(), DROPPED))
         dataset = remark(with_new_classes(dataset, ledger), observer, **remarks_on(ledger))
-    task = choose_task(dataset.schema.task, options)
-    estimator = _fit_estimator(task.estimator(), features, dataset, ledger, observer)
+    task = choose_task(dataset.schema, options)
+    estimator = _fit_estimator(task, features, dataset, ledger, observer)
     model = EncodedModel(prepared.encoder, estimator)
     findings = Findings(
         dataset=dataset,
         model=model,
-        audit=_as_given_now(estimator.audit_, labels_of(dataset)),
+        audit=task.audit(estimator, labels_of(dataset)),
         verdict=estimator.verdict_,
         method=estimator.search_.method,
         options=options.to_json(),
@@ -110,19 +111,11 @@ def fit_prepared(
 
 
 def _fit_estimator(
-    estimator: Any, features: Matrix, dataset: Dataset, ledger: Ledger | None, observer: Observer
+    task: Task, features: Matrix, dataset: Dataset, ledger: Ledger | None, observer: Observer
 ) -> Any:
     groups = None if dataset.groups is None else np.unique(dataset.groups, return_inverse=True)[1]
-    labels, checks = labels_of(dataset), {}
-    if ledger is not None and ledger.labels():
-        trusted = ledger.trusted(dataset)
-        labels, checks = trusted.given, {"checked": trusted.checked, "sampled": trusted.sampled}
-    return estimator.fit(features, labels, groups=groups, progress=observer.progress, **checks)
-
-
-def _as_given_now(audit: Audit, labels: Labels) -> Audit:
-    """A row that was corrected in the source is fitted with its first label, but is right now."""
-    return replace(audit, given=labels, p_wrong=np.where(audit.given == labels, audit.p_wrong, 0.0))
+    labels = task.labels(dataset, ledger.trusted(dataset) if ledger and ledger.labels() else None)
+    return task.estimator().fit(features, **labels, groups=groups, progress=observer.progress)
 
 
 def find_test(
@@ -149,11 +142,7 @@ def _test(
         last = test.skipped[-1]
         raise InputError(f"No picture of the test set could be read. {last.id}: {last.reason}")
     estimator = model.estimator
-    scores, verdict = task.score(
-        labels_of(test),
-        estimator.predict(encoded.features),
-        estimator.plain_.predict(encoded.features),
-    )
+    scores, verdict = task.score(estimator, encoded.features, labels_of(test))
     warnings = [*test.warnings, *doubts_about_test(test, findings.dataset)]
     return replace(
         findings,

@@ -43,7 +43,10 @@ def require_free(out: Path) -> None:
 
 @contextmanager
 def replacing(out: Path) -> Iterator[Path]:
-    """Yield an empty folder whose entries replace those of `out` if the block succeeds."""
+    """Yield an empty folder whose entries replace those of `out` if the block succeeds.
+
+    An empty file in it stands for none, and removes the earlier run's file of that name.
+    """
     require_free(out)
     out.mkdir(parents=True, exist_ok=True)
     with FileLock(out / LOCK):
@@ -82,6 +85,10 @@ def _finish(out: Path) -> None:
         return
     for entry in sorted(ready.iterdir(), key=lambda entry: entry.name == MANIFEST):
         target = out / entry.name
+        if entry.is_file() and not entry.stat().st_size:
+            target.unlink(missing_ok=True)
+            entry.unlink()
+            continue
         if entry.is_dir() and os.path.lexists(target):
             # One folder cannot be renamed over another.
             _remove(out / DISCARDED)

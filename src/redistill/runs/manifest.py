@@ -16,11 +16,23 @@ INPUTS = "inputs.json"  # In MODEL.
 ROWS = "rows.parquet"
 LABELS = "labels.csv"
 SKIPPED = "skipped.csv"
+ANNOTATORS = "annotators.csv"
 SUMMARY = "summary.json"
 REPORT = "report.html"
 CHECKED = "checked.jsonl"  # What `--checked` gave this fit.
 DECISIONS = "decisions.jsonl"  # From the review page. No fit writes it.
-RUN_FILES = (MANIFEST, MODEL, ROWS, LABELS, SKIPPED, SUMMARY, REPORT, CHECKED, DECISIONS)
+RUN_FILES = (
+    MANIFEST,
+    MODEL,
+    ROWS,
+    CHECKED,
+    DECISIONS,
+    LABELS,
+    SKIPPED,
+    ANNOTATORS,
+    SUMMARY,
+    REPORT,
+)
 
 PRODUCT = "redistill"
 FORMAT = 1

@@ -1,7 +1,7 @@
 """What a run needs of its model."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar, Protocol
 
@@ -17,6 +17,7 @@ class Predictions:
     predicted: Labels
     confidence: Floats | None  # None for a numeric target.
     unreadable: Mapping[int, str]  # The reason for each such row of the dataset.
+    chances: Mapping[str, Floats] = field(default_factory=dict)  # If a row may have several labels.
 
 
 class RunModel(Protocol):

@@ -9,7 +9,7 @@ from redistill.errors import InputError
 from redistill.estimators.classifier import SCORINGS
 
 LARGEST_SEED = 2**32 - 1
-_DATA = ("features", "test", "test_features", "checked")
+_DATA = ("features", "test", "test_features", "checked", "votes")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -25,6 +25,8 @@ class FitOptions:
     encoder: str | None = None
     sheet: str | None = None
     task: str | None = None
+    votes: Any = None
+    multi_label: str | None = None
     scoring: str = "accuracy"
     test: Any = None
     test_features: Any = None
@@ -50,6 +52,11 @@ class FitOptions:
         return options | {
             name: _describe(options[name]) for name in (*_DATA, *["encoder"] * is_local)
         }
+
+
+def is_in_memory(described: str) -> bool:
+    """Whether an option of the manifest names a value, and not a file."""
+    return described.startswith("<")
 
 
 def _describe(value: Any) -> Any:

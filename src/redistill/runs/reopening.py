@@ -21,7 +21,7 @@ from redistill.runs.fitting import read_data
 from redistill.runs.folder import reading
 from redistill.runs.manifest import CHECKED, ROWS, read_manifest, require_intact
 from redistill.runs.observer import Observer
-from redistill.runs.options import FitOptions
+from redistill.runs.options import FitOptions, is_in_memory
 from redistill.runs.saved import read_inputs
 
 
@@ -83,9 +83,14 @@ def require_reviewable(folder: Path) -> None:
 
 
 def reopen(
-    folder: Path, observer: Observer, *, data: Path | None = None, features: Path | None = None
+    folder: Path,
+    observer: Observer,
+    *,
+    data: Path | None = None,
+    features: Path | None = None,
+    votes: Path | None = None,
 ) -> Reopened:
-    """Read a run's source again. `data` and `features` say where it is, if it has moved."""
+    """Read a run's source again. The keywords say where each file is, if it has moved."""
     with reading(folder):
         manifest = read_manifest(folder)
         require_intact(folder, manifest, ROWS)
@@ -102,7 +107,11 @@ def reopen(
         features = features or _stored_path(
             folder, manifest["source"]["features_path"], "--features"
         )
-    options, warnings = _options(manifest["options"], schema, features)
+    if voted := manifest["options"].get("votes"):
+        votes = votes or _stored_path(folder, None if is_in_memory(voted) else voted, "--votes")
+    elif votes is not None:
+        raise InputError(f"{folder} was fitted without votes. To use them, fit again with --votes.")
+    options, warnings = _options(manifest["options"], schema, features, votes)
     dataset = read_data(data, options, Observer(observer.progress))
     if set(dataset.hashes).isdisjoint(record["hash"]):
         raise InputError(
@@ -133,7 +142,7 @@ def _stored_path(folder: Path, path: str | None, flag: str) -> Path:
 
 
 def _options(
-    stored: dict[str, Any], schema: Schema, features: Path | None
+    stored: dict[str, Any], schema: Schema, features: Path | None, votes: Path | None
 ) -> tuple[FitOptions, list[str]]:
     """Return the flags of the fit, held to what it found, less a test set that is gone."""
     flags = {flag.name: stored[flag.name] for flag in fields(FitOptions) if flag.name in stored}
@@ -144,6 +153,7 @@ def _options(
             f"The test set {flags['test']} is not found, so a refit is not scored on it."
         )
         flags |= {"test": None, "test_features": None}
-    found = {"features": features, "label": schema.label, "id": schema.id, "task": schema.task}
-    flags.update(found)
+    flags.update(features=features, votes=votes, id=schema.id, task=schema.task)
+    if votes is None:  # With votes, the data need have no such column.
+        flags["label"] = schema.label
     return FitOptions(**flags), warnings

@@ -1,14 +1,14 @@
 """A run folder opened again, to predict with."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from redistill.arrays import Labels
+from redistill.arrays import Floats, Labels
 from redistill.progress import Progress
 from redistill.readers import Dataset, Schema, read_unlabelled
 from redistill.runs.class_values import restore
@@ -27,11 +27,11 @@ class Answers:
     predicted: Labels
     confidence: Labels
     warnings: tuple[str, ...] = ()
+    chances: Mapping[str, Floats] = field(default_factory=dict)  # Of each of several labels.
 
     def to_frame(self) -> pd.DataFrame:
-        return pd.DataFrame(
-            {"id": self.ids, "predicted": self.predicted, "confidence": self.confidence}
-        )
+        columns = {"id": self.ids, "predicted": self.predicted, "confidence": self.confidence}
+        return pd.DataFrame(columns | {f"p({name})": p for name, p in self.chances.items()})
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +54,7 @@ class SavedRun:
             predictions.predicted,
             np.full(len(dataset), np.nan) if confidence is None else confidence.astype(np.float64),
             dataset.warnings,
+            predictions.chances,
         )
         answers = _with_gaps(answers, dataset)
         if self.class_values is None:
@@ -105,9 +106,14 @@ def _with_gaps(answers: Answers, dataset: Dataset) -> Answers:
     order = np.array([*dataset.positions, *(row.position for row in gaps)]).argsort()
     blank = np.nan if dataset.schema.task == "regression" else None
     warning = f"Rows without a prediction: {len(gaps):,}. The first, {gaps[0].id}: {gaps[0].reason}"
+
+    def with_gaps(values: Labels, filler: float | None = np.nan) -> Labels:
+        return np.concatenate([values, np.full(len(gaps), filler)])[order]
+
     return Answers(
         np.array([*answers.ids, *(row.id for row in gaps)], dtype=object)[order],
-        np.concatenate([answers.predicted, np.full(len(gaps), blank)])[order],
-        np.concatenate([answers.confidence, np.full(len(gaps), np.nan)])[order],
+        with_gaps(answers.predicted, blank),
+        with_gaps(answers.confidence),
         (*answers.warnings, warning),
+        {name: with_gaps(chances) for name, chances in answers.chances.items()},
     )

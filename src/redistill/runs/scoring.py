@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import root_mean_squared_error
+from sklearn.metrics import average_precision_score, f1_score, root_mean_squared_error
 
 from redistill.arrays import Floats, Labels
 from redistill.search.verdict import Verdict, compare_hits
@@ -41,6 +41,17 @@ def score_targets(targets: Floats, ours: Floats, plain: Floats) -> dict[str, Any
         "rmse": float(root_mean_squared_error(targets, ours)),
         "plain_rmse": float(root_mean_squared_error(targets, plain)),
     }
+
+
+def score_label_sets(truth: Floats, ours: Floats, plain: Floats) -> dict[str, Any]:
+    """Score (rows, labels) chances. A label that no test row has is left out of the mean."""
+    scores: dict[str, Any] = {"rows": len(truth)}
+    for prefix, chances in (("", ours), ("plain_", plain)):
+        pairs = zip(truth.T, chances.T, strict=True)
+        precisions = [average_precision_score(*pair) for pair in pairs if pair[0].any()]
+        scores[f"{prefix}mean_average_precision"] = float(np.mean(precisions))
+        scores[f"{prefix}f1"] = float(f1_score(truth.ravel() == 1, chances.ravel() > 0.5))
+    return scores
 
 
 def _balancing_weights(labels: Labels) -> Floats:

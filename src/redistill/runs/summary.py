@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from redistill.noise.audit import CHECKED
 from redistill.runs.checks.outlook import outlook
-from redistill.runs.class_figures import by_class, flips
+from redistill.runs.class_figures import by_class, by_label, flips
 from redistill.runs.documents import to_plain
 from redistill.runs.encoded_model import EncodedModel
 from redistill.runs.examples import likeliest_errors
@@ -16,25 +17,29 @@ from redistill.runs.manifest import FORMAT
 from redistill.search.verdict import Verdict
 
 MOST_POINTS = 1500
+MOST_ANNOTATORS = 200
 
 
 def summarise(findings: Findings) -> dict[str, Any]:
     """Return the content of `summary.json`."""
     dataset, audit, classes = findings.dataset, findings.audit, findings.classes
+    named, is_labelled = classes or findings.labels, dataset.is_labelled
     statuses, counts = np.unique(audit.status, return_counts=True)
     summary = {
         "format": FORMAT,
         "title": findings.title or _title(dataset.source.path),
         "task": dataset.schema.task,
         "rows": len(dataset),
-        "classes": classes and len(classes.names),
+        "classes": named and len(named.names),
+        "separator": dataset.schema.separator,
         "flagged": np.count_nonzero(audit.flagged),
+        "unlabelled": np.count_nonzero(~is_labelled & (audit.status != CHECKED)),
         "skipped": len(dataset.skipped),
         "cut_short": findings.cut_short,
         "statuses": dict(zip(statuses, counts, strict=True)),
         "noise_rate": findings.noise_rate,
         "checks": findings.checks,
-        "outlook": outlook(len(dataset)) if _awaits_checks(findings) else None,
+        "outlook": outlook(is_labelled) if _awaits_checks(findings) else None,
         "verdict": _verdict(findings.verdict),
         "held_out_verdict": _verdict(findings.held_out_verdict),
         "test": findings.test,
@@ -49,7 +54,9 @@ def summarise(findings: Findings) -> dict[str, Any]:
         "errors": likeliest_errors(findings),
         "by_class": classes and by_class(audit, classes),
         "flips": classes and flips(audit, classes),
-        "targets": None if classes else _targets(findings),
+        "by_label": findings.labels and by_label(findings.labels),
+        "annotators": _annotators(findings),
+        "targets": None if named else _targets(findings),
         "curves": [asdict(curve) for curve in findings.curves if _has_points(curve)],
     }
     return dict(to_plain(summary))
@@ -57,7 +64,19 @@ def summarise(findings: Findings) -> dict[str, Any]:
 
 def _awaits_checks(findings: Findings) -> bool:
     is_estimator = isinstance(findings.model, EncodedModel)
-    return is_estimator and findings.classes is not None and findings.checks is None
+    has_classes = findings.dataset.schema.task == "classification"
+    return is_estimator and has_classes and findings.checks is None
+
+
+def _annotators(findings: Findings) -> dict[str, Any] | None:
+    if (table := findings.annotators) is None:
+        return None
+    return {
+        "count": len(table),
+        "votes": table.votes.sum(),
+        "accuracy": (table.accuracy * table.votes).sum() / table.votes.sum(),
+        "each": table[:MOST_ANNOTATORS].to_dict("records"),
+    }
 
 
 def _title(path: str | None) -> str:
@@ -80,9 +99,8 @@ def _truth(findings: Findings) -> dict[str, Any] | None:
 
 def _targets(findings: Findings) -> dict[str, Any]:
     """Given against expected targets, for evenly spaced rows, to keep the page small."""
-    audit = findings.audit
-    count = len(audit.given)
-    rows = np.linspace(0, count - 1, min(count, MOST_POINTS)).astype(int)
+    audit, rows = findings.audit, np.flatnonzero(findings.dataset.is_labelled)
+    rows = rows[np.linspace(0, len(rows) - 1, min(len(rows), MOST_POINTS)).astype(int)]
     return {
         "given": audit.given[rows],
         "expected": audit.suggested[rows],

@@ -10,6 +10,7 @@ from redistill.runs.checks.decisions import to_lines
 from redistill.runs.documents import write_json
 from redistill.runs.findings import Findings
 from redistill.runs.manifest import (
+    ANNOTATORS,
     CHECKED,
     INPUTS,
     LABELS,
@@ -36,6 +37,10 @@ def write_files(folder: Path, findings: Findings, summary: Mapping[str, Any]) ->
     rows.to_parquet(folder / ROWS, index=False)
     write_csv(folder / LABELS, labels_table(rows, dataset))
     write_csv(folder / SKIPPED, skipped_table(findings))
+    if findings.annotators is None:
+        (folder / ANNOTATORS).touch()
+    else:
+        write_csv(folder / ANNOTATORS, findings.annotators.round(4))
     (folder / CHECKED).write_bytes(to_lines(findings.imported))
     write_json(folder / SUMMARY, summary)
     write_manifest(

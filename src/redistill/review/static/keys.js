@@ -2,7 +2,7 @@
 
 import { byId } from "./dom.js";
 
-const PRESSES = { ArrowLeft: "keep", ArrowRight: "accept", ArrowDown: "skip", ArrowUp: "undo", Delete: "drop" };
+const PRESSES = { ArrowLeft: "keep", ArrowRight: "accept", ArrowDown: "skip", ArrowUp: "undo", Delete: "drop", Escape: "reset" };
 
 export function listen(picker, commands) {
   document.addEventListener("keydown", (event) => {
@@ -33,6 +33,7 @@ export function listen(picker, commands) {
 
   function resting({ key, shiftKey, target }) {
     if (key === " ") return target.matches("button, summary") ? null : () => byId("similar").toggleAttribute("open");
+    if (key === "Enter") return target.matches("button, summary, a") ? null : commands.save;
     const content = byId("content");
     if (key.startsWith("Page") && content.scrollHeight > content.clientHeight) {
       return () => content.scrollBy(0, (key === "PageUp" ? -0.8 : 0.8) * content.clientHeight);

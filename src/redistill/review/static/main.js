@@ -1,11 +1,13 @@
 // The page moves on only when the server says that the answer is on the disk.
 
 import { call } from "./api.js";
+import { Choices } from "./choices.js";
 import { byId } from "./dom.js";
 import { listen } from "./keys.js";
+import { form, outcome } from "./labels.js";
 import { showPanel } from "./panel.js";
 import { Picker } from "./picker.js";
-import { outcome, showRow } from "./row.js";
+import { showRow } from "./row.js";
 
 const POLL_MILLISECONDS = 600;
 
@@ -15,10 +17,11 @@ let poll = null;
 let isBusy = false;
 const answered = []; // By this tab, so that it does not undo another tab's work first.
 
-const picker = new Picker((label) => decide("label", label));
+const picker = new Picker(pick);
+const choices = new Choices(pick);
 const commands = {
-  keep: () => decide("label", card?.given),
-  accept: () => card?.others.length && decide("label", card.others[0]),
+  keep: () => choices.left !== undefined && decide("label", choices.left),
+  accept: () => choices.right !== undefined && decide("label", choices.right),
   skip: () => decide("skip"),
   drop: () => decide("drop"),
   undo,
@@ -26,12 +29,21 @@ const commands = {
   export: exportCopy,
 };
 
+function pick(name) {
+  if (!form.separator) return decide("label", name);
+  if (card && !isBusy) choices.toggle(name);
+  picker.clear();
+  picker.input.focus({ preventScroll: true });
+}
+
 function show(answer) {
   state = answer;
+  form.separator = state.separator;
   showPanel(state, (row) => move(`rows/${row}`));
   if ("card" in answer) {
     card = answer.card;
     showRow(card);
+    choices.show(card, state.classes);
     picker.clear();
     picker.input.focus({ preventScroll: true });
   }
@@ -108,6 +120,10 @@ for (const [name, command] of Object.entries(commands)) {
     command();
   });
 }
-listen(picker, commands);
+listen(picker, {
+  ...commands,
+  save: () => choices.isEdited && commands.keep(),
+  reset: () => choices.show(card, choices.classes),
+});
 document.addEventListener("visibilitychange", () => document.hidden || catchUp());
 move("next", {});

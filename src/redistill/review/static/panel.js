@@ -1,7 +1,8 @@
 // The side panel: how far the review is, and what it has bought.
 
 import { byId, count, element, percent } from "./dom.js";
-import { glimpse, outcome } from "./row.js";
+import { form, outcome } from "./labels.js";
+import { glimpse } from "./row.js";
 
 const ROUND = 100;
 const WORTH_A_REFIT = 25;
@@ -18,30 +19,35 @@ export function showPanel(state, revisit) {
   byId("recent").replaceChildren(...state.recent.map((row) => recentRow(row, revisit)));
 }
 
-function showTally({ rows, checked, changed, dropped, skipped }) {
+function showTally({ rows, checked, changed, filled, dropped, skipped }) {
   const goal = Math.min(ROUND * Math.max(Math.ceil(checked / ROUND), 1), rows);
   byId("checked").textContent = count(checked);
   byId("goal").textContent = checked < goal ? `· ${count(goal - checked)} to reach ${count(goal)}` : "";
   Object.assign(byId("progress"), { max: goal, value: checked });
-  const parts = { kept: checked - changed, corrected: changed, dropped, skipped };
+  const parts = { kept: checked - changed - filled, corrected: changed, labelled: filled, dropped, skipped };
   const said = Object.entries(parts).filter(([, number]) => number).map(([name, number]) => `${count(number)} ${name}`);
   byId("counts").textContent = said.join(" · ") || `Of ${count(rows)} rows. Each answer is saved at once.`;
 }
 
 function showFigures({ figures, firstFigures, tally }) {
-  const { checks, testAccuracy } = figures;
+  const { checks, testScore } = figures;
+  const [tested, right, wrong] = form.separator
+    ? ["Test mean AP", "All labels right", "Faulty rows"]
+    : ["Test accuracy", "True accuracy", "Wrong labels"];
   const range = ({ low, high }) => `${percent(low)} to ${percent(high)}`;
   const lines = [];
-  if (testAccuracy != null) {
-    const first = firstFigures.testAccuracy ?? testAccuracy;
-    lines.push(["Test accuracy", percent(testAccuracy, 1), first === testAccuracy ? "" : `${percent(first, 1)} when this review began`]);
+  if (testScore != null) {
+    const first = firstFigures.testScore ?? testScore;
+    lines.push([tested, percent(testScore, 1), first === testScore ? "" : `${percent(first, 1)} when this review began`]);
   }
   if (checks?.accuracy) {
-    const { accuracy, unchecked_accuracy: before, noise_rate: noise } = checks;
-    lines.push(["True accuracy", percent(accuracy.value), `${range(accuracy)}; ${percent(before.value)} without checks`]);
-    lines.push(["Wrong labels", percent(noise.value), range(noise)]);
-  } else if (tally.sampled) {
-    lines.push(["Wrong labels", `${tally.sampledWrong} of ${tally.sampled}`, "among the random rows so far"]);
+    const { accuracy, unchecked_accuracy: before } = checks;
+    lines.push([right, percent(accuracy.value), range(accuracy) + (before ? `; ${percent(before.value)} without checks` : "")]);
+  }
+  if (checks?.noise_rate) {
+    lines.push([wrong, percent(checks.noise_rate.value), range(checks.noise_rate)]);
+  } else if (tally.sampledLabelled) {
+    lines.push([wrong, `${tally.sampledWrong} of ${tally.sampledLabelled}`, "among the random rows so far"]);
   }
   byId("figures").replaceChildren(
     ...lines.map(([name, value, detail]) =>

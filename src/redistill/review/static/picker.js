@@ -1,9 +1,9 @@
 // Choosing a class by typing any part of its name.
 
 import { byId, element } from "./dom.js";
+import { form } from "./labels.js";
 
 const MOST_MATCHES = 8;
-const MOST_HINTS = 12;
 
 const plain = (name) => name.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase().trim();
 const wordsOf = (name) => plain(name.replace(/(\p{Ll})(\p{Lu})/gu, "$1 $2")).split(/[^\p{L}\p{N}]+/u).filter(Boolean);
@@ -35,13 +35,8 @@ export class Picker {
   // `likely` holds the model's candidates, which win ties among the matches.
   offer(classes, card) {
     this.classes = classes;
-    this.likely = card?.others ?? [];
-    const rest = (names) => names.filter((name) => name !== card?.given && name !== this.likely[0]);
-    const hints = rest(classes.length <= MOST_HINTS ? classes : this.likely);
-    byId("hints").replaceChildren(
-      ...hints.map((name) => element("button", { tabIndex: -1, onclick: () => this.choose(name) }, name)),
-      classes.length > MOST_HINTS ? element("span", { className: "muted" }, `Type ? for all ${classes.length} classes`) : "",
-    );
+    this.likely = card?.candidates ?? [];
+    this.input.placeholder = form.separator ? "Type a label and Enter to add or remove it" : "Neither? Just type another class";
   }
 
   clear() {

@@ -1,6 +1,7 @@
-// The row being asked about, its two choices and the rows like it.
+// The row being asked about, and the rows like it.
 
-import { breakable, byId, count, element, percent } from "./dom.js";
+import { breakable, byId, count, element } from "./dom.js";
+import { inWords, outcome } from "./labels.js";
 
 const REASONS = {
   random: ["Drawn at random", "It measures your labels, so the model's odds are hidden. Judge it afresh."],
@@ -23,17 +24,12 @@ export function showRow(card) {
   byId("earlier").textContent = card.earlier ? `Your answer was: ${outcome({ ...card, ...card.earlier })}` : "";
   byId("content").replaceChildren(...content(card));
   byId("content").scrollTop = 0;
-  showChoices(card);
+  byId("votes").textContent = card.votes ? `Votes: ${card.votes}` : "";
   // The labels of similar rows share this row's consistent errors, and would lead the eye.
   byId("similar").open = !isRandom;
   byId("similar-note").textContent = isRandom ? "are folded for a random row" : "and their labels";
   byId("similar-rows").className = card.pictures && !card.texts.length ? "tiles" : "lines";
   byId("similar-rows").replaceChildren(...card.similar.map(similarRow));
-}
-
-export function outcome({ action, label, given }) {
-  if (action !== "label") return action === "drop" ? "dropped" : "skipped";
-  return label === given ? `kept ${label}` : `${given} → ${label}`;
 }
 
 export function glimpse(row) {
@@ -75,26 +71,9 @@ function picture(row, number, query) {
   return image;
 }
 
-function showChoices(card) {
-  const chances = new Map(card.chances ?? []);
-  const other = card.others[0];
-  const isFavoured = !card.chances || chances.get(other) > chances.get(card.given);
-  const odds = (name) => (chances.has(name) ? ` · ${chance(chances.get(name))}` : "");
-  const otherTitle = isFavoured && card.chances ? "Accept the suggestion" : "Accept the alternative";
-  showChoice(byId("keep"), `Keep the given label${odds(card.given)}`, card.given);
-  showChoice(byId("accept"), otherTitle + odds(other), other);
-}
-
-function showChoice(button, title, name) {
-  button.disabled = name === undefined;
-  button.querySelector("small").textContent = button.disabled ? "No suggestion until a refit" : title;
-  button.querySelector("bdi").replaceChildren(...breakable(name ?? "–"));
-}
-
-const chance = (share) => (share >= 0.995 ? ">99%" : share <= 0.005 ? "<1%" : percent(share));
-
 function similarRow(row) {
-  const label = element("bdi", { className: row.checked ? "label checked" : "label" }, ...breakable(row.checked ?? row.given));
-  label.title = row.checked ? "Checked" : "Given, and perhaps wrong";
+  const isChecked = row.checked !== null;
+  const label = element("bdi", { className: isChecked ? "label checked" : "label" }, ...breakable(inWords(row.checked ?? row.given)));
+  label.title = isChecked ? "Checked" : "Given, and perhaps wrong";
   return element("li", {}, ...glimpse(row), label);
 }

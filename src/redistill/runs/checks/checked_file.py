@@ -9,7 +9,6 @@ import pandas as pd
 
 from redistill.errors import InputError
 from redistill.readers import Schema, Table, read_table
-from redistill.readers.labels import merge_spellings
 from redistill.readers.names import counted, quoted
 from redistill.runs.checks.decisions import DROP, LABEL, Decision
 from redistill.runs.checks.row_keys import RowFinder, RowKey
@@ -25,12 +24,16 @@ _FINGERPRINT = re.compile(r"([0-9a-f]{32})-(\d{1,9})-(\d{1,9})")
 class _Line:
     place: str  # For messages.
     id: str
-    label: str
+    label: str | None
     drop: bool
     sampled: bool
     reason: str
-    given: str
+    given: str | None  # None if the file has no such column.
     fingerprint: str
+
+    @property
+    def is_answered(self) -> bool:
+        return self.label is not None or self.drop
 
 
 def fingerprint(key: RowKey) -> str:
@@ -50,7 +53,7 @@ def read_checked(source: Any, finder: RowFinder) -> tuple[list[Decision], list[s
         source = pd.DataFrame(list(source.items()), columns=["id", "label"], dtype=object)
     table = read_table(source, expect=filter(None, [schema.id, schema.label, "checked"]))
     lines = list(_lines(table, schema))
-    answered = [line for line in lines if line.label or line.drop]
+    answered = [line for line in lines if line.is_answered]
     if not answered:
         raise InputError(f"{table.name} holds no checked label. Fill in its column of labels.")
     decisions: dict[int, Decision] = {}
@@ -80,14 +83,16 @@ def _lines(table: Table, schema: Schema) -> Iterator[_Line]:
         return [cell.strip() for cell in table.cells(column)] if column else [""] * len(table)
 
     def classes(typed: list[str]) -> list[str]:
-        plain = [cell if cell in schema.classes else from_text(cell) for cell in typed]
-        return merge_spellings(plain, schema.classes)[0].tolist()
+        return schema.spelt([cell if cell in known else from_text(cell) for cell in typed])
 
+    known, answers = set(schema.classes), cells("label", "checked", schema.label, needed=True)
     columns = zip(
         cells("id", schema.id, needed=True),
-        classes(cells("label", "checked", schema.label, needed=True)),
+        # A separator alone is an answer too: that no label applies.
+        [label if cell else None for cell, label in zip(answers, classes(answers), strict=True)],
         *(cells("drop"), cells("sampled"), cells("reason")),
-        *(classes(cells("given")), cells("fingerprint")),
+        classes(cells("given")) if table.match("given") else [None] * len(table),
+        cells("fingerprint"),
         strict=True,
     )
     for number, (name, label, drop, sampled, *rest) in enumerate(columns, start=1):
@@ -111,8 +116,8 @@ def _positions(lines: list[_Line], finder: RowFinder) -> Iterator[int | None]:
     for line in lines:
         if parts := _FINGERPRINT.fullmatch(line.fingerprint):
             copies = int(parts[2]), int(parts[3])
-            name = from_text(line.id)
-            yield finder.find(RowKey(name, parts[1], line.given, *copies, dataset.schema.label))
+            name, given = from_text(line.id), line.given or ""
+            yield finder.find(RowKey(name, parts[1], given, *copies, dataset.schema.label))
             continue
         found = named.get(line.id) or named.get(from_text(line.id), [])
         if len(found) != 1:
@@ -127,7 +132,7 @@ def _positions(lines: list[_Line], finder: RowFinder) -> Iterator[int | None]:
 def _decision(line: _Line, key: RowKey) -> Decision:
     # Only `sampled` makes a row count as random, so that clearing that column is enough.
     reason = RANDOM if line.sampled else line.reason if line.reason != RANDOM else ""
-    if line.fingerprint and line.given and key.copies == 1:
+    if line.fingerprint and line.given is not None and key.copies == 1:
         key = replace(key, given=line.given)  # The source may have been corrected since.
     if line.drop:
         return Decision(DROP, key, None, reason)
@@ -149,7 +154,7 @@ def _warnings(name: str, lines: list[_Line], lost: list[str]) -> list[str]:
             f"{name}: {counted(len(lost), 'answer')} not used, as the row was edited, removed or "
             f"left out of the fit: {quoted(lost)}."
         )
-    marks = "".join("x" if line.label or line.drop else " " for line in lines if line.sampled)
+    marks = "".join("x" if line.is_answered else " " for line in lines if line.sampled)
     if gaps := marks.rstrip().count(" "):
         warnings.append(
             f"{name}: {counted(gaps, 'sampled row')} passed over. An empty label is not taken as "

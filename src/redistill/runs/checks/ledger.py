@@ -9,7 +9,6 @@ import numpy as np
 
 from redistill.arrays import Bools, Labels
 from redistill.readers import Dataset
-from redistill.readers.labels import merge_spellings
 from redistill.readers.names import counted, quoted
 from redistill.runs.checks.decisions import DROP, LABEL, SAMPLE, UNDO, Decision, read_log
 from redistill.runs.checks.row_keys import RowFinder, RowKey
@@ -73,9 +72,13 @@ class Ledger:
 
     def labels(self) -> dict[int, str]:
         """Return each checked label, spelt as the source spells that class."""
-        typed = {at: d.label for at, d in self.decided.items() if d.label is not None}
-        spelt, _ = merge_spellings(list(typed.values()), self.finder.dataset.schema.classes)
-        return dict(zip(typed, spelt.tolist(), strict=True))
+        schema = self.finder.dataset.schema
+        typed = {
+            at: decision.label or ""
+            for at, decision in self.decided.items()
+            if decision.label or (decision.action == LABEL and schema.separator)
+        }
+        return dict(zip(typed, schema.spelt(list(typed.values())), strict=True))
 
     def dropped(self) -> set[int]:
         return {at for at, decision in self.decided.items() if decision.action == DROP}
@@ -85,15 +88,17 @@ class Ledger:
         return {**self.labels(), **dict.fromkeys(self.dropped())}
 
     def new_classes(self) -> list[str]:
-        return sorted(set(self.labels().values()) - set(self.finder.dataset.schema.classes))
+        schema = self.finder.dataset.schema
+        return sorted(schema.classes_in(self.labels().values()) - set(schema.classes))
 
     def trusted(self, dataset: Dataset) -> Trusted:
         assert dataset.labels is not None
         labels, positions = self.labels(), dataset.positions.tolist()
-        given, classes = dataset.labels.copy(), set(dataset.labels)
+        given, classes_in = dataset.labels.copy(), dataset.schema.classes_in
+        classes = classes_in(given)
         for row, at in enumerate(positions):
             # After an export the checked rows are all right, and would hide the others' errors.
-            if labels.get(at) == given[row] and self.decided[at].row.given in classes:
+            if labels.get(at) == given[row] and classes_in([self.decided[at].row.given]) <= classes:
                 given[row] = self.decided[at].row.given
         return Trusted(
             given,

@@ -2,14 +2,16 @@
 
 import numpy as np
 
+from redistill.arrays import Bools
 from redistill.search.questions import RANDOM, next_questions
 from redistill.search.verdict import Z_95
 
 FIRST_CHECKS = 100
 
 
-def outlook(rows: int) -> dict[str, float]:
+def outlook(is_labelled: Bools) -> dict[str, float]:
     """Return the checks, how many would be random, and the widest margin of a share among those."""
+    rows = len(is_labelled)
     checks = min(FIRST_CHECKS, rows)
     if checks == rows:
         return {"checks": checks, "sampled": checks, "margin": 0.0}
@@ -19,4 +21,5 @@ def outlook(rows: int) -> dict[str, float]:
     )
     sampled = sum(question.reason == RANDOM for question in questions)
     # Wilson's interval, at the share of one half where it is widest.
-    return {"checks": checks, "sampled": sampled, "margin": Z_95 / 2 / (sampled + Z_95**2) ** 0.5}
+    margin = Z_95 / 2 / (sampled * is_labelled.mean() + Z_95**2) ** 0.5
+    return {"checks": checks, "sampled": sampled, "margin": margin}

@@ -6,6 +6,7 @@ import pandas as pd
 
 from redistill.errors import InputError
 from redistill.readers.names import name_key
+from redistill.readers.votes import in_words
 from redistill.runs.checks.asking import Asker
 from redistill.runs.checks.checked_file import fingerprint
 from redistill.runs.checks.decisions import DROP, SKIP
@@ -31,6 +32,10 @@ def write_queue(run: Reopened, out: Path, count: int) -> int:
     ledger, dataset = run.ledger(), run.dataset
     opinions, contents, labels = run.opinions(dataset), Contents(run, dataset), ledger.labels()
     lines = []
+
+    def written(label: str | None) -> str | None:
+        return dataset.schema.separator if label == "" else label
+
     for row, reason in _reasons(run, ledger, count).items():
         position = int(dataset.positions[row])
         key, decision = ledger.finder.key(position), ledger.decided.get(position)
@@ -38,10 +43,12 @@ def write_queue(run: Reopened, out: Path, count: int) -> int:
         suggested = (
             opinions.other_than(row, key.given) if reason == RANDOM else opinions.likeliest[row]
         )
-        before = (key.id, labels.get(position), key.given, suggested)
+        before = (key.id, written(labels.get(position)), key.given, written(suggested))
         is_dropped = decision is not None and decision.action == DROP
         after = ("yes" * is_dropped, "yes" * (reason == RANDOM), reason, fingerprint(key))
         inputs = {_heading(name): cell[:LONGEST_CELL] for name, cell in contents.cells(row).items()}
+        if dataset.votes is not None:
+            inputs = {"votes": in_words(dataset.votes[row])} | inputs
         lines.append(
             dict(zip(_BEFORE, before, strict=True)) | inputs | dict(zip(_AFTER, after, strict=True))
         )
@@ -74,4 +81,4 @@ def _reasons(run: Reopened, ledger: Ledger, count: int) -> dict[int, str]:
 
 
 def _heading(name: str) -> str:
-    return f"input {name}" if name_key(name) in (*_BEFORE, *_AFTER) else name
+    return f"input {name}" if name_key(name) in (*_BEFORE, "votes", *_AFTER) else name

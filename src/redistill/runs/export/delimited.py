@@ -1,6 +1,7 @@
 """Changing cells of a CSV file where they stand, so that every other byte stays as it was."""
 
 import re
+from functools import cache, partial
 
 from redistill.readers import Table
 from redistill.readers.delimited import has_spaces_after_delimiters, spanned_records
@@ -13,17 +14,35 @@ def edit_delimited(text: str, table: Table, edits: Edits) -> str:
     dialect = table.dialect
     records = spanned_records(text, table.name, dialect)
     rows, place = locate([record for record, _, _ in records], table, edits.column)
-    pattern = _cell_pattern(text, table, place)
+    patterns = cache(partial(_cell_pattern, text, table))
+    delimiter = dialect.delimiter or ","
 
-    def cell(row: int) -> re.Match[str]:
-        found = pattern.match(text, *records[rows[row]][1:])
+    def cell(record: int) -> tuple[int, int, str]:
+        """Return the span of a record's cell, and the delimiters that a short record lacks."""
+        cells, start, end = records[record]
+        last = min(place, len(cells) - 1)
+        found = patterns(last).match(text, start, end)
         assert found is not None
-        return found
+        return (
+            found.start(1) if last == place else found.end(1),
+            found.end(1),
+            delimiter * (place - last),
+        )
 
-    new = {row: cell(holder)[1] for row, holder in edits.copied.items()}
-    new |= {row: _written(value, cell(row)[1], table) for row, value in edits.typed.items()}
-    splices = [(*cell(row).span(1), value) for row, value in new.items()]
-    return spliced(text, splices + [(*records[rows[row]][1:], "") for row in edits.removed])
+    def old(record: int) -> str:
+        return text[slice(*cell(record)[:2])]
+
+    new = {}
+    if edits.column not in table.columns:
+        kept = (record for row, record in enumerate(rows) if row not in edits.removed)
+        new = dict.fromkeys(kept, "") | {dialect.header_row: edits.column}
+    new |= {rows[row]: old(rows[holder]) for row, holder in edits.copied.items()}
+    new |= {rows[row]: _written(value, old(rows[row]), table) for row, value in edits.typed.items()}
+    splices = [(*records[rows[row]][1:], "") for row in edits.removed]
+    for record, value in new.items():
+        start, end, lacking = cell(record)
+        splices.append((start, end, lacking + value))
+    return spliced(text, splices)
 
 
 def _cell_pattern(text: str, table: Table, place: int) -> re.Pattern[str]:

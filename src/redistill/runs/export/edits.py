@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from redistill.errors import InputError
+from redistill.readers import Table
 
 Splice: TypeAlias = tuple[int, int, str]  # A start, an end, and what replaces the text between.
 
@@ -16,10 +17,15 @@ _NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?(e[+-]\d+)?")
 class Edits:
     """Rows are counted from 0 among the table's own."""
 
-    column: str
+    column: str  # Added at the right, if the table lacks it.
     copied: dict[int, int]  # A row, and the row whose cell it gets, with its type and spelling.
     typed: dict[int, str]  # Values that the column does not hold yet.
     removed: set[int]
+    are_lists: bool = False  # The typed values are lists, written as JSON.
+
+
+def cells_or_blanks(table: Table, column: str) -> list[str]:
+    return table.cells(column) if column in table.columns else [""] * len(table)
 
 
 def is_number(cell: str) -> bool:

@@ -1,12 +1,14 @@
 """The job of `redistill export`."""
 
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
 from redistill.errors import InputError
-from redistill.runs.export.changes import MODEL, Change, changes_table, find_changes
+from redistill.runs.export.changes import MODEL, PERSON, VOTES, Change, changes_table, find_changes
 from redistill.runs.export.pictures import copy_pictures
-from redistill.runs.export.tables import copy_table
+from redistill.runs.export.tables import copy_table, written_labels
+from redistill.runs.fitting import labels_of
 from redistill.runs.manifest import RUN_FILES
 from redistill.runs.observer import Observer
 from redistill.runs.reopening import Reopened
@@ -20,11 +22,14 @@ class Exported:
     changes: list[Change]
 
     def __str__(self) -> str:
-        by_model = sum(change.by == MODEL for change in self.changes)
-        dropped = sum(change.after is None for change in self.changes)
+        counts = Counter((change.kind, change.by) for change in self.changes)
+        sources = {PERSON: "by a person", VOTES: "by the majority", MODEL: "by the model"}
+        filled = [f"{n:,} {how}" for by, how in sources.items() if (n := counts["fill", by])]
         return (
-            f"Labels corrected by a person: {len(self.changes) - by_model - dropped:,}. "
-            f"By the model: {by_model:,}. Rows dropped: {dropped:,}."
+            f"Labels corrected by a person: {counts['relabel', PERSON]:,}. "
+            f"By the model: {counts['relabel', MODEL]:,}. "
+            + f"Filled in: {', '.join(filled)}. " * bool(filled)
+            + f"Rows dropped: {counts['drop', PERSON]:,}."
         )
 
 
@@ -43,23 +48,31 @@ def export(
         _require_not_an_input(path, run)
     ledger = run.ledger()
     observer.hear(warnings=[*run.warnings, *ledger.warnings()])
-    changes = find_changes(run, ledger, threshold)
-    table = changes_table(changes)
-    if source.kind == "folder":
-        table["path"] = copy_pictures(run.dataset, changes, out, observer)
+    dataset, table = run.dataset, None if source.kind == "folder" else run.table()
+    written = labels_of(dataset) if table is None else written_labels(table, dataset)
+    changes = find_changes(dataset, written, run.opinions(dataset), ledger, threshold)
+    listing = changes_table(changes)
+    if table is None:
+        listing["path"] = copy_pictures(dataset, changes, out, observer)
     else:
         if out.is_dir() or (out.exists() and not record.exists()):
             raise InputError(
                 f"{out} exists and is not an earlier export. Pass a new file to --out."
             )
-        copy_table(run.table(), run.dataset, changes, out, observer)
-    write_csv(record, table)
+        copy_table(table, dataset, changes, out, observer)
+    write_csv(record, listing)
     return Exported(out, record, changes)
 
 
 def _require_not_an_input(path: Path, run: Reopened) -> None:
     options = run.options
-    sources = [run.dataset.source.path, options.features, options.test, options.checked]
+    sources = (
+        run.dataset.source.path,
+        options.features,
+        options.votes,
+        options.test,
+        options.checked,
+    )
     for source in (Path(name) for name in sources if name is not None):
         is_same = path.exists() and source.exists() and path.samefile(source)
         if is_same or path.resolve().is_relative_to(source.resolve()):

@@ -6,7 +6,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from redistill.readers import Table
-from redistill.runs.export.edits import Edits, Splice, is_number, spliced
+from redistill.runs.export.edits import (
+    Edits,
+    Splice,
+    cells_or_blanks,
+    is_number,
+    only_as_csv,
+    spliced,
+)
 
 _GAP = re.compile(r"[\s,:]*")
 _REST_OF_LINE = re.compile(r"[ \t]*(?:\r\n|\r|\n)?")
@@ -22,14 +29,27 @@ def edit_json(text: str, table: Table, edits: Edits) -> str:
     is_array = table.dialect.format == "json"
     rows = _array(text) if is_array else list(_values(text, 0))
 
-    def cell(row: int) -> _Span:
-        return dict(_fields(text, rows[row], ""))[edits.column]
+    def cell(row: int) -> _Span | None:
+        return dict(_fields(text, rows[row], "")).get(edits.column)
 
-    splices = [(*cell(row), text[slice(*cell(holder))]) for row, holder in edits.copied.items()]
+    def old(row: int) -> str:
+        return text[slice(*span)] if (span := cell(row)) else ""
+
+    def splice(row: int, value: str) -> Splice:
+        if span := cell(row):
+            return *span, value
+        last = list(_values(text, rows[row].start + 1))[-1:]
+        if "." in edits.column or not last:
+            raise only_as_csv(table.name, f"data row {row + 1} has no place for {edits.column!r}")
+        return last[0].end, last[0].end, f", {json.dumps(edits.column)}: {value}"
+
+    splices = [splice(row, old(holder)) for row, holder in edits.copied.items()]
+    filled = (row for row, value in enumerate(cells_or_blanks(table, edits.column)) if value)
+    is_numeric = is_number(old(next(filled, 0)))
     for row, value in edits.typed.items():
-        stays_number = is_number(value) and text[cell(row).start] != '"'
-        written = value if stays_number else json.dumps(value, ensure_ascii=text.isascii())
-        splices.append((*cell(row), written))
+        is_bare = edits.are_lists or (is_numeric and is_number(value))
+        written = value if is_bare else json.dumps(value, ensure_ascii=text.isascii())
+        splices.append(splice(row, written))
     removals = _from_array(rows, edits.removed) if is_array else _lines(text, rows, edits.removed)
     return spliced(text, [*splices, *removals])
 

@@ -1,6 +1,7 @@
 """Changing one column of a Parquet file, with every type and its metadata kept."""
 
 import io
+import json
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +14,8 @@ from redistill.runs.export.edits import Edits, only_as_csv
 def edit_parquet(content: bytes, table: Table, edits: Edits) -> bytes:
     with parquet.ParquetFile(pa.BufferReader(content)) as file:
         stored, compression = file.read(), file.metadata.row_group(0).column(0).compression
+    if edits.column not in table.columns:
+        stored = stored.append_column(edits.column, pa.nulls(len(stored), pa.string()))
     names = [name.strip() for name in stored.column_names]
     if edits.column not in names:
         raise only_as_csv(table.name, f"{edits.column!r} lies inside another field")
@@ -40,7 +43,9 @@ def _edited(column: pa.Array, edits: Edits) -> pa.Array:
     if not edits.typed:
         return column.take(chosen)
     new = pa.array(edits.typed.values(), pa.string())
-    if pa.types.is_dictionary(column.type):
+    if edits.are_lists and pa.types.is_nested(column.type):
+        new = pa.array(map(json.loads, edits.typed.values()), pa.list_(pa.string()))
+    elif pa.types.is_dictionary(column.type):
         new = new.cast(column.type.value_type).dictionary_encode()
     elif pa.types.is_integer(column.type) and "." in "".join(edits.typed.values()):
         new = pa.array(new.cast(pa.float64()).to_numpy().round())

@@ -1,19 +1,23 @@
 """A copy of a table in its own format, or as plain CSV if its name asks for that."""
 
 import gzip
+import json
 from pathlib import Path
 
 import pandas as pd
 
+from redistill.arrays import Labels
 from redistill.errors import InputError
 from redistill.readers import Dataset, Table
 from redistill.readers.decoding import decode, unpack
 from redistill.readers.formats import read_bytes
+from redistill.readers.label_sets import listed, names_in
 from redistill.readers.names import UNNAMED
 from redistill.readers.numbers import evident_mark
+from redistill.readers.targets import merge_labels
 from redistill.runs.export.changes import Change
 from redistill.runs.export.delimited import edit_delimited
-from redistill.runs.export.edits import Edits
+from redistill.runs.export.edits import Edits, cells_or_blanks
 from redistill.runs.export.objects import edit_json
 from redistill.runs.export.parquet import edit_parquet
 from redistill.runs.export.workbooks import edit_workbook
@@ -53,30 +57,47 @@ def copy_table(
     write_whole(out, gzip.compress(content, mtime=0) if out.suffix.lower() == ".gz" else content)
 
 
+def written_labels(table: Table, dataset: Dataset) -> Labels:
+    """Return the label that the table itself has for each row of the dataset."""
+    if dataset.votes is None:
+        return labels_of(dataset)
+    cells = cells_or_blanks(table, dataset.schema.label or "")
+    return merge_labels([cells[at] for at in dataset.positions], dataset.schema.classes)[0]
+
+
 def _suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 def _edits(table: Table, dataset: Dataset, changes: list[Change]) -> Edits:
     column, positions = dataset.schema.label or "", dataset.positions.tolist()
-    cells = table.cells(column)
+    cells = cells_or_blanks(table, column)
     holders = {
         label: at
         for label, at in zip(labels_of(dataset), positions, strict=True)
-        if cells[at] == label
+        if label and cells[at] == label
     }
     is_text = table.dialect.format == "csv" and dataset.schema.task == "regression"
     mark = (evident_mark(cells) or ".") if is_text else "."
+    separator = dataset.schema.separator
+    are_lists = separator is not None and any(listed(cell) is not None for cell in cells)
+
+    def typed(label: str | float) -> str:
+        if separator and are_lists:
+            return json.dumps(names_in(str(label), separator), ensure_ascii=False)
+        return str(label).replace(".", mark)
+
     after = {positions[change.row]: change.after for change in changes}
     return Edits(
         column,
         copied={at: holders[label] for at, label in after.items() if label in holders},
         typed={
-            at: str(label).replace(".", mark)
+            at: typed(label)
             for at, label in after.items()
             if label is not None and label not in holders
         },
         removed={at for at, label in after.items() if label is None},
+        are_lists=are_lists,
     )
 
 
@@ -101,7 +122,7 @@ def _edited(table: Table, edits: Edits, observer: Observer) -> bytes:
 
 def _flattened(table: Table, edits: Edits) -> pd.DataFrame:
     columns = {name: table.cells(name) for name in table.columns}
-    old = columns[edits.column]
+    old = cells_or_blanks(table, edits.column)
     columns[edits.column] = [
         edits.typed.get(row, old[edits.copied.get(row, row)]) for row in range(len(old))
     ]

@@ -17,11 +17,12 @@ from python_calamine import CalamineWorkbook
 from redistill.readers import Table
 from redistill.readers.grid import locate
 from redistill.readers.workbooks import sheet_records
-from redistill.runs.export.edits import Edits, is_number, only_as_csv, spliced
+from redistill.runs.export.edits import Edits, cells_or_blanks, is_number, only_as_csv, spliced
 from redistill.runs.observer import Observer
 
 _BOOK, _LINKS = "xl/workbook.xml", "xl/_rels/workbook.xml.rels"
 _ROW = re.compile(r'<row\b[^>]*?\br="(\d+)"[^>]*?(?:/>|>.*?</row>)', re.DOTALL)
+_CELL = re.compile(r'<c\b([^>]*?\br="([A-Z]+)\d+"[^>]*?)(?:/>|>.*?</c>)', re.DOTALL)
 _ROW_NUMBER = re.compile(r'(<(?:row|c)\b[^>]*?\br="[A-Z]*)(\d+)')
 _SPANNING_FORMULA = re.compile(r"<f\b[^>]*\bref=")
 _REFERENCE = re.compile(
@@ -56,28 +57,40 @@ def edit_workbook(content: bytes, table: Table, edits: Edits, observer: Observer
 
 def _edited(sheet: str, numbers: list[int], letters: str, table: Table, edits: Edits) -> str:
     rows = {int(row[1]): row for row in _ROW.finditer(sheet)}
-    pattern = re.compile(rf'<c\b([^>]*?\br="{letters}\d+"[^>]*?)(?:/>|>(.*?)</c>)', re.DOTALL)
 
-    def cell(row: int) -> re.Match[str]:
-        if found := pattern.search(sheet, *rows[numbers[row]].span()):
-            return found
-        raise KeyError(row)
+    def cell(number: int) -> tuple[int, int, str]:
+        """Return a cell's span and attributes. An empty cell may not be stored at all."""
+        start = sheet.index(">", rows[number].start()) + 1
+        for found in _CELL.finditer(sheet, *rows[number].span()):
+            if found[2] == letters:
+                return *found.span(), found[1]
+            if (len(found[2]), found[2]) < (len(letters), letters):
+                start = found.end()
+        return start, start, f' r="{letters}{number}"'
 
-    cells = table.cells(edits.column)
-    new = {row: _stored(cells[holder], cell(holder)) for row, holder in edits.copied.items()}
-    new |= {row: _stored(value, cell(row)) for row, value in edits.typed.items()}
+    cells = cells_or_blanks(table, edits.column)
+    usual = next((row for row, value in enumerate(cells) if value), 0)
+    values = {row: (cells[holder], holder) for row, holder in edits.copied.items()}
+    values |= {row: (value, row if cells[row] else usual) for row, value in edits.typed.items()}
+    new = {
+        numbers[row]: _stored(value, cell(numbers[like])[2])
+        for row, (value, like) in values.items()
+    }
+    if edits.column not in table.columns:
+        new[table.dialect.header_row + 1] = _stored(edits.column, "")
     splices = [(*rows[numbers[row]].span(), "") for row in edits.removed]
-    for row, value in new.items():
-        kept = "".join(re.findall(r'\s(?:r|s)="\w+"', cell(row)[1]))  # Its place and its style.
-        splices.append((*cell(row).span(), f"<c{kept}{value}</c>"))
+    for number, value in new.items():
+        start, end, attributes = cell(number)
+        kept = "".join(re.findall(r'\s(?:r|s)="\w+"', attributes))  # Its place and its style.
+        splices.append((start, end, f"<c{kept}{value}</c>"))
     if any(_SPANNING_FORMULA.search(sheet, start, end) for start, end, _ in splices):
         raise only_as_csv(table.name, "a changed row holds a formula that other rows share")
     return spliced(sheet, splices)
 
 
-def _stored(value: str, like: re.Match[str]) -> str:
-    """Return a cell's type and content: those of `like` if they suit, and else plain text."""
-    kind = found[1] if (found := re.search(r'\bt="(\w+)"', like[1])) else "n"
+def _stored(value: str, like: str) -> str:
+    """Return a cell's type and content: as the attributes `like` have it, or else plain text."""
+    kind = found[1] if (found := re.search(r'\bt="(\w+)"', like)) else "n"
     if kind == "n" and is_number(value):
         return f"><v>{value}</v>"
     if kind == "b" and value in ("True", "False"):

@@ -1,0 +1,85 @@
+// The two answers that the arrows give, and the classes that a click gives or toggles.
+
+import { breakable, byId, element, percent } from "./dom.js";
+import { differences, form, inWords, namesIn } from "./labels.js";
+
+const MOST_HINTS = 12;
+
+const chance = (share) => (share >= 0.995 ? ">99%" : share <= 0.005 ? "<1%" : percent(share));
+
+export class Choices {
+  // `left` and `right` hold the labels that the arrows would save.
+  constructor(pick) {
+    Object.assign(this, { pick, card: null, classes: [], left: undefined, right: undefined });
+  }
+
+  get isEdited() {
+    return Boolean(form.separator && this.card && differences(this.card.given, this.left));
+  }
+
+  show(card, classes) {
+    Object.assign(this, { card, classes, toggled: [] });
+    if (!card) return;
+    this.chances = new Map(card.chances ?? []);
+    this.left = card.given || form.separator ? card.given : card.others[1];
+    this.right = card.others[0];
+    this.draw();
+  }
+
+  toggle(name) {
+    const names = namesIn(this.left);
+    this.left = (names.includes(name) ? names.filter((other) => other !== name) : [...names, name]).join(form.separator);
+    this.toggled.push(name);
+    this.draw();
+  }
+
+  draw() {
+    const [left, right, hints] = form.separator ? this.forSets() : this.forOneClass();
+    showChoice(byId("keep"), left, this.left);
+    showChoice(byId("accept"), right, this.right);
+    const isPartial = this.classes.length > MOST_HINTS;
+    byId("hints").className = form.separator ? "toggles" : "";
+    byId("hints").replaceChildren(
+      ...hints.map((name) => this.hint(name)),
+      isPartial ? element("span", { className: "muted" }, `Type ? for all ${this.classes.length}`) : "",
+    );
+  }
+
+  forOneClass() {
+    const { card, chances, left, right } = this;
+    const hints = this.classes.length <= MOST_HINTS ? this.classes : card.others;
+    const rest = hints.filter((name) => name !== left && name !== right);
+    if (!card.given) return [`No label was given. Take the runner-up${this.odds(left)}`, `Accept the suggestion${this.odds(right)}`, rest];
+    const other = chances.get(right) > chances.get(left) ? "suggestion" : "alternative";
+    return [`Keep the ${card.votes ? "majority's" : "given"} label${this.odds(left)}`, `Accept the ${other}${this.odds(right)}`, rest];
+  }
+
+  forSets() {
+    const { card, left, right } = this;
+    const offered = this.classes.length <= MOST_HINTS ? this.classes : [...namesIn(card.given), ...card.candidates];
+    return [
+      this.isEdited ? `Save, or press Enter: ${differences(card.given, left)}` : "Keep the given labels",
+      `Accept ${differences(card.given, right ?? "")}`,
+      [...new Set([...offered, ...this.toggled])],
+    ];
+  }
+
+  hint(name) {
+    const button = element("button", { tabIndex: -1, onclick: () => this.pick(name) }, element("bdi", {}, name));
+    if (form.separator) {
+      button.ariaPressed = String(namesIn(this.left).includes(name));
+      button.append(element("span", { className: "muted" }, this.odds(name)));
+    }
+    return button;
+  }
+
+  odds(name) {
+    return this.chances.has(name) ? ` · ${chance(this.chances.get(name))}` : "";
+  }
+}
+
+function showChoice(button, title, label) {
+  button.disabled = label === undefined;
+  button.querySelector("small").textContent = button.disabled ? "No suggestion" : title;
+  button.querySelector("bdi").replaceChildren(...breakable(button.disabled ? "–" : inWords(label)));
+}
