@@ -16,8 +16,9 @@ from benchmarks.cases import load_case
 from benchmarks.measuring import kept, timed
 from redistill.arrays import Floats, Ints
 from redistill.linear.losses import HardLabels
+from redistill.linear.model import LinearModel
 from redistill.linear.rows import Rows
-from redistill.linear.softmax import fit_softmax, objective_and_gradient
+from redistill.linear.softmax import fit_softmax, gradient_means
 
 CASES = (
     "banking77/true",
@@ -81,14 +82,14 @@ def race(x: Floats, y: Ints, strength: float, threads: int) -> dict[str, float |
 def step_cost(x: Floats, y: Ints, threads: int) -> dict[str, float]:
     """Compare a pass over the rows, and a whole step, with the two products that they need."""
     rows, loss = Rows.of(x), HardLabels(y, y.max() + 1)
-    weights = np.zeros((loss.classes, x.shape[1] + 1), x.dtype)
-    coef, penalty = weights[:, :-1].copy(), float(x.var(axis=0).sum()) / (100 * len(y))
+    model = LinearModel.zeros(loss.classes, x.shape[1], x.dtype)
+    coef, penalty = model.coef, float(x.var(axis=0).sum()) / (100 * len(y))
 
     def least(work: Callable[[], Any], repeats: int = 5) -> float:
         return min(timed(work, threads)[1] for _ in range(repeats))
 
     products = min(least(lambda: (coef @ x.T) @ x), least(lambda: x.T @ (x @ coef.T)))
-    one_pass = least(lambda: objective_and_gradient(rows, loss, penalty, weights))
+    one_pass = least(lambda: gradient_means(rows, loss, model))
     (few, short), (many, long) = (
         timed(partial(fit_softmax, rows, loss, penalty, tolerance=0, most_passes=most), threads)
         for most in (4, 20)

@@ -16,8 +16,9 @@ from redistill import noise
 from redistill.arrays import Floats, Ints
 from redistill.linear.curvature import Spectrum
 from redistill.linear.losses import HardLabels, Loss, SoftTargets
+from redistill.linear.model import LinearModel
 from redistill.linear.rows import Rows
-from redistill.linear.softmax import LinearModel, fit_softmax
+from redistill.linear.softmax import fit_softmax
 from reproductions.self_distillation.feature_set import FeatureSet
 
 WEIGHT_DECAY = 5e-4

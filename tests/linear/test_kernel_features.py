@@ -8,8 +8,8 @@ from sklearn.metrics.pairwise import rbf_kernel
 from redistill.linear.crossfit import FoldRidge
 from redistill.linear.features import Kernel, Lifted, Scaling
 from redistill.linear.lift import Lift
+from redistill.linear.model import LinearModel
 from redistill.linear.rows import Rows
-from redistill.linear.softmax import LinearModel
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array], ids=["dense", "sparse"])

@@ -1,12 +1,15 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import optimize, sparse, special
 from sklearn.linear_model import LogisticRegression
 
+from redistill.linear.lbfgs import objective_and_gradient
 from redistill.linear.losses import HardLabels, Likelihood, SoftTargets
 from redistill.linear.rows import Rows
-from redistill.linear.softmax import fit_softmax, objective_and_gradient
+from redistill.linear.softmax import fit_softmax, gradient_means
 
 CLASSES = 4
 
@@ -63,7 +66,8 @@ def test_gradient_matches_finite_differences(kind):
     loss, weights = losses(y, rng)[kind], rng.uniform(0, 2, len(y))
     at = 0.3 * rng.normal(size=(CLASSES, x.shape[1] + 1))
 
-    value, gradient = objective_and_gradient(Rows.of(x, weights), loss, 0.2, at)
+    means = partial(gradient_means, Rows.of(x, weights), loss)
+    value, gradient = objective_and_gradient(means, 0.2, at)
 
     assert value == pytest.approx(by_definition(at.ravel(), x, loss, weights, 0.2))
     expected = optimize.approx_fprime(at.ravel(), by_definition, 1e-7, x, loss, weights, 0.2)

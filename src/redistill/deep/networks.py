@@ -154,4 +154,4 @@ def _head(*sizes: int, dropout: float = 0.0) -> list[nn.Module]:
     layers: list[nn.Module] = [nn.Flatten()]
     for inputs, outputs in pairwise(sizes[:-1]):
         layers += [nn.Linear(inputs, outputs), nn.BatchNorm1d(outputs), nn.ReLU()]
-    return [*layers, nn.Dropout(dropout), nn.Linear(*sizes[-2:])]
+    return [*layers, nn.Dropout(dropout), nn.Linear(sizes[-2], sizes[-1])]

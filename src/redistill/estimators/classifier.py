@@ -1,57 +1,27 @@
 """The classifier that tunes itself on noisy labels."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import replace
 from typing import Any, Self
 
-import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import expit
+from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from redistill.arrays import Floats, Labels, Matrix
 from redistill.errors import InputError
-from redistill.estimators import validation
+from redistill.estimators import stored_rows, validation
+from redistill.estimators.budget import Costs
+from redistill.estimators.class_fitting import Fitted, Fitting
+from redistill.estimators.class_model import ClassModel
 from redistill.estimators.label_matrix import is_label_matrix, label_sets
-from redistill.estimators.labels import Labelling, single_labels, voted_labels
-from redistill.estimators.own_estimator import EstimatorLearner, indexable, stand_in
-from redistill.linear.features import Predictor
-from redistill.noise.ballots import Ballots
-from redistill.noise.evidence import BLANK, Evidence
-from redistill.noise.judge import conflicting
-from redistill.noise.label_sets import LabelSets
-from redistill.noise.posterior import probabilities
+from redistill.estimators.labels import single_labels, voted_labels
+from redistill.estimators.own_estimator import indexable, stand_in
+from redistill.linear.devices import checked_device
 from redistill.progress import Progress, silent
-from redistill.search.duplicates import identical_rows
-from redistill.search.findings import Scorer
-from redistill.search.multilabel.judging import judge_label_sets
-from redistill.search.multilabel.record import MultiLabelSearch
-from redistill.search.multilabel.search import search_label_sets
-from redistill.search.one_class import fit_one_class
-from redistill.search.problem import Problem
-from redistill.search.summary import Summary
 
 SCORINGS = ("accuracy", "balanced_accuracy")
-
-
-@dataclass(frozen=True, eq=False)
-class PlainClassifier:
-    """A model of the given labels: tuned logistic regression, or the caller's estimator."""
-
-    predictor: Scorer
-    classes: Labels
-    multi_label: bool
-
-    def predict_proba(self, X: Any) -> Floats:
-        inputs = validation.as_rows(X) if isinstance(self.predictor, Predictor) else X
-        return _chances(self.predictor.logits(inputs), self.multi_label)
-
-    def predict(self, X: Any) -> Labels:
-        return _likeliest(self.predict_proba(X), self.classes, self.multi_label)
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
@@ -64,6 +34,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
         annotators: Whether `y` has one column for each annotator or rule.
         scoring: `accuracy`, or `balanced_accuracy` to count every class the same. Under the
             second, probabilities are those that would hold if all classes were equally common.
+        memory: What the fit may allocate, in bytes or as text such as `1GB`. If the rows need
+            more, the search runs on a sample and the rest are read in chunks.
+        device: `cuda` or another of PyTorch's devices, for the solvers.
         random_state: Seeds the folds.
 
     Attributes:
@@ -89,11 +62,15 @@ class Classifier(ClassifierMixin, BaseEstimator):
         estimator: Any = None,
         annotators: bool = False,
         scoring: str = "accuracy",
+        memory: int | str | None = None,
+        device: str | None = None,
         random_state: Any = None,
     ) -> None:
         self.estimator = estimator
         self.annotators = annotators
         self.scoring = scoring
+        self.memory = memory
+        self.device = device
         self.random_state = random_state
 
     def fit(
@@ -107,7 +84,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         sampled: ArrayLike | None = None,
         progress: Progress | None = None,
     ) -> Self:
-        """Fit to dense or sparse rows.
+        """Fit to dense, sparse or memory-mapped rows, or a Dask array.
 
         Args:
             y: A label for each row, or a matrix of 0 and 1 for any number of them. None, NaN or
@@ -120,96 +97,75 @@ class Classifier(ClassifierMixin, BaseEstimator):
         """
         if self.scoring not in SCORINGS:
             raise InputError(f"scoring is {self.scoring!r}. Use one of {', '.join(SCORINGS)}.")
-        vars(self).pop("annotators_", None)
-        inputs = self._inputs(X, fitting=True)
-        features = inputs if self.estimator is None else stand_in(inputs)
-        rows = features.shape[0]
-        rng = validation.generator(self.random_state)
-        arrange = partial(
-            Problem.of,
-            features,
-            rng=rng,
-            weights=validation.checked_weights(sample_weight, rows),
-            groups=validation.checked_groups(groups, rows),
-        )
-        if not self.annotators and is_label_matrix(y):
-            self._fit_label_sets(
-                *label_sets(y, checked, rows), sampled, arrange, progress or silent
-            )
+        device = checked_device(self.device)
+        if self.estimator is None:
+            rows, inputs = stored_rows.TrainingRows.of(self, X), None
         else:
-            labelling = (voted_labels if self.annotators else single_labels)(y, checked, rows)
-            problem = arrange(labelling.to_fit())
-            self._fit_classes(problem, labelling, sampled, inputs, rng, progress or silent)
-        self.audit_ = replace(self.audit_, index=validation.index_of(X, y))
+            inputs = self._checked(X, fitting=True)
+            rows = stored_rows.TrainingRows(stand_in(inputs))
+        y, sample_weight, groups, checked, sampled = map(
+            stored_rows.in_memory, (y, sample_weight, groups, checked, sampled)
+        )
+        fitting = Fitting(
+            validation.checked_weights(sample_weight, len(rows)),
+            validation.checked_groups(groups, len(rows)),
+            sampled,
+            self.scoring == "balanced_accuracy",
+            device,
+            validation.generator(self.random_state),
+            progress or silent,
+        )
+        fitted = self._route(fitting, rows, inputs, y, checked)
+        self.classes_, self.predictor_, self.plain_ = (
+            fitted.ours.classes,
+            fitted.ours.predictor,
+            fitted.plain,
+        )
+        self.audit_ = replace(fitted.audit, index=validation.index_of(X, y))
+        self.verdict_, self.search_ = fitted.verdict, fitted.search
+        vars(self).pop("annotators_", None)
+        if fitted.annotators is not None:
+            self.annotators_ = fitted.annotators
         return self
 
     def predict_proba(self, X: Any) -> Floats:
         """Return the chance of each true class or label, in the order of `classes_`."""
-        check_is_fitted(self)
-        logits = self.predictor_.logits(self._inputs(X, fitting=False))
-        return _chances(logits, self.plain_.multi_label)
+        model = self._model()
+        return (
+            model.predict_proba(X) if stored_rows.is_stored(X) else model.chances(self._checked(X))
+        )
 
     def predict(self, X: Any) -> Labels:
         """Return the likeliest true class or, if `y` was a matrix of labels, such a matrix."""
-        return _likeliest(self.predict_proba(X), self.classes_, self.plain_.multi_label)
+        model = self._model()
+        return model.predict(X) if stored_rows.is_stored(X) else model.likeliest(self._checked(X))
 
-    def _fit_classes(
-        self,
-        problem: Problem[Evidence],
-        labelling: Labelling,
-        sampled: ArrayLike | None,
-        inputs: Any,
-        rng: np.random.Generator,
-        progress: Progress,
-    ) -> None:
-        classes, given = labelling.classes, labelling.observed.given
-        is_checked, learner = labelling.trusted != BLANK, None
-        if self.estimator is not None:
-            learner = EstimatorLearner(self.estimator, inputs, int(rng.integers(2**31)))
-        found = fit_one_class(
-            problem,
-            given,
-            labelling.trusted,
-            validation.checked_sample(sampled, is_checked),
-            learner=learner,
-            balanced=self.scoring == "balanced_accuracy",
-            rng=rng,
-            progress=progress,
-        )
-        judgement = found.judgement
-        if isinstance(labelling.observed, Ballots):
-            judgement = replace(judgement, suggested=judgement.top_classes[:, 0])
-            quality = labelling.observed.accuracies(judgement.chances(len(classes)))
-            self.annotators_ = pd.DataFrame(quality, index=labelling.annotators)
-        conflicts = conflicting(identical_rows(problem.features), given)
-        self.classes_, self.predictor_ = classes, found.predictor
-        self.plain_ = PlainClassifier(found.plain, classes, multi_label=False)
-        self.audit_ = judgement.audit(classes, conflicts, is_checked)
-        self.search_: Summary | MultiLabelSearch = found.summary
-        self.verdict_ = found.verdict
+    def _route(
+        self, fitting: Fitting, rows: stored_rows.TrainingRows, inputs: Any, y: Any, checked: Any
+    ) -> Fitted:
+        if not self.annotators and is_label_matrix(y):
+            if self.estimator is not None or fitting.balanced:
+                raise InputError(
+                    "y is a matrix of labels, but estimator and scoring are for one class a row. "
+                    "Leave them out, or fit one Classifier for each column."
+                )
+            classes, sets = label_sets(y, checked, len(rows))
+            costs = Costs.of_classes(len(rows), rows.width, len(classes))
+            costs.require_whole(len(rows), self.memory)
+            return fitting.label_sets(rows.whole(), classes, sets)
+        labelling = (voted_labels if self.annotators else single_labels)(y, checked, len(rows))
+        costs = Costs.of_classes(len(rows), rows.width, len(labelling.classes))
+        if self.annotators or self.estimator is not None or sparse.issparse(rows.matrix):
+            costs.require_whole(len(rows), self.memory)
+        elif (size := costs.searched_rows(len(rows), self.memory)) < len(rows):
+            return fitting.every_row(rows.store(), labelling, size)
+        return fitting.one_class(rows.whole(), labelling, self.estimator, inputs)
 
-    def _fit_label_sets(
-        self,
-        classes: Labels,
-        sets: LabelSets,
-        sampled: ArrayLike | None,
-        arrange: Callable[[Any], Problem[Any]],
-        progress: Progress,
-    ) -> None:
-        if self.estimator is not None or self.scoring != "accuracy":
-            raise InputError(
-                "y is a matrix of labels, but estimator and scoring are for one class a row. "
-                "Leave them out, or fit one Classifier for each column."
-            )
-        drawn, problem = validation.checked_sample(sampled, sets.is_checked), arrange(sets)
-        found = search_label_sets(problem, progress)
-        self.classes_, self.predictor_ = classes, found.predictor
-        self.plain_ = PlainClassifier(found.plain, classes, multi_label=True)
-        self.audit_, self.search_, self.verdict_ = judge_label_sets(
-            problem, found, sets, drawn, classes
-        )
+    def _model(self) -> ClassModel:
+        check_is_fitted(self)
+        return replace(self.plain_, predictor=self.predictor_)
 
-    def _inputs(self, X: Any, *, fitting: bool) -> Matrix:
+    def _checked(self, X: Any, *, fitting: bool = False) -> Matrix:
         if self.estimator is None:
             return validation.checked_features(self, X, fitting=fitting)
         return validate_data(self, indexable(X), reset=fitting, skip_check_array=True)
@@ -219,12 +175,3 @@ class Classifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.sparse = True
         tags.classifier_tags.multi_label = self.estimator is None and not self.annotators
         return tags
-
-
-def _chances(logits: Floats, multi_label: bool) -> Floats:
-    logits = logits.astype(float)
-    return (expit(logits.clip(-30, 30)) if multi_label else probabilities(logits)).T
-
-
-def _likeliest(chances: Floats, classes: Labels, multi_label: bool) -> Labels:
-    return (chances > 0.5).astype(int) if multi_label else classes[chances.argmax(axis=1)]

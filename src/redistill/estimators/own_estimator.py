@@ -55,6 +55,10 @@ class EstimatorLearner:
                 "such as RandomForestClassifier()."
             )
 
+    @property
+    def is_numeric(self) -> bool:
+        return _as_numbers(self.inputs) is not None
+
     def take(self, rows: Ints) -> Any:
         return _safe_indexing(self.inputs, rows)
 
@@ -93,13 +97,19 @@ def stand_in(inputs: Any) -> Matrix:
 
     Texts, categories and gaps are for the estimator to read, so such rows are only hashed.
     """
+    if (features := _as_numbers(inputs)) is not None:
+        return features
+    dense = inputs.toarray() if sparse.issparse(inputs) else inputs
+    flat = dense.reshape(len(dense), -1) if isinstance(dense, np.ndarray) else dense
+    hashes = pd.util.hash_pandas_object(pd.DataFrame(flat).astype(str), index=False)
+    return hashes.to_numpy().view(np.uint8).reshape(-1, 8).astype(np.float32)
+
+
+def _as_numbers(inputs: Any) -> Matrix | None:
     try:
         features = check_array(inputs, accept_sparse="csr", dtype=[np.float64, np.float32])
     except (ValueError, TypeError):
-        dense = inputs.toarray() if sparse.issparse(inputs) else inputs
-        flat = dense.reshape(len(dense), -1) if isinstance(dense, np.ndarray) else dense
-        hashes = pd.util.hash_pandas_object(pd.DataFrame(flat).astype(str), index=False)
-        return hashes.to_numpy().view(np.uint8).reshape(-1, 8).astype(np.float32)
+        return None
     return sparse.csr_array(features) if sparse.issparse(features) else features
 
 

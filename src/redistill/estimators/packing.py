@@ -13,13 +13,14 @@ import pandas as pd
 from scipy import sparse
 
 from redistill.errors import InputError
-from redistill.estimators.classifier import Classifier, PlainClassifier
+from redistill.estimators.class_model import ClassModel
+from redistill.estimators.classifier import Classifier
 from redistill.estimators.logistic import SelfDistilledLogistic
 from redistill.estimators.regressor import Regressor
 from redistill.estimators.ridge import SelfDistilledRidge
 from redistill.linear.features import Kernel, Predictor, Scaling
 from redistill.linear.lift import Lift
-from redistill.linear.softmax import LinearModel
+from redistill.linear.model import LinearModel
 from redistill.noise.audit import Audit
 from redistill.search.multilabel.record import MultiLabelAudit, MultiLabelSearch
 from redistill.search.regression.columns import Columns
@@ -39,6 +40,7 @@ RECORDS: dict[str, type] = {
     "audit": Audit,
     "blended lift": BlendedLift,
     "checks": Checks,
+    "class model": ClassModel,
     "columns": Columns,
     "estimate": Estimate,
     "kernel": Kernel,
@@ -46,7 +48,6 @@ RECORDS: dict[str, type] = {
     "linear model": LinearModel,
     "multi-label audit": MultiLabelAudit,
     "multi-label summary": MultiLabelSearch,
-    "plain classifier": PlainClassifier,
     "predictor": Predictor,
     "regression summary": RegressionSearch,
     "ridge model": RidgeModel,

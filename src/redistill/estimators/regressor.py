@@ -4,11 +4,15 @@ from dataclasses import replace
 from typing import Any, Self
 
 from numpy.typing import ArrayLike
+from scipy import sparse
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
 from redistill.arrays import Floats
+from redistill.estimators.budget import Costs
 from redistill.estimators.paper_checks import checked_targets
+from redistill.estimators.stored_rows import TrainingRows, answers, in_memory, is_stored
 from redistill.estimators.validation import (
     checked_features,
     checked_groups,
@@ -16,7 +20,9 @@ from redistill.estimators.validation import (
     generator,
     index_of,
 )
+from redistill.linear.devices import checked_device
 from redistill.progress import Progress, silent
+from redistill.search.large.targets import regress_every_row
 from redistill.search.regression import search_regression
 
 
@@ -26,6 +32,9 @@ class Regressor(RegressorMixin, BaseEstimator):
     It tunes a kernel lift, ridge's penalty and the student's xi. Columns need no scaling.
 
     Args:
+        memory: What the fit may allocate, in bytes or as text such as `1GB`. If the rows need
+            more, the search runs on a sample and the rest are read in chunks.
+        device: `cuda` or another of PyTorch's devices, for the sums over those chunks.
         random_state: The seed of the folds and the lift's landmarks.
 
     Attributes:
@@ -35,7 +44,15 @@ class Regressor(RegressorMixin, BaseEstimator):
         search_: What was chosen, and the held-out error at each xi.
     """
 
-    def __init__(self, *, random_state: Any = None) -> None:
+    def __init__(
+        self,
+        *,
+        memory: int | str | None = None,
+        device: str | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.memory = memory
+        self.device = device
         self.random_state = random_state
 
     def fit(
@@ -54,16 +71,31 @@ class Regressor(RegressorMixin, BaseEstimator):
             groups: Rows with one value here are held out together, as copies of a row are.
             progress: Called with a stage's name, its steps done and its steps in all.
         """
-        rows = checked_features(self, X, fitting=True)
-        count = rows.shape[0]
-        result = search_regression(
-            rows,
-            checked_targets(y, count, blanks=True),
-            weights=checked_weights(sample_weight, count),
-            groups=checked_groups(groups, count),
-            rng=generator(self.random_state),
-            progress=progress or silent,
-        )
+        device, rows = checked_device(self.device), TrainingRows.of(self, X)
+        targets = checked_targets(in_memory(y), len(rows), blanks=True)
+        weights = checked_weights(in_memory(sample_weight), len(rows))
+        apart = checked_groups(in_memory(groups), len(rows))
+        rng, progress = generator(self.random_state), progress or silent
+        costs, size = Costs.of_targets(len(rows), rows.width), len(rows)
+        if sparse.issparse(rows.matrix):
+            costs.require_whole(len(rows), self.memory)
+        else:
+            size = costs.searched_rows(len(rows), self.memory)
+        if size < len(rows):
+            result = regress_every_row(
+                rows.store(),
+                targets,
+                size,
+                weights=weights,
+                groups=apart,
+                device=device,
+                rng=rng,
+                progress=progress,
+            )
+        else:
+            result = search_regression(
+                rows.whole(), targets, weights=weights, groups=apart, rng=rng, progress=progress
+            )
         self.model_, self.plain_ = result.ours, result.plain
         self.audit_ = replace(result.audit, index=index_of(X, y))
         self.verdict_, self.search_ = result.verdict, result.search
@@ -71,6 +103,9 @@ class Regressor(RegressorMixin, BaseEstimator):
 
     def predict(self, X: Any) -> Floats:
         """Return the expected true target of each row."""
+        if is_stored(X):
+            check_is_fitted(self)
+            return answers(X, self.n_features_in_, self.model_.predict)
         rows = checked_features(self, X, fitting=False)
         return self.model_.predict(rows)
 

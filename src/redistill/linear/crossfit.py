@@ -12,8 +12,10 @@ from scipy import linalg
 
 from redistill.arrays import Floats
 from redistill.linear.curvature import Spectrum
+from redistill.linear.devices import host, like
+from redistill.linear.model import LinearModel
 from redistill.linear.rows import Rows
-from redistill.linear.softmax import BLOCK, LinearModel
+from redistill.linear.softmax import BLOCK
 
 
 class FoldRidge:
@@ -73,10 +75,10 @@ class FoldRidge:
     def _moments(self, fold: Rows) -> tuple[Floats, Floats]:
         total, gram = np.zeros(fold.width, fold.dtype), np.zeros((fold.width,) * 2, fold.dtype)
         for place, block in fold.blocks(2 * BLOCK):
-            roots = np.sqrt(fold.weights_at(place))
-            centred = (block - self.centre) * roots[:, None]
-            total += roots @ centred
-            gram += centred.T @ centred
+            roots = like(np.sqrt(fold.weights_at(place)), block)
+            centred = (block - like(self.centre, block)) * roots[:, None]
+            total += host(roots @ centred)
+            gram += host(centred.T @ centred)
         return total, gram
 
     def _crossed(self, fold: Rows, targets: Floats) -> Floats:
@@ -85,10 +87,11 @@ class FoldRidge:
         totals = np.zeros(len(targets), fold.dtype)
         for place, block in fold.blocks(BLOCK):
             weighted = targets[:, place] * fold.weights_at(place)
-            products += weighted @ block
+            products += host(like(weighted, block) @ block)
             totals += weighted.sum(axis=1)
         return np.column_stack([products - np.outer(totals, self.centre), totals])
 
 
 def _weighted_sum(rows: Rows) -> Floats:
-    return np.sum([rows.weights_at(place) @ block for place, block in rows.blocks(BLOCK)], axis=0)
+    sums = [like(rows.weights_at(place), block) @ block for place, block in rows.blocks(BLOCK)]
+    return np.sum([host(one) for one in sums], axis=0)

@@ -6,8 +6,9 @@ import numpy as np
 from scipy import linalg, sparse
 
 from redistill.arrays import Floats, Ints, Matrix
+from redistill.linear.devices import is_tensor, like
 from redistill.linear.lift import BLOCK, Lift
-from redistill.linear.softmax import LinearModel
+from redistill.linear.model import LinearModel
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +23,8 @@ class Scaling:
             scaled = sparse.csr_array(features, copy=True)
             scaled.data *= self.factors[scaled.indices]
             return scaled.astype(dtype, copy=False)
+        if is_tensor(features):
+            return ((features - like(self.shift, features)) * like(self.factors, features)).float()
         dense = features.toarray() if sparse.issparse(features) else features
         scaled = dense - self.shift.astype(dense.dtype)
         scaled *= self.factors.astype(dense.dtype)
@@ -45,7 +48,7 @@ class Kernel:
     lift: Lift
 
     def __call__(self, scaled: Matrix) -> Floats:
-        return self.lift(scaled if self.metric is None else scaled @ self.metric)
+        return self.lift(scaled if self.metric is None else scaled @ like(self.metric, scaled))
 
 
 class Lifted:

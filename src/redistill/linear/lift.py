@@ -7,6 +7,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from redistill.arrays import Floats, Matrix
+from redistill.linear.devices import is_tensor, like, namespace
 
 BLOCK = 2048
 JITTER = 1e-4
@@ -15,7 +16,7 @@ JITTER = 1e-4
 def squared_norms(features: Matrix) -> Floats:
     if sparse.issparse(features):
         return np.asarray(features.multiply(features).sum(axis=1)).ravel()
-    return np.einsum("nd,nd->n", features, features)
+    return namespace(features).einsum("nd,nd->n", features, features)
 
 
 def squared_distances(
@@ -29,7 +30,7 @@ def squared_distances(
     distances *= -2
     distances += squared_norms(features)[:, None]
     distances += squared_norms(landmarks) if landmark_norms is None else landmark_norms
-    return np.maximum(distances, 0, out=distances)
+    return namespace(distances).clip(distances, 0, None, out=distances)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,14 +46,20 @@ class Lift:
 
     def __call__(self, features: Matrix) -> Floats:
         """Return the similarities, (n, landmarks)."""
+        if is_tensor(features):
+            return self._similarities(features)
         dtype = np.result_type(features.dtype, self.landmarks.dtype)
         lifted = np.empty((features.shape[0], self.landmarks.shape[0]), dtype)
         for first in range(0, len(lifted), BLOCK):
-            block = squared_distances(features[first : first + BLOCK], self.landmarks, self._norms)
-            block *= -self.gamma
-            # Subnormal similarities would slow every later product many times over.
-            np.exp(np.maximum(block, -30, out=block), out=lifted[first : first + BLOCK])
+            self._similarities(features[first : first + BLOCK], lifted[first : first + BLOCK])
         return lifted
+
+    def _similarities(self, rows: Matrix, out: Floats | None = None) -> Floats:
+        block = squared_distances(rows, like(self.landmarks, rows), like(self._norms, rows))
+        block *= -self.gamma
+        xp = namespace(block)
+        # Subnormal similarities would slow every later product many times over.
+        return xp.exp(xp.clip(block, -30, None, out=block), out=out)
 
     def whitening(self) -> Floats:
         """Return the upper-triangular M for which `lift(x) @ M` has the kernel's geometry."""

@@ -2,14 +2,16 @@
 
 Blocks are class-major, (classes, rows), so that every sum over classes runs along
 contiguous memory. For each loss the gradient in the logits is `probabilities - target`.
+They run on NumPy arrays and on PyTorch tensors alike.
 """
 
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, is_dataclass, replace
+from typing import Any, Protocol
 
 import numpy as np
 
-from redistill.arrays import Floats, Ints
+from redistill.arrays import Floats, Ints, Matrix
+from redistill.linear.devices import is_tensor, like, namespace
 
 
 class Loss(Protocol):
@@ -23,14 +25,23 @@ class Loss(Protocol):
 
 def softmax_in_place(logits: Floats) -> Floats:
     """Turn class-major logits into probabilities, and return each row's log-sum-exp."""
-    top = logits.max(axis=0)
+    xp = namespace(logits)
+    top = xp.amax(logits, axis=0)
     logits -= top
     # Subnormal probabilities would slow every later product many times over.
-    np.maximum(logits, -60, out=logits)
-    np.exp(logits, out=logits)
+    xp.exp(xp.clip(logits, -60, None, out=logits), out=logits)
     total = logits.sum(axis=0)
     logits *= 1 / total
-    return top + np.log(total)
+    return top + xp.log(total)
+
+
+def brought(loss: Any, rows: Matrix) -> Loss:
+    """Return `loss` with its arrays on the device of `rows`."""
+    if not is_tensor(rows):
+        return loss
+    arrays = {n: like(v, rows) for n, v in vars(loss).items() if isinstance(v, np.ndarray)}
+    inner = {n: brought(v, rows) for n, v in vars(loss).items() if is_dataclass(v)}
+    return replace(loss, **arrays, **inner)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +52,7 @@ class HardLabels:
     classes: int
 
     def __call__(self, logits: Floats, place: slice) -> Floats:
-        at = self.labels[place], np.arange(logits.shape[1])
+        at = self.labels[place], namespace(logits).arange(logits.shape[1], device=logits.device)
         own = logits[at]
         losses = softmax_in_place(logits) - own
         logits[at] -= 1
@@ -60,7 +71,7 @@ class SoftTargets:
 
     def __call__(self, logits: Floats, place: slice) -> Floats:
         targets = self.targets[:, place]
-        own = np.einsum("kn,kn->n", logits, targets)
+        own = namespace(logits).einsum("kn,kn->n", logits, targets)
         losses = softmax_in_place(logits) - own
         logits -= targets
         return losses
@@ -97,13 +108,13 @@ class Sigmoids:
         return len(self.log_odds)
 
     def __call__(self, logits: Floats, place: slice) -> Floats:
-        odds = self.log_odds[:, place]
-        if_present, if_absent = np.exp(np.minimum(odds, 0)), np.exp(np.minimum(-odds, 0))
-        ratios = np.exp(logits.clip(-30, 30))
+        odds, xp = self.log_odds[:, place], namespace(logits)
+        if_present, if_absent = xp.exp(odds.clip(max=0)), xp.exp(-odds.clip(min=0))
+        ratios = xp.exp(logits.clip(-30, 30))
         joint = ratios * if_present
         evidence = joint + if_absent
         logits[:] = ratios / (1 + ratios) - joint / evidence
-        return np.log((1 + ratios) / evidence).sum(axis=0)
+        return xp.log((1 + ratios) / evidence).sum(axis=0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,8 +134,12 @@ class Likelihood:
 
     def __call__(self, logits: Floats, place: slice) -> Floats:
         softmax_in_place(logits)
-        joint = np.take(self.table, self.observed[place], axis=1) * logits
-        evidence = np.maximum(joint.sum(axis=0), 1e-35)
+        observed, xp = self.observed[place], namespace(logits)
+        # Indexing would leave NumPy's result in the other memory order.
+        joint = (
+            np.take(self.table, observed, axis=1) if xp is np else self.table[:, observed]
+        ) * logits
+        evidence = joint.sum(axis=0).clip(min=1e-35)
         joint *= 1 / evidence
         logits -= joint
-        return -np.log(evidence)
+        return -xp.log(evidence)

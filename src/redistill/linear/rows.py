@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from redistill.arrays import Floats, Ints, Matrix
+from redistill.linear.devices import host, like, placed
 
 SPARSE_BLOCK = 8192
 
@@ -19,16 +20,16 @@ class Rows:
     and whatever is aligned with the matrix (labels, targets) stays aligned.
     """
 
-    matrix: Matrix  # (n, d), dense or CSR, float32 or float64
+    matrix: Matrix  # (n, d), dense, CSR or a tensor; float32 or float64
     weights: Floats | None
     spans: tuple[tuple[int, int], ...]
 
     @classmethod
-    def of(cls, matrix: Matrix, weights: Floats | None = None) -> "Rows":
-        """Take every row of `matrix`."""
+    def of(cls, matrix: Matrix, weights: Floats | None = None, device: str | None = None) -> "Rows":
+        """Take every row of `matrix`, and keep dense ones on `device` if there is one."""
         if weights is not None:
             weights = np.asarray(weights, dtype=matrix.dtype)
-        return cls(matrix, weights, ((0, matrix.shape[0]),))
+        return cls(placed(matrix, device), weights, ((0, matrix.shape[0]),))
 
     @property
     def width(self) -> int:
@@ -36,7 +37,7 @@ class Rows:
 
     @property
     def dtype(self) -> np.dtype:
-        return self.matrix.dtype
+        return np.dtype(str(self.matrix.dtype).removeprefix("torch."))
 
     @property
     def is_sparse(self) -> bool:
@@ -88,4 +89,4 @@ class Rows:
         if len(places) > most:
             places = places[np.linspace(0, len(places) - 1, most).astype(int)]
         weights = np.ones(len(places), self.dtype) if self.weights is None else self.weights[places]
-        return self.matrix[places], weights / weights.sum()
+        return host(self.matrix[like(places, self.matrix)]), weights / weights.sum()

@@ -41,3 +41,10 @@ class Audit:
         names = ("given", "suggested", "p_wrong", "flagged", "status")
         frame = pd.DataFrame({name: getattr(self, name) for name in names}, index=self.index)
         return frame.iloc[np.argsort(-self.p_wrong, kind="stable")]
+
+
+def statuses(judged: Bools, flagged: Bools, conflicts: Bools, checked: Bools | bool) -> Labels:
+    """Name each row's status. The names are shared objects, which take little room."""
+    cases = [np.broadcast_to(checked, len(judged)), conflicts, ~judged, flagged]
+    names = np.array([CHECKED, CONFLICT, NOT_JUDGED, SUSPECT, OK], object)
+    return names[np.select(cases, np.arange(4, dtype=np.int8), np.int8(4))]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from redistill.arrays import Bools, Floats, Ints, Labels
-from redistill.noise.audit import CHECKED, CONFLICT, NOT_JUDGED, OK, SUSPECT, Audit
+from redistill.noise.audit import Audit, statuses
 from redistill.noise.evidence import BLANK
 
 TOP = 3
@@ -24,6 +24,17 @@ class Judgement:
     top_classes: Ints  # (n, up to 3), likeliest first
     top_probabilities: Floats
 
+    @classmethod
+    def of(
+        cls, given: Ints, p_wrong: Floats, judged: Bools, top: Ints, chances: Floats
+    ) -> "Judgement":
+        """Flag the `judged` rows that are worth a look. A blank is given its likeliest class."""
+        p_wrong, labelled = p_wrong * judged, given != BLANK
+        flagged = p_wrong > flag_threshold(float(p_wrong[labelled].mean()))
+        other = np.where(top[:, 0] == given, top[:, 1], top[:, 0])
+        suggested = np.where(flagged | ~labelled, other, given)
+        return cls(given, suggested, p_wrong, flagged, judged, top, chances)
+
     @property
     def noise_rate(self) -> float:
         """The estimated share of wrong labels, among the rows that have one."""
@@ -38,14 +49,11 @@ class Judgement:
 
     def suggesting(self, rows: Ints, chances: Floats) -> "Judgement":
         """Give unlabelled `rows` the classes that a model's class-major `chances` favour."""
-        suggested, top, sure = (
-            self.suggested.copy(),
-            self.top_classes.copy(),
-            self.top_probabilities.copy(),
+        top, sure = _likeliest(chances)
+        nothing = np.zeros(len(rows), bool)
+        return self.replaced(
+            rows, Judgement(self.given[rows], top[:, 0], 0.0 * nothing, nothing, nothing, top, sure)
         )
-        top[rows], sure[rows] = _likeliest(chances)
-        suggested[rows] = top[rows, 0]
-        return replace(self, suggested=suggested, top_classes=top, top_probabilities=sure)
 
     def spread(self, origin: Ints, given: Ints) -> "Judgement":
         """Repeat each row's judgement wherever `origin` points to it. At −1 there is none."""
@@ -63,21 +71,22 @@ class Judgement:
 
     def settled(self, checked: Ints) -> "Judgement":
         """Defer to each checked label. At −1 there is none."""
-        known = checked >= 0
-        sure = withheld(np.maximum(checked, 0), self.top_classes.shape[1])
-        return Judgement(
-            self.given,
-            np.where(known, checked, self.suggested),
-            np.where(known, (checked != self.given) & (self.given != BLANK), self.p_wrong),
-            self.flagged & ~known,
-            self.judged,
-            np.where(known[:, None], sure.top_classes, self.top_classes),
-            np.where(known[:, None], sure.top_probabilities, self.top_probabilities),
-        )
+        rows = np.flatnonzero(checked != BLANK)
+        sure, given = withheld(checked[rows], self.top_classes.shape[1]), self.given[rows]
+        changed = (sure.given != given) & (given != BLANK)
+        return self.replaced(rows, replace(sure, p_wrong=1.0 * changed, judged=self.judged[rows]))
+
+    def replaced(self, rows: Ints, other: "Judgement") -> "Judgement":
+        """Take `other` as the judgement of `rows`."""
+        if not len(rows):
+            return self
+        fields = {name: values.copy() for name, values in vars(self).items() if name != "given"}
+        for name, values in fields.items():
+            values[rows] = getattr(other, name)
+        return replace(self, **fields)
 
     def audit(self, classes: Labels, conflicts: Bools, checked: Bools | bool = False) -> Audit:
-        cases = [np.broadcast_to(checked, len(conflicts)), conflicts, ~self.judged, self.flagged]
-        status = np.select(cases, [CHECKED, CONFLICT, NOT_JUDGED, SUSPECT], OK)
+        status = statuses(self.judged, self.flagged, conflicts, checked)
         given = classes[self.given]
         if (self.given == BLANK).any():
             given = given.astype(object)
@@ -103,11 +112,8 @@ def judge(chances: Floats, given: Ints, judged: Bools) -> Judgement:
     chances[given, rows] = 0
     # Each form keeps the order of the values at its own end.
     p_wrong = np.where(own < 0.5, 1 - own.astype(float), chances.sum(axis=0, dtype=float))
-    runner_up = chances.argmax(axis=0)
     chances[given, rows] = own
-    flagged = p_wrong > flag_threshold(float(p_wrong.mean()))
-    suggested = np.where(flagged, runner_up, given)
-    return Judgement(given, suggested, p_wrong, flagged, judged, *_likeliest(chances))
+    return Judgement.of(given, p_wrong, judged, *_likeliest(chances))
 
 
 def _likeliest(chances: Floats) -> tuple[Ints, Floats]:
@@ -134,5 +140,8 @@ def flag_threshold(noise_rate: float) -> float:
 def conflicting(identical: Ints, given: Ints) -> Bools:
     """Mark the rows whose input also appears under another label."""
     labelled = given != BLANK
-    pairs = np.unique(np.column_stack([identical, given])[labelled], axis=0)
-    return labelled & (np.bincount(pairs[:, 0], minlength=identical.max() + 1)[identical] > 1)
+    largest = np.full(identical.max() + 1, BLANK, given.dtype)
+    np.maximum.at(largest, identical, given)
+    disputed = np.zeros(len(largest), bool)
+    disputed[identical[labelled & (given < largest[identical])]] = True
+    return labelled & disputed[identical]

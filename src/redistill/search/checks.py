@@ -6,25 +6,23 @@ import numpy as np
 
 from redistill.arrays import Bools, Ints
 from redistill.noise.evidence import BLANK, Evidence
-from redistill.progress import Progress
-from redistill.search.correction import Corrector
+from redistill.search.correction import Corrected
 from redistill.search.findings import Findings
 from redistill.search.problem import Problem
 from redistill.search.summary import Checks, Estimate
 from redistill.search.verdict import FEWEST_ROWS, compare_hits
 
 
-def learn_from_checks(
+def with_checks(
     problem: Problem[Evidence],
     found: Findings,
+    corrected: Corrected,
     trusted: Ints,
     sampled: Bools,
     *,
     balanced: bool,
-    progress: Progress,
 ) -> Findings:
     """`trusted` holds the checked class of each of the caller's rows, or −1."""
-    corrected = Corrector(problem, found).correct(trusted, balanced=balanced, progress=progress)
     judgement, verdict = corrected.judgement.settled(trusted), found.verdict
     labelled = judgement.given != BLANK
     changed = (trusted >= 0) & labelled & (trusted != judgement.given)

@@ -7,7 +7,7 @@ import numpy as np
 
 from redistill.arrays import Floats, Ints
 from redistill.linear.features import Predictor, Scaling
-from redistill.linear.softmax import LinearModel
+from redistill.linear.model import LinearModel
 from redistill.noise.evidence import Evidence
 from redistill.noise.judge import judge
 from redistill.noise.posterior import posterior
@@ -86,7 +86,11 @@ def search(
     predictor = _blended(geometry, models, lifted, chosen.shares, balance) or plain_predictor
     settings: dict[str, float | int | str] = {"penalty": penalty, "xi": XIS[best]}
     if predictor.kernel is not None:
-        settings |= {"landmarks": lifted.kernel.lift.landmarks.shape[0], "gamma": geometry.gamma}
+        settings |= {
+            "landmarks": lifted.kernel.lift.landmarks.shape[0],
+            "gamma": geometry.gamma,
+            "lift_penalty": lifted.penalty,
+        }
     summary = Summary.of(
         blend_in_words(chosen.shares or {PLAIN: 1}),
         settings,

@@ -12,8 +12,8 @@ from scipy.special import expit
 from redistill.arrays import Floats, Ints
 from redistill.linear.crossfit import FoldRidge
 from redistill.linear.features import Kernel, Lifted, Predictor
+from redistill.linear.model import LinearModel
 from redistill.linear.rows import Rows
-from redistill.linear.softmax import LinearModel
 from redistill.noise.blend import fit_blend
 from redistill.noise.evidence import BLANK, Evidence
 from redistill.noise.judge import Judgement, judge

@@ -14,7 +14,14 @@ import numpy as np
 
 from redistill.arrays import Floats, Ints
 from redistill.noise.posterior import probabilities
-from redistill.search.verdict import NEGLIGIBLE_ACCURACY, Z_95, Verdict, decide, mean_and_error
+from redistill.search.verdict import (
+    NEGLIGIBLE_ACCURACY,
+    Z_95,
+    Verdict,
+    compare_hits,
+    decide,
+    mean_and_error,
+)
 
 GRID = 120
 DRAWS = 4000
@@ -63,6 +70,42 @@ def compare_under_flips(
         low, high = (min(low, bare) if bare <= 0 else low), (max(high, bare) if bare >= 0 else high)
     outcome = decide(low, high, rows=len(given), negligible=NEGLIGIBLE_ACCURACY)
     return Verdict(outcome, "given labels", "accuracy", gain, low, high, len(given))
+
+
+def compare_recalls(
+    ours: Floats, plain: Ints, given: Ints, weights: Floats, units: Ints
+) -> Verdict:
+    """Compare by agreement, with `weights` under which every given label counts the same."""
+    hits = 1.0 * (ours.argmax(axis=0) == given), 1.0 * (plain == given)
+    return compare_hits(
+        *hits, basis="given labels", metric="balanced accuracy", weights=weights, groups=units
+    )
+
+
+def compare_held_out(
+    ours: Floats,
+    plain: Ints,
+    given: Ints,
+    flips: Floats,
+    *,
+    weights: Floats,
+    units: Ints,
+    balanced: bool,
+    rng: np.random.Generator,
+) -> Verdict:
+    """Compare on rows that have one label each, under one flip matrix."""
+    if balanced:
+        return compare_recalls(
+            ours, plain, given, weights / np.bincount(given, weights)[given], units
+        )
+    likelihood, credit = flips[:, given], credit_of(flips)[:, given]
+    return compare_under_flips(
+        ours, plain, given, likelihood, credit, weights=weights, units=units, rng=rng
+    )
+
+
+def credit_of(flips: Floats) -> Floats:
+    return np.linalg.pinv(flips.T, rtol=0.02)
 
 
 def _chances_by_case(ours: Floats, plain: Ints, likelihood: Floats) -> Floats:

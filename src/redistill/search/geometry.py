@@ -15,8 +15,8 @@ from redistill.arrays import Floats, Ints, Matrix
 from redistill.linear.crossfit import FoldRidge
 from redistill.linear.features import Kernel, Lifted, Scaling
 from redistill.linear.lift import Lift
+from redistill.linear.model import LinearModel
 from redistill.linear.rows import Rows
-from redistill.linear.softmax import LinearModel
 from redistill.search.climb import descend
 from redistill.search.problem import Problem
 

@@ -8,8 +8,9 @@ from redistill.arrays import Bools, Ints
 from redistill.noise.evidence import BLANK, Evidence
 from redistill.noise.posterior import probabilities
 from redistill.progress import Progress
-from redistill.search.checks import learn_from_checks
+from redistill.search.checks import with_checks
 from redistill.search.classification import search
+from redistill.search.correction import Corrector
 from redistill.search.findings import Findings
 from redistill.search.own_model import Learner, search_with
 from redistill.search.problem import Problem
@@ -34,9 +35,11 @@ def fit_one_class(
     else:
         found = search_with(learner, problem, given, balanced=balanced, rng=rng, progress=progress)
     if (trusted != BLANK).any():
-        found = learn_from_checks(
-            problem, found, trusted, sampled, balanced=balanced, progress=progress
-        )
+        seen = problem
+        if learner is not None and not learner.is_numeric:  # Its opinion is all that we can read.
+            seen = replace(problem, features=found.logits.T, order=np.arange(len(problem)))
+        corrected = Corrector(seen, found).correct(trusted, balanced=balanced, progress=progress)
+        found = with_checks(problem, found, corrected, trusted, sampled, balanced=balanced)
     judgement, blank = found.judgement, np.flatnonzero((given == BLANK) & (trusted == BLANK))
     for first in range(0, len(blank), BLOCK):
         rows = blank[first : first + BLOCK]

@@ -8,7 +8,7 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 
 from redistill.arrays import Floats, Ints
-from redistill.linear.softmax import LinearModel
+from redistill.linear.model import LinearModel
 from redistill.noise.evidence import Evidence, SingleLabels
 from redistill.noise.judge import judge
 from redistill.progress import Progress
@@ -30,6 +30,11 @@ Fitted: TypeAlias = Callable[[Any], Floats]  # From inputs to class-major probab
 
 class Learner(Protocol):
     """The caller's model and inputs. Rows are numbered as the caller's."""
+
+    @property
+    def is_numeric(self) -> bool:
+        """Whether the problem's features are the inputs, and not just hashes of them."""
+        ...
 
     def take(self, rows: Ints) -> Any: ...
 

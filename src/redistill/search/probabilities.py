@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from redistill.arrays import Floats, Ints
-from redistill.linear.softmax import LinearModel
+from redistill.linear.model import LinearModel
 from redistill.noise.evidence import Evidence
 from redistill.search.reader import Reader, Scores
 
 FLOOR = 0.05  # Shared between the classes. Forests and neighbours give exact zeros.
 FEWEST_CLOSE_CALLS = 30
-TOO_GOOD = 0.9
+TOO_GOOD = 0.95
 
 
 def with_logs(chances: Floats) -> Floats:
@@ -41,9 +41,7 @@ def looks_fitted(chances: Floats, given: Ints) -> bool:
     runner_up, best = np.partition(chances, -2, axis=0)[-2:]
     close = np.argsort(best - runner_up)[: max(len(given) // 10, FEWEST_CLOSE_CALLS)]
     agrees = chances[:, close].argmax(axis=0) == given[close]
-    return len(close) >= FEWEST_CLOSE_CALLS and bool(
-        agrees.mean() > max(TOO_GOOD, best[close].mean()) - 1e-9
-    )
+    return len(close) >= FEWEST_CLOSE_CALLS and bool(agrees.mean() > TOO_GOOD)
 
 
 def _picking(classes: int, first: int) -> LinearModel:

@@ -8,8 +8,9 @@ from redistill.arrays import Floats, Ints
 from redistill.linear.curvature import Spectrum
 from redistill.linear.features import Scaling
 from redistill.linear.losses import HardLabels, Likelihood, Loss, SoftTargets
+from redistill.linear.model import LinearModel
 from redistill.linear.rows import Rows
-from redistill.linear.softmax import BLOCK, LinearModel, fit_softmax
+from redistill.linear.softmax import BLOCK, fit_softmax
 from redistill.noise.evidence import Evidence, Flips, SingleLabels
 from redistill.noise.posterior import probabilities
 from redistill.search.problem import Problem, Split
@@ -39,7 +40,7 @@ class Probes:
 
     def __init__(self, problem: Problem[Evidence], scaling: Scaling, emphasis: Floats) -> None:
         self.problem, self.splits = problem, problem.splits()
-        self.rows = Rows.of(scaling.take(problem.features, problem.order), emphasis)
+        self.rows = Rows.of(scaling.take(problem.features, problem.order), emphasis, problem.device)
         self.spectrum = Spectrum.of(self.rows)
         self.labels = HardLabels(problem.labels, problem.classes)
         held = slice(0, self.splits[-1].stop)

@@ -51,6 +51,7 @@ class Problem(Generic[Observed]):
     identical: Ints  # Equal for rows with the same input.
     units: Ints  # Equal for rows that must be held out together.
     bounds: tuple[int, ...]  # Fold f is the rows from bounds[f] to bounds[f + 1].
+    device: str | None = None  # Where the solvers are to keep these rows.
 
     @classmethod
     def of(
@@ -61,6 +62,7 @@ class Problem(Generic[Observed]):
         *,
         weights: Floats | None = None,
         groups: Ints | None = None,
+        device: str | None = None,
     ) -> "Problem[Observed]":
         labels = evidence.given
         weights = np.ones(len(labels)) if weights is None else weights
@@ -94,6 +96,7 @@ class Problem(Generic[Observed]):
             identical[by_fold],
             units[by_fold],
             (0, *np.bincount(folds).cumsum().tolist()),
+            device,
         )
 
     def __len__(self) -> int:

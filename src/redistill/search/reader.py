@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from redistill.arrays import Floats, Ints
-from redistill.linear.softmax import LinearModel
+from redistill.linear.model import LinearModel
 from redistill.noise.blend import fit_blend
 from redistill.noise.evidence import Evidence, Flips
 from redistill.noise.posterior import posterior

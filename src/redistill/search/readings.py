@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from redistill.arrays import Floats
-from redistill.linear.softmax import LinearModel
+from redistill.linear.model import LinearModel
 
 COVARIANCE_SHRINKAGE = 0.1
 

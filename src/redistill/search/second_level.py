@@ -13,8 +13,9 @@ import numpy as np
 from redistill.arrays import Floats, Ints
 from redistill.linear.curvature import Spectrum
 from redistill.linear.losses import Shifted, SoftTargets
+from redistill.linear.model import LinearModel
 from redistill.linear.rows import Rows
-from redistill.linear.softmax import BLOCK, LinearModel, fit_softmax
+from redistill.linear.softmax import BLOCK, fit_softmax
 from redistill.noise.blend import Blend, fit_blend
 from redistill.noise.evidence import Flips
 from redistill.noise.posterior import probabilities

@@ -1,15 +1,15 @@
 """Blending the candidates on held-out rows, and judging the blend against the plain model."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from redistill.arrays import Floats, Ints
 from redistill.noise.blend import fit_blend
 from redistill.noise.evidence import Evidence, Flips
-from redistill.search.gain import compare_under_flips
+from redistill.search.gain import compare_recalls, compare_under_flips, credit_of
 from redistill.search.problem import Problem
-from redistill.search.verdict import Verdict, compare_hits
+from redistill.search.verdict import Verdict
 
 LEAST_SHARE = 0.03  # Of the blend. A candidate with less is not worth a final fit.
 
@@ -52,29 +52,17 @@ def select(
     for half in (0, 1):
         rows, others = np.flatnonzero(halves == half), np.flatnonzero(halves != half)
         ours[:, rows] = np.tensordot(shares_on(others), members[..., rows], 1)
+    credit = np.hstack([credit_of(flips.matrix)[:, given[one.held]] for one, flips in parts])
     if balance is None:
-        credit = np.hstack(
-            [np.linalg.pinv(flips.matrix.T, rtol=0.02)[:, given[one.held]] for one, flips in parts]
-        )
         verdict = compare_under_flips(
             ours, plain, given, likelihood, credit, weights=weights, units=units, rng=rng
         )
     else:
         ours += balance[:, None]
-        verdict = compare_hits(
-            1.0 * (ours.argmax(axis=0) == given),
-            1.0 * (plain == given),
-            basis="given labels",
-            metric="balanced accuracy",
-            weights=problem.balanced_weights()[held],
-            groups=units,
-        )
+        verdict = compare_recalls(ours, plain, given, problem.balanced_weights()[held], units)
     shares = shares_on(np.arange(len(given)))
-    # The blend is the better bet until it trails by more than a standard error.
-    if verdict.gain < -(verdict.high - verdict.gain) / 2 or not shares.any():
-        return Selection(
-            {}, plain, replace(verdict, outcome="no difference", gain=0, low=0, high=0)
-        )
+    if verdict.trails or not shares.any():
+        return Selection({}, plain, verdict.conceded())
     sizes = shares * members.std(axis=1).mean(axis=1)
     kept = zip(candidates, shares.tolist(), sizes >= LEAST_SHARE * sizes.sum(), strict=True)
     return Selection({name: share for name, share, big in kept if big}, ours.argmax(0), verdict)

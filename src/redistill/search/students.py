@@ -9,8 +9,9 @@ from redistill.linear.crossfit import FoldRidge
 from redistill.linear.curvature import Spectrum
 from redistill.linear.features import Kernel, Lifted
 from redistill.linear.losses import Loss, SoftTargets
+from redistill.linear.model import LinearModel
 from redistill.linear.rows import Rows
-from redistill.linear.softmax import BLOCK, LinearModel, fit_softmax
+from redistill.linear.softmax import BLOCK, fit_softmax
 from redistill.noise.evidence import Evidence, Flips
 from redistill.progress import Progress
 from redistill.search.geometry import Geometry, landmarks_of
@@ -33,6 +34,7 @@ class LiftedFits:
     kernel: Kernel
     models: dict[str, LinearModel]  # Of the kernel's output, fitted to all rows.
     held_out: dict[str, Floats]  # Logits for the splits' held rows, from fits that never saw them.
+    penalty: float  # The students', on the summed loss.
     logits: Floats  # The teacher's, held out, for every row.
     flips: Flips
     split_flips: list[Flips]  # As estimated without each split's held rows.
@@ -46,7 +48,8 @@ def fit_lifted(
     around = Neighbourhood.of(problem, geometry)
     order = problem.order if around is None else around.order
     lifted = Lifted(kernel, geometry.scaling, problem.features, order)
-    everyone = Rows.of(lifted, np.pad(problem.weights, (0, len(order) - len(problem)), "mean"))
+    weights = np.pad(problem.weights, (0, len(order) - len(problem)), constant_values=1)
+    everyone = Rows.of(lifted, weights, problem.device)
     rows = everyone.within(0, len(problem))
     ridge = FoldRidge(rows, problem.bounds)
     penalty = choose_penalty(problem, ridge)
@@ -84,6 +87,7 @@ def fit_lifted(
         kernel,
         {name: lifted.on_similarities(model) for name, model in models.items()},
         dict(zip(models, np.concatenate(held, axis=2), strict=True)),
+        STUDENT_PENALTY * teacher.penalty,
         teacher.reading.logits,
         teacher.reading.flips,
         flips,

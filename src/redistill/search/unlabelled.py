@@ -8,8 +8,9 @@ from scipy import sparse
 
 from redistill.arrays import Floats, Ints
 from redistill.linear.lift import squared_distances, squared_norms
+from redistill.linear.model import LinearModel
 from redistill.linear.rows import Rows
-from redistill.linear.softmax import BLOCK, LinearModel
+from redistill.linear.softmax import BLOCK
 from redistill.search.geometry import Geometry
 from redistill.search.problem import Problem, Split
 

@@ -1,6 +1,6 @@
 """Whether our model beat the plain one, with an interval and in plain words."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -86,6 +86,15 @@ class Verdict:
             "It cannot see errors that follow from the input, such as a rule that is wrong "
             "the same way each time."
         )
+
+    @property
+    def trails(self) -> bool:
+        """Whether ours is behind by more than a standard error. Until then it is the better bet."""
+        return self.gain < -(self.high - self.gain) / 2
+
+    def conceded(self) -> "Verdict":
+        """Return the verdict when the plain model is the one that is kept."""
+        return replace(self, outcome="no difference", gain=0, low=0, high=0)
 
     def __str__(self) -> str:
         return f"{self.finding} {self.caveat}"

@@ -8,8 +8,9 @@ import numpy as np
 from redistill.arrays import Floats
 from redistill.linear.curvature import Spectrum
 from redistill.linear.losses import Sigmoids
+from redistill.linear.model import LinearModel
 from redistill.linear.rows import Rows
-from redistill.linear.softmax import BLOCK, LinearModel, fit_softmax
+from redistill.linear.softmax import BLOCK, fit_softmax
 from redistill.noise.label_sets import LabelSets
 from redistill.search.climb import descend
 from redistill.search.problem import Problem, Split

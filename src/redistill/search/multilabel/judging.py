@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from redistill.arrays import Bools, Floats, Labels
-from redistill.noise.audit import CHECKED, CONFLICT, NOT_JUDGED, OK, SUSPECT
+from redistill.noise.audit import statuses
 from redistill.noise.evidence import BLANK
 from redistill.noise.judge import conflicting
 from redistill.noise.label_sets import LabelSets
@@ -47,11 +47,7 @@ def judge_label_sets(
         suggested.T.astype(np.int8),
         1 - np.prod(1 - by_label, axis=0),
         flagged,
-        np.select(
-            [sets.is_checked, conflicts, ~judged, flagged],
-            [CHECKED, CONFLICT, NOT_JUDGED, SUSPECT],
-            OK,
-        ),
+        statuses(judged, flagged, conflicts, sets.is_checked),
         p_wrong_by_label=by_label.T,
         classes=classes,
     )

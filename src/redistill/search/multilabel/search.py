@@ -9,8 +9,8 @@ from redistill.linear.crossfit import FoldRidge
 from redistill.linear.curvature import Spectrum
 from redistill.linear.features import Lifted, Predictor
 from redistill.linear.losses import Sigmoids
+from redistill.linear.model import LinearModel
 from redistill.linear.rows import Rows
-from redistill.linear.softmax import LinearModel
 from redistill.noise.label_sets import LabelSets
 from redistill.noise.rates import SURE, Rates, fit_rates
 from redistill.progress import Progress
@@ -47,7 +47,9 @@ class Found:
 def search_label_sets(problem: Problem[LabelSets], progress: Progress) -> Found:
     progress(STAGE, 0, 4)
     geometry = Geometry(scalings_of(problem)[-1]) if problem.is_tiny else choose_geometry(problem)
-    scaled = Rows.of(geometry.scaling.take(problem.features, problem.order), problem.weights)
+    scaled = Rows.of(
+        geometry.scaling.take(problem.features, problem.order), problem.weights, problem.device
+    )
     linear = Family(problem, scaled, Spectrum.of(scaled))
     as_given = Sigmoids(SURE * (2 * problem.targets() - 1))
 
@@ -61,7 +63,10 @@ def search_label_sets(problem: Problem[LabelSets], progress: Progress) -> Found:
         return plain_only()
     kernel = geometry.kernel(problem.features, landmarks_of(problem))
     lifted = Lifted(kernel, geometry.scaling, problem.features, problem.order)
-    ridge, folds = FoldRidge(Rows.of(lifted, problem.weights), problem.bounds), problem.whole.folds
+    ridge, folds = (
+        FoldRidge(Rows.of(lifted, problem.weights, problem.device), problem.bounds),
+        problem.whole.folds,
+    )
     teacher = Scores(*ridge.fit(problem.targets(), choose_penalty(problem, ridge), folds, folds))
     if not has_signal(problem, teacher.held_out):
         return plain_only()
@@ -97,15 +102,14 @@ def search_label_sets(problem: Problem[LabelSets], progress: Progress) -> Found:
     found = Found(
         kept,
         kept,
-        replace(verdict, outcome="no difference", gain=0, low=0, high=0),
+        verdict.conceded(),
         f"the {PLAIN}",
         {"penalty": penalty},
         rates.logits(members),
         plain.held_out,
         plain.held_out,
     )
-    # The blend is the better bet until it trails by more than a standard error.
-    if verdict.gain < -(verdict.high - verdict.gain) / 2 or not rates.shares.any():
+    if verdict.trails or not rates.shares.any():
         return found
     straight, *curved = _weighted(rates, [candidate.model for candidate in candidates.values()])
     sizes = zip(candidates, (rates.shares * members.std(axis=2)).mean(axis=1), strict=True)

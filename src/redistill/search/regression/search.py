@@ -8,7 +8,7 @@ import numpy as np
 
 from redistill.arrays import Bools, Floats, Ints, Matrix
 from redistill.errors import InputError
-from redistill.noise.audit import CONFLICT, NOT_JUDGED, OK, SUSPECT, Audit
+from redistill.noise.audit import Audit, statuses
 from redistill.progress import Progress
 from redistill.search.duplicates import identical_rows
 from redistill.search.folds import assign_folds
@@ -59,10 +59,7 @@ def search_regression(
 
     A row whose target is NaN is treated as one of no weight.
     """
-    labelled = ~np.isnan(targets)
-    weights = labelled * (1.0 if weights is None else weights)
-    if not weights.any():
-        raise InputError("y is NaN or None in every row that has weight. Give some rows a target.")
+    weights, labelled = weights_of_targets(targets, weights), ~np.isnan(targets)
     sample, places = _sample(rows, np.nan_to_num(targets), weights, groups, rng)
     places[~labelled] = -1
     verdict = _verdict(sample, rng, partial(progress, "Comparing with plain ridge"))
@@ -72,8 +69,16 @@ def search_regression(
     if (places < 0).any():
         suggested[places < 0] = fit.ours.predict(rows[places < 0])
     p_wrong = np.where(places >= 0, fit.best.errors.p_wrong[places], 0.0)
-    audit = _audit(rows, targets, suggested, p_wrong, judged)
+    audit = audit_targets(identical_rows(rows), targets, suggested, p_wrong, judged)
     return RegressionResult(fit.ours, fit.plain, audit, verdict, _record(fit, sample))
+
+
+def weights_of_targets(targets: Floats, weights: Floats | None) -> Floats:
+    """Give a row with no target no weight."""
+    weights = ~np.isnan(targets) * (1.0 if weights is None else weights)
+    if not weights.any():
+        raise InputError("y is NaN or None in every row that has weight. Give some rows a target.")
+    return weights
 
 
 def _sample(
@@ -107,10 +112,7 @@ def _sample(
 def _verdict(
     sample: Sample, rng: np.random.Generator, progress: Callable[[int, int], None]
 ) -> Verdict:
-    """Compare the two models on held-out rows, less those that both miss grossly.
-
-    With those rows in, the model that bends towards gross errors would be paid for it.
-    """
+    """Hold out as many folds as it takes to compare the two models."""
     count = len(sample.targets)
     if count < FEWEST_ROWS or sample.units.max() + 1 < FEWEST_UNITS:
         return Verdict("cannot tell", "given labels", "RMSE", 0.0, 0.0, 0.0, 0)
@@ -127,21 +129,28 @@ def _verdict(
         predicted[:, folds == fold] = fit.ours.predict(unseen), fit.plain.predict(unseen)
     scored = folds < needed
     held, predicted = sample.where(scored), predicted[:, scored]
-    cells = Cells.of(held.targets)
-    doubts = [find_gross_errors(cells, one, held.weights).p_wrong for one in predicted]
-    doubt = np.min(doubts, axis=0)
-    fair = doubt <= max(0.5, float(np.median(doubt)))
-    verdict = compare_errors(
-        held.targets[fair],
-        *predicted[:, fair],
-        basis="given labels",
-        weights=held.weights[fair],
-        groups=held.units[fair],
-    )
+    verdict = fair_comparison(held.targets, predicted, held.weights, held.units)
     signal = has_signal(
         held.targets, predicted[0], folds=folds[scored], weights=held.weights, groups=held.units
     )
     return verdict if signal else replace(verdict, outcome="cannot tell", signal=False)
+
+
+def fair_comparison(targets: Floats, predicted: Floats, weights: Floats, units: Ints) -> Verdict:
+    """Compare our and the plain model's predictions, less the rows that both miss grossly.
+
+    With those rows in, the model that bends towards gross errors would be paid for it.
+    """
+    cells = Cells.of(targets)
+    doubt = np.min([find_gross_errors(cells, one, weights).p_wrong for one in predicted], axis=0)
+    fair = doubt <= max(0.5, float(np.median(doubt)))
+    return compare_errors(
+        targets[fair],
+        *predicted[:, fair],
+        basis="given labels",
+        weights=weights[fair],
+        groups=units[fair],
+    )
 
 
 def _folds_needed(folds: Ints, units: Ints) -> int:
@@ -150,16 +159,18 @@ def _folds_needed(folds: Ints, units: Ints) -> int:
     return min(1 + int(np.sum((rows < ENOUGH_ROWS) | (draws < ENOUGH_UNITS))), len(rows))
 
 
-def _audit(
-    rows: Matrix, targets: Floats, suggested: Floats, p_wrong: Floats, judged: Bools
+def audit_targets(
+    inputs: Ints, targets: Floats, suggested: Floats, p_wrong: Floats, judged: Bools
 ) -> Audit:
-    """Repeated measurements always differ a little, so only a flagged one is a conflict."""
+    """Repeated measurements always differ a little, so only a flagged one is a conflict.
+
+    `inputs` is equal for rows with the same input.
+    """
     flagged = judged & (p_wrong > 0.5)
-    inputs = identical_rows(rows)
     largest = np.full(len(targets), np.nan)
     np.fmax.at(largest, inputs, targets)
     disputed = np.bincount(inputs, targets < largest[inputs])[inputs] > 0
-    status = np.select([~judged, flagged & disputed, flagged], [NOT_JUDGED, CONFLICT, SUSPECT], OK)
+    status = statuses(judged, flagged, flagged & disputed, False)
     return Audit(targets.copy(), suggested, p_wrong, flagged, status)
 
 

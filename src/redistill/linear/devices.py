@@ -1,0 +1,75 @@
+"""Rows as NumPy arrays or as PyTorch tensors. Models and results are always NumPy's.
+
+Code that serves both takes its functions from `namespace`, and brings its other arrays to the
+rows with `like`.
+"""
+
+import sys
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from redistill.arrays import Matrix
+from redistill.errors import InputError
+
+THROUGH_TORCH = "torch:"  # Before "cpu", which alone means NumPy.
+BLOCK = 16_384  # Rows at a time. A GPU idles on fewer.
+
+
+def checked_device(device: Any) -> str | None:
+    """Return PyTorch's name for a device that is present, or None for NumPy."""
+    if device is None or str(device) == "cpu":
+        return None
+    name = str(device).removeprefix(THROUGH_TORCH)
+    try:
+        import torch
+    except ImportError as error:
+        raise InputError(
+            f"The device {device!r} needs PyTorch. Install the `deep` extra, or leave it out."
+        ) from error
+    try:
+        torch.zeros(1, device=name).cpu()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise InputError(
+            f"The device {device!r} is not available to PyTorch {torch.__version__} here. "
+            "Name one that is, such as cpu, or install a PyTorch built for it."
+        ) from error
+    return name
+
+
+def is_tensor(values: Any) -> bool:
+    return "torch" in sys.modules and isinstance(values, sys.modules["torch"].Tensor)
+
+
+def namespace(values: Any) -> Any:
+    return sys.modules["torch"] if is_tensor(values) else np
+
+
+def placed(matrix: Matrix, device: str | None) -> Matrix:
+    """Copy dense rows to `device`, if there is one."""
+    if device is None or sparse.issparse(matrix):
+        return matrix
+    import torch
+
+    return torch.as_tensor(np.require(matrix[:], requirements="CW"), device=device)
+
+
+def has_room(device: str, size: int) -> bool:
+    """Whether `size` bytes would leave a GPU half of its free memory to work in."""
+    import torch
+
+    return not device.startswith("cuda") or 2 * size < torch.cuda.mem_get_info(device)[0]
+
+
+def like(values: Any, rows: Matrix) -> Any:
+    """Bring `values` to the device of `rows` and, if that is PyTorch's, to their precision."""
+    if not is_tensor(rows) or is_tensor(values):
+        return values
+    values = np.require(values, requirements="CW")
+    dtype = rows.dtype if values.dtype.kind == "f" else None
+    return namespace(rows).as_tensor(values, dtype=dtype, device=rows.device)
+
+
+def host(values: Any) -> Any:
+    return values.cpu().numpy() if is_tensor(values) else values

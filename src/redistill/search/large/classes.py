@@ -1,0 +1,260 @@
+"""A classifier of every row: the search on a sample, then a noise-aware teacher on them all.
+
+One teacher is fitted to each half of the rows, to judge the other half. Their mean starts the
+fit to both.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from redistill.arrays import Bools, Floats, Ints
+from redistill.linear.features import Predictor
+from redistill.linear.store import Store
+from redistill.noise.evidence import BLANK, Evidence, SingleLabels
+from redistill.noise.flips import estimate_flips
+from redistill.noise.judge import Judgement
+from redistill.progress import Progress
+from redistill.search.checks import with_checks
+from redistill.search.classification import AWARE, PLAIN, search
+from redistill.search.correction import Corrected, Corrector
+from redistill.search.findings import Findings, Scorer
+from redistill.search.gain import compare_held_out
+from redistill.search.large.every_row import Family
+from redistill.search.large.passes import Judge, held_out_logits, notes_for
+from redistill.search.large.survey import Survey, take
+from redistill.search.probes import AWARE_PENALTY
+from redistill.search.problem import FEWEST_ROWS_OF_CLASS, Problem
+
+STAGE = "Fitting every row"
+STEPS = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Labelled:
+    """What is known of every row."""
+
+    evidence: SingleLabels  # With checked labels in the place of blanks.
+    given: Ints
+    trusted: Ints
+    sampled: Bools
+    weights: Floats
+    groups: Ints | None
+
+
+def fit_every_row(
+    store: Store,
+    rows: Labelled,
+    sample_size: int,
+    *,
+    balanced: bool,
+    device: str | None,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> tuple[Findings, Ints]:
+    """Return the findings, whose `logits` are of the sample, and numbers equal for equal rows."""
+    progress("Reading rows", 0, 2)
+    usable, classes = (rows.weights > 0) & (rows.evidence.given != BLANK), rows.evidence.classes
+    survey = Survey.of(
+        store, usable, sample_size, rng, groups=rows.groups, needed=rows.trusted != BLANK
+    )
+    progress("Reading rows", 1, 2)
+    some = survey.searched
+    problem: Problem[Evidence] = Problem.of(
+        take(store, some),
+        rows.evidence.take(some),
+        rng,
+        weights=rows.weights[some],
+        groups=None if rows.groups is None else rows.groups[some],
+        device=device,
+    )
+    progress("Reading rows", 2, 2)
+    found = search(problem, rows.given[some], balanced=balanced, rng=rng, progress=progress)
+    corrected = None
+    if (rows.trusted[some] != BLANK).any():
+        corrected = Corrector(problem, found).correct(
+            rows.trusted[some], balanced=balanced, progress=progress
+        )
+
+    unseen = take(store, survey.compared)
+    store.keep(notes_for(rows.given, rows.trusted, rows.weights, survey.halves, classes), device)
+    fits = _Fits(store, problem, survey, np.bincount(survey.halves[usable], minlength=2), progress)
+    whole, teachers, flips = found, [found.predictor] * 2, found.flips.matrix
+    # If the search had every labelled row, its model is already of them all.
+    if len(some) < usable.sum():
+        whole, teachers, flips = fits.extend(found, rows, unseen, balanced=balanced, rng=rng)
+    if corrected is not None:
+        whole, teachers, flips = fits.checked(
+            whole, found, corrected, rows, teachers, flips, balanced
+        )
+    progress(STAGE, STEPS - 1, STEPS)
+    judgement = _judged(store, rows, Judge(teachers, whole.predictor, flips), whole)
+    if teachers[0] is teachers[1]:  # It has seen the sample, whose own audit is held out.
+        judgement = judgement.replaced(some, whole.judgement)
+    progress(STAGE, STEPS, STEPS)
+    summary = replace(whole.summary.rejudged(judgement), flips=flips.astype(float))
+    if summary.checks and summary.checks.noise_rate:
+        summary = replace(summary, noise_rate=summary.checks.noise_rate.value)
+    return replace(whole, judgement=judgement, summary=summary), survey.identical
+
+
+@dataclass(frozen=True, eq=False)
+class _Fits:
+    store: Store
+    problem: Problem[Evidence]
+    survey: Survey
+    counts: Ints  # Of each half's usable rows.
+    progress: Progress
+
+    @property
+    def halves(self) -> Ints:
+        """The half of each of the problem's rows."""
+        return self.survey.halves[self.survey.searched][self.problem.order]
+
+    def extend(
+        self,
+        found: Findings,
+        rows: Labelled,
+        unseen: Floats,
+        *,
+        balanced: bool,
+        rng: np.random.Generator,
+    ) -> tuple[Findings, list[Scorer], Floats]:
+        """Return the findings for every row, each half's teacher, and the flips."""
+        problem, store, total = self.problem, self.store, int(self.counts.sum())
+        assert found.geometry is not None
+        sizes = np.bincount(problem.labels, problem.weights, problem.classes) + 1e-3
+        emphasis = (sizes.mean() / np.maximum(sizes, 1)).astype(np.float32) if balanced else None
+        penalty = float(found.summary.settings["penalty"])
+        family = Family(problem, found.geometry.scaling, None, penalty, None, emphasis)
+        self.progress(STAGE, 0, STEPS)
+        half = family.on_store(
+            store, family.on_sample(self.halves == 0), half=0, count=self.counts[0]
+        ).model
+        self.progress(STAGE, 1, STEPS)
+        plain_of_half = family.predictor(half)
+        plain = family.predictor(family.on_store(store, half, half=None, count=total).model)
+        if not found.verdict.signal:
+            return replace(found, predictor=plain, plain=plain), [plain] * 2, found.flips.matrix
+
+        family, models = _family(problem, found, rng), []
+        for at, count in enumerate(self.counts):
+            self.progress(STAGE, 2 + at, STEPS)
+            models.append(
+                family.on_store(
+                    store, family.on_sample(self.halves == at), half=at, count=count
+                ).model
+            )
+        self.progress(STAGE, 4, STEPS)
+        teachers: list[Scorer] = [family.predictor(model) for model in models]
+        logits = self._logits(teachers)
+        flips = estimate_flips(logits, problem.labels, problem.weights)
+        solution = family.on_store(store, (models[0] + models[1]) * 0.5, half=None, count=total)
+
+        compared = self.survey.compared
+        verdict = found.verdict
+        if len(compared):
+            verdict = compare_held_out(
+                family.predictor(models[0], found.balance).logits(unseen),
+                plain_of_half.logits(unseen).argmax(axis=0),
+                rows.given[compared],
+                found.flips.matrix,
+                weights=rows.weights[compared],
+                units=self.survey.units(compared, rows.groups),
+                balanced=balanced,
+                rng=rng,
+            )
+        kind = AWARE if family.kernel is None else f"{AWARE} on a kernel lift"
+        predictor = family.predictor(solution.model, found.balance)
+        # It is the better bet until it trails by more than a standard error.
+        if verdict.trails:
+            kind, predictor, verdict = PLAIN, plain, verdict.conceded()
+        settings = {
+            "penalty": penalty,
+            "searched_rows": len(problem),
+            "objective": solution.objective,
+        }
+        summary = replace(
+            found.summary, method=f"the {kind}, fitted to every row", settings=settings
+        )
+        whole = replace(
+            found, predictor=predictor, plain=plain, verdict=verdict, summary=summary, logits=logits
+        )
+        return whole, teachers, flips
+
+    def checked(
+        self,
+        whole: Findings,
+        found: Findings,
+        corrected: Corrected,
+        rows: Labelled,
+        teachers: list[Scorer],
+        flips: Floats,
+        balanced: bool,
+    ) -> tuple[Findings, list[Scorer], Floats]:
+        """Keep the sample's corrected model only if it foresaw more checks than that of all rows.
+
+        More rows with the same consistent errors are worth less than a correction of them.
+        """
+        trusted, sampled = (one[self.survey.searched] for one in (rows.trusted, rows.sampled))
+        known = np.flatnonzero(trusted != BLANK)
+        hits = [
+            (one.predicted[self.problem.origin[known]] == trusted[known]).sum()
+            for one in (corrected, whole)
+        ]
+        if corrected.predictor is not found.predictor and (whole is found or hits[0] > hits[1]):
+            whole, teachers = replace(found, plain=whole.plain), [corrected.predictor] * 2
+            flips = estimate_flips(
+                self._logits(teachers), self.problem.labels, self.problem.weights
+            )
+        else:
+            corrected = Corrected(whole.predictor, corrected.judgement, whole.predicted)
+        return (
+            with_checks(self.problem, whole, corrected, trusted, sampled, balanced=balanced),
+            teachers,
+            flips,
+        )
+
+    def _logits(self, teachers: list[Scorer]) -> Floats:
+        problem, halves = self.problem, self.survey.halves[self.survey.searched]
+        return held_out_logits(teachers, problem.features, halves, problem.classes)[
+            :, problem.order
+        ]
+
+
+def _family(problem: Problem[Evidence], found: Findings, rng: np.random.Generator) -> Family:
+    """Lift the rows only if that clearly helps on the sample, since a pass then costs far more."""
+    assert isinstance(found.predictor, Predictor)
+    settings, flips, kernel = found.summary.settings, found.flips.matrix, found.predictor.kernel
+    straight = Family(
+        problem, found.predictor.scaling, None, AWARE_PENALTY * float(settings["penalty"]), flips
+    )
+    if kernel is None:
+        return straight
+    held = slice(0, problem.splits()[-1].stop)
+    if held.stop == len(problem):
+        held = problem.splits()[0].held
+    lifted = replace(straight, kernel=kernel, penalty=float(settings["lift_penalty"]))
+    ours, other = (
+        one.sample_logits(one.on_sample(slice(held.stop, None)), held) for one in (lifted, straight)
+    )
+    verdict = compare_held_out(
+        ours,
+        other.argmax(axis=0),
+        problem.labels[held],
+        flips,
+        weights=problem.weights[held],
+        units=problem.units[held],
+        balanced=False,
+        rng=rng,
+    )
+    return lifted if verdict.outcome == "helped" else straight
+
+
+def _judged(store: Store, rows: Labelled, job: Judge, found: Findings) -> Judgement:
+    p_wrong, top, chances = map(np.concatenate, zip(*store.each(job), strict=True))
+    labelled = rows.given != BLANK
+    sizes = np.bincount(rows.given[labelled], minlength=rows.evidence.classes)
+    judged = labelled & (rows.weights > 0) & (sizes > FEWEST_ROWS_OF_CLASS)[rows.given]
+    judged &= found.judgement.judged.any()
+    return Judgement.of(rows.given, p_wrong, judged, top, chances).settled(rows.trusted)

@@ -1,0 +1,112 @@
+"""Softmax fits to every row of a store, started and steered by a sample of them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from redistill.arrays import Floats, Ints
+from redistill.linear.curvature import Spectrum
+from redistill.linear.features import Kernel, Lifted, Predictor, Scaling
+from redistill.linear.lbfgs import SoftmaxSolution, minimise
+from redistill.linear.losses import HardLabels, Likelihood
+from redistill.linear.model import LinearModel
+from redistill.linear.rows import Rows
+from redistill.linear.softmax import BLOCK, fit_softmax
+from redistill.linear.store import Store, Sums
+from redistill.noise.evidence import Evidence
+from redistill.search.large.passes import Gradient
+from redistill.search.problem import Problem
+
+TOLERANCE = 5e-5
+START_TOLERANCE = 1e-3
+MOST_PASSES = 40
+
+
+@dataclass(frozen=True, eq=False)
+class Family:
+    """Models of one kind of features under one loss. `penalty` is on the summed loss."""
+
+    problem: Problem[Evidence]  # The sample.
+    scaling: Scaling
+    kernel: Kernel | None
+    penalty: float
+    flips: Floats | None  # None takes the labels at their word.
+    emphasis: Floats | None = None  # A factor on the weight of each class's rows.
+
+    @cached_property
+    def _rows(self) -> Rows:
+        problem = self.problem
+        factors = 1 if self.emphasis is None else self.emphasis[problem.labels]
+        if self.kernel is None:
+            return Rows.of(
+                self.scaling.take(problem.features, problem.order), problem.weights * factors
+            )
+        lifted = Lifted(self.kernel, self.scaling, problem.features, problem.order)
+        return Rows.of(lifted, problem.weights * factors)
+
+    @cached_property
+    def _spectrum(self) -> Spectrum:
+        return Spectrum.of(self._rows)
+
+    def on_sample(self, among: Ints | slice) -> LinearModel:
+        """Fit to some of the problem's rows."""
+        assert self._rows.weights is not None
+        weights = np.zeros_like(self._rows.weights)
+        weights[among] = self._rows.weights[among]
+        labels, count = self.problem.labels, np.count_nonzero(weights)
+        if not count:
+            return LinearModel.zeros(self.problem.classes, self._rows.width, np.float32)
+        return fit_softmax(
+            replace(self._rows, weights=weights),
+            HardLabels(labels, self.problem.classes)
+            if self.flips is None
+            else Likelihood(self.flips, labels),
+            self.penalty / count,
+            spectrum=self._spectrum,
+            tolerance=START_TOLERANCE,
+            most_passes=MOST_PASSES,
+        ).model
+
+    def sample_logits(self, model: LinearModel, rows: slice) -> Floats:
+        blocks = self._rows.within(rows.start, rows.stop).blocks(BLOCK)
+        return np.hstack([model.logits(block) for _, block in blocks])
+
+    def on_store(
+        self, store: Store, start: LinearModel, *, half: int | None, count: int
+    ) -> SoftmaxSolution:
+        """Fit to the `count` rows of one half, or of both."""
+
+        def means(model: LinearModel) -> Sums:
+            job = Gradient(
+                self._raw(model), self.scaling, self.kernel, half, self.flips, self.emphasis
+            )
+            total, slopes, offsets, mass = store.total(job)
+            if self.kernel is not None:
+                slopes = slopes @ self._rows.matrix.whitening
+            return tuple(one / float(max(mass, 1e-30)) for one in (total, slopes, offsets))
+
+        return minimise(
+            means,
+            self._rows,
+            start,
+            self.penalty / max(count, 1),
+            spectrum=self._spectrum,
+            tolerance=TOLERANCE,
+            most_passes=MOST_PASSES,
+        )
+
+    def predictor(self, model: LinearModel, shift: Floats | None = None) -> Predictor:
+        model = self._raw(model)
+        if shift is not None:
+            model = LinearModel(model.coef, model.intercept + shift)
+        if self.kernel is None:
+            return Predictor(self.scaling, model)
+        nothing = np.zeros((len(model.coef), len(self.scaling.factors)), np.float32)
+        return Predictor(
+            self.scaling, LinearModel(nothing, 0 * model.intercept), self.kernel, model
+        )
+
+    def _raw(self, model: LinearModel) -> LinearModel:
+        """Whitening the model costs less than whitening every row."""
+        return model if self.kernel is None else self._rows.matrix.on_similarities(model)

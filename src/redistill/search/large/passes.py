@@ -1,0 +1,113 @@
+"""The jobs that a classifier sends to the rows. Each row has the notes named in `notes_for`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from redistill.arrays import Floats, Ints, Matrix
+from redistill.linear.devices import like
+from redistill.linear.features import Kernel, Scaling
+from redistill.linear.losses import HardLabels, Likelihood
+from redistill.linear.model import LinearModel
+from redistill.linear.rows import Rows
+from redistill.linear.softmax import gradient_sums
+from redistill.linear.store import Chunk, Notes, Sums
+from redistill.noise.evidence import BLANK
+from redistill.noise.judge import judge
+from redistill.noise.posterior import posterior
+from redistill.search.findings import Scorer
+
+BLOCK_CELLS = 2**20
+
+
+def notes_for(given: Ints, trusted: Ints, weights: Floats, halves: Ints, classes: int) -> Notes:
+    """`observed` is a column of `table_for`: a given label, a checked one, or nothing."""
+    observed = np.where(trusted != BLANK, classes + trusted, given).astype(np.int32)
+    return {"observed": observed, "weights": weights * (observed != BLANK), "halves": halves}
+
+
+def table_for(flips: Floats) -> Floats:
+    return np.hstack([flips, np.eye(len(flips)), np.ones((len(flips), 1))]).astype(np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class _Features:
+    """Some rows of a chunk, scaled and lifted as they are read."""
+
+    matrix: Matrix
+    rows: Ints
+    scaling: Scaling
+    kernel: Kernel | None
+
+    def __getitem__(self, place: slice) -> Matrix:
+        whole = len(self.rows) == len(self.matrix)
+        block = self.matrix[place if whole else like(self.rows[place], self.matrix)]
+        scaled = self.scaling(block)
+        return scaled if self.kernel is None else self.kernel(scaled)
+
+
+@dataclass(frozen=True, eq=False)
+class Gradient:
+    """Sums the loss and its gradient over one half of the rows, or over both."""
+
+    model: LinearModel
+    scaling: Scaling
+    kernel: Kernel | None
+    half: int | None
+    flips: Floats | None  # None takes the labels at their word.
+    emphasis: Floats | None  # A factor on the weight of each class's rows.
+
+    def __call__(self, chunk: Chunk) -> Sums:
+        notes, classes = chunk.notes, len(self.model.coef)
+        rows = np.flatnonzero(
+            (notes["weights"] > 0) & (self.half is None or notes["halves"] == self.half)
+        )
+        observed, weights = notes["observed"][rows].astype(np.int64), notes["weights"][rows]
+        if self.emphasis is not None:
+            weights = weights * self.emphasis[observed % classes]
+        loss = (
+            HardLabels(observed % classes, classes)
+            if self.flips is None
+            else Likelihood(table_for(self.flips), observed)
+        )
+        features = _Features(chunk.matrix, rows, self.scaling, self.kernel)
+        source = Rows(features, weights, ((0, len(rows)),))
+        total, slopes, offsets = gradient_sums(
+            source, loss, self.model, beside=self.scaling(chunk.matrix[:0])
+        )
+        return total, slopes, offsets, weights.sum(dtype=float)
+
+
+def held_out_logits(models: list[Scorer], matrix: Matrix, halves: Ints, classes: int) -> Floats:
+    """Score each row by the model of the other half."""
+    logits = np.empty((classes, len(halves)), np.float32)
+    for half, model in enumerate(models):
+        if len(rows := np.flatnonzero(halves != half)):
+            logits[:, rows] = model.logits(matrix[like(rows, matrix)])
+    return logits
+
+
+@dataclass(frozen=True, eq=False)
+class Judge:
+    """Returns `p_wrong`, the likeliest classes and their chances, for every row."""
+
+    models: list[Scorer]
+    final: Scorer  # For the rows with no label, which no model has seen.
+    flips: Floats
+
+    def __call__(self, chunk: Chunk) -> tuple[Floats, Ints, Floats]:
+        table, classes, found = table_for(self.flips), len(self.flips), []
+        size = max(BLOCK_CELLS // classes, 1)
+        for first in range(0, len(chunk.matrix), size):
+            matrix = chunk.matrix[first : first + size]
+            observed, halves = (chunk.notes[name][first:][:size] for name in ("observed", "halves"))
+            logits = held_out_logits(self.models, matrix, halves, classes)
+            if len(blank := np.flatnonzero(observed == BLANK)):
+                logits[:, blank] = self.final.logits(matrix[like(blank, matrix)])
+            chances = posterior(logits, table[:, observed] + np.float32(1e-12))
+            found.append(judge(chances, observed % classes, np.ones(len(observed), bool)))
+        return (
+            np.concatenate([one.p_wrong for one in found]),
+            np.vstack([one.top_classes for one in found]).astype(np.int32),
+            np.vstack([one.top_probabilities for one in found]).astype(np.float32),
+        )

@@ -1,0 +1,98 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+
+import redistill
+from redistill import Classifier, InputError
+
+ROWS, CLASSES = 500, 3
+ACCURACIES = {"careful": 0.95, "fair": 0.7, "guessing": 0.34, "careless": 0.4}
+
+
+def rows_and_truth(rng, spread=1.0):
+    true = rng.integers(CLASSES, size=ROWS)
+    return spread * np.eye(CLASSES)[true] + rng.normal(size=(ROWS, CLASSES)), true
+
+
+@pytest.fixture(scope="module")
+def crowd():
+    rng = np.random.default_rng(0)
+    x, true = rows_and_truth(rng, 2.0)
+    votes = {}
+    for name, accuracy in ACCURACIES.items():
+        labels = np.where(rng.random(ROWS) < accuracy, true, (true + rng.integers(1, 3, ROWS)) % 3)
+        votes[name] = np.where(rng.random(ROWS) < 0.7, labels, np.nan)
+    votes = pd.DataFrame(votes).assign(once=[1.0] + [np.nan] * (ROWS - 1), never=np.nan)
+    return x, true, votes, Classifier(annotators=True, random_state=0).fit(x, votes)
+
+
+def test_the_consensus_is_near_that_of_bayes_rule_with_the_true_flips(crowd):
+    x, true, votes, model = crowd
+    logs = 2 * x
+    for name, accuracy in ACCURACIES.items():
+        logs += (votes[[name]].to_numpy() == np.arange(3)) * np.log(2 * accuracy / (1 - accuracy))
+
+    consensus = np.mean(model.audit_.suggested == true)
+
+    assert consensus > np.mean(logs.argmax(axis=1) == true) - 0.02
+    assert consensus > np.mean(model.audit_.given == true) + 0.1
+
+
+def test_intervals_cover_each_annotators_accuracy(crowd):
+    _, _, votes, model = crowd
+    table = model.annotators_
+
+    assert_array_equal(table["votes"], votes.count())
+    for name, accuracy in ACCURACIES.items():
+        assert table.low[name] < accuracy < table.high[name] < table.low[name] + 0.15
+    assert table.high["once"] - table.low["once"] > 0.9
+    assert np.isnan(table.accuracy["never"])
+
+
+def test_a_row_with_no_vote_is_unlabelled(crowd):
+    _, _, votes, model = crowd
+    silent = votes.isna().all(axis=1).to_numpy()
+
+    assert set(model.audit_.status[silent]) == {"not judged"}
+    assert set(model.audit_.given[silent]) == {None}
+
+
+def test_annotators_are_saved(crowd, tmp_path):
+    redistill.save(crowd[3], tmp_path)
+
+    pd.testing.assert_frame_equal(redistill.load(tmp_path).annotators_, crowd[3].annotators_)
+
+
+def test_rules_with_one_label_each_still_inform():
+    rng = np.random.default_rng(0)
+    x, true = rows_and_truth(rng)
+    rules = [
+        np.where(rng.random(ROWS) < np.where(true == label, 0.6, 0.06), "abc"[label], None)
+        for label in (0, 1, 2) * 3
+    ]
+
+    audit = Classifier(annotators=True, random_state=0).fit(x, np.column_stack(rules)).audit_
+
+    names = np.array(list("abc"))[true]
+    assert np.mean(audit.suggested == names) >= max(np.mean(audit.given == names), 0.88)
+
+
+def test_checks_settle_rows_with_votes_or_without(crowd):
+    x, true, votes, _ = crowd
+    asked = (np.arange(ROWS) < 40) | votes.isna().all(axis=1).to_numpy()
+
+    model = Classifier(annotators=True, random_state=0)
+    model.fit(x, votes, checked=np.where(asked, true, None))
+
+    assert_array_equal(model.audit_.suggested[asked], true[asked])
+    assert list(model.annotators_.index) == list(votes)
+
+
+def test_the_form_must_be_stated(crowd):
+    x, true, votes, _ = crowd
+
+    with pytest.raises(InputError, match="annotators=True"):
+        Classifier().fit(x, votes)
+    with pytest.raises(InputError, match="one column for each annotator"):
+        Classifier(annotators=True).fit(x, true)

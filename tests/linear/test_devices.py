@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from redistill import InputError
+from redistill.linear.crossfit import FoldRidge
+from redistill.linear.devices import checked_device
+from redistill.linear.losses import HardLabels, Likelihood, Shifted, Sigmoids, SoftTargets
+from redistill.linear.rows import Rows
+from redistill.linear.softmax import fit_softmax
+
+torch = pytest.importorskip("torch")
+DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available()]
+
+RNG = np.random.default_rng(0)
+X = RNG.normal(size=(400, 6)).astype(np.float32)
+Y, WEIGHTS = X[:, :3].argmax(axis=1), RNG.uniform(0.5, 2, 400)
+SOFT = RNG.dirichlet([1, 1, 1], 400).T.astype(np.float32)
+LOSSES = [
+    HardLabels(Y, 3),
+    SoftTargets(SOFT),
+    Likelihood((0.1 + 0.7 * np.eye(3)).astype(np.float32), Y),
+    Shifted(HardLabels(Y, 3), SOFT),
+    Sigmoids(4 * SOFT - 2),
+]
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("loss", LOSSES, ids=lambda loss: type(loss).__name__)
+def test_pytorch_reaches_numpys_optimum(loss, device):
+    ours, theirs = (
+        fit_softmax(Rows.of(X, WEIGHTS, where).without(50, 90), loss, 0.01)
+        for where in (None, device)
+    )
+
+    assert theirs.objective == pytest.approx(ours.objective, abs=1e-5)
+    assert_allclose(theirs.model.coef, ours.model.coef, atol=2e-2)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_pytorch_gives_numpys_ridge(device):
+    ours, theirs = (
+        FoldRidge(Rows.of(X, WEIGHTS, where), [0, 150, 400]).fit(SOFT, 1.0, [0, 1], [0, 1])[1]
+        for where in (None, device)
+    )
+
+    assert_allclose(theirs, ours, atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["cuda:99", "gpu"])
+def test_an_absent_device_is_refused(name):
+    with pytest.raises(InputError, match=name):
+        checked_device(name)
