@@ -155,7 +155,7 @@ def test_several_labels_from_the_fit_to_the_export(rng):
         average_precision_score(true, predicted[[f"p({name})" for name in NAMES]]), abs=1e-3
     )
 
-    queue = answer_a_queue(np.where(truth == "", "|", truth))
+    queue = answer_a_queue(np.where(truth == "", "[]", truth))
     assert "every label right" in redistill("fit data.csv --multi-label | --checked answers.csv")
     redistill("export run --out checked.csv")
     redistill("export run --out best.csv --threshold 0.7")

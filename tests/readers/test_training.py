@@ -178,6 +178,7 @@ def test_embeddings_stay_aligned_when_a_row_is_skipped(table_of, tmp_path):
 
     assert dataset.inputs.keys() == {"features"}
     assert dataset.inputs["features"].tolist() == [[0, 1], [4, 5]]
+    assert dataset.without({0: "gone"}).texts == {"text": [TEXTS[2]]}
 
 
 @pytest.mark.parametrize(

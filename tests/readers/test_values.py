@@ -4,6 +4,7 @@ import datetime
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
@@ -103,3 +104,28 @@ def test_training_settles_what_later_data_leaves_open(write):
 def test_words_in_a_numeric_column_are_refused_later(column):
     with pytest.raises(InputError, match="'tall' in column 'x' is not a number"):
         read_unlabelled([{"x": "tall"}], column(["1.5", "2"]).schema)
+
+
+def test_a_spreadsheets_serial_numbers_are_dates_only_where_dates_are_expected():
+    serials, written = (
+        ["45657", "25569,5", "45292"],
+        ["2024-12-31", "1970-01-01 12:00", "2024-01-01"],
+    )
+    table = pd.DataFrame({"paid_at": serials, "salary": serials, "label": list("aba")})
+    expected = read_training(table.assign(paid_at=written, salary=written))
+
+    dataset = read_training(table)
+
+    assert dataset.schema.kinds == {"paid_at": "date", "salary": "number"}
+    assert np.array_equal(dataset.inputs["paid_at"], expected.inputs["paid_at"])
+    assert read_unlabelled(table, expected.schema).hashes == expected.hashes
+
+
+def test_points_beside_decimal_commas_in_a_workbook_are_doubted(tmp_path):
+    table = pd.DataFrame({"a": ["1.234,5", "2,5"], "b": ["2.345", "17"], "label": list("xy")})
+    table.to_excel(tmp_path / "book.xlsx", index=False)
+
+    dataset = read_training(tmp_path / "book.xlsx")
+
+    assert dataset.inputs["a"].tolist() == [1234.5, 2.5]
+    assert "'2.345' can be read in two ways" in dataset.warnings[0]

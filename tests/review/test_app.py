@@ -182,3 +182,24 @@ def test_similar_rows_are_the_nearest(sparse):
     expected = np.argsort(np.linalg.norm(points - points[7], axis=1))[1:6]
 
     assert Neighbours(csr_array(points) if sparse else points).of(7, 5) == expected.tolist()
+
+
+def test_a_run_with_votes_and_unlabelled_rows_is_reviewed(tickets, fit, connect, tmp_path):
+    tickets[["id", "text"]].to_csv(tmp_path / "in.csv", index=False)
+    votes = tickets[:40].melt("id", ["label", "truth"], "annotator", "vote")
+    votes.to_csv(tmp_path / "votes.csv", index=False)
+    folder = fit(tmp_path / "in.csv", tmp_path / "run", votes=tmp_path / "votes.csv").folder
+    client, rows, seen = connect(folder), tickets.set_index("id"), []
+    card = answer(client, first_card(client), action="drop").json["card"]
+    for _ in range(20):
+        seen.append(card)
+        card = answer(client, card, rows.truth[card["id"]]).json["card"]
+
+    state = refit(client)
+
+    blank = [card for card in seen if not card["given"]]
+    assert {card["id"] for card in blank} == {card["id"] for card in seen} & set(rows.index[40:])
+    assert all(card["others"][0] == rows.truth[card["id"]] and not card["votes"] for card in blank)
+    assert all(other["given"] for card in seen for other in card["similar"])
+    assert (state["refit"], state["unfitted"], state["tally"]["filled"]) == ({}, 0, len(blank))
+    assert "Filled in: 20 by a person" in client.post("/api/export", json={}).json["message"]

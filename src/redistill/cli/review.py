@@ -72,7 +72,7 @@ def review(
 
 
 def _advice(queue: Path, questions: int, separator: str | None) -> str:
-    sets = f"Write all of a row's labels, or {separator!r} alone if none applies.\n"
+    sets = f"Write all of a row's labels, parted by {separator!r}, or [] if none applies.\n"
     return (
         f"Questions written to {queue}: {questions:,}.\n"
         "Fill in its 'label' column from the top, for right rows as well as wrong ones.\n"

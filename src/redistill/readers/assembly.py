@@ -31,6 +31,7 @@ class Draft:
     checksum: str | None = None
     features_path: Path | None = None
     inputs: dict[str, Any] = field(default_factory=dict)
+    captions: dict[str, list[str]] = field(default_factory=dict)
     labels: Labels | None = None
     votes: list[list[Vote]] | None = None
     groups: Labels | None = None
@@ -83,6 +84,7 @@ class Draft:
             notes=tuple(self.notes),
             warnings=(*self.warnings, *self._repeated(ids)),
             votes=self.votes,
+            captions=self.captions,
         ).without(unreadable)
 
     def _repeated(self, ids: list[str]) -> list[str]:

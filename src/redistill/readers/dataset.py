@@ -1,7 +1,7 @@
 """The one record that every reader returns."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -68,9 +68,16 @@ class Dataset:
     notes: tuple[str, ...] = ()  # What was chosen or merged.
     warnings: tuple[str, ...] = ()  # What the user should look into.
     votes: list[list[Vote]] | None = None
+    captions: dict[str, list[str]] = field(default_factory=dict)  # Texts beside embeddings.
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    @property
+    def texts(self) -> dict[str, list[str]]:
+        """The columns of text that tell a person what a row is."""
+        kinds = self.schema.kinds
+        return {name: self.inputs[name] for name in kinds if kinds[name] == "text"} | self.captions
 
     @property
     def is_labelled(self) -> Bools:
@@ -92,6 +99,7 @@ class Dataset:
             inputs={name: _take(values, kept) for name, values in self.inputs.items()},
             labels=_take(self.labels, kept),
             groups=_take(self.groups, kept),
+            captions={name: _take(texts, kept) for name, texts in self.captions.items()},
             votes=_take(self.votes, kept),
             hashes=_take(self.hashes, kept),
             positions=self.positions[kept],

@@ -18,6 +18,15 @@ _YEAR_LAST = re.compile(
 _MONTH_NAMED = re.compile(
     rf"(?:\d\d?[ -]{_MONTH}[ -](?:\d{{4}}|\d\d)|{_MONTH} \d\d?,? \d{{4}}){_TIME}", re.IGNORECASE
 )
+# A spreadsheet counts days from 1900. These run from 1941 to 2091.
+_SERIAL = re.compile(r"(1[5-9]|[2-6]\d)\d{3}([.,]\d+)?")
+_SERIAL_OF_1970 = 25_569
+
+
+def are_serials(sample: list[str]) -> bool:
+    """Whether these could be dates whose cells have lost their format."""
+    present = [cell for cell in sample if not is_missing(cell)]
+    return bool(present) and all(map(_SERIAL.fullmatch, present))
 
 
 def are_dates(sample: list[str]) -> bool:
@@ -45,6 +54,8 @@ def parse_dates(cells: Sequence[str], order: str) -> Floats:
     days = _days([cell if _YEAR_FIRST.fullmatch(cell) else None for cell in cells], "ISO8601")
     left = [row for row in np.flatnonzero(np.isnan(days)).tolist() if _is_date(cells[row])]
     days[left] = _days([_month_first(cells[row], order) for row in left], "mixed")
+    serials = [row for row, cell in enumerate(cells) if _SERIAL.fullmatch(cell)]
+    days[serials] = [float(cells[row].replace(",", ".")) - _SERIAL_OF_1970 for row in serials]
     return days
 
 

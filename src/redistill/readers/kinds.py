@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from redistill.arrays import Floats
-from redistill.readers.dates import are_dates
+from redistill.readers.dates import are_dates, are_serials
 from redistill.readers.names import TEXT_NAMES, UNNAMED, name_words
 from redistill.readers.numbers import are_numbers, is_missing, parse_number
 from redistill.readers.picture_files import has_picture_suffix, is_file, picture_path
@@ -19,6 +19,7 @@ _ID_WORDS = {"id", "ids", "uid", "uuid", "guid"}
 # These name an id only if the values agree: there are musical keys and refractive indices.
 _WEAK_ID_WORDS = {"index", "idx", "key", "row", "no", "nr", "num", "number", "#", "ref", "code"}
 _TIME_WORDS = {"year", "time", "timestamp", "date", "epoch", "at"}
+_DATE_WORDS = {"date", "datetime", "timestamp", "datum", "fecha", "at"}
 _LIST_OF_NUMBERS = re.compile(r"\[[\d\s.,eE+\-\[\]]*\]")
 _MANY_SENTENCES = 30
 
@@ -35,6 +36,8 @@ def infer_kind(table: Table, column: str) -> str:
         return "image" if is_found else "lost pictures"
     if is_named_as_id(column):
         return "id"
+    if name_words(column)[-1] in _DATE_WORDS and are_serials(sample):
+        return "date"
     distinct, filled = _distinct_and_filled(table, column)
     if is_numeric(values) or are_numbers(sample):
         return _kind_of_numbers(table, column, sample, distinct, filled)

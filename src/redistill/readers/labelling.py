@@ -10,7 +10,7 @@ from redistill.readers.assembly import Draft
 from redistill.readers.dataset import has_label
 from redistill.readers.label_sets import names_in, separator_warnings
 from redistill.readers.labels import TASKS, checked_classes, guess_task
-from redistill.readers.names import counted
+from redistill.readers.names import counted, quoted
 from redistill.readers.table import Table
 
 
@@ -64,6 +64,12 @@ class Labelling:
                 f"An empty label is taken to mean that none applies: {counted(empty, 'row')}."
                 if self.separator
                 else f"Without a label: {counted(empty, 'row')}. Each gets a suggestion."
+            )
+        known = set(classes)
+        if stopped := [name for name in classes if name.endswith(".") and name[:-1] in known]:
+            draft.warnings.append(
+                f"Kept apart, though they differ from another class only by a full stop: "
+                f"{quoted(stopped)}. If that is a slip, mend it in the data."
             )
         if self.is_plain:
             draft.warnings += separator_warnings(classes)

@@ -93,6 +93,7 @@ def _fill_from_table(
     else:
         kinds = {embeddings.COLUMN: "embedding"}
         draft.use_embeddings(features)
+        draft.captions = {c: reader.read(c, kind) for c, kind in found.items() if kind == "text"}
     draft.warnings += reader.warnings + leak_warnings(draft.inputs, kinds, draft.labels)
     labelling.describe(draft, label, classes)
     draft.notes += [

@@ -68,14 +68,17 @@ class ValueReader:
         return np.where(np.isfinite(parsed), parsed + 0.0, np.nan)
 
     def _decimal_mark(self, column: str, cells: list[str], earlier: str | None) -> str:
-        if mark := evident_mark(cells) or self._mark_of_table:
+        # A workbook's true numbers have points, whatever its cells of text have.
+        is_mixed = self._table.dialect.format != "csv" and self._mark_of_table == ","
+        if mark := evident_mark(cells) or (None if is_mixed else self._mark_of_table):
             return mark
         doubtful = next(
             (c for c in cells if abs(parse_number(c, ".") - parse_number(c, ",")) > 0), None
         )
         if earlier or doubtful is None:
             return earlier or "."
-        mark = "," if self._table.dialect.delimiter == ";" and "," in doubtful else "."
+        has_commas = is_mixed or self._table.dialect.delimiter == ";"
+        mark = "," if has_commas and "," in doubtful else "."
         self.warnings.append(
             f"{self._table.name}, column {column!r}: {doubtful!r} can be read in two ways, and "
             f"was read as {parse_number(doubtful, mark):g}. If that is wrong, save the numbers "
@@ -92,7 +95,7 @@ class ValueReader:
     def _points_are_decimal(self) -> bool:
         """Whether 1.234 may be taken at face value without a look at its neighbours."""
         delimiter = self._table.dialect.delimiter
-        if delimiter in (None, ","):
+        if delimiter == ",":
             return True
         return self._mark_of_table == "." or (self._mark_of_table is None and delimiter != ";")
 

@@ -53,9 +53,9 @@ def take_votes(source: Any, draft: Draft, data: Table, id_column: str | None, la
 def long_form(votes: Sequence[Sequence[Vote]]) -> tuple[Ints, Ints, Labels, list[str]]:
     """Return each vote's row, annotator's number and label, and the annotators' names."""
     rows = np.repeat(np.arange(len(votes)), [len(each) for each in votes])
-    cast = np.array([vote for each in votes for vote in each], dtype=object).reshape(-1, 2)
-    names, annotators = np.unique(cast[:, 0], return_inverse=True)
-    return rows, annotators, cast[:, 1], names.tolist()
+    annotators, names = _numbered([vote.annotator for each in votes for vote in each])
+    labels = np.array([vote.label for each in votes for vote in each], dtype=object)
+    return rows, annotators, labels, names.tolist()
 
 
 def in_words(votes: Sequence[Vote]) -> str:
@@ -66,6 +66,12 @@ def in_words(votes: Sequence[Vote]) -> str:
     """
     counts = Counter(vote.label for vote in votes)
     return ", ".join(f"{label} ×{count}" for label, count in counts.most_common())
+
+
+def _numbered(names: list[str]) -> tuple[Ints, Labels]:
+    """Return each name's place among the distinct ones, and those sorted."""
+    places = {name: place for place, name in enumerate(sorted(set(names)))}
+    return np.array([places[name] for name in names]), np.array(list(places), dtype=object)
 
 
 def _column(table: Table, names: Sequence[str | None]) -> str:
@@ -122,7 +128,7 @@ def _repeated(votes: list[list[Vote]], ids: list[str], name: str) -> list[str]:
 
 def _majority(votes: list[list[Vote]]) -> Labels:
     rows, annotators, labels, names = long_form(votes)
-    classes, codes = np.unique(labels, return_inverse=True)
+    codes, classes = _numbered(labels.tolist())
     shape = len(votes), len(names)
     given = Ballots.of(rows, annotators, codes, shape=shape, classes=len(classes)).given
     return np.where(given >= 0, classes[given], "")

@@ -88,6 +88,9 @@ def _likeliest_sheet(workbook: CalamineWorkbook, name: str, familiar: Collection
     tables = [table for table in tables if len(table)]
     named = [t for t in tables if any(name_key(column) in familiar for column in t.columns)]
     if len(named or tables) != 1:
-        raise InputError(f"{name} has the sheets {quoted(sheets)}. Choose one with --sheet NAME.")
+        raise InputError(
+            f"{name} has the sheets {quoted(sheets)}. Choose the data's with --sheet NAME; for "
+            "--test, --checked or --votes, save that sheet as a file of its own."
+        )
     (table,) = named or tables
     return replace(table, notes=(f"{name}: read the sheet {table.dialect.sheet!r}.", *table.notes))

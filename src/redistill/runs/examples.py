@@ -40,7 +40,6 @@ def likeliest_errors(findings: Findings) -> list[dict[str, Any]]:
     """Return the audit and the shown inputs of each example row."""
     audit, dataset = findings.audit, findings.dataset
     kinds = dataset.schema.kinds
-    texts = [name for name, kind in kinds.items() if kind == "text"]
     columns = [name for name, kind in kinds.items() if kind in ("category", "number", "date")]
     return [
         {
@@ -53,7 +52,7 @@ def likeliest_errors(findings: Findings) -> list[dict[str, Any]]:
             "status": audit.status[row],
             "votes": dataset.votes and in_words(dataset.votes[row]),
             "labels": _label_changes(findings, row),
-            "texts": {name: _shorten(dataset.inputs[name][row]) for name in texts},
+            "texts": {name: _shorten(texts[row]) for name, texts in dataset.texts.items()},
             "columns": {
                 name: spell(dataset.inputs[name][row], kinds[name])
                 for name in columns[:MOST_COLUMNS]

@@ -58,11 +58,9 @@ def ranked_labels(rows: pd.DataFrame) -> pd.DataFrame:
 def labels_table(rows: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:
     """Return the ranked labels with their texts beside them, to be checked in a spreadsheet."""
     table = ranked_labels(rows).round({"p_wrong": 6, "confidence": 6})
-    for name, kind in dataset.schema.kinds.items():
-        if kind == "text":
-            texts = dataset.inputs[name]
-            heading = f"input {name}" if name in table else name
-            table[heading] = [texts[row][:LONGEST_CELL] for row in table.index]
+    for name, texts in dataset.texts.items():
+        heading = f"input {name}" if name in table else name
+        table[heading] = [texts[row][:LONGEST_CELL] for row in table.index]
     return table
 
 

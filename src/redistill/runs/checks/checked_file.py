@@ -88,7 +88,7 @@ def _lines(table: Table, schema: Schema) -> Iterator[_Line]:
     known, answers = set(schema.classes), cells("label", "checked", schema.label, needed=True)
     columns = zip(
         cells("id", schema.id, needed=True),
-        # A separator alone is an answer too: that no label applies.
+        # A cell that holds the empty set, such as [], is an answer too.
         [label if cell else None for cell, label in zip(answers, classes(answers), strict=True)],
         *(cells("drop"), cells("sampled"), cells("reason")),
         classes(cells("given")) if table.match("given") else [None] * len(table),

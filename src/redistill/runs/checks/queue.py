@@ -16,6 +16,7 @@ from redistill.runs.reopening import Reopened
 from redistill.runs.spreadsheet import LONGEST_CELL, write_csv
 from redistill.search.questions import RANDOM
 
+NO_LABELS = "[]"  # An empty cell would be no answer.
 _BEFORE = ("id", "label", "given", "suggested")
 _AFTER = ("drop", "sampled", "reason", "fingerprint")
 
@@ -34,7 +35,7 @@ def write_queue(run: Reopened, out: Path, count: int) -> int:
     lines = []
 
     def written(label: str | None) -> str | None:
-        return dataset.schema.separator if label == "" else label
+        return NO_LABELS if label == "" and dataset.schema.separator else label or None
 
     for row, reason in _reasons(run, ledger, count).items():
         position = int(dataset.positions[row])
