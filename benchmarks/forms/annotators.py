@@ -69,6 +69,7 @@ def from_votes(data: Path, name: str, develop: int | None) -> Scores:
     quality = ours[0].annotators_
     return {
         "majority vote": scored([case.given]),
+        "majority, ties to the agreeable": scored([ours[0].audit_.given.astype(int)]),
         "Dawid-Skene": scored([dawid_skene(votes, len(names))]),
         "CROWDLAB": scored([crowdlab(case, votes, model) for model in models]),
         "redistill": {

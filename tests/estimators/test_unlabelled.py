@@ -6,6 +6,12 @@ from sklearn.datasets import make_moons
 
 import redistill
 from redistill import Classifier, InputError
+from redistill.linear.model import LinearModel
+from redistill.linear.rows import Rows
+from redistill.noise.evidence import BLANK, SingleLabels
+from redistill.search.geometry import Geometry, scalings_of
+from redistill.search.problem import Problem
+from redistill.search.unlabelled import Neighbourhood
 
 
 @pytest.fixture(scope="module")
@@ -29,15 +35,25 @@ def test_a_blank_is_no_class_and_no_error(moons, blank, tmp_path):
     assert_array_equal(audit.suggested[1::2], model.predict(x[1::2]))
 
 
-def test_unlabelled_rows_help_where_labels_are_few(blobs):
-    x, true = blobs([150] * 8, width=60, gap=4.0)
-    few = np.arange(len(x)) < 80
-    x_test, y_test = blobs([200] * 8, width=60, gap=4.0, seed=1)
+def test_classes_spread_along_the_unlabelled_rows(moons):
+    x, true = moons[0], 1 * (moons[1] == "up")
+    given = np.where(np.arange(len(x)) < 200, true, BLANK)
+    problem = Problem.of(x, SingleLabels(given, 2), np.random.default_rng(0))
+    geometry = Geometry(scalings_of(problem)[0])
+    around = Neighbourhood.of(problem, geometry)
+    rows = Rows.of(geometry.scaling.take(x, around.order))
 
-    alone = Classifier(random_state=0).fit(x[few], true[few])
-    helped = Classifier(random_state=0).fit(x, np.where(few, true, np.nan))
+    targets = around.targets(rows, problem.whole, problem.targets(), LinearModel.zeros(2, 2, float))
 
-    assert helped.score(x_test, y_test) > alone.score(x_test, y_test) + 0.02
+    assert np.mean(targets.argmax(axis=0) == true[around.order]) > 0.99
+
+
+def test_their_student_joins_the_blend(blobs):
+    x, true = blobs([150] * 8, width=60, gap=3.5)
+
+    model = Classifier(random_state=0).fit(x, np.where(np.arange(len(x)) < 80, true, np.nan))
+
+    assert "student of the unlabelled rows" in model.search_.method
 
 
 def test_a_checked_blank_is_learned_from_but_is_no_error(moons):

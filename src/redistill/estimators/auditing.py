@@ -87,7 +87,7 @@ def audit(
         )
         targets[:, blank], judgement = chances[:, blank], withheld(given, len(names))
     found = judgement.suggesting(blank, targets[:, blank]).audit(names, np.zeros(len(given), bool))
-    fields = vars(found) | {"index": index_of(labels, probabilities)}
+    fields: dict[str, Any] = vars(found) | {"index": index_of(labels, probabilities)}
     return PosteriorAudit(**fields, soft_targets=targets.T.astype(float), classes=names)
 
 

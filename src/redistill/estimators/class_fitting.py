@@ -25,7 +25,7 @@ from redistill.search.multilabel.judging import judge_label_sets
 from redistill.search.multilabel.record import MultiLabelSearch
 from redistill.search.multilabel.search import search_label_sets
 from redistill.search.one_class import fit_one_class
-from redistill.search.problem import Observed, Problem
+from redistill.search.problem import Problem, Seen
 from redistill.search.summary import Summary
 from redistill.search.verdict import Verdict
 
@@ -100,7 +100,7 @@ class Fitting:
         ours, plain = (ClassModel(one, classes, True) for one in (found.predictor, found.plain))
         return Fitted(ours, plain, audit, verdict, search)
 
-    def _problem(self, features: Matrix, evidence: Observed) -> Problem[Observed]:
+    def _problem(self, features: Matrix, evidence: Seen) -> Problem[Seen]:
         return Problem.of(
             features,
             evidence,

@@ -123,7 +123,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         )
         self.audit_ = replace(fitted.audit, index=validation.index_of(X, y))
         self.verdict_, self.search_ = fitted.verdict, fitted.search
-        vars(self).pop("annotators_", None)
+        self.__dict__.pop("annotators_", None)
         if fitted.annotators is not None:
             self.annotators_ = fitted.annotators
         return self

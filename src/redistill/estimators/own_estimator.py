@@ -27,7 +27,7 @@ class FittedEstimator:
     def __call__(self, inputs: Any) -> Floats:
         """Return class-major probabilities, with zero for a class that it never saw."""
         if self.estimator is None:
-            found = np.ones((1, _length(inputs)))
+            found: Floats = np.ones((1, _length(inputs)))
         elif hasattr(self.estimator, "predict_proba"):
             found = self.estimator.predict_proba(inputs).T
         elif hasattr(self.estimator, "decision_function"):

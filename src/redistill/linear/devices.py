@@ -52,7 +52,7 @@ def placed(matrix: Matrix, device: str | None) -> Matrix:
         return matrix
     import torch
 
-    return torch.as_tensor(np.require(matrix[:], requirements="CW"), device=device)
+    return torch.as_tensor(np.require(matrix[:], requirements=["C", "W"]), device=device)
 
 
 def has_room(device: str, size: int) -> bool:
@@ -66,7 +66,7 @@ def like(values: Any, rows: Matrix) -> Any:
     """Bring `values` to the device of `rows` and, if that is PyTorch's, to their precision."""
     if not is_tensor(rows) or is_tensor(values):
         return values
-    values = np.require(values, requirements="CW")
+    values = np.require(values, requirements=["C", "W"])
     dtype = rows.dtype if values.dtype.kind == "f" else None
     return namespace(rows).as_tensor(values, dtype=dtype, device=rows.device)
 

@@ -8,6 +8,7 @@ the curve from score to given label. Each is shrunk towards a rate that all labe
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import optimize
 from scipy.special import expit, logit
 
@@ -38,12 +39,22 @@ class Rates:
         """Return by how much what was observed raises the log-odds of each true label."""
         missed, spurious = self.missed[:, None], self.spurious[:, None]
         cases = [sets.checks == 1, sets.checks == 0, sets.marks == 1, sets.marks == 0]
-        odds = [SURE, -SURE, np.log((1 - missed) / spurious), np.log(missed / (1 - spurious))]
+        odds: list[ArrayLike] = [
+            SURE,
+            -SURE,
+            np.log((1 - missed) / spurious),
+            np.log(missed / (1 - spurious)),
+        ]
         return np.select(cases, odds).astype(np.float32)
 
 
-def fit_rates(members: Floats, sets: LabelSets, weights: Floats) -> Rates:
-    """Maximise the likelihood of the labels, given (members, labels, rows) held-out scores."""
+def fit_rates(
+    members: Floats, sets: LabelSets, weights: Floats, *, keeping: Rates | None = None
+) -> Rates:
+    """Maximise the likelihood of the labels, given (members, labels, rows) held-out scores.
+
+    With `keeping`, its two rates are taken as known.
+    """
     some = slice(None, None, max(1, members[0].size // MOST_CELLS))
     members, sets, weights = members[..., some], sets.take(some), weights[some]
     count, labels = members.shape[:2]
@@ -65,6 +76,9 @@ def fit_rates(members: Floats, sets: LabelSets, weights: Floats) -> Rates:
     units = np.concatenate(
         [np.full(count, sizes.sum() ** -0.5), [3 * sizes.sum() ** -0.5] * 2, own_units.ravel()]
     )
+    if keeping is not None:
+        centres[2:] = logit([keeping.missed, keeping.spurious])
+        units[count : count + 2] = units[-2 * labels :] = 0
 
     def unpacked(steps: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         shares, shared, own = np.split(steps * units, [count, count + 2])

@@ -11,7 +11,7 @@ from redistill.search.reader import Reader, Scores
 
 FLOOR = 0.05  # Shared between the classes. Forests and neighbours give exact zeros.
 FEWEST_CLOSE_CALLS = 30
-TOO_GOOD = 0.95
+TOO_GOOD = 0.9
 
 
 def with_logs(chances: Floats) -> Floats:

@@ -17,6 +17,7 @@ FEWEST_FOLDS = 5
 FEWEST_ROWS_OF_CLASS = 2  # In other folds, for a row to be judged.
 
 Observed = TypeVar("Observed", bound=Observations, covariant=True)
+Seen = TypeVar("Seen", bound=Observations)
 
 
 @dataclass(frozen=True)
@@ -53,17 +54,16 @@ class Problem(Generic[Observed]):
     bounds: tuple[int, ...]  # Fold f is the rows from bounds[f] to bounds[f + 1].
     device: str | None = None  # Where the solvers are to keep these rows.
 
-    @classmethod
+    @staticmethod
     def of(
-        cls,
         features: Matrix,
-        evidence: Observed,
+        evidence: Seen,
         rng: np.random.Generator,
         *,
         weights: Floats | None = None,
         groups: Ints | None = None,
         device: str | None = None,
-    ) -> "Problem[Observed]":
+    ) -> "Problem[Seen]":
         labels = evidence.given
         weights = np.ones(len(labels)) if weights is None else weights
         used, blank = (np.flatnonzero((weights > 0) & ((labels == BLANK) == b)) for b in (0, 1))
@@ -86,7 +86,7 @@ class Problem(Generic[Observed]):
         origin = np.full(len(labels), -1)
         origin[used] = np.argsort(by_fold)[merged]
         totals = np.bincount(merged, weights[used])[by_fold]
-        return cls(
+        return Problem(
             features,
             rows[by_fold],
             origin,

@@ -67,7 +67,7 @@ def fit_lifted(
         student = fit_student(rows, spectrum, split, SoftTargets(targets), teacher.penalty, start)
         models = {TEACHER: teacher.reading.model, STUDENT: student}
         if around is not None:
-            loss = SoftTargets(around.targets(everyone, split, targets, student))
+            loss = SoftTargets(around.targets(everyone, split, targets, models[TEACHER]))
             models[SELF_TAUGHT] = fit_student(
                 everyone, spectrum, split, loss, teacher.penalty, student
             )

@@ -19,7 +19,8 @@ MOST_ROWS = 30_000  # In the graph, which compares every pair.
 NEIGHBOURS = 10
 STEPS = 10
 OWN_SHARE = 0.2  # Of an unlabelled row's class at each step. Its neighbours give the rest.
-SHARPNESS = 2.0
+SHARPNESS = 3.0
+BALANCINGS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +60,10 @@ class Neighbourhood:
         beliefs = np.vstack([known.T, opinion])
         for _ in range(STEPS):
             beliefs[count:] = OWN_SHARE * opinion + (1 - OWN_SHARE) * (links @ beliefs) / degrees
-        sharp = beliefs[count:] ** SHARPNESS
+        sharp, shares = beliefs[count:] ** SHARPNESS + 1e-12, known.sum(axis=1)
+        # Spreading favours the classes of dense regions, so restore the labelled rows' mix.
+        for _ in range(BALANCINGS):
+            sharp /= sharp.sum(axis=1, keepdims=True)
+            sharp *= (shares + 0.1) / sharp.sum(axis=0)
         beliefs[count:] = sharp / sharp.sum(axis=1, keepdims=True)
         return np.ascontiguousarray(beliefs.T)

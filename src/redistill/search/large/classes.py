@@ -169,7 +169,7 @@ class _Fits:
         # It is the better bet until it trails by more than a standard error.
         if verdict.trails:
             kind, predictor, verdict = PLAIN, plain, verdict.conceded()
-        settings = {
+        settings: dict[str, float | int | str] = {
             "penalty": penalty,
             "searched_rows": len(problem),
             "objective": solution.objective,
@@ -196,7 +196,7 @@ class _Fits:
 
         More rows with the same consistent errors are worth less than a correction of them.
         """
-        trusted, sampled = (one[self.survey.searched] for one in (rows.trusted, rows.sampled))
+        trusted, sampled = rows.trusted[self.survey.searched], rows.sampled[self.survey.searched]
         known = np.flatnonzero(trusted != BLANK)
         hits = [
             (one.predicted[self.problem.origin[known]] == trusted[known]).sum()

@@ -160,7 +160,7 @@ class _Design:
 
     def _features(self, rows: Floats) -> list[Floats]:
         model = self.model
-        if model.columns is None or model.lift is None:
+        if model.columns is None or model.stretch is None or model.lift is None:
             return [rows - self.mean]
         points = model.columns(np.asarray(rows, float))
         return [points, model.lift(points * model.stretch)]

@@ -19,15 +19,14 @@ from redistill.search.problem import FEWEST_ROWS_OF_CLASS, Problem
 from redistill.search.summary import Checks, Estimate
 from redistill.search.verdict import FEWEST_ROWS, Verdict
 
-SHRINKAGE = 0.1
-
 
 def judge_label_sets(
     problem: Problem[LabelSets], found: Found, sets: LabelSets, sampled: Bools, classes: Labels
 ) -> tuple[MultiLabelAudit, MultiLabelSearch, Verdict]:
     """`sets` holds the labels of the caller's rows."""
     chances, judged = sets.shares(slice(None)), np.zeros(len(sampled), bool)
-    missed = spurious = np.zeros(len(classes))
+    missed: Floats = np.zeros(len(classes))
+    spurious = missed
     if found.opinion is not None:
         rates, posterior = _posterior(problem, found.opinion)
         missed, spurious, judged = rates.missed, rates.spurious, problem.origin >= 0
@@ -69,26 +68,26 @@ def judge_label_sets(
 
 
 def _posterior(problem: Problem[LabelSets], opinion: Floats) -> tuple[Rates, Floats]:
-    """Judge each label by the model's opinion and by the row's other labels.
+    """Judge each label by the model's opinion, and by how many others the row has.
 
-    A surprise in one label bears on another as in a Gaussian model of the surprises: through
-    their precision matrix, which is taken from the other fifths of the rows.
+    A row with no label has probably lost one, and one with more than expected has gained one.
     """
-    sets, weights = problem.evidence, problem.weights
+    sets, weights, marks = problem.evidence, problem.weights, problem.targets()
     rates = fit_rates(opinion[None], sets, weights)
     unchecked = replace(sets, checks=np.full_like(sets.checks, np.nan))
-    surprises = expit(opinion + rates.log_odds(unchecked)) - expit(opinion)
-    context, scatter = np.empty_like(surprises), surprises @ surprises.T
-    for split in problem.fifths():
-        own = surprises[:, split.held]
-        others = (scatter - own @ own.T) / len(problem)
-        precision = np.linalg.inv(
-            others + (SHRINKAGE * others.trace() / len(own) + 1e-9) * np.eye(len(own))
-        )
-        context[:, split.held] = (np.diag(precision.diagonal()) - precision) @ own
-    members = np.stack([opinion, context, surprises - surprises.sum(axis=0)])
-    rates = fit_rates(members, sets, weights)
-    chances, marks = expit(rates.logits(members) + rates.log_odds(sets)), problem.targets()
+    expected = expit(opinion)
+    surprises = expit(opinion + rates.log_odds(unchecked)) - expected
+    rivals = [(surprises - surprises.sum(axis=0)).clip(-1, 1), expected - expected.sum(axis=0)]
+    members = np.stack([opinion, *rivals])
+    # The rates stay as the features showed them. Free, they would call every second label spurious.
+    rates = fit_rates(members, sets, weights, keeping=rates)
+    # Two labels that each speak against the other are not both wrong. The likelier is spared.
+    is_spared = (marks == 1) & (opinion == np.where(marks == 1, opinion, -np.inf).max(axis=0))
+    members[1, is_spared] = members[1, is_spared].clip(0)
+    chances = expit(rates.logits(members) + rates.log_odds(sets))
+    # Nor can a row have lost more labels than it was expected to have.
+    lost = (chances * (marks == 0)).sum(axis=0) / np.maximum(expected.sum(axis=0), 1)
+    chances /= np.where(marks == 0, np.maximum(lost, 1), 1)
     counts = marks.sum(axis=1)
     rare = np.minimum(counts, len(problem) - counts) <= FEWEST_ROWS_OF_CLASS
     chances[rare] = marks[rare]
