@@ -14,12 +14,13 @@ from redistill.arrays import Labels
 from redistill.errors import InputError
 from redistill.progress import Progress, silent
 from redistill.report import render
+from redistill.runs import routes
 from redistill.runs.class_values import find_class_values, restore
 from redistill.runs.documents import read_json
 from redistill.runs.examples import example_pictures
 from redistill.runs.findings import Findings
-from redistill.runs.fitting import fit
 from redistill.runs.folder import reading, replacing, require_free
+from redistill.runs.large.predicting import PredictOptions
 from redistill.runs.manifest import REPORT, SUMMARY
 from redistill.runs.observer import Observer
 from redistill.runs.options import FitOptions
@@ -77,6 +78,8 @@ class Run:
         checked: Location | pd.DataFrame | pd.Series | Mapping[Any, Any] | None = None,
         seed: int = 0,
         device: str | None = None,
+        memory: str | int | None = None,
+        cluster: str | None = None,
         progress: Progress = silent,
     ) -> Self:
         """Do what `redistill fit` does. Each keyword is the flag of the same name.
@@ -106,10 +109,12 @@ class Run:
             checked=checked,
             seed=seed,
             device=device,
+            memory=memory,
+            cluster=cluster,
         )
         folder = Path(out).expanduser()
         require_free(folder)
-        findings = fit(data, options, Observer(progress), folder)
+        findings = routes.fit(data, options, Observer(progress), folder)
         values = find_class_values(data, votes, findings.dataset)
         publish(replace(findings, class_values=values), folder)
         for sentence in findings.dataset.warnings:
@@ -135,6 +140,8 @@ class Run:
         *,
         features: Any = None,
         sheet: str | None = None,
+        memory: str | int | None = None,
+        cluster: str | None = None,
         progress: Progress = silent,
     ) -> Labels:
         """Return the predicted class or target of each row, in order.
@@ -142,7 +149,8 @@ class Run:
         `data` is a path, a DataFrame, an array of features, or a list of texts, pictures or dicts.
         A picture that cannot be read gets None, and a warning.
         """
-        return self._answer(data, features, sheet, progress).predicted
+        options = PredictOptions(features=features, sheet=sheet, memory=memory, cluster=cluster)
+        return self._answer(data, options, progress).predicted
 
     def predict_frame(
         self,
@@ -150,10 +158,13 @@ class Run:
         *,
         features: Any = None,
         sheet: str | None = None,
+        memory: str | int | None = None,
+        cluster: str | None = None,
         progress: Progress = silent,
     ) -> pd.DataFrame:
         """Return what `redistill predict` writes: `id`, `predicted` and `confidence`."""
-        return self._answer(data, features, sheet, progress).to_frame()
+        options = PredictOptions(features=features, sheet=sheet, memory=memory, cluster=cluster)
+        return self._answer(data, options, progress).to_frame()
 
     @property
     def labels(self) -> pd.DataFrame:
@@ -172,14 +183,13 @@ class Run:
     def __repr__(self) -> str:
         return f"Run.open({str(self.folder)!r})"
 
-    def _answer(self, data: Any, features: Any, sheet: str | None, progress: Progress) -> Answers:
+    def _answer(self, data: Any, options: PredictOptions, progress: Progress) -> Answers:
         takes_text = "text" in self._saved.schema.kinds.values()
         if takes_text and isinstance(data, str) and not data.startswith("~") and not lexists(data):
             raise InputError(
                 f"{data!r:.200} is not a file. To predict one text, put it in a list: [text]."
             )
-        dataset = self._saved.read(data, sheet=sheet, features=features, progress=progress)
-        answers = self._saved.answer(dataset, progress=progress)
+        answers = Answers.joined([*routes.predict(self._saved, data, options, Observer(progress))])
         for sentence in answers.warnings:
             warnings.warn(sentence, stacklevel=3)
         return answers

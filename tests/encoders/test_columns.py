@@ -162,7 +162,6 @@ def test_embeddings_pass_through_at_their_own_width(rng):
         encoder.encode({"x": vectors[:, :2]})
 
 
-@pytest.mark.parametrize("option", [{"name": "ngrams"}, {"device": "cuda"}])
-def test_an_option_that_can_have_no_effect_is_refused(option):
+def test_an_encoder_that_can_have_no_effect_is_refused():
     with pytest.raises(InputError, match=r"[Ll]eave out --"):
-        features_of(np.arange(3.0), "number", **option)
+        features_of(np.arange(3.0), "number", name="ngrams")

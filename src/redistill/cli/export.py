@@ -28,12 +28,11 @@ def export(run: Path, out: Path, threshold: float | None, **source: Path | None)
     Every other cell and the order of the rows stay as they were. The source is never changed.
     """
     from redistill.cli.terminal import Terminal
-    from redistill.runs import export as exporting
-    from redistill.runs.reopening import reopen
+    from redistill.runs import routes
 
     with Terminal() as terminal:
-        reopened = reopen(run, terminal.observer, **source)
-        exported = exporting.export(reopened, out, terminal.observer, threshold=threshold)
+        reopened = routes.reopen(run, terminal.observer, **source)
+        exported = routes.export(reopened, out, terminal.observer, threshold=threshold)
     if not exported.changes and threshold is None:
         terminal.warn(
             "No checked row changes a label, so the copy is the same as its source. "

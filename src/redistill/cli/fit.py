@@ -7,8 +7,10 @@ import click
 
 from redistill.cli.options import (
     PATH,
+    cluster_option,
     device_option,
     features_option,
+    memory_option,
     out_option,
     seed_option,
     sheet_option,
@@ -61,19 +63,22 @@ from redistill.cli.options import (
 @out_option
 @seed_option
 @device_option
+@memory_option
+@cluster_option
 def fit(data: Path, out: Path, **options: Any) -> None:
     """Fit the best model that DATA's labels allow, rank them, and say whether it helped.
 
-    DATA is a table (CSV, TSV, Excel, Parquet or JSON Lines) or a folder with one folder of
-    pictures for each class. Columns are found without flags where that is unambiguous.
+    DATA is a table (CSV, TSV, Excel, Parquet or JSON Lines), a folder of Parquet shards, or a
+    folder with one folder of pictures for each class. Columns are found without flags where that
+    is unambiguous.
     """
     from redistill.cli.terminal import Terminal
-    from redistill.runs import fitting
+    from redistill.runs import routes
     from redistill.runs.folder import require_free
     from redistill.runs.options import FitOptions
     from redistill.workflow import publish
 
     require_free(out)
     with Terminal() as terminal:
-        summary = publish(fitting.fit(data, FitOptions(**options), terminal.observer, out), out)
+        summary = publish(routes.fit(data, FitOptions(**options), terminal.observer, out), out)
     terminal.conclude(summary, out)

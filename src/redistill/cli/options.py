@@ -23,7 +23,15 @@ seed_option = click.option(
     help="The seed of every random choice.",
 )
 device_option = click.option(
-    "--device", metavar="NAME", help="Where networks run, such as cpu or cuda."
+    "--device", metavar="NAME", help="Where encoders and training run, such as cpu or cuda."
+)
+memory_option = click.option(
+    "--memory", metavar="SIZE", help="Stream the rows, within this much memory, such as 2GB."
+)
+cluster_option = click.option(
+    "--cluster",
+    metavar="ADDRESS",
+    help="Leave the rows to Dask workers: `local` starts some, an address joins a scheduler.",
 )
 sheet_option = click.option("--sheet", metavar="NAME", help="The sheet of an Excel workbook.")
 features_option = click.option(

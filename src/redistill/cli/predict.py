@@ -1,10 +1,20 @@
 """`redistill predict`."""
 
+from collections.abc import Generator
+from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 import click
 
-from redistill.cli.options import PATH, device_option, features_option, sheet_option
+from redistill.cli.options import (
+    PATH,
+    cluster_option,
+    device_option,
+    features_option,
+    memory_option,
+    sheet_option,
+)
 from redistill.errors import InputError
 
 
@@ -18,39 +28,40 @@ from redistill.errors import InputError
 @click.option("--encoder", type=PATH, metavar="FOLDER", help="A local copy of the run's encoder.")
 @sheet_option
 @device_option
-def predict(
-    run: Path,
-    data: Path,
-    out: Path | None,
-    features: Path | None,
-    encoder: Path | None,
-    sheet: str | None,
-    device: str | None,
-) -> None:
+@memory_option
+@cluster_option
+def predict(run: Path, data: Path, out: Path | None, encoder: Path | None, **flags: Any) -> None:
     """Write id,predicted,confidence for each row of DATA, in order.
 
-    DATA is a table with the columns that RUN was fitted on, a picture or a folder of them, or a
-    .npy file of embeddings.
+    DATA is a table or a folder of Parquet shards with the columns that RUN was fitted on, a
+    picture or a folder of them, or a .npy file of embeddings.
     """
     from redistill.cli.terminal import Terminal
+    from redistill.runs import routes
+    from redistill.runs.large.predicting import PredictOptions
+    from redistill.runs.large.spool import spooled_csv
     from redistill.runs.saved import open_run
-    from redistill.runs.spreadsheet import to_csv, write_csv
 
+    options, terminal = PredictOptions(**flags), Terminal()
     if out is not None:
-        _require_safe(out, run, [data, features])
-    saved = open_run(run, encoder=encoder, device=device)
-    with Terminal() as terminal:
-        dataset = saved.read(data, sheet=sheet, features=features, progress=terminal.progress)
-        answers = saved.answer(dataset, progress=terminal.progress)
-        terminal.observer.hear(warnings=answers.warnings)
-    frame = answers.to_frame()
-    frame = frame.round(dict.fromkeys(frame.columns[2:], 6))
-    if out is None:
-        click.echo(to_csv(frame).encode(errors="backslashreplace"), nl=False)
-        return
-    out.parent.mkdir(parents=True, exist_ok=True)
-    write_csv(out, frame)
-    terminal.note(f"Predictions written to {out}: {len(frame):,}.")
+        _require_safe(out, run, [data, options.features])
+    saved = open_run(run, encoder=encoder, device=options.device)
+
+    def frames() -> Generator[Any, None, None]:
+        with terminal:
+            for answers in routes.predict(saved, data, options, terminal.observer):
+                terminal.observer.hear(warnings=answers.warnings)
+                frame = answers.to_frame()
+                yield frame.round(dict.fromkeys(frame.columns[2:], 6))
+
+    with closing(frames()) as parts, spooled_csv(parts) as table:
+        if out is None:
+            for block in table.blocks():
+                click.echo(block, nl=False)
+            return
+        out.parent.mkdir(parents=True, exist_ok=True)
+        table.write(out)
+    terminal.note(f"Predictions written to {out}: {table.rows:,}.")
 
 
 def _require_safe(out: Path, run: Path, sources: list[Path | None]) -> None:

@@ -49,7 +49,8 @@ def review(
     from redistill.cli.terminal import Terminal
     from redistill.review import Server, Session
     from redistill.runs.checks.queue import write_queue
-    from redistill.runs.reopening import reopen, require_reviewable
+    from redistill.runs.reopening import require_reviewable
+    from redistill.runs.routes import reopen
     from redistill.workflow import publish
 
     require_reviewable(run)

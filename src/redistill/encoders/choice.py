@@ -17,6 +17,7 @@ from redistill.encoders.protocol import Coder, Encoded, Job
 from redistill.encoders.sentences import DEFAULT_TEXT_MODEL, TEXT_LAYOUT, SentenceCoder
 from redistill.encoders.vectors import total_variance
 from redistill.errors import InputError
+from redistill.linear.devices import THROUGH_TORCH
 from redistill.progress import Progress, silent
 
 _FITTED_TO_COLUMNS: dict[str, Callable[[Sequence[Any]], Coder]] = {
@@ -45,6 +46,7 @@ def fit_encoder(
     name or a folder is for the pictures.
     """
     names = _model_names(None if name is None else str(name), set(kinds.values()))
+    device = device and device.removeprefix(THROUGH_TORCH)
     blocks, parts, notes = [], [], []
     for kind in sorted(set(kinds.values())):
         members = sorted(column for column in kinds if kinds[column] == kind)
@@ -55,11 +57,6 @@ def fit_encoder(
         _require_a_readable_row(parts[-1])
         stored_kind = "ngrams" if isinstance(coder, NgramCoder) else kind
         blocks.append(Block(stored_kind, members, coder, parts[-1].features.shape[1], 1.0))
-    if device not in (None, "cpu") and not any(b.kind in ("text", "image") for b in blocks):
-        raise InputError(
-            f"The device {device!r} cannot be used: only pretrained encoders run on one, and "
-            "this data needs none. Leave out --device."
-        )
     encoder = Encoder(_balanced(blocks, parts))
     encoded = encoder.join(parts)
     return encoder, replace(encoded, notes=(*notes, *encoded.notes))

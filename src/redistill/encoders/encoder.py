@@ -29,6 +29,10 @@ class Encoder:
 
     blocks: tuple[Block, ...]
 
+    @property
+    def width(self) -> int:
+        return sum(block.width for block in self.blocks)
+
     def encode(
         self, inputs: Mapping[str, Any], *, progress: Progress = silent, cache: bool = True
     ) -> Encoded:
@@ -67,4 +71,4 @@ class Encoder:
         return described
 
     def _no_rows(self) -> Matrix:
-        return np.empty((0, sum(block.width for block in self.blocks)), dtype=np.float32)
+        return np.empty((0, self.width), dtype=np.float32)

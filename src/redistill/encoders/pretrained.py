@@ -57,6 +57,11 @@ class Pretrained:
         digest = self._expected_digest or self.digest
         return {"name": self._name, "revision": self._revision, "digest": digest}
 
+    def unopened(self) -> "Pretrained":
+        """Return the same model for another machine, which may keep the files elsewhere."""
+        copy = self._place if Path(self._place).is_absolute() else None
+        return Pretrained(self._layout, **self.state(), local_copy=copy)
+
     @cached_property
     def _checked(self) -> tuple[Path, str]:
         folder = self._locate()

@@ -58,6 +58,10 @@ class SentenceCoder:
     def state(self) -> dict[str, Any]:
         return self._model.state()
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A cluster's worker is told which model this is, and loads it for itself."""
+        return SentenceCoder, (self._model.unopened(), self._device)
+
     @cached_property
     def tokenizer(self) -> Tokenizer:
         path = self._model.folder / "tokenizer.json"

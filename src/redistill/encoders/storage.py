@@ -19,6 +19,7 @@ from redistill.encoders.pretrained import Pretrained
 from redistill.encoders.protocol import Coder
 from redistill.encoders.sentences import TEXT_LAYOUT, SentenceCoder
 from redistill.errors import InputError
+from redistill.linear.devices import THROUGH_TORCH
 
 FORMAT = 1
 _DESCRIPTION, _ARRAYS = "encoder.json", "encoder.safetensors"
@@ -54,6 +55,7 @@ def load_encoder(
     folder: str | Path, *, local_copy: str | Path | None = None, device: str | None = None
 ) -> Encoder:
     """Open a saved encoder. `local_copy` is a folder that holds its pretrained model."""
+    device = device and device.removeprefix(THROUGH_TORCH)
     try:
         description = json.loads(Path(folder, _DESCRIPTION).read_bytes())
         if description["format"] > FORMAT:

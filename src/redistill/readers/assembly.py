@@ -25,7 +25,7 @@ class Draft:
     """A dataset while a reader is filling it in."""
 
     name: str
-    ids: list[str]  # Of all the source's rows, kept or not.
+    ids: Sequence[str]  # Of all the source's rows, kept or not.
     path: Path | None = None
     dialect: Dialect | None = None
     checksum: str | None = None
@@ -78,17 +78,17 @@ class Draft:
             features_path=str(self.features_path.absolute()) if self.features_path else None,
             checksum=self.checksum,
         )
+        repeated = [name for name, count in Counter(ids).items() if count > 1]
         return Dataset(
             *(ids, self.inputs, self.labels, self.groups, hashes, positions, schema, source),
             skipped=(*dropped, *self.strays),
             notes=tuple(self.notes),
-            warnings=(*self.warnings, *self._repeated(ids)),
+            warnings=(*self.warnings, *self.about_repeats(repeated)),
             votes=self.votes,
             captions=self.captions,
         ).without(unreadable)
 
-    def _repeated(self, ids: list[str]) -> list[str]:
-        repeated = [name for name, count in Counter(ids).items() if count > 1]
+    def about_repeats(self, repeated: Sequence[str]) -> list[str]:
         if not repeated:
             return []
         return [

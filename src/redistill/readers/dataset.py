@@ -1,6 +1,6 @@
 """The one record that every reader returns."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -54,13 +54,15 @@ class Dataset:
 
     A row without a label has "" for a class and NaN for a target. With `votes`, a row's label is
     its majority's. With `schema.separator`, it is a set of classes, and "" is the empty set.
+
+    A streamed source has packed `ids` and `hashes`, and its inputs stay on the disk.
     """
 
-    ids: list[str]
+    ids: Sequence[str]
     inputs: dict[str, Any]
     labels: Labels | None  # str objects for classes, float64 for a target, None when unlabelled.
     groups: Labels | None
-    hashes: list[str]  # Of the inputs alone.
+    hashes: Sequence[str]  # Of the inputs alone.
     positions: Ints  # Among the source's rows, from 0.
     schema: Schema
     source: Source
@@ -88,11 +90,17 @@ class Dataset:
         """Move some rows, given by their index here, to `skipped`."""
         if not reasons:
             return self
-        kept = np.array([row for row in range(len(self)) if row not in reasons], dtype=np.intp)
+        kept = np.delete(np.arange(len(self)), list(reasons))
         dropped = [
             Skipped(self.ids[row], reason, int(self.positions[row]))
             for row, reason in sorted(reasons.items())
         ]
+        return replace(self.take(kept), skipped=(*self.skipped, *dropped))
+
+    def unpacked(self) -> "Dataset":
+        return replace(self, ids=list(self.ids), hashes=list(self.hashes))
+
+    def take(self, kept: Ints) -> "Dataset":
         return replace(
             self,
             ids=_take(self.ids, kept),
@@ -103,7 +111,6 @@ class Dataset:
             votes=_take(self.votes, kept),
             hashes=_take(self.hashes, kept),
             positions=self.positions[kept],
-            skipped=(*self.skipped, *dropped),
         )
 
 

@@ -38,19 +38,18 @@ def read_delimited(text: str, name: str, dialect: Dialect, familiar: Collection[
             raise
 
 
-def spanned_records(text: str, name: str, dialect: Dialect) -> list[tuple[Record, int, int]]:
-    """Return each record that `read_delimited` saw, with its start and end in the text."""
+def spanned_records(text: str, name: str, dialect: Dialect) -> Iterator[tuple[Record, int, int]]:
+    """Yield each record that `read_delimited` saw, with its start and end in the text."""
     start = declared.end() if (declared := _DECLARED.match(text)) else 0
     if not dialect.quoted:
         lines = (line for line in _LINE.finditer(text, start) if line[0].strip())
-        return [(line[0].rstrip("\r\n").split("\t"), *line.span()) for line in lines]
-    spans = []
+        yield from ((line[0].rstrip("\r\n").split("\t"), *line.span()) for line in lines)
+        return
     with _long_cells_allowed():
         for record, lines_read in _records(text[start:], name, dialect.delimiter or _NO_DELIMITER):
             end = min(start + sum(map(len, lines_read)), len(text))
-            spans.append((record, start, end))
+            yield record, start, end
             start = end
-    return spans
 
 
 def lines_of(text: str) -> Iterator[str]:

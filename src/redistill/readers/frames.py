@@ -34,7 +34,7 @@ def read_parquet(content: bytes, name: str, dialect: Dialect) -> Table:
             stored = file.read()
         while any(pa.types.is_struct(field.type) for field in stored.schema):
             stored = stored.flatten()
-        arrays = [_as_column(column) for column in stored.columns]
+        arrays = [as_column(column) for column in stored.columns]
     except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
         raise InputError(f"{name} is a damaged Parquet file ({error}). Copy it again.") from error
     header = ["" if n.startswith("__index_level_") else n for n in stored.column_names]
@@ -43,7 +43,7 @@ def read_parquet(content: bytes, name: str, dialect: Dialect) -> Table:
 
 def _from_series(series: Any) -> pa.Array:
     if series.dtype.kind in "iuf":
-        return _as_column(pa.array(series.to_numpy() if _is_sparse(series) else series))
+        return as_column(pa.array(series.to_numpy() if _is_sparse(series) else series))
     cells = zip(series.tolist(), series.isna().tolist(), strict=True)
     return text_array(None if is_missing else cell for cell, is_missing in cells)
 
@@ -52,9 +52,14 @@ def _is_sparse(series: Any) -> bool:
     return hasattr(series.dtype, "fill_value")
 
 
-def _as_column(values: pa.Array) -> pa.Array:
+def as_column(values: pa.Array) -> pa.Array:
     if isinstance(values, pa.ChunkedArray):
         values = values.combine_chunks()
+    if pa.types.is_dictionary(values.type):
+        values = values.dictionary_decode()
+    if pa.types.is_string(values.type) or pa.types.is_large_string(values.type):
+        values.validate(full=True)
+        return values.cast(pa.large_string()).fill_null("")
     if pa.types.is_floating(values.type):
         values = values.cast(pa.float64())
         return pc.if_else(pc.is_nan(values), None, values)

@@ -42,14 +42,14 @@ def table_from_records(
     return Table(name, columns, dialect, notes=(note,) if titles else ())
 
 
-def locate(records: Sequence[Record], table: Table, column: str) -> tuple[list[int], int]:
+def locate(records: Iterable[Record], table: Table, column: str) -> tuple[list[int], int]:
     """Return which of the records are the table's rows, and which of their cells is `column`.
 
     A column that the table lacks is placed after the last.
     """
-    header = table.dialect.header_row
-    names = column_names(records[header], table.name)
-    rows = [at for at in range(header + 1, len(records)) if _is_row(records[at], len(names))]
+    numbered = islice(enumerate(records), table.dialect.header_row, None)
+    names = column_names(next(numbered)[1], table.name)
+    rows = [at for at, record in numbered if _is_row(record, len(names))]
     return rows, [*names, column].index(column)
 
 

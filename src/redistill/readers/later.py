@@ -41,7 +41,7 @@ def read_test(
     else:
         whole = _table(data, schema, sheet)
         draft = _draft(whole, schema)
-        label = _label_column(whole, schema)
+        label = label_column(whole, schema)
         table = take_labels(
             whole,
             draft,
@@ -53,7 +53,7 @@ def read_test(
         )
         _read_inputs(draft, table, schema, features)
     if schema.classes:
-        _check_classes(draft, schema)
+        check_classes(draft, schema)
     return draft.finish(schema, progress)
 
 
@@ -102,7 +102,7 @@ def _from_table(table: Table, schema: Schema, features: Any) -> Draft:
     return draft
 
 
-def _label_column(table: Table, schema: Schema) -> str:
+def label_column(table: Table, schema: Schema) -> str:
     if schema.label and (column := table.match(schema.label)):
         return column
     inputs = [column for name in schema.kinds if (column := table.match(name))]
@@ -124,16 +124,21 @@ def _read_inputs(draft: Draft, table: Table, schema: Schema, features: Any) -> N
             )
         draft.use_embeddings(features)
         return
+    reader = ValueReader(table, draft.positions, schema.spellings)
+    for name, column in input_columns(table, schema).items():
+        draft.inputs[name] = reader.read(column, schema.kinds[name], known_as=name)
+    draft.warnings += reader.warnings
+
+
+def input_columns(table: Table, schema: Schema) -> dict[str, str]:
+    """Return the table's column for each of the model's inputs."""
     columns = {name: _input_column(table, name, schema) for name in schema.kinds}
     if lacking := [name for name, column in columns.items() if column is None]:
         raise InputError(
             f"{table.name} has no column {quoted(lacking)}, which the model needs. "
             f"Its columns are {quoted(table.columns, most=20)}."
         )
-    reader = ValueReader(table, draft.positions, schema.spellings)
-    for name, column in columns.items():
-        draft.inputs[name] = reader.read(column or name, schema.kinds[name], known_as=name)
-    draft.warnings += reader.warnings
+    return {name: column or name for name, column in columns.items()}
 
 
 def _input_column(table: Table, name: str, schema: Schema) -> str | None:
@@ -144,7 +149,7 @@ def _input_column(table: Table, name: str, schema: Schema) -> str | None:
     return pictures[0] if len(pictures) == 1 else None
 
 
-def _check_classes(draft: Draft, schema: Schema) -> None:
+def check_classes(draft: Draft, schema: Schema) -> None:
     assert draft.labels is not None
     named = schema.classes_in(draft.labels)
     unseen = named - set(schema.classes)

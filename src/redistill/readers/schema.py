@@ -20,6 +20,7 @@ class Schema:
     classes: list[str] = field(default_factory=list)  # Later labels are spelt to match these.
     spellings: dict[str, str] = field(default_factory=dict)  # Decimal mark or date order.
     separator: str | None = None  # Between a row's labels, where it may have several.
+    embedding: str | None = None  # The column of embeddings, in Parquet shards.
 
     def spelt(self, typed: Sequence[str]) -> list[str]:
         """Return labels with each class spelt as it is here."""

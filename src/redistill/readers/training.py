@@ -98,7 +98,7 @@ def _fill_from_table(
     labelling.describe(draft, label, classes)
     draft.notes += [
         *roles.describe_columns(kinds, found, taken=[id_column]),
-        _describe_id(table, id_column, has_candidates="id" in found.values()),
+        describe_id(table, id_column, has_candidates="id" in found.values()),
     ]
     return Schema(kinds, task, label, id_column, named.group, classes, reader.spellings, separator)
 
@@ -109,7 +109,7 @@ def _groups(cells: list[str]) -> Any:
     return np.array(names, dtype=object)
 
 
-def _describe_id(table: Table, column: str | None, *, has_candidates: bool) -> str:
+def describe_id(table: Table, column: str | None, *, has_candidates: bool) -> str:
     if column is not None:
         return f"Id: {column!r}."
     cure = " (to use a column, name it with --id)" if has_candidates else ""

@@ -115,7 +115,7 @@ def _describe(cast: list[tuple[int, str, str]]) -> Iterator[str]:
         yield f"Annotators with a single vote, of whose accuracy little is known: {quoted(lone)}."
 
 
-def _repeated(votes: list[list[Vote]], ids: list[str], name: str) -> list[str]:
+def _repeated(votes: list[list[Vote]], ids: Sequence[str], name: str) -> list[str]:
     rows = [
         ids[row] for row, each in enumerate(votes) if len({v.annotator for v in each}) < len(each)
     ]

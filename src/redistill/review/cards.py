@@ -44,19 +44,20 @@ class Cards:
     def card(
         self, row: int, reason: str, opinions: Opinions, checked: dict[int, str]
     ) -> dict[str, Any]:
-        """Leave out the model's chances for a random row, which must be judged on its own."""
+        """Leave out the model's chances for a row that it did not judge, or that is random."""
         given, likeliest = self._given[row], opinions.top_classes[row]
         chances = dict(zip(likeliest, opinions.top_probabilities[row].tolist(), strict=False))
         chances.setdefault(given, max(1 - sum(chances.values()), 0.0))
         if opinions.chances is not None:
             chances = opinions.chances[row]
+        has_odds = reason != RANDOM and opinions.is_judged[row]
         return {
             **self._content(row, LONGEST_TEXT, MOST_VALUES),
             "reason": reason,
             "others": [name for name in likeliest if name != given],
-            "candidates": sorted(chances) if reason == RANDOM else list(chances),
+            "candidates": list(chances) if has_odds else sorted(chances),
             "votes": self._dataset.votes and in_words(self._dataset.votes[row]),
-            "chances": None if reason == RANDOM else list(chances.items()),
+            "chances": list(chances.items()) if has_odds else None,
             "similar": [
                 {**self.glimpse(other), "checked": checked.get(self._dataset.positions[other])}
                 for other in self._neighbours.of(row, SIMILAR_ROWS)

@@ -7,11 +7,10 @@ from threading import Thread
 from typing import Any, TypeAlias
 
 from redistill.errors import InputError
-from redistill.runs.checks.gathering import with_new_classes
 from redistill.runs.checks.ledger import Ledger
 from redistill.runs.class_values import extended
 from redistill.runs.findings import Findings
-from redistill.runs.fitting import Prepared, find_test, fit_prepared
+from redistill.runs.fitting import Prepared
 from redistill.runs.folder import reading
 from redistill.runs.manifest import read_manifest
 from redistill.runs.observer import Observer
@@ -48,8 +47,7 @@ class Refitter:
     def _refit(self, ledger: Ledger) -> tuple[Findings, dict[str, Any]]:
         run, observer = self._run, Observer(self._progress)
         self._require_unchanged()
-        test = find_test(run.data, with_new_classes(run.dataset, ledger), run.options, observer)
-        findings = run.finish(fit_prepared(self._prepared, ledger, test, run.options, observer))
+        findings = run.refit(self._prepared, ledger, observer)
         findings = replace(findings, class_values=extended(run.class_values, findings.dataset))
         self._require_unchanged()
         self._progress("Writing the run", 0, 1)

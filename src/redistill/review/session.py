@@ -15,15 +15,13 @@ from redistill.review.tally import figures_of, tally
 from redistill.runs.checks.asking import Asker
 from redistill.runs.checks.decisions import DROP, LABEL, SAMPLE, SKIP, UNDO, Decision, append
 from redistill.runs.checks.ledger import Ledger
-from redistill.runs.checks.opinions import opinions_of
 from redistill.runs.documents import read_json
-from redistill.runs.export import export
 from redistill.runs.findings import Findings
 from redistill.runs.fitting import prepare
 from redistill.runs.manifest import DECISIONS, SUMMARY
 from redistill.runs.observer import Observer
 from redistill.runs.reopening import Reopened
-from redistill.runs.tables import rows_table
+from redistill.runs.routes import export
 from redistill.search.questions import RANDOM
 
 RECENT_ROWS = 8
@@ -93,7 +91,7 @@ class Session:
                 "title": self._figures.get("title") or self.folder.name,
                 "classes": self._classes(),
                 "separator": self._dataset.schema.separator,
-                "tally": tally(ledger, len(self._dataset)),
+                "tally": tally(ledger, len(self._dataset) + self._run.rows_beyond()),
                 "unfitted": len({at for at, _ in ledger.answers().items() ^ self._fitted.items()}),
                 "recent": recent,
                 "figures": self._figures,
@@ -108,7 +106,7 @@ class Session:
         ledger = self._run.ledger()
 
         def adopt(findings: Findings, summary: dict[str, Any]) -> None:
-            opinions = opinions_of(self._dataset, rows_table(findings))
+            opinions = self._run.opinions_after(findings, self._dataset)
             with self._lock:
                 self._opinions, self._figures = opinions, figures_of(summary)
                 self._fitted = ledger.answers()

@@ -55,7 +55,7 @@ class Contents:
 
 
 def _table_columns(run: Reopened, dataset: Dataset) -> dict[str, tuple[str, Any]]:
-    table = run.table().take(dataset.positions.tolist())
+    table = run.table_of(dataset)
     hidden = {dataset.schema.label, *map(table.match, run.options.ignore)}
     reader = ValueReader(table, np.asarray(dataset.positions), {})
     kinds = {name: infer_kind(table, name) for name in table.columns if name not in hidden}

@@ -8,6 +8,7 @@ import numpy as np
 
 from redistill.encoders import Encoder, load_encoder, save_encoder
 from redistill.estimators import storage
+from redistill.linear.devices import checked_device
 from redistill.progress import Progress
 from redistill.readers import Dataset
 from redistill.readers.label_sets import as_sets
@@ -31,10 +32,10 @@ class EncodedModel:
 
     @classmethod
     def load(cls, folder: Path, *, encoder: Path | None, device: str | None) -> "EncodedModel":
-        return cls(
-            load_encoder(folder, local_copy=encoder, device=device),
-            storage.load(folder / ESTIMATOR_FOLDER),
-        )
+        loaded = load_encoder(folder, local_copy=encoder, device=device)
+        if not any(block.kind in ("text", "image") for block in loaded.blocks):
+            checked_device(device)
+        return cls(loaded, storage.load(folder / ESTIMATOR_FOLDER))
 
     def predict(self, dataset: Dataset, *, progress: Progress) -> Predictions:
         # A service that answers one request at a time should not fill a disk cache with them.

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from redistill.arrays import Labels, Matrix
+from redistill.arrays import Labels
 from redistill.encoders import Encoded, Encoder, fit_encoder
 from redistill.errors import InputError
 from redistill.readers import Dataset, read_test, read_training, split_folders
@@ -30,6 +30,7 @@ class Prepared:
     dataset: Dataset
     encoder: Encoder
     encoded: Encoded
+    memory: int | None = None  # What the estimator may allocate, in bytes.
 
 
 def fit(data: Any, options: FitOptions, observer: Observer, out: Path | None = None) -> Findings:
@@ -91,7 +92,8 @@ def fit_prepared(
         dataset = dataset.without(dict.fromkeys(np.flatnonzero(is_dropped).tolist(), DROPPED))
         dataset = remark(with_new_classes(dataset, ledger), observer, **remarks_on(ledger))
     task = choose_task(dataset.schema, options)
-    estimator = _fit_estimator(task, features, dataset, ledger, observer)
+    estimator = task.estimator().set_params(memory=prepared.memory, device=options.device)
+    estimator.fit(features, **_about_rows(task, dataset, ledger), progress=observer.progress)
     model = EncodedModel(prepared.encoder, estimator)
     findings = Findings(
         dataset=dataset,
@@ -107,15 +109,16 @@ def fit_prepared(
         cut_short=prepared.encoded.cut_short,
     )
     findings = task.explain(findings, estimator)
-    return findings if test is None else _test(findings, model, test, task, observer)
+    if test is None:
+        return findings
+    encoded = model.encoder.encode(test.inputs, progress=observer.progress)
+    return with_test(findings, test, encoded, task, observer)
 
 
-def _fit_estimator(
-    task: Task, features: Matrix, dataset: Dataset, ledger: Ledger | None, observer: Observer
-) -> Any:
+def _about_rows(task: Task, dataset: Dataset, ledger: Ledger | None) -> dict[str, Any]:
     groups = None if dataset.groups is None else np.unique(dataset.groups, return_inverse=True)[1]
     labels = task.labels(dataset, ledger.trusted(dataset) if ledger and ledger.labels() else None)
-    return task.estimator().fit(features, **labels, groups=groups, progress=observer.progress)
+    return labels | {"groups": groups}
 
 
 def find_test(
@@ -132,16 +135,16 @@ def find_test(
     )
 
 
-def _test(
-    findings: Findings, model: EncodedModel, test: Dataset, task: Task, observer: Observer
+def with_test(
+    findings: Findings, test: Dataset, encoded: Encoded, task: Task, observer: Observer
 ) -> Findings:
     """Score both models on the test set, whose verdict then leads."""
-    encoded = model.encoder.encode(test.inputs, progress=observer.progress)
+    assert isinstance(findings.model, EncodedModel)
     test = test.without(encoded.unreadable)
     if not len(test):
         last = test.skipped[-1]
         raise InputError(f"No picture of the test set could be read. {last.id}: {last.reason}")
-    estimator = model.estimator
+    estimator = findings.model.estimator
     scores, verdict = task.score(estimator, encoded.features, labels_of(test))
     warnings = [*test.warnings, *doubts_about_test(test, findings.dataset)]
     return replace(
@@ -159,7 +162,7 @@ def doubts_about_test(test: Dataset, training: Dataset) -> list[str]:
     warnings = []
     if test.skipped:
         warnings.append(f"Left out of the test set: {len(test.skipped):,}. See skipped.csv.")
-    seen = set(training.hashes)
+    seen = set(test.hashes).intersection(training.hashes)
     shared = sum(content in seen for content in test.hashes)
     if shared > len(test) / 5:
         warnings.append(

@@ -1,5 +1,6 @@
 """Judging labels by a network's predictions, averaged over its training."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,7 +27,7 @@ class Reading:
     signal: bool
 
 
-def judge_labels(averaged: Floats, codes: Ints, names: list[str], hashes: list[str]) -> Reading:
+def judge_labels(averaged: Floats, codes: Ints, names: list[str], hashes: Sequence[str]) -> Reading:
     """Weigh each label against (rows, classes) averaged predictions, by Bayes' rule.
 
     The averages are far less sure than they have reason to be, since they include the untrained

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from redistill.errors import InputError
+from redistill.estimators.budget import parse_size
 from redistill.estimators.classifier import SCORINGS
 
 LARGEST_SEED = 2**32 - 1
@@ -33,16 +34,24 @@ class FitOptions:
     checked: Any = None
     seed: int = 0
     device: str | None = None
+    memory: str | int | None = None
+    cluster: str | None = None
 
     def __post_init__(self) -> None:
         if self.scoring not in SCORINGS:
             raise InputError(f"--scoring {self.scoring!r} is unknown. Use {' or '.join(SCORINGS)}.")
         if not 0 <= self.seed <= LARGEST_SEED:
             raise InputError(f"--seed is {self.seed}. Use a number from 0 to {LARGEST_SEED}.")
+        if self.memory is not None:
+            parse_size(self.memory)
         if self.test_features is not None and (self.test is None or self.features is None):
             raise InputError("--test-features needs --test and --features as well.")
         if self.test is not None and self.features is not None and self.test_features is None:
             raise InputError("With --features, --test needs its own array: pass --test-features.")
+
+    @property
+    def asks_to_stream(self) -> bool:
+        return self.memory is not None or self.cluster is not None
 
     def to_json(self) -> dict[str, Any]:
         """Return the options for the manifest, where data held in memory is only named."""

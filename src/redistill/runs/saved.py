@@ -1,12 +1,13 @@
 """A run folder opened again, to predict with."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pyarrow import parquet
 
 from redistill.arrays import Floats, Labels
 from redistill.progress import Progress
@@ -18,6 +19,8 @@ from redistill.runs.folder import reading
 from redistill.runs.manifest import INPUTS, MODEL, ROWS, damaged, read_manifest, require_intact
 from redistill.runs.models import RunModel
 
+_LISTS = ("top_classes", "top_probabilities")
+
 
 @dataclass(frozen=True, eq=False)
 class Answers:
@@ -28,6 +31,16 @@ class Answers:
     confidence: Labels
     warnings: tuple[str, ...] = ()
     chances: Mapping[str, Floats] = field(default_factory=dict)  # Of each of several labels.
+
+    @classmethod
+    def joined(cls, parts: Sequence["Answers"]) -> "Answers":
+        return cls(
+            np.concatenate([part.ids for part in parts]),
+            np.concatenate([part.predicted for part in parts]),
+            np.concatenate([part.confidence for part in parts]),
+            tuple(warning for part in parts for warning in part.warnings),
+            {name: np.concatenate([p.chances[name] for p in parts]) for name in parts[0].chances},
+        )
 
     def to_frame(self) -> pd.DataFrame:
         columns = {"id": self.ids, "predicted": self.predicted, "confidence": self.confidence}
@@ -82,10 +95,11 @@ def read_inputs(folder: Path) -> tuple[Schema, Mapping[str, bool | float] | None
 
 
 def read_rows(folder: Path) -> pd.DataFrame:
-    """Return the record of a run's rows, in the source's order."""
+    """Return the record of a run's rows in the source's order, without its bulky lists."""
     with reading(folder):
         require_intact(folder, read_manifest(folder), ROWS)
-        return pd.read_parquet(folder / ROWS)
+        names = parquet.read_schema(folder / ROWS).names
+        return pd.read_parquet(folder / ROWS, columns=[n for n in names if n not in _LISTS])
 
 
 def _load_model(folder: Path, kind: Any, encoder: Path | None, device: str | None) -> RunModel:

@@ -5,6 +5,7 @@ import io
 import math
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -29,11 +30,11 @@ def from_text(cell: str) -> str:
     return cell[1:] if as_text(cell[1:]) == cell else cell
 
 
-def to_csv(frame: pd.DataFrame) -> str:
+def to_csv(frame: pd.DataFrame, *, header: bool = True) -> str:
     """Return a table as CSV text, with CRLF line ends."""
     buffer = io.StringIO(newline="")
     writer = csv.writer(buffer)
-    writer.writerow(map(_cell, frame.columns))
+    writer.writerows([map(_cell, frame.columns)] * header)
     writer.writerows(zip(*(map(_cell, frame[name].tolist()) for name in frame), strict=True))
     return buffer.getvalue()
 
@@ -45,15 +46,20 @@ def write_csv(path: Path, frame: pd.DataFrame) -> None:
     write_whole(path, content)
 
 
-def write_whole(path: Path, content: bytes) -> None:
+def write_whole(path: Path, content: bytes | Iterable[bytes]) -> None:
     """Write a file whole or not at all."""
+
+    def write_to(target: Path) -> None:
+        with target.open("wb") as file:
+            file.writelines([content] if isinstance(content, bytes) else content)
+
     if path.exists() and not path.is_file():  # A pipe or a device cannot be replaced.
-        path.write_bytes(content)
+        write_to(path)
         return
     path = path.resolve()
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
-        partial.write_bytes(content)
+        write_to(partial)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

@@ -1,5 +1,6 @@
 """Every figure that the report shows, computed apart from the page."""
 
+from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -24,7 +25,6 @@ def summarise(findings: Findings) -> dict[str, Any]:
     """Return the content of `summary.json`."""
     dataset, audit, classes = findings.dataset, findings.audit, findings.classes
     named, is_labelled = classes or findings.labels, dataset.is_labelled
-    statuses, counts = np.unique(audit.status, return_counts=True)
     summary = {
         "format": FORMAT,
         "title": findings.title or _title(dataset.source.path),
@@ -36,7 +36,7 @@ def summarise(findings: Findings) -> dict[str, Any]:
         "unlabelled": np.count_nonzero(~is_labelled & (audit.status != CHECKED)),
         "skipped": len(dataset.skipped),
         "cut_short": findings.cut_short,
-        "statuses": dict(zip(statuses, counts, strict=True)),
+        "statuses": dict(sorted(Counter(audit.status).items())),
         "noise_rate": findings.noise_rate,
         "checks": findings.checks,
         "outlook": outlook(is_labelled) if _awaits_checks(findings) else None,

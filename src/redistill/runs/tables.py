@@ -25,7 +25,7 @@ def ranking(findings: Findings) -> Ints:
     return order[((audit.status != CHECKED) & findings.dataset.is_labelled)[order]]
 
 
-def rows_table(findings: Findings) -> pd.DataFrame:
+def rows_table(findings: Findings, *, with_confidence: bool = False) -> pd.DataFrame:
     """Return one line for each fitted row, in the source's order."""
     dataset, audit = findings.dataset, findings.audit
     table = pd.DataFrame(
@@ -41,7 +41,7 @@ def rows_table(findings: Findings) -> pd.DataFrame:
         }
     )
     if findings.classes is not None:
-        table = table.assign(**_class_columns(findings, findings.classes))
+        table = table.assign(**_class_columns(findings, findings.classes, with_confidence))
     if findings.labels is not None:
         table = table.assign(**_set_columns(findings, findings.labels))
     if dataset.votes is not None:
@@ -70,14 +70,16 @@ def skipped_table(findings: Findings) -> pd.DataFrame:
     return pd.DataFrame(lines, columns=["id", "reason", "set"])
 
 
-def _class_columns(findings: Findings, classes: ClassFindings) -> dict[str, Any]:
+def _class_columns(
+    findings: Findings, classes: ClassFindings, with_confidence: bool
+) -> dict[str, Any]:
     dataset, audit = findings.dataset, findings.audit
     names = np.array(classes.names, dtype=object)[classes.top_classes]
     columns = {
         "top_classes": names.tolist(),
         "top_probabilities": classes.top_probabilities.tolist(),
     }
-    if dataset.votes is None and dataset.is_labelled.all():
+    if dataset.votes is None and dataset.is_labelled.all() and not with_confidence:
         return columns
     listed = (classes.top_probabilities * (names == audit.suggested[:, None])).max(axis=1)
     is_kept = audit.suggested == audit.given

@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from redistill.encoders import cache_folder
+from redistill.readers.large import Digests
 from redistill.runs.checks.decisions import to_lines
 from redistill.runs.documents import write_json
 from redistill.runs.findings import Findings
+from redistill.runs.large.tables import write_tables
 from redistill.runs.manifest import (
     ANNOTATORS,
     CHECKED,
@@ -33,9 +35,12 @@ def write_files(folder: Path, findings: Findings, summary: Mapping[str, Any]) ->
         folder / MODEL / INPUTS,
         {"schema": dataset.schema.to_json(), "class_values": findings.class_values},
     )
-    rows = rows_table(findings)
-    rows.to_parquet(folder / ROWS, index=False)
-    write_csv(folder / LABELS, labels_table(rows, dataset))
+    if isinstance(dataset.hashes, Digests):
+        write_tables(folder, findings)
+    else:
+        rows = rows_table(findings)
+        rows.to_parquet(folder / ROWS, index=False)
+        write_csv(folder / LABELS, labels_table(rows, dataset))
     write_csv(folder / SKIPPED, skipped_table(findings))
     if findings.annotators is None:
         (folder / ANNOTATORS).touch()

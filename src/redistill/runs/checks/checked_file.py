@@ -111,8 +111,10 @@ def _positions(lines: list[_Line], finder: RowFinder) -> Iterator[int | None]:
     """Yield None for a row that was edited, or that the fit leaves out."""
     dataset = finder.dataset
     named: dict[str, list[int | None]] = {row.id: [None] for row in dataset.skipped}
-    for name, position in zip(dataset.ids, dataset.positions.tolist(), strict=True):
-        named.setdefault(name, []).append(position)
+    wanted = {name for line in lines for name in (line.id, from_text(line.id))}
+    for row, name in enumerate(dataset.ids):
+        if name in wanted:
+            named.setdefault(name, []).append(int(dataset.positions[row]))
     for line in lines:
         if parts := _FINGERPRINT.fullmatch(line.fingerprint):
             copies = int(parts[2]), int(parts[3])

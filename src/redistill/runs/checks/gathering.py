@@ -13,18 +13,22 @@ from redistill.runs.manifest import CHECKED, DECISIONS
 
 
 def gather_checks(
-    dataset: Dataset, checked: Any, out: Path | None
+    dataset: Dataset, checked: Any, out: Path | None, finder_of: type[RowFinder] = RowFinder
 ) -> tuple[Ledger | None, list[str]]:
     """Return the decisions of `--checked` and of the run folder, if any, and warnings."""
     if checked is not None:
-        finder = RowFinder(dataset)
+        finder = finder_of(dataset)
         imported, warnings = read_checked(checked, finder)
         return Ledger(finder, out, imported), warnings
     forgotten = f"The earlier run in {out} was fitted with --checked. Pass it again to use it."
     warnings = [forgotten] * _has_lines(out, CHECKED)
     if dataset.schema.task == "classification" and _has_lines(out, DECISIONS):
-        return Ledger(RowFinder(dataset), out), warnings
+        return Ledger(finder_of(dataset), out), warnings
     return None, warnings
+
+
+def has_checks(checked: Any, out: Path | None) -> bool:
+    return checked is not None or _has_lines(out, DECISIONS)
 
 
 def with_new_classes(dataset: Dataset, ledger: Ledger | None) -> Dataset:

@@ -93,18 +93,17 @@ class Ledger:
 
     def trusted(self, dataset: Dataset) -> Trusted:
         assert dataset.labels is not None
-        labels, positions = self.labels(), dataset.positions.tolist()
+        labels, positions = self.labels(), dataset.positions
         given, classes_in = dataset.labels.copy(), dataset.schema.classes_in
         classes = classes_in(given)
-        for row, at in enumerate(positions):
+        checked, sampled = np.full(len(given), None), np.zeros(len(given), dtype=bool)
+        for row in np.flatnonzero(np.isin(positions, list(labels))):
+            at = int(positions[row])
+            checked[row], sampled[row] = labels[at], at in self.drawn
             # After an export the checked rows are all right, and would hide the others' errors.
             if labels.get(at) == given[row] and classes_in([self.decided[at].row.given]) <= classes:
                 given[row] = self.decided[at].row.given
-        return Trusted(
-            given,
-            np.array([labels.get(at) for at in positions], dtype=object),
-            np.array([at in labels and at in self.drawn for at in positions], dtype=bool),
-        )
+        return Trusted(given, checked, sampled)
 
     def warnings(self) -> list[str]:
         warnings = list(self._faults)

@@ -19,6 +19,7 @@ class Opinions:
     but for the least sure label. `chances` then holds each listed label's chance of applying.
     """
 
+    is_judged: Bools
     p_wrong: Floats
     likeliest: Labels
     top_classes: list[list[str]]
@@ -41,11 +42,11 @@ def opinions_of(dataset: Dataset, record: pd.DataFrame) -> Opinions:
     p_wrong = np.where(is_judged, found.p_wrong, 0.0)
     likeliest = np.where(is_judged, found.suggested.to_numpy(), dataset.labels)
     if "top_classes" not in record:
-        return Opinions(p_wrong, likeliest, [], np.empty((len(dataset), 0)))
+        return Opinions(is_judged, p_wrong, likeliest, [], np.empty((len(dataset), 0)))
     if (separator := dataset.schema.separator) is not None:
         by_label = _label_chances(found, is_open, dataset.labels, separator)
         sets, sureness = zip(*(_top_sets(each, separator) for each in by_label), strict=True)
-        return Opinions(p_wrong, likeliest, list(sets), np.array(sureness), by_label)
+        return Opinions(is_judged, p_wrong, likeliest, list(sets), np.array(sureness), by_label)
     tops = zip(found.top_classes, dataset.labels, is_found, strict=True)
     classes = [list(names) if known else [given] for names, given, known in tops]
     chances = np.stack(found.top_probabilities.tolist())
@@ -53,7 +54,7 @@ def opinions_of(dataset: Dataset, record: pd.DataFrame) -> Opinions:
     # The audit suggests another class only for the rows that it flags.
     unflagged = is_judged & ~found.flagged.to_numpy()
     likeliest[unflagged] = [classes[row][0] for row in np.flatnonzero(unflagged)]
-    return Opinions(p_wrong, likeliest, classes, chances)
+    return Opinions(is_judged, p_wrong, likeliest, classes, chances)
 
 
 def _label_chances(

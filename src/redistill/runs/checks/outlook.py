@@ -7,11 +7,12 @@ from redistill.search.questions import RANDOM, next_questions
 from redistill.search.verdict import Z_95
 
 FIRST_CHECKS = 100
+_MOST_ROWS_TRIED = 100_000
 
 
 def outlook(is_labelled: Bools) -> dict[str, float]:
     """Return the checks, how many would be random, and the widest margin of a share among those."""
-    rows = len(is_labelled)
+    rows = min(len(is_labelled), _MOST_ROWS_TRIED)
     checks = min(FIRST_CHECKS, rows)
     if checks == rows:
         return {"checks": checks, "sampled": checks, "margin": 0.0}

@@ -1,6 +1,8 @@
 """Changing cells of a CSV file where they stand, so that every other byte stays as it was."""
 
 import re
+from array import array
+from collections.abc import Iterator
 from functools import cache, partial
 
 from redistill.readers import Table
@@ -12,16 +14,23 @@ from redistill.runs.spreadsheet import as_text
 
 def edit_delimited(text: str, table: Table, edits: Edits) -> str:
     dialect = table.dialect
-    records = spanned_records(text, table.name, dialect)
-    rows, place = locate([record for record, _, _ in records], table, edits.column)
+    widths, starts, ends = array("q"), array("q"), array("q")  # A file may have millions.
+
+    def records() -> Iterator[list[str]]:
+        for cells, start, end in spanned_records(text, table.name, dialect):
+            widths.append(len(cells))
+            starts.append(start)
+            ends.append(end)
+            yield cells
+
+    rows, place = locate(records(), table, edits.column)
     patterns = cache(partial(_cell_pattern, text, table))
     delimiter = dialect.delimiter or ","
 
     def cell(record: int) -> tuple[int, int, str]:
         """Return the span of a record's cell, and the delimiters that a short record lacks."""
-        cells, start, end = records[record]
-        last = min(place, len(cells) - 1)
-        found = patterns(last).match(text, start, end)
+        last = min(place, widths[record] - 1)
+        found = patterns(last).match(text, starts[record], ends[record])
         assert found is not None
         return (
             found.start(1) if last == place else found.end(1),
@@ -38,7 +47,7 @@ def edit_delimited(text: str, table: Table, edits: Edits) -> str:
         new = dict.fromkeys(kept, "") | {dialect.header_row: edits.column}
     new |= {rows[row]: old(rows[holder]) for row, holder in edits.copied.items()}
     new |= {rows[row]: _written(value, old(rows[row]), table) for row, value in edits.typed.items()}
-    splices = [(*records[rows[row]][1:], "") for row in edits.removed]
+    splices = [(starts[rows[row]], ends[rows[row]], "") for row in edits.removed]
     for record, value in new.items():
         start, end, lacking = cell(record)
         splices.append((start, end, lacking + value))

@@ -38,14 +38,7 @@ def export(
 ) -> Exported:
     """Write the copy and, beside it, the record of its changes. The source is only read."""
     source = run.dataset.source
-    if source.path is None:
-        raise InputError(
-            f"{run.folder} is the demo, which has no file to correct. Fit one of yours."
-        )
-    out = out.resolve() if out.name in ("", "..") else out
-    record = out.with_name(f"{out.name}.changes.csv")
-    for path in (out, record):
-        _require_not_an_input(path, run)
+    out, record = places_to_write(run, out)
     ledger = run.ledger()
     observer.hear(warnings=[*run.warnings, *ledger.warnings()])
     dataset, table = run.dataset, None if source.kind == "folder" else run.table()
@@ -55,13 +48,28 @@ def export(
     if table is None:
         listing["path"] = copy_pictures(dataset, changes, out, observer)
     else:
-        if out.is_dir() or (out.exists() and not record.exists()):
-            raise InputError(
-                f"{out} exists and is not an earlier export. Pass a new file to --out."
-            )
+        require_replaceable(out, record)
         copy_table(table, dataset, changes, out, observer)
     write_csv(record, listing)
     return Exported(out, record, changes)
+
+
+def places_to_write(run: Reopened, out: Path) -> tuple[Path, Path]:
+    """Return where the copy and the record of its changes go."""
+    if run.dataset.source.path is None:
+        raise InputError(
+            f"{run.folder} is the demo, which has no file to correct. Fit one of yours."
+        )
+    out = out.resolve() if out.name in ("", "..") else out
+    record = out.with_name(f"{out.name}.changes.csv")
+    for path in (out, record):
+        _require_not_an_input(path, run)
+    return out, record
+
+
+def require_replaceable(out: Path, record: Path) -> None:
+    if out.is_dir() or (out.exists() and not record.exists()):
+        raise InputError(f"{out} exists and is not an earlier export. Pass a new file to --out.")
 
 
 def _require_not_an_input(path: Path, run: Reopened) -> None:

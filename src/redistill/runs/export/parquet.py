@@ -21,7 +21,7 @@ def edit_parquet(content: bytes, table: Table, edits: Edits) -> bytes:
         raise only_as_csv(table.name, f"{edits.column!r} lies inside another field")
     place = names.index(edits.column)
     try:
-        column = _edited(stored.column(place).combine_chunks(), edits)
+        column = edited_column(stored.column(place).combine_chunks(), edits)
     except pa.ArrowException as error:
         raise only_as_csv(
             table.name, f"a new label does not fit the type of {edits.column!r}"
@@ -35,7 +35,7 @@ def edit_parquet(content: bytes, table: Table, edits: Edits) -> bytes:
     return sink.getvalue()
 
 
-def _edited(column: pa.Array, edits: Edits) -> pa.Array:
+def edited_column(column: pa.Array, edits: Edits) -> pa.Array:
     """Add the new values below the old ones, and let each row choose among them all."""
     chosen = np.arange(len(column))
     chosen[list(edits.copied)] = list(edits.copied.values())

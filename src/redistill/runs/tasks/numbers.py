@@ -8,6 +8,7 @@ import numpy as np
 from redistill.arrays import Labels, Matrix
 from redistill.errors import InputError
 from redistill.estimators.regressor import Regressor
+from redistill.estimators.stored_rows import answers, is_stored
 from redistill.noise.audit import Audit
 from redistill.readers import Dataset
 from redistill.runs.checks.ledger import Trusted
@@ -50,6 +51,10 @@ class Regression:
 
     def score(self, estimator: Any, features: Matrix, labels: Labels) -> Scored:
         targets = np.asarray(labels, dtype=np.float64)
-        ours, plain = estimator.predict(features), estimator.plain_.predict(features)
+        ours, by_plain = estimator.predict(features), estimator.plain_.predict
+        is_streamed = is_stored(features)
+        plain = (
+            answers(features, features.shape[1], by_plain) if is_streamed else by_plain(features)
+        )
         verdict = compare_errors(targets, ours, plain, basis="test set")
         return score_targets(targets, ours, plain), verdict
