@@ -27,6 +27,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("name", choices=sorted(FROM_THEORY | ON_GRAM_MATRICES | ON_FEATURES))
     parser.add_argument("features", type=Path, nargs="?", help="such as DATA/cifar100")
     parser.add_argument("--seeds", type=int, default=3, help="draws of each corruption")
+    parser.add_argument("--kinds", nargs="+", help="some of: random hierarchical adversarial")
     parser.add_argument("--sizes", type=int, nargs="+", default=SIZES, help="n in Tables 3 and 4")
     parser.add_argument("--out", type=Path, default=Path("results/self_distillation"))
     options = parser.parse_args(arguments)
@@ -44,8 +45,11 @@ def main(arguments: list[str] | None = None) -> None:
             data = FeatureSet.read(options.features)
         except InputError as error:
             parser.error(str(error))
+        kinds = options.kinds or data.kinds
+        if not set(kinds) <= set(data.kinds):
+            parser.error(f"With {options.features}, --kinds takes: {', '.join(data.kinds)}.")
         folder /= data.name
-        output = ON_FEATURES[name](Experiments(Probes(data, folder), options.seeds))
+        output = ON_FEATURES[name](Experiments(Probes(data, folder), options.seeds, kinds))
     output.save(folder, name)
     print(f"{output.text}\n\nSaved in {folder}.")
 

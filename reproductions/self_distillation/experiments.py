@@ -18,10 +18,7 @@ OTHER_WEIGHT_DECAYS = (1e-3, 1e-4)
 class Experiments:
     probes: Probes
     seeds: int
-
-    @property
-    def kinds(self) -> Sequence[str]:
-        return self.probes.data.kinds
+    kinds: Sequence[str]
 
     def table_1(self) -> Output:
         """The gain against xi, with half the labels corrupted, and a teacher tuned instead."""

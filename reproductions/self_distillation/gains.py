@@ -78,4 +78,4 @@ def _table(corruptions: Sequence[Gains]) -> str:
 
 
 def _with_gain(accuracies: Floats, gains: Floats) -> str:
-    return f"{accuracies.mean():.2f} ({gains.mean():+.2f} ± {gains.std():.2f})"
+    return f"{accuracies.mean():.2f} ({gains.mean():+z.2f} ± {gains.std():.2f})"
