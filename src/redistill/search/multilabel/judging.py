@@ -77,13 +77,14 @@ def _posterior(problem: Problem[LabelSets], opinion: Floats) -> tuple[Rates, Flo
     unchecked = replace(sets, checks=np.full_like(sets.checks, np.nan))
     expected = expit(opinion)
     surprises = expit(opinion + rates.log_odds(unchecked)) - expected
-    rivals = [(surprises - surprises.sum(axis=0)).clip(-1, 1), expected - expected.sum(axis=0)]
+    shortfall = surprises - surprises.sum(axis=0)
+    rivals = [shortfall.clip(-1, 0), shortfall.clip(0, 1), expected - expected.sum(axis=0)]
     members = np.stack([opinion, *rivals])
     # The rates stay as the features showed them. Free, they would call every second label spurious.
     rates = fit_rates(members, sets, weights, keeping=rates)
     # Two labels that each speak against the other are not both wrong. The likelier is spared.
     is_spared = (marks == 1) & (opinion == np.where(marks == 1, opinion, -np.inf).max(axis=0))
-    members[1, is_spared] = members[1, is_spared].clip(0)
+    members[1, is_spared] = 0
     chances = expit(rates.logits(members) + rates.log_odds(sets))
     # Nor can a row have lost more labels than it was expected to have.
     lost = (chances * (marks == 0)).sum(axis=0) / np.maximum(expected.sum(axis=0), 1)
