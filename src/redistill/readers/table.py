@@ -116,6 +116,8 @@ def is_blank(values: pa.Array) -> bool:
 
 
 def cells_of(values: pa.Array) -> list[str]:
+    if pa.types.is_integer(values.type):  # Arrow spells these many times faster.
+        values = values.cast(pa.large_string()).fill_null("")
     cells = values.to_pylist()
     return [cell_text(cell) for cell in cells] if is_numeric(values) else cells
 

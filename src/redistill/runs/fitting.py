@@ -124,6 +124,7 @@ def _about_rows(task: Task, dataset: Dataset, ledger: Ledger | None) -> dict[str
 def find_test(
     data: Any, dataset: Dataset, options: FitOptions, observer: Observer
 ) -> Dataset | None:
+    options.require_use_of_test_features(dataset.schema)
     source = options.test
     if source is None and isinstance(data, str | PathLike) and (folders := split_folders(data)):
         source = folders[1]

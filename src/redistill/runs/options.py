@@ -8,6 +8,7 @@ from typing import Any
 from redistill.errors import InputError
 from redistill.estimators.budget import parse_size
 from redistill.estimators.classifier import SCORINGS
+from redistill.readers import Schema
 
 LARGEST_SEED = 2**32 - 1
 _DATA = ("features", "test", "test_features", "checked", "votes")
@@ -44,10 +45,12 @@ class FitOptions:
             raise InputError(f"--seed is {self.seed}. Use a number from 0 to {LARGEST_SEED}.")
         if self.memory is not None:
             parse_size(self.memory)
-        if self.test_features is not None and (self.test is None or self.features is None):
-            raise InputError("--test-features needs --test and --features as well.")
-        if self.test is not None and self.features is not None and self.test_features is None:
-            raise InputError("With --features, --test needs its own array: pass --test-features.")
+        if self.test_features is not None and self.test is None:
+            raise InputError("--test-features needs --test as well.")
+
+    def require_use_of_test_features(self, schema: Schema) -> None:
+        if self.test_features is not None and "embedding" not in schema.kinds.values():
+            raise InputError("--test-features is for a fit on embeddings. Pass --features as well.")
 
     @property
     def asks_to_stream(self) -> bool:

@@ -60,7 +60,7 @@ class Texts(Packed):
     def of_ids(cls, column: pa.Array) -> Self:
         """Name rows as `Draft.use_ids` does."""
         if pa.types.is_integer(column.type) and not column.null_count:
-            return cls(column)
+            return cls(_as_numbers_if_same(column))
         cells = pa.array(cells_of(column)) if pa.types.is_floating(column.type) else column
         names = pc.utf8_trim_whitespace(cells.cast(pa.large_string())).fill_null("")
         is_empty = pc.equal(names, "")

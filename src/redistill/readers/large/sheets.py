@@ -56,13 +56,8 @@ class Sheet:
     def column(self, name: str) -> Table:
         """Return every row of one column."""
         if isinstance(self.whole, Shards):
-            table = self.whole.select([name])
-        else:
-            table = replace(self.whole, columns={name: self.whole.columns[name]})
-        values = table.columns[name]
-        if pa.types.is_integer(values.type):  # Arrow spells them many times faster than `cells`.
-            return replace(table, columns={name: values.cast(pa.large_string()).fill_null("")})
-        return table
+            return self.whole.select([name])
+        return replace(self.whole, columns={name: self.whole.columns[name]})
 
     def take(self, positions: Ints) -> Table:
         """Return some rows, whose positions ascend."""

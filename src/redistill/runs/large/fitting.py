@@ -131,6 +131,7 @@ def fit_planned(
 
 
 def _open_test(schema: Schema, options: FitOptions) -> Streamed | None:
+    options.require_use_of_test_features(schema)
     if not is_streamable(options.test, options.test_features):
         return None
     return open_test(options.test, schema, features=options.test_features).lean()

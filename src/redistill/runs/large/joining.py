@@ -60,7 +60,11 @@ def _start(stack: ExitStack) -> Any:
     from distributed import Client, LocalCluster
 
     cluster = LocalCluster(
-        host=LOOPBACK, threads_per_worker=1, dashboard_address=None, silence_logs=logging.CRITICAL
+        host=LOOPBACK,
+        threads_per_worker=1,
+        silence_logs=logging.CRITICAL,
+        # Even with no dashboard it serves HTTP, by default on a port that others may need.
+        scheduler_kwargs={"dashboard": False, "dashboard_address": f"{LOOPBACK}:0"},
     )
     return stack.enter_context(Client(stack.enter_context(cluster)))
 

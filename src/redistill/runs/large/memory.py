@@ -27,7 +27,7 @@ OF_ROW = 32  # Its hash, label and position. Its id is counted as it is.
 OF_ROW_BESIDE_CHECKS = 24  # An index by content, and the estimator's three arrays of checks.
 OF_GROUP = 12
 OF_TEST_ROW = 200
-OF_TABLE_BYTE = 5  # While a table that is not Parquet is read.
+OF_TABLE_BYTE, OF_TABLE_ROW = 5, 100  # While a table that is not Parquet is read.
 _ALWAYS_READ = 1000 * MB
 
 
@@ -87,6 +87,13 @@ def bytes_of_rows(streamed: Streamed) -> int:
     of_row = OF_ROW + OF_GROUP * (streamed.draft.groups is not None)
     cells = streamed.sheet.nbytes if streamed.sheet else 0
     return cells + streamed.ids.nbytes + of_row * len(streamed.ids)
+
+
+def bytes_to_read_ids(streamed: Streamed) -> int:
+    """The passing peak, which the estimator's need covers in a fit, but nothing does in predict."""
+    if streamed.sheet is None:
+        return 0
+    return 3 * streamed.ids.nbytes + OF_TABLE_ROW * len(streamed.ids) * (not streamed.sheet.shards)
 
 
 def bytes_of_copy(dataset: Dataset) -> int:

@@ -50,7 +50,9 @@ def predict(
         )
         require_width(streamed, model.encoder)
         ids, store, at = streamed.ids, streamed.store, 0
+        budget = replace(budget, reading=budget.reading + memory.bytes_to_read_ids(streamed))
         del streamed
+        memory.give_back()
         working = _WORKING_BYTES + _BYTES_OF_CLASS * len(saved.schema.classes)
         budget = budget.holding(ids.nbytes + memory.bytes_of_encoder(model.encoder))
         budget.left_after(working, f"to predict {len(ids):,} rows")
