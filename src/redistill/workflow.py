@@ -80,7 +80,7 @@ class Run:
         device: str | None = None,
         memory: str | int | None = None,
         cluster: str | None = None,
-        progress: Progress = silent,
+        progress: Progress | None = None,
     ) -> Self:
         """Do what `redistill fit` does. Each keyword is the flag of the same name.
 
@@ -114,7 +114,7 @@ class Run:
         )
         folder = Path(out).expanduser()
         require_free(folder)
-        findings = routes.fit(data, options, Observer(progress), folder)
+        findings = routes.fit(data, options, Observer(progress or silent), folder)
         values = find_class_values(data, votes, findings.dataset)
         publish(replace(findings, class_values=values), folder)
         for sentence in findings.dataset.warnings:
@@ -142,7 +142,7 @@ class Run:
         sheet: str | None = None,
         memory: str | int | None = None,
         cluster: str | None = None,
-        progress: Progress = silent,
+        progress: Progress | None = None,
     ) -> Labels:
         """Return the predicted class or target of each row, in order.
 
@@ -160,7 +160,7 @@ class Run:
         sheet: str | None = None,
         memory: str | int | None = None,
         cluster: str | None = None,
-        progress: Progress = silent,
+        progress: Progress | None = None,
     ) -> pd.DataFrame:
         """Return what `redistill predict` writes: `id`, `predicted` and `confidence`."""
         options = PredictOptions(features=features, sheet=sheet, memory=memory, cluster=cluster)
@@ -183,13 +183,14 @@ class Run:
     def __repr__(self) -> str:
         return f"Run.open({str(self.folder)!r})"
 
-    def _answer(self, data: Any, options: PredictOptions, progress: Progress) -> Answers:
+    def _answer(self, data: Any, options: PredictOptions, progress: Progress | None) -> Answers:
         takes_text = "text" in self._saved.schema.kinds.values()
         if takes_text and isinstance(data, str) and not data.startswith("~") and not lexists(data):
             raise InputError(
                 f"{data!r:.200} is not a file. To predict one text, put it in a list: [text]."
             )
-        answers = Answers.joined([*routes.predict(self._saved, data, options, Observer(progress))])
+        parts = routes.predict(self._saved, data, options, Observer(progress or silent))
+        answers = Answers.joined(list(parts))
         for sentence in answers.warnings:
             warnings.warn(sentence, stacklevel=3)
         return answers

@@ -198,5 +198,5 @@ main(["train", "pictures"])
     assert done.returncode == 1
     assert (
         done.stderr
-        == "Error: Networks need PyTorch. Install it with: pip install 'redistill[deep]'\n"
+        == 'Error: Networks need PyTorch. In a checkout of redistill, run: pip install ".[deep]"\n'
     )

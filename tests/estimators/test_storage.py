@@ -1,3 +1,4 @@
+import hashlib
 import json
 
 import numpy as np
@@ -71,7 +72,9 @@ def test_saving_again_replaces_the_model_and_leaves_other_files(tmp_path, frame_
 def test_an_altered_description_is_refused(tmp_path, frame_model, change, message):
     redistill.save(frame_model[1], tmp_path)
     path = tmp_path / "estimator.json"
-    path.write_text(json.dumps(json.loads(path.read_text()) | change))
+    description = json.loads(path.read_text()) | change
+    checksum = hashlib.sha256(json.dumps(description["estimator"]).encode()).hexdigest()
+    path.write_text(json.dumps(description | {"estimator_sha256": checksum}))
 
     with pytest.raises(InputError, match=message):
         redistill.load(tmp_path)

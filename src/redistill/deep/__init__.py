@@ -1,11 +1,12 @@
 """Train your own PyTorch network on labels that are partly wrong."""
 
+from redistill import errors as _errors
+
 try:
     import torch  # noqa: F401
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(
-        "Networks need PyTorch. Install it with: pip install 'redistill[deep]'",
-        name="torch",
+        f"Networks need PyTorch. {_errors.how_to_install('deep')}", name="torch"
     ) from error
 
 from redistill.deep import losses, networks, published

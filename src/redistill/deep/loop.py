@@ -37,7 +37,7 @@ def train(
     device: str | torch.device | None = None,
     workers: int = 0,
     seed: int = 0,
-    progress: Progress = silent,
+    progress: Progress | None = None,
 ) -> Training:
     """Train a network on labels that are partly wrong.
 
@@ -77,7 +77,7 @@ def train(
             batches=batches,
             schedule=schedule,
             seed=seed,
-            progress=progress,
+            progress=progress or silent,
             stage=stage,
             cure=method.cure,
             train_plain=train_plain,

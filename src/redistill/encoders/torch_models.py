@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from redistill.errors import InputError
+from redistill.errors import InputError, how_to_install
 
 
 @dataclass(frozen=True)
@@ -19,9 +19,7 @@ class TorchModel:
 
 def require_torch(purpose: str) -> None:
     if find_spec("torch") is None or find_spec("transformers") is None:
-        raise InputError(
-            f'{purpose} needs PyTorch and transformers. Run: pip install "redistill[images]"'
-        )
+        raise InputError(f"{purpose} needs PyTorch and transformers. {how_to_install('images')}")
 
 
 def torch_device(name: str | None) -> Any:

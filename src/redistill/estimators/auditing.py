@@ -82,7 +82,8 @@ def audit(
     else:
         warnings.warn(
             "The probabilities predict the labels no better than chance, so no row is judged. "
-            "Check that their rows and columns are in the order of the labels and classes.",
+            "Add rows if there are few, or check that the rows and columns are in the order of "
+            "the labels and classes.",
             stacklevel=2,
         )
         targets[:, blank], judgement = chances[:, blank], withheld(given, len(names))

@@ -1,5 +1,6 @@
 """A fitted scorer with its classes, which answers for rows wherever they are."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,18 +20,10 @@ class ClassModel:
     multi_label: bool
 
     def predict_proba(self, X: Any) -> Floats:
-        if not isinstance(self.predictor, Predictor):
-            return self.chances(X)
-        if stored_rows.is_stored(X):
-            return stored_rows.answers(X, len(self.predictor.scaling.factors), self.chances)
-        return self.chances(validation.as_rows(X))
+        return self._answer(self.chances, X)
 
     def predict(self, X: Any) -> Labels:
-        if not isinstance(self.predictor, Predictor):
-            return self.likeliest(X)
-        if stored_rows.is_stored(X):
-            return stored_rows.answers(X, len(self.predictor.scaling.factors), self.likeliest)
-        return self.likeliest(validation.as_rows(X))
+        return self._answer(self.likeliest, X)
 
     def chances(self, rows: Any) -> Floats:
         """Answer for rows that are in memory and have been checked."""
@@ -40,3 +33,11 @@ class ClassModel:
     def likeliest(self, rows: Any) -> Labels:
         chances = self.chances(rows)
         return (chances > 0.5).astype(int) if self.multi_label else self.classes[chances.argmax(1)]
+
+    def _answer(self, answer: Callable[[Any], Labels], X: Any) -> Labels:
+        if not isinstance(self.predictor, Predictor):  # The caller's estimator checks its own rows.
+            return answer(X)
+        width = len(self.predictor.scaling.factors)
+        if stored_rows.is_stored(X):
+            return stored_rows.answers(X, width, answer)
+        return answer(validation.as_rows(X, width))

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from redistill.arrays import Floats, Labels, Matrix
 from redistill.errors import InputError
 from redistill.estimators import stored_rows, validation
+from redistill.estimators.agreement import agreement
 from redistill.estimators.budget import Costs
 from redistill.estimators.class_fitting import Fitted, Fitting
 from redistill.estimators.class_model import ClassModel
@@ -116,11 +117,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
             progress or silent,
         )
         fitted = self._route(fitting, rows, inputs, y, checked)
-        self.classes_, self.predictor_, self.plain_ = (
-            fitted.ours.classes,
-            fitted.ours.predictor,
-            fitted.plain,
-        )
+        self.classes_, self.plain_ = fitted.ours.classes, fitted.plain
+        self._predictor = fitted.ours.predictor
         self.audit_ = replace(fitted.audit, index=validation.index_of(X, y))
         self.verdict_, self.search_ = fitted.verdict, fitted.search
         self.__dict__.pop("annotators_", None)
@@ -139,6 +137,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
         """Return the likeliest true class or, if `y` was a matrix of labels, such a matrix."""
         model = self._model()
         return model.predict(X) if stored_rows.is_stored(X) else model.likeliest(self._checked(X))
+
+    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return the share of `y`'s labels, votes or sets of labels that `predict` matches."""
+        y = stored_rows.in_memory(y)
+        return agreement(self.predict(X), y, sample_weight, votes=self.annotators)
 
     def _route(
         self, fitting: Fitting, rows: stored_rows.TrainingRows, inputs: Any, y: Any, checked: Any
@@ -163,7 +166,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _model(self) -> ClassModel:
         check_is_fitted(self)
-        return replace(self.plain_, predictor=self.predictor_)
+        return replace(self.plain_, predictor=self._predictor)
 
     def _checked(self, X: Any, *, fitting: bool = False) -> Matrix:
         if self.estimator is None:

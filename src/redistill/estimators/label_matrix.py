@@ -11,24 +11,27 @@ from redistill.errors import InputError
 from redistill.noise.label_sets import LabelSets
 
 ANNOTATORS_HINT = "If its columns are annotators, pass Classifier(annotators=True)."
+_LISTS = {list, tuple, set, frozenset, np.ndarray}
 
 
 def is_label_matrix(y: Any) -> bool:
     """Whether `y` has several columns."""
     if not hasattr(y, "shape"):
         y = np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
-        if y.ndim == 1 and any(isinstance(one, list | tuple | set) for one in y):
-            raise InputError(
-                "y holds lists of labels. Turn them into an indicator matrix, with "
-                "sklearn.preprocessing.MultiLabelBinarizer."
-            )
+    if len(y.shape) == 1 and y.dtype == object and not _LISTS.isdisjoint(map(type, y)):
+        raise InputError(
+            "y holds lists of labels. Turn them into an indicator matrix, with "
+            "sklearn.preprocessing.MultiLabelBinarizer."
+        )
     return len(y.shape) == 2 and y.shape[1] > 1
 
 
 def label_sets(y: Any, checked: Any, rows: int) -> tuple[Labels, LabelSets]:
     """Return the labels' names, and what was given and checked."""
-    marks = _marks("y", y, rows)
-    checks = np.full_like(marks, np.nan) if checked is None else _marks("checked", checked, rows)
+    marks = marks_of("y", y, rows)
+    if isinstance(y, pd.DataFrame) and isinstance(checked, pd.DataFrame):
+        checked = _in_order_of(y.columns, checked)
+    checks = np.full_like(marks, np.nan) if checked is None else marks_of("checked", checked, rows)
     if checks.shape != marks.shape:
         raise InputError(
             f"checked has {len(checks)} columns, but y has {len(marks)}. Give them the same labels."
@@ -39,7 +42,12 @@ def label_sets(y: Any, checked: Any, rows: int) -> tuple[Labels, LabelSets]:
     return names, LabelSets(marks, checks)
 
 
-def _marks(name: str, matrix: Any, rows: int) -> Floats:
+def _in_order_of(names: pd.Index, checked: pd.DataFrame) -> pd.DataFrame:
+    """Match columns by name where they have the same names, and otherwise by position."""
+    return checked[names] if names.is_unique and set(checked.columns) == set(names) else checked
+
+
+def marks_of(name: str, matrix: Any, rows: int) -> Floats:
     """Return them label-major."""
     values = np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix)
     if values.ndim != 2 or len(values) != rows:

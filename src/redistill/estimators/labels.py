@@ -52,9 +52,7 @@ def single_labels(y: Any, checked: ArrayLike | None, rows: int) -> Labelling:
 
 
 def voted_labels(y: Any, checked: ArrayLike | None, rows: int) -> Labelling:
-    votes = y if isinstance(y, Votes) else _long_form(y)
-    if votes.count != rows:
-        raise InputError(f"y has {votes.count} rows, but X has {rows}. Pass one for each row.")
+    votes = votes_in(y, rows)
     classes, codes, trusted = _numbered(np.asarray(votes.labels), checked, rows)
     ballots = Ballots.of(
         np.asarray(votes.rows),
@@ -66,16 +64,22 @@ def voted_labels(y: Any, checked: ArrayLike | None, rows: int) -> Labelling:
     return Labelling(classes, ballots, trusted, pd.Index(votes.names, name="annotator"))
 
 
-def _long_form(y: Any) -> Votes:
+def votes_in(y: Any, rows: int) -> Votes:
+    """List the votes in a table that has a column for each annotator."""
+    if isinstance(y, Votes):
+        assert y.count == rows
+        return y
     table = np.asarray(y, dtype=None if isinstance(y, np.ndarray) else object)
     if table.ndim != 2:
         raise InputError(
             f"y has shape {table.shape}. With annotators=True, give it one column for each "
             "annotator, and None where one did not vote."
         )
-    rows, annotators = np.nonzero(~is_blank(table))
+    if len(table) != rows:
+        raise InputError(f"y has {len(table)} rows, but X has {rows}. Pass one for each row.")
+    voted, annotators = np.nonzero(~is_blank(table))
     names = list(y.columns if isinstance(y, pd.DataFrame) else range(table.shape[1]))
-    return Votes(rows, annotators, table[rows, annotators], names, len(table))
+    return Votes(voted, annotators, table[voted, annotators], names, rows)
 
 
 def _numbered(labels: Labels, checked: ArrayLike | None, rows: int) -> tuple[Labels, Ints, Ints]:

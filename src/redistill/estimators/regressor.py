@@ -3,9 +3,11 @@
 from dataclasses import replace
 from typing import Any, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.metrics import r2_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -96,7 +98,7 @@ class Regressor(RegressorMixin, BaseEstimator):
             result = search_regression(
                 rows.whole(), targets, weights=weights, groups=apart, rng=rng, progress=progress
             )
-        self.model_, self.plain_ = result.ours, result.plain
+        self._model, self.plain_ = result.ours, result.plain
         self.audit_ = replace(result.audit, index=index_of(X, y))
         self.verdict_, self.search_ = result.verdict, result.search
         return self
@@ -105,9 +107,17 @@ class Regressor(RegressorMixin, BaseEstimator):
         """Return the expected true target of each row."""
         if is_stored(X):
             check_is_fitted(self)
-            return answers(X, self.n_features_in_, self.model_.predict)
+            return answers(X, self.n_features_in_, self._model.predict)
         rows = checked_features(self, X, fitting=False)
-        return self.model_.predict(rows)
+        return self._model.predict(rows)
+
+    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return R² over the rows that have a target."""
+        predicted = self.predict(X)
+        targets = checked_targets(in_memory(y), len(predicted), blanks=True)
+        weights, known = checked_weights(sample_weight, len(targets)), ~np.isnan(targets)
+        weights = None if weights is None else weights[known]
+        return float(r2_score(targets[known], predicted[known], sample_weight=weights))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

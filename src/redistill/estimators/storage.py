@@ -32,13 +32,18 @@ def save(model: BaseEstimator, folder: str | PathLike[str]) -> None:
     tree = pack(model, arrays)
     packed = safetensors.numpy.save(arrays)
     digest = hashlib.sha256(packed).hexdigest()
-    folder = Path(folder)
+    folder = Path(folder).expanduser()
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Name a folder to save the model in.")
     folder.mkdir(parents=True, exist_ok=True)
     # The arrays are named by their content, so the old description stays valid until replaced.
     _write(folder / _arrays_name(digest), packed)
-    description = {"format": FORMAT, "arrays_sha256": digest, "estimator": tree}
+    description = {
+        "format": FORMAT,
+        "arrays_sha256": digest,
+        "estimator_sha256": _checksum(tree),
+        "estimator": tree,
+    }
     _write(folder / DESCRIPTION, json.dumps(description, allow_nan=False).encode())
     for old in folder.glob(_arrays_name("?" * 16)):
         if old.name != _arrays_name(digest):
@@ -47,7 +52,7 @@ def save(model: BaseEstimator, folder: str | PathLike[str]) -> None:
 
 def load(folder: str | PathLike[str]) -> Any:
     """Open an estimator that `save` stored."""
-    folder = Path(folder)
+    folder = Path(folder).expanduser()
     if not (folder / DESCRIPTION).is_file():
         raise InputError(
             f"{folder} has no {DESCRIPTION}. Name a folder that redistill.save wrote, "
@@ -66,6 +71,8 @@ def load(folder: str | PathLike[str]) -> Any:
         packed = (folder / _arrays_name(digest)).read_bytes()
         if hashlib.sha256(packed).hexdigest() != digest:
             raise ValueError("its arrays do not match their checksum")
+        if _checksum(description["estimator"]) != description["estimator_sha256"]:
+            raise ValueError(f"{DESCRIPTION} does not match its checksum")
         model = unpack(description["estimator"], safetensors.numpy.load(packed))
         check_is_fitted(model)
     except InputError:
@@ -75,6 +82,11 @@ def load(folder: str | PathLike[str]) -> Any:
             f"The model in {folder} is damaged ({error}). Restore it from a copy, or fit again."
         ) from error
     return model
+
+
+def _checksum(tree: Any) -> str:
+    """Hash the content, whatever the file's spacing and line ends."""
+    return hashlib.sha256(json.dumps(tree).encode()).hexdigest()
 
 
 def _arrays_name(digest: str) -> str:

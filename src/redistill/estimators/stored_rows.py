@@ -12,7 +12,7 @@ from sklearn.utils.validation import validate_data
 
 from redistill.arrays import Floats, Labels, Matrix
 from redistill.errors import InputError
-from redistill.estimators.validation import checked_features
+from redistill.estimators.validation import checked_features, require_width
 from redistill.linear.store import Chunk, LocalStore, Store, as_floats
 from redistill.search.large.survey import require_finite
 
@@ -79,8 +79,7 @@ def in_memory(values: Any) -> Any:
 def answers(X: Any, width: int, answer: Callable[[Floats], Labels]) -> Labels:
     """Apply `answer` to a few rows at a time, where the rows are."""
     store = _store_of(_checked_shape(X))
-    if store.shape[1] != width:
-        raise InputError(f"X has {store.shape[1]} features, but the model was fitted to {width}.")
+    require_width(store.shape[1], width)
     return np.concatenate(store.each(partial(_answered, answer)))
 
 

@@ -37,9 +37,16 @@ def checked_features(estimator: BaseEstimator, X: Any, *, fitting: bool) -> Matr
     return sparse.csr_array(X) if sparse.issparse(X) else X
 
 
-def as_rows(X: Any) -> Matrix:
+def as_rows(X: Any, width: int) -> Matrix:
     """Return float rows, dense or CSR, for a model that is not itself an estimator."""
-    return check_array(X, accept_sparse="csr", dtype=[np.float64, np.float32])
+    rows = check_array(X, accept_sparse="csr", dtype=[np.float64, np.float32])
+    require_width(rows.shape[1], width)
+    return rows
+
+
+def require_width(found: int, width: int) -> None:
+    if found != width:
+        raise InputError(f"X has {found} features, but the model was fitted to {width}.")
 
 
 def label_column(y: Any, rows: int, *, name: str = "y", beside: str = "X") -> Labels:
@@ -48,7 +55,11 @@ def label_column(y: Any, rows: int, *, name: str = "y", beside: str = "X") -> La
         raise InputError("This estimator requires y to be passed, but the target y is None.")
     if isinstance(y, list | tuple) and any(isinstance(one, str) for one in y):
         y = np.array(y, dtype=object)  # Or NumPy would turn NaN and numbers into text.
-    labels = column_or_1d(y.to_numpy() if isinstance(y, pd.Series) else y, warn=True)
+    if isinstance(y, pd.Series | pd.api.extensions.ExtensionArray):
+        # With gaps, pandas would turn nullable or categorical integers into floats.
+        has_gaps = not isinstance(y.dtype, np.dtype) and y.isna().any()
+        y = np.asarray(y.astype(object) if has_gaps else y)
+    labels = column_or_1d(y, warn=True)
     require_length(name, labels, rows, beside)
     return labels
 
@@ -92,6 +103,7 @@ def checked_sample(sampled: ArrayLike | None, is_checked: Bools) -> Bools:
         return np.zeros(len(is_checked), bool)
     mask = np.asarray(sampled)
     require_length("sampled", mask, len(is_checked))
+    mask = np.where(pd.isna(mask), False, mask)
     if not np.isin(mask, [False, True]).all():
         raise InputError("sampled must hold True or False for each row.")
     if (unchecked := np.flatnonzero(mask.astype(bool) & ~is_checked)).size:

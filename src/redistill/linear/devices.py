@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from redistill.arrays import Matrix
-from redistill.errors import InputError
+from redistill.errors import InputError, how_to_install
 
 THROUGH_TORCH = "torch:"  # Before "cpu", which alone means NumPy.
 BLOCK = 16_384  # Rows at a time. A GPU idles on fewer.
@@ -26,7 +26,7 @@ def checked_device(device: Any) -> str | None:
         import torch
     except ImportError as error:
         raise InputError(
-            f"The device {device!r} needs PyTorch. Install the `deep` extra, or leave it out."
+            f"The device {device!r} needs PyTorch. {how_to_install('deep')}"
         ) from error
     try:
         torch.zeros(1, device=name).cpu()

@@ -9,7 +9,7 @@ from redistill.noise.blend import fit_blend
 from redistill.noise.evidence import Evidence, Flips
 from redistill.search.gain import compare_recalls, compare_under_flips, credit_of
 from redistill.search.problem import Problem
-from redistill.search.verdict import Verdict
+from redistill.search.verdict import Verdict, conceded, trails
 
 LEAST_SHARE = 0.03  # Of the blend. A candidate with less is not worth a final fit.
 
@@ -61,8 +61,8 @@ def select(
         ours += balance[:, None]
         verdict = compare_recalls(ours, plain, given, problem.balanced_weights()[held], units)
     shares = shares_on(np.arange(len(given)))
-    if verdict.trails or not shares.any():
-        return Selection({}, plain, verdict.conceded())
+    if trails(verdict) or not shares.any():
+        return Selection({}, plain, conceded(verdict))
     sizes = shares * members.std(axis=1).mean(axis=1)
     kept = zip(candidates, shares.tolist(), sizes >= LEAST_SHARE * sizes.sum(), strict=True)
     return Selection({name: share for name, share, big in kept if big}, ours.argmax(0), verdict)

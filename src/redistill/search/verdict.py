@@ -87,17 +87,18 @@ class Verdict:
             "the same way each time."
         )
 
-    @property
-    def trails(self) -> bool:
-        """Whether ours is behind by more than a standard error. Until then it is the better bet."""
-        return self.gain < -(self.high - self.gain) / 2
-
-    def conceded(self) -> "Verdict":
-        """Return the verdict when the plain model is the one that is kept."""
-        return replace(self, outcome="no difference", gain=0, low=0, high=0)
-
     def __str__(self) -> str:
         return f"{self.finding} {self.caveat}"
+
+
+def trails(verdict: Verdict) -> bool:
+    """Whether ours is behind by more than a standard error. Until then it is the better bet."""
+    return verdict.gain < -(verdict.high - verdict.gain) / 2
+
+
+def conceded(verdict: Verdict) -> Verdict:
+    """Return the verdict when the plain model is the one that is kept."""
+    return replace(verdict, outcome="no difference", gain=0, low=0, high=0)
 
 
 def no_signal(rows: int, metric: str = "accuracy") -> Verdict:

@@ -9,7 +9,7 @@ from os.path import exists
 from pathlib import Path
 from typing import Any
 
-from redistill.errors import InputError
+from redistill.errors import InputError, how_to_install
 from redistill.readers.names import counted
 from redistill.runs.large.crew import Alone, Crew
 from redistill.runs.manifest import PRODUCT
@@ -27,14 +27,17 @@ def crew_for(cluster: str | None, sources: Sequence[Any], observer: Observer) ->
         yield Alone(observer.progress)
         return
     if find_spec("distributed") is None:
-        raise InputError('--cluster needs Dask. In the checkout, run: pip install ".[cluster]"')
+        raise InputError(f"--cluster needs Dask. {how_to_install('cluster')}")
     from distributed import KilledWorker
-    from distributed.client import FutureCancelledError
+    from distributed.client import ClosedClientError, FutureCancelledError
     from distributed.comm import CommClosedError
+    from distributed.utils import silence_logging_cmgr
 
     from redistill.runs.large.cluster import Workers
 
     with ExitStack() as stack:
+        # Dask logs a traceback for each fault, of which the user gets one message here.
+        stack.enter_context(silence_logging_cmgr(logging.CRITICAL))
         client = _start(stack) if cluster == LOCAL else _join(cluster, stack)
         _require_able(client, [Path(path).expanduser().absolute() for path in sources])
         threads = client.nthreads()
@@ -49,7 +52,7 @@ def crew_for(cluster: str | None, sources: Sequence[Any], observer: Observer) ->
                 "Workers keep dying, most likely for lack of memory. Together they must hold "
                 "the features. Add workers or memory, or stream the rows without --cluster."
             ) from error
-        except (FutureCancelledError, CommClosedError) as error:
+        except (ClosedClientError, CommClosedError, FutureCancelledError) as error:
             raise InputError(
                 f"The connection to the cluster {cluster!r} was lost. Check its scheduler, and "
                 "give the command again."

@@ -25,6 +25,7 @@ from redistill.search.large.passes import Judge, held_out_logits, notes_for
 from redistill.search.large.survey import Survey, take
 from redistill.search.probes import AWARE_PENALTY
 from redistill.search.problem import FEWEST_ROWS_OF_CLASS, Problem
+from redistill.search.verdict import conceded, trails
 
 STAGE = "Fitting every row"
 STEPS = 6
@@ -167,8 +168,8 @@ class _Fits:
         kind = AWARE if family.kernel is None else f"{AWARE} on a kernel lift"
         predictor = family.predictor(solution.model, found.balance)
         # It is the better bet until it trails by more than a standard error.
-        if verdict.trails:
-            kind, predictor, verdict = PLAIN, plain, verdict.conceded()
+        if trails(verdict):
+            kind, predictor, verdict = PLAIN, plain, conceded(verdict)
         settings: dict[str, float | int | str] = {
             "penalty": penalty,
             "searched_rows": len(problem),

@@ -26,7 +26,7 @@ from redistill.search.regression.search import (
     search_regression,
     weights_of_targets,
 )
-from redistill.search.verdict import FEWEST_ROWS
+from redistill.search.verdict import FEWEST_ROWS, conceded, trails
 
 STAGE = "Fitting every row"
 JUDGED_TOGETHER = 50_000
@@ -81,8 +81,8 @@ def regress_every_row(
             )
         kind = "ridge" if ours.dual is None else "kernel ridge"
         method = f"{kind} without the gross errors, fitted to every row"
-        if verdict.trails:
-            ours, method, verdict = plain, f"plain {kind}, fitted to every row", verdict.conceded()
+        if trails(verdict):
+            ours, method, verdict = plain, f"plain {kind}, fitted to every row", conceded(verdict)
         search = replace(
             found.search,
             method=method,

@@ -24,7 +24,7 @@ from redistill.search.reader import Scores
 from redistill.search.students import TEACHER
 from redistill.search.summary import blend_in_words
 from redistill.search.teacher import choose_penalty
-from redistill.search.verdict import Verdict, no_signal
+from redistill.search.verdict import Verdict, conceded, no_signal, trails
 
 KERNEL_AWARE = "noise-aware kernel teacher"
 STAGE = "Comparing models"
@@ -102,14 +102,14 @@ def search_label_sets(problem: Problem[LabelSets], progress: Progress) -> Found:
     found = Found(
         kept,
         kept,
-        verdict.conceded(),
+        conceded(verdict),
         f"the {PLAIN}",
         {"penalty": penalty},
         rates.logits(members),
         plain.held_out,
         plain.held_out,
     )
-    if verdict.trails or not rates.shares.any():
+    if trails(verdict) or not rates.shares.any():
         return found
     straight, *curved = _weighted(rates, [candidate.model for candidate in candidates.values()])
     sizes = zip(candidates, (rates.shares * members.std(axis=2)).mean(axis=1), strict=True)
