@@ -63,12 +63,14 @@ def fit(data: Any, options: FitOptions, observer: Observer, out: Path | None = N
     with crew_for(options.cluster, files, observer) as crew:
         streamed = open_data(data, options).lean()
         if has_checks(options.checked, out):
-            budget = budget.holding(memory.OF_ROW_BESIDE_CHECKS * len(streamed.ids))
+            budget = budget.holding(memory.bytes_of_checks(streamed))
         plan = Plan.of(streamed, budget, options)
-        dataset = read_rows(streamed, crew, "Reading rows")
+        dataset = read_rows(streamed, crew, "Reading inputs")
         observer.hear(dataset.notes, dataset.warnings)
         ledger, warnings = gather_checks(dataset, options.checked, out, SortedFinder)
-        dataset = remark(dataset, observer, warnings=warnings)
+        dataset = remark(without_dropped(dataset, ledger), observer, warnings=warnings)
+        if ledger is not None and ledger.dropped():
+            ledger.finder = SortedFinder(dataset)  # The first one would keep a copy of every hash.
         return fit_planned(plan, dataset, ledger, crew, options, observer)
 
 
@@ -92,6 +94,11 @@ def read_rows(streamed: Streamed, crew: Crew, stage: str) -> Dataset:
     return streamed.finish(list(crew.each(job, streamed.store, stage)))
 
 
+def without_dropped(dataset: Dataset, ledger: Ledger | None) -> Dataset:
+    rows = np.searchsorted(dataset.positions, sorted(ledger.dropped()) if ledger else [])
+    return dataset.without(dict.fromkeys(rows.tolist(), DROPPED))
+
+
 def fit_planned(
     plan: Plan,
     dataset: Dataset,
@@ -100,18 +107,14 @@ def fit_planned(
     options: FitOptions,
     observer: Observer,
 ) -> Findings:
-    budget, encoder = plan.budget, plan.encoder
-    if ledger is not None and (dropped := sorted(ledger.dropped())):
-        rows = np.searchsorted(dataset.positions, dropped).tolist()
-        dataset = dataset.without(dict.fromkeys(rows, DROPPED))
-        budget = budget.holding(memory.bytes_of_copy(dataset))
-    schema = with_new_classes(dataset, ledger).schema
-    allowed = budget.for_estimator(len(dataset), encoder.width, schema.classes)
+    """`dataset` is without its dropped rows, as features that are streamed cannot lose any."""
+    encoder, schema = plan.encoder, with_new_classes(dataset, ledger).schema
+    allowed = plan.budget.for_estimator(len(dataset), encoder.width, schema.classes)
     streamed_test = plan.test if schema == dataset.schema else _open_test(schema, options)
     if streamed_test is None:
         test = find_test(None, replace(dataset, schema=schema), options, observer)
     else:
-        test = read_rows(streamed_test, crew, "Reading test rows")
+        test = read_rows(streamed_test, crew, "Reading test inputs")
     encoded = crew.features(plan.streamed.store, encoder, dataset)
     note = f"Texts cut short, as the encoder reads only their start: {encoded.cut_short:,}."
     dataset = remark(dataset, observer, notes=[note] * bool(encoded.cut_short))

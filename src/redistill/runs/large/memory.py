@@ -16,15 +16,14 @@ import pyarrow as pa
 
 from redistill.encoders import Encoder
 from redistill.estimators.budget import BudgetError, Costs, format_size, parse_size
-from redistill.readers import Dataset
 from redistill.readers.formats import as_path
-from redistill.readers.large import Streamed, Texts, is_parquet
+from redistill.readers.large import Streamed, is_parquet
 
 MB = 10**6
 INTERPRETER = 250 * MB  # With the libraries, and a batch of rows.
 DASK, PYTORCH, TEXT_ENCODER = 60 * MB, 250 * MB, 300 * MB
 OF_ROW = 32  # Its hash, label and position. Its id is counted as it is.
-OF_ROW_BESIDE_CHECKS = 24  # An index by content, and the estimator's three arrays of checks.
+OF_ROW_BESIDE_CHECKS = 30  # An index by content, and four arrays of labels and marks.
 OF_GROUP = 12
 OF_TEST_ROW = 200
 OF_TABLE_BYTE, OF_TABLE_ROW = 5, 100  # While a table that is not Parquet is read.
@@ -96,10 +95,9 @@ def bytes_to_read_ids(streamed: Streamed) -> int:
     return 3 * streamed.ids.nbytes + OF_TABLE_ROW * len(streamed.ids) * (not streamed.sheet.shards)
 
 
-def bytes_of_copy(dataset: Dataset) -> int:
-    """Leaving rows out makes a second dataset, while the checks keep the first."""
-    assert isinstance(dataset.ids, Texts)
-    return dataset.ids.nbytes + OF_ROW * len(dataset)
+def bytes_of_checks(streamed: Streamed) -> int:
+    """Dropping a row makes a second array of ids and of labels."""
+    return streamed.ids.nbytes + OF_ROW_BESIDE_CHECKS * len(streamed.ids)
 
 
 def bytes_of_encoder(encoder: Encoder) -> int:

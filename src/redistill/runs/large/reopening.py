@@ -18,7 +18,7 @@ from redistill.runs.fitting import Prepared
 from redistill.runs.large import memory
 from redistill.runs.large.crew import Alone
 from redistill.runs.large.finder import SortedFinder
-from redistill.runs.large.fitting import Plan, fit_planned, open_data, read_rows
+from redistill.runs.large.fitting import Plan, fit_planned, open_data, read_rows, without_dropped
 from redistill.runs.large.memory import Budget
 from redistill.runs.large.record import lines_of
 from redistill.runs.large.tables import part_of
@@ -49,9 +49,9 @@ class SampledRun(Reopened):
 
     def refit(self, prepared: Prepared, ledger: Ledger, observer: Observer) -> Findings:
         """Fit every row again, on this machine."""
-        options, whole = self.options, self.finder.dataset
+        options, whole = self.options, without_dropped(self.finder.dataset, ledger)
         budget = Budget.of(options.memory, None, None, options.device)
-        budget = budget.holding(memory.OF_ROW_BESIDE_CHECKS * len(whole))
+        budget = budget.holding(memory.bytes_of_checks(self.streamed))
         plan = Plan.of(self.streamed.lean(), budget, options)
         return fit_planned(plan, whole, ledger, Alone(observer.progress), options, observer)
 
@@ -64,7 +64,7 @@ def reopen(stored: Stored, observer: Observer) -> SampledRun:
     # A run may come from anyone, so an address in it is never joined.
     options = replace(stored.options, cluster=None)
     streamed = open_data(stored.data, options)
-    whole = read_rows(streamed, Alone(observer.progress), "Reading rows")
+    whole = read_rows(streamed, Alone(observer.progress), "Reading inputs")
     finder = SortedFinder(whole)
     ledger = Ledger(finder, stored.folder, stored.imported)
     is_taken = np.isin(whole.positions, list(ledger.decided))
