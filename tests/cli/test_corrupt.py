@@ -76,6 +76,7 @@ def test_numbers_keep_their_decimal_comma(kind):
     copy = pd.read_csv("out.csv", sep=";", decimal=",")
     assert np.sum(copy.target - copy.x != 0.5) == 10
     assert Path("out.csv").read_text().count(",50\n") >= 40
+    assert (copy.target == copy.target.round(1)).all()
 
 
 @pytest.mark.parametrize("kind", ["pair", "gross"])
@@ -86,7 +87,7 @@ def test_parquet_keeps_its_types(kind):
     copy = pd.read_parquet("out.parquet")
     assert_frame_equal(copy[["tags"]], pd.read_parquet("in.parquet")[["tags"]])
     assert (copy.label != frame.label).all()
-    assert copy.label.dtype == (np.int8 if kind == "pair" else float)
+    assert copy.label.dtype == np.int8
 
 
 @pytest.mark.parametrize(
@@ -107,9 +108,10 @@ def test_json_keeps_its_shape(dump):
     assert Path("out.json").read_text() == dump(rows(False, True))
 
 
-def test_a_workbook_is_copied_as_csv():
+def test_a_workbook_is_copied_as_it_is_or_as_csv():
     pd.read_csv("in.csv").to_excel("in.xlsx", index=False)
-    assert ".csv name" in corrupt("in.xlsx --kind pair --rate 0 --out out.xlsx", succeeds=False)
+    corrupt("in.xlsx --kind pair --rate 1 --out out.xlsx")
+    assert pd.read_excel("out.xlsx", engine="openpyxl").label.tolist() == list("bcda" * 50)
     corrupt("in.xlsx --kind pair --rate 0 --out out.csv")
     assert Path("out.csv").read_text() == CLASSES
 
@@ -120,7 +122,7 @@ def test_a_workbook_is_copied_as_csv():
         ("--kind random --rate 0.2 --out ./in.csv", "never overwritten"),
         ("--kind random --rate 0.2 --out link.csv", "never overwritten"),
         ("--kind random --rate 0.2 --out .", "not a file"),
-        ("--kind random --rate 0.2 --out out.parquet", ".csv name"),
+        ("--kind random --rate 0.2 --out out.parquet", "keeps its format"),
         ("--kind random --rate 20 --out out.csv", "got 20"),
         ("--kind random --out out.csv", "needs --rate"),
         ("--kind random --rate 0.2 --scale 2 --out out.csv", "--scale goes only"),

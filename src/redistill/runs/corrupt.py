@@ -13,9 +13,11 @@ from redistill.readers import Table, read_table, read_training, roles
 from redistill.readers.formats import as_path
 from redistill.readers.labels import guess_task, merge_spellings
 from redistill.readers.numbers import are_numbers, parse_number
+from redistill.readers.table import cell_text
 from redistill.readers.values import ValueReader
-from redistill.runs.corrupt_copy import Changes, write_copy
 from redistill.runs.corrupt_rules import read_hierarchy, read_matrix
+from redistill.runs.export.copies import write_copy
+from redistill.runs.export.edits import Edits, decimal_mark
 from redistill.runs.observer import Observer
 
 NUMERIC_KINDS = {
@@ -23,6 +25,7 @@ NUMERIC_KINDS = {
     "gross": noise.add_gross_errors,
     "swap": noise.swap_targets,
 }
+_MOST_DECIMALS = 8
 _USED_ONLY_BY = {
     "hierarchy": ("hierarchical",),
     "matrix": ("matrix",),
@@ -79,8 +82,13 @@ def corrupt_file(data: Path, out: Path, how: Corruption, observer: Observer) -> 
         zip(rows[before != after].tolist(), after[before != after].tolist(), strict=True)
     )
     copied = {row: holder[value] for row, value in changed.items() if value in holder}
-    numbers = {row: value for row, value in changed.items() if value not in holder}
-    write_copy(table, out, Changes(column, copied, numbers))
+    mark = decimal_mark(table, column)
+    typed = {
+        row: cell_text(value).replace(".", mark)
+        for row, value in changed.items()
+        if value not in holder
+    }
+    write_copy(table, Edits(column, copied, typed, set()), out, observer)
     return len(changed), len(rows)
 
 
@@ -108,8 +116,18 @@ def _corrupt_targets(
     rows = np.flatnonzero(~np.isnan(values))
     observer.hear((), reader.warnings)
     size = {} if how.scale is None else {"scale": how.scale}
-    corrupt = NUMERIC_KINDS[how.kind]
-    return rows, values[rows], corrupt(values[rows], how.rate or 0.0, random_state=how.seed, **size)
+    before = values[rows]
+    after = NUMERIC_KINDS[how.kind](before, how.rate or 0.0, random_state=how.seed, **size)
+    return rows, before, _rounded_like(before, after)
+
+
+def _rounded_like(before: Floats, after: Floats) -> Floats:
+    """Keep the column's decimals, lest more give the changed rows away, but undo no change."""
+    for decimals in range(_MOST_DECIMALS + 1):
+        if (before.round(decimals) == before).all():
+            steps = np.maximum(abs(after - before).round(decimals), 10.0**-decimals)
+            return (before + np.sign(after - before) * steps).round(decimals)
+    return after
 
 
 def _corrupt_classes(

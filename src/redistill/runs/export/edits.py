@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 from redistill.errors import InputError
 from redistill.readers import Table
+from redistill.readers.numbers import evident_mark
 
 Splice: TypeAlias = tuple[int, int, str]  # A start, an end, and what replaces the text between.
 
@@ -26,6 +27,11 @@ class Edits:
 
 def cells_or_blanks(table: Table, column: str) -> list[str]:
     return table.cells(column) if column in table.columns else [""] * len(table)
+
+
+def decimal_mark(table: Table, column: str) -> str:
+    """Return the mark with which to type a number into a column."""
+    return (evident_mark(table.cells(column)) if table.dialect.format == "csv" else None) or "."
 
 
 def is_number(cell: str) -> bool:

@@ -1,60 +1,29 @@
-"""A copy of a table in its own format, or as plain CSV if its name asks for that."""
+"""A run's changes, as edits to the cells of its table."""
 
-import gzip
 import json
 from pathlib import Path
 
-import pandas as pd
-
 from redistill.arrays import Labels
-from redistill.errors import InputError
 from redistill.readers import Dataset, Table
-from redistill.readers.decoding import decode, unpack
-from redistill.readers.formats import read_bytes
 from redistill.readers.label_sets import listed, names_in
-from redistill.readers.names import UNNAMED
-from redistill.readers.numbers import evident_mark
 from redistill.readers.targets import merge_labels
 from redistill.runs.export.changes import Change
-from redistill.runs.export.delimited import edit_delimited
-from redistill.runs.export.edits import Edits, cells_or_blanks
-from redistill.runs.export.objects import edit_json
-from redistill.runs.export.parquet import edit_parquet
-from redistill.runs.export.workbooks import edit_workbook
+from redistill.runs.export.copies import write_copy
+from redistill.runs.export.edits import Edits, cells_or_blanks, decimal_mark
 from redistill.runs.fitting import labels_of
 from redistill.runs.observer import Observer
-from redistill.runs.spreadsheet import write_csv, write_whole
-
-_TABLE_SUFFIXES = {".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods", ".json", ".jsonl", ".parquet"}
 
 
 def copy_table(
     table: Table, dataset: Dataset, changes: list[Change], out: Path, observer: Observer
 ) -> None:
     assert table.path is not None
-    edits = _edits(table, dataset, changes)
-    suffix, own = _suffix(out), _suffix(table.path)
-    is_converted = out.suffix.lower() == ".csv" and table.dialect.format != "csv"
-    is_csv = suffix == ".csv" and (is_converted or table.dialect.format == "csv")
-    if suffix != own and suffix in _TABLE_SUFFIXES and not is_csv:
-        raise InputError(
-            f"The copy of {table.name} keeps its format, so it cannot be {out.name}. "
-            f"End --out in {own or '.csv'}."
-        )
-    if (
-        "image" in dataset.schema.kinds.values()
-        and out.resolve().parent != table.path.resolve().parent
-    ):
+    write_copy(table, _edits(table, dataset, changes), out, observer)
+    is_elsewhere = out.resolve().parent != table.path.resolve().parent
+    if is_elsewhere and "image" in dataset.schema.kinds.values():
         observer.warn(
             "The pictures' paths are copied as they are: relative ones need the source's folder."
         )
-    if is_converted:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        write_csv(out, _flattened(table, edits))
-        return
-    content = _edited(table, edits, observer)
-    out.parent.mkdir(parents=True, exist_ok=True)
-    write_whole(out, gzip.compress(content, mtime=0) if out.suffix.lower() == ".gz" else content)
 
 
 def written_labels(table: Table, dataset: Dataset) -> Labels:
@@ -65,10 +34,6 @@ def written_labels(table: Table, dataset: Dataset) -> Labels:
     return merge_labels([cells[at] for at in dataset.positions], dataset.schema.classes)[0]
 
 
-def _suffix(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
-
-
 def _edits(table: Table, dataset: Dataset, changes: list[Change]) -> Edits:
     column, positions = dataset.schema.label or "", dataset.positions.tolist()
     cells = cells_or_blanks(table, column)
@@ -77,8 +42,7 @@ def _edits(table: Table, dataset: Dataset, changes: list[Change]) -> Edits:
         for label, at in zip(labels_of(dataset), positions, strict=True)
         if label and cells[at] == label
     }
-    is_text = table.dialect.format == "csv" and dataset.schema.task == "regression"
-    mark = (evident_mark(cells) or ".") if is_text else "."
+    mark = decimal_mark(table, column) if dataset.schema.task == "regression" else "."
     separator = dataset.schema.separator
     are_lists = separator is not None and any(listed(cell) is not None for cell in cells)
 
@@ -99,33 +63,3 @@ def _edits(table: Table, dataset: Dataset, changes: list[Change]) -> Edits:
         removed={at for at, label in after.items() if label is None},
         are_lists=are_lists,
     )
-
-
-def _edited(table: Table, edits: Edits, observer: Observer) -> bytes:
-    assert table.path is not None
-    dialect, content = table.dialect, read_bytes(table.path)
-    content = unpack(content, table.name) if dialect.gzip else content
-    if dialect.format == "excel":
-        return edit_workbook(content, table, edits, observer)
-    if dialect.format == "parquet":
-        return edit_parquet(content, table, edits)
-    edit = edit_delimited if dialect.format == "csv" else edit_json
-    text = "\ufeff" * dialect.bom + edit(decode(content, table.name).text, table, edits)
-    try:
-        return text.encode(dialect.encoding or "utf-8")
-    except UnicodeEncodeError as error:
-        raise InputError(
-            f"{table.name} is in {dialect.encoding}, which lacks the {text[error.start]!r} of a "
-            "new class. Save it as UTF-8 and export again."
-        ) from error
-
-
-def _flattened(table: Table, edits: Edits) -> pd.DataFrame:
-    columns = {name: table.cells(name) for name in table.columns}
-    old = cells_or_blanks(table, edits.column)
-    columns[edits.column] = [
-        edits.typed.get(row, old[edits.copied.get(row, row)]) for row in range(len(old))
-    ]
-    frame = pd.DataFrame(columns, dtype=object).drop(index=list(edits.removed))
-    blank = next((name for name in columns if name.startswith(UNNAMED)), None)
-    return frame.rename(columns={blank: ""})
