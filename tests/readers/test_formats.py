@@ -8,7 +8,7 @@ import zipfile
 import openpyxl
 import pandas as pd
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from redistill.errors import InputError
@@ -211,16 +211,9 @@ def test_an_archive_is_not_taken_for_a_workbook(tmp_path):
         read_table(tmp_path / "pictures.zip")
 
 
-seeded = settings(
-    derandomize=True,
-    database=None,
-    deadline=None,
-    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
-)
 cells = st.text("ab1 ,;\t|\"'\r\né“\u2028", max_size=12)
 
 
-@seeded
 @given(
     rows=st.lists(st.tuples(cells, cells.filter(str.strip)), min_size=1, max_size=8),
     delimiter=st.sampled_from(",;\t"),
@@ -233,7 +226,6 @@ def test_whatever_the_csv_module_writes_is_read_back(write, as_csv, rows, delimi
     assert rows_of(read_table(path)) == rows
 
 
-@seeded
 @given(st.binary(max_size=60) | st.text('{}[]":,;\n\r\ta1 ', max_size=40).map(str.encode))
 def test_any_bytes_give_even_columns_or_a_message(write, content):
     try:

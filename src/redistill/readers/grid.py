@@ -8,7 +8,7 @@ from itertools import chain, islice
 import pyarrow as pa
 
 from redistill.errors import InputError
-from redistill.readers.limits import check_columns
+from redistill.readers.limits import check_columns, check_padding
 from redistill.readers.names import UNNAMED, counted, name_key, quoted
 from redistill.readers.table import Dialect, Table, column_names, is_blank
 
@@ -128,11 +128,13 @@ def _is_title(rows: Sequence[Record], index: int) -> bool:
 
 
 def _rows(records: Iterable[Record], width: int, name: str) -> Iterator[Record]:
-    count = 0
+    count = present = 0
     for record in records:
         if not _is_row(record, width):
             continue
-        count += 1
+        count, present = count + 1, present + len(record)
+        if len(record) < width:
+            check_padding(count * width, present, name)
         if len(record) > width and _filled(record[width:]):
             raise InputError(
                 f"{name}, data row {count} has {len(record)} cells, but the header has {width}: "

@@ -8,6 +8,8 @@ MAX_CELL_CHARACTERS = 1_000_000
 MAX_NESTING = 32
 MAX_SPARSE_CELLS = 50_000_000  # In a sheet or a JSON file, where empty cells take no room on disk.
 MAX_PACKING_RATIO = 200
+MAX_PADDING_RATIO = 100
+_ALWAYS_PADDED_CELLS = 2_000_000
 _ALWAYS_UNPACKED_BYTES = 64 * 2**20
 
 
@@ -24,6 +26,15 @@ def check_sparse_cells(rows: int, columns: int, name: str) -> None:
         raise InputError(
             f"{name} spans {rows:,} rows and {columns:,} columns, over the limit of "
             f"{MAX_SPARSE_CELLS:,} cells. Remove stray cells, or save it as CSV or Parquet."
+        )
+
+
+def check_padding(cells: int, present: int, name: str) -> None:
+    """Short rows are filled to the header's width, so a small file could fill the memory."""
+    if cells > max(_ALWAYS_PADDED_CELLS, MAX_PADDING_RATIO * present):
+        raise InputError(
+            f"The header of {name} is over {MAX_PADDING_RATIO} times as wide as its rows, which is "
+            "the limit. Remove its stray cells."
         )
 
 

@@ -42,7 +42,7 @@ class Regression:
         curve = Curve(
             "Error against ξ",
             XI_LABEL,
-            "Held-out RMSE against the given targets",
+            "Held-out RMSE on the sound targets",
             x=search.xi_grid,
             lines={"student": search.xi_errors},
             caption=XI_CAPTION.format("target"),
