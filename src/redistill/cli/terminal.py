@@ -12,7 +12,6 @@ from rich.text import Text
 
 from redistill.cli.conclusion import conclusion
 from redistill.cli.text import printable
-from redistill.readers import Dataset
 from redistill.runs.observer import Observer
 
 SECONDS_BETWEEN_LOG_LINES = 15
@@ -64,10 +63,6 @@ class Terminal:
 
     def warn(self, sentence: str) -> None:
         self._console.print(Text.assemble(("Warning: ", "bold yellow"), printable(sentence)))
-
-    def tell(self, dataset: Dataset) -> None:
-        """Print what was chosen in reading a dataset."""
-        self.observer.hear(dataset.notes, dataset.warnings)
 
     def conclude(self, summary: Mapping[str, Any], out: Path) -> None:
         console = Console(soft_wrap=True)

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import re
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -85,10 +84,7 @@ def _read_file(
         )
     decoded = decode(content, name)
     del content
-    line_end = re.search(r"\r\n|\r|\n", decoded.text)
-    dialect = Dialect(
-        "csv", is_packed, decoded.encoding, decoded.bom, line_end=line_end[0] if line_end else "\n"
-    )
+    dialect = Dialect("csv", is_packed, decoded.encoding, decoded.bom)
     is_named_json = _JSON_SUFFIXES.intersection(suffix.lower() for suffix in path.suffixes[-2:])
     if looks_like_json(decoded.text) or (is_named_json and decoded.text.strip()):
         table = read_json(decoded.text, name, dialect)

@@ -32,7 +32,6 @@ class Dialect:
     bom: bool = False
     delimiter: str | None = None
     quoted: bool = True  # False where a quotation mark is an ordinary character.
-    line_end: str | None = None
     sheet: str | None = None
     header_row: int = 0  # Records above the header: titles and empty rows.
 

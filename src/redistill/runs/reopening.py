@@ -99,12 +99,8 @@ def require_reviewable(folder: Path) -> None:
             )
 
 
-def reopen(folder: Path, observer: Observer, **moved: Path | None) -> Reopened:
+def reopen(stored: Stored, observer: Observer) -> Reopened:
     """Read a run's source again, whole."""
-    return read_again(Stored.open(folder, **moved), observer)
-
-
-def read_again(stored: Stored, observer: Observer) -> Reopened:
     with reading(stored.folder):
         record = pd.read_parquet(stored.folder / ROWS)
     kept = stored.folder, stored.manifest, record, stored.imported, stored.class_values

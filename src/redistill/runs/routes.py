@@ -9,7 +9,7 @@ from redistill.readers.formats import as_path
 from redistill.readers.large import DIALECT
 from redistill.runs import export as exporting
 from redistill.runs import fitting, reopening
-from redistill.runs.export.job import Exported
+from redistill.runs.export import Exported
 from redistill.runs.findings import Findings
 from redistill.runs.large import exporting as large_exporting
 from redistill.runs.large import fitting as large_fitting
@@ -50,7 +50,7 @@ def reopen(folder: Path, observer: Observer, **moved: Path | None) -> Reopened:
     dialect = stored.manifest["source"]["dialect"] or {}
     if stored.options.asks_to_stream or dialect.get("format") == DIALECT.format:
         return large_reopening.reopen(stored, observer)
-    return reopening.read_again(stored, observer)
+    return reopening.reopen(stored, observer)
 
 
 def export(
