@@ -91,6 +91,15 @@ def test_truncated_arrays_and_a_missing_folder_are_refused(tmp_path, frame_model
         redistill.load(tmp_path / "elsewhere")
 
 
+def test_a_link_out_of_the_folder_is_not_followed(tmp_path, frame_model):
+    redistill.save(frame_model[1], tmp_path / "model")
+    (arrays,) = tmp_path.glob("model/*.safetensors")
+    arrays.symlink_to(arrays.rename(tmp_path / "outside"))
+
+    with pytest.raises(InputError, match="leads out of the folder"):
+        redistill.load(tmp_path / "model")
+
+
 def test_other_estimators_are_refused_and_nothing_is_written(tmp_path):
     with pytest.raises(InputError, match="without pickle"):
         redistill.save(LogisticRegression().fit(X, Y), tmp_path / "model")

@@ -66,7 +66,7 @@ def predict(run: Path, data: Path, out: Path | None, encoder: Path | None, **fla
 
 def _require_safe(out: Path, run: Path, sources: list[Path | None]) -> None:
     """Refuse to write over an input or a file of the run."""
-    from redistill.runs.manifest import RUN_FILES
+    from redistill.runs.folder import require_not_of_run
 
     if out.is_dir():
         raise InputError(f"{out} is a folder. Pass a file name to --out, such as predictions.csv.")
@@ -74,5 +74,4 @@ def _require_safe(out: Path, run: Path, sources: list[Path | None]) -> None:
         raise InputError(f"Predictions are written as CSV, not as {out.suffix}. Use a .csv name.")
     if out.exists() and any(path and path.exists() and path.samefile(out) for path in sources):
         raise InputError(f"{out} is also the input. Pass another file to --out.")
-    if any(out.resolve().is_relative_to(run.resolve() / name) for name in RUN_FILES):
-        raise InputError(f"{out} belongs to the run. Pass another file to --out.")
+    require_not_of_run(out, run)

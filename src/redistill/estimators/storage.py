@@ -59,7 +59,7 @@ def load(folder: str | PathLike[str]) -> Any:
             "or open a run folder with redistill.Run.open."
         )
     try:
-        description = json.loads((folder / DESCRIPTION).read_bytes())
+        description = json.loads(_read(folder, DESCRIPTION))
         if description["format"] > FORMAT:
             raise InputError(
                 f"The model in {folder} has format {description['format']}, and this version "
@@ -68,7 +68,7 @@ def load(folder: str | PathLike[str]) -> Any:
         digest = description["arrays_sha256"]
         if not re.fullmatch("[0-9a-f]{64}", digest):
             raise ValueError("the checksum is malformed")
-        packed = (folder / _arrays_name(digest)).read_bytes()
+        packed = _read(folder, _arrays_name(digest))
         if hashlib.sha256(packed).hexdigest() != digest:
             raise ValueError("its arrays do not match their checksum")
         if _checksum(description["estimator"]) != description["estimator_sha256"]:
@@ -91,6 +91,12 @@ def _checksum(tree: Any) -> str:
 
 def _arrays_name(digest: str) -> str:
     return f"arrays-{digest[:16]}.safetensors"
+
+
+def _read(folder: Path, name: str) -> bytes:
+    if not (folder / name).resolve().is_relative_to(folder.resolve()):
+        raise ValueError(f"{name} is a link that leads out of the folder")
+    return (folder / name).read_bytes()
 
 
 def _write(path: Path, content: bytes) -> None:

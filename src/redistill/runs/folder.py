@@ -15,7 +15,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from redistill.errors import InputError
-from redistill.runs.manifest import DECISIONS, MANIFEST, is_run, read_manifest
+from redistill.runs.manifest import DECISIONS, MANIFEST, RUN_FILES, is_run, read_manifest
 
 LOCK = ".lock"
 STAGING = ".staging"
@@ -39,6 +39,12 @@ def require_free(out: Path) -> None:
             f"{out} holds files and is not a run folder, so it was left as it is. "
             "Pass a new or empty folder to --out."
         )
+
+
+def require_not_of_run(out: Path, run: Path) -> None:
+    """Refuse to write over one of a run's own files."""
+    if any(out.resolve().is_relative_to(run.resolve() / name) for name in RUN_FILES):
+        raise InputError(f"{out} belongs to the run. Pass another file to --out.")
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from redistill.runs.export.changes import MODEL, PERSON, VOTES, Change, changes_
 from redistill.runs.export.pictures import copy_pictures
 from redistill.runs.export.tables import copy_table, written_labels
 from redistill.runs.fitting import labels_of
-from redistill.runs.manifest import RUN_FILES
+from redistill.runs.folder import require_not_of_run
 from redistill.runs.observer import Observer
 from redistill.runs.reopening import Reopened
 from redistill.runs.spreadsheet import write_csv
@@ -87,5 +87,4 @@ def _require_not_an_input(path: Path, run: Reopened) -> None:
             raise InputError(
                 f"{path} would change {source}, which an export never does. Pass another --out."
             )
-    if any(path.resolve().is_relative_to(run.folder.resolve() / name) for name in RUN_FILES):
-        raise InputError(f"{path} belongs to the run. Pass another --out.")
+    require_not_of_run(path, run.folder)
