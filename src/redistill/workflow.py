@@ -62,10 +62,10 @@ class Run:
         *,
         out: Location = "run",
         label: str | None = None,
-        text: str | Sequence[str] = (),
+        text: str | Sequence[str] | None = (),
         id: str | None = None,
         group: str | None = None,
-        ignore: str | Sequence[str] = (),
+        ignore: str | Sequence[str] | None = (),
         features: Any = None,
         encoder: Location | None = None,
         sheet: str | None = None,
@@ -196,5 +196,5 @@ class Run:
         return answers
 
 
-def _names(columns: str | Sequence[str]) -> tuple[str, ...]:
-    return (columns,) if isinstance(columns, str) else tuple(columns)
+def _names(columns: str | Sequence[str] | None) -> tuple[str, ...]:
+    return (columns,) if isinstance(columns, str) else tuple(() if columns is None else columns)

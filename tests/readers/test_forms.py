@@ -61,6 +61,7 @@ def test_faulty_votes_are_named(tmp_path, text, flags, message):
     [
         ["joy|fear", " fear | Joy|joy", "", "joy|"],
         [["joy", "fear"], ("fear", "joy"), [], ["joy"]],
+        [{"joy", "fear"}, frozenset(["fear", "joy"]), set(), {"joy"}],
         ["['joy', 'fear']", '["fear","joy"]', "[]", "['joy']"],
     ],
 )
@@ -80,6 +81,7 @@ def test_a_missing_or_wrong_separator_draws_a_warning():
 
     assert "--multi-label ';'" in read_training(table).warnings[0]
     assert "Check --multi-label" in read_training(table, multi_label="|").warnings[0]
+    assert "Each list" in read_training(DATA.assign(label=[["joy"], []] * 2)).warnings[0]
 
 
 def test_an_empty_label_is_kept_for_training_and_left_out_of_a_test():

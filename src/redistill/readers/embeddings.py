@@ -23,6 +23,10 @@ def open_embeddings(features: Any, rows: int | None, table_name: str) -> Any:
     """Return the array as it is stored, mapped if it is a file, without reading its numbers."""
     path = as_path(features)
     name = str(path or _IN_MEMORY)
+    if hasattr(features, "toarray"):
+        raise InputError(
+            f"{name} is sparse. Pass its .toarray(), or give it to redistill.Classifier as it is."
+        )
     try:
         stored = np.asarray(features) if path is None else np.load(path, mmap_mode="r")
     except (OSError, ValueError, EOFError) as error:

@@ -75,7 +75,9 @@ def merge_sets(
 
 
 def separator_warnings(classes: Collection[str]) -> list[str]:
-    """Notice classes that are other classes joined together."""
+    """Notice classes that are lists, or other classes joined together."""
+    if classes and all(listed(name) is not None for name in classes):
+        return ["Each list of labels is taken as one class. To part them, pass --multi-label '|'."]
     known = set(classes)
     sets = [
         (separator, name)

@@ -141,6 +141,8 @@ def cell_text(value: Any) -> str:
         return str(value)
     if isinstance(value, os.PathLike):
         return cell_text(os.fspath(value))
+    if isinstance(value, set | frozenset):
+        return cell_text(sorted(value, key=str))
     if isinstance(value, list | tuple | dict | np.ndarray):
         plain = value.tolist() if isinstance(value, np.ndarray) else value
         return cell_text(json.dumps(plain, ensure_ascii=False, default=str, skipkeys=True))

@@ -1,6 +1,7 @@
 """What a user can ask of a fit."""
 
 from dataclasses import dataclass, fields
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -41,8 +42,10 @@ class FitOptions:
     def __post_init__(self) -> None:
         if self.scoring not in SCORINGS:
             raise InputError(f"--scoring {self.scoring!r} is unknown. Use {' or '.join(SCORINGS)}.")
-        if not 0 <= self.seed <= LARGEST_SEED:
-            raise InputError(f"--seed is {self.seed}. Use a number from 0 to {LARGEST_SEED}.")
+        if not (isinstance(self.seed, Integral) and 0 <= int(self.seed) <= LARGEST_SEED):
+            raise InputError(
+                f"--seed is {self.seed!r}. Use a whole number from 0 to {LARGEST_SEED}."
+            )
         if self.memory is not None:
             parse_size(self.memory)
         if self.test_features is not None and self.test is None:
