@@ -35,6 +35,7 @@ def losing_nothing(room):
 
 @pytest.fixture(autouse=True)
 def _beside_a_reviewed_run(copy, noisy, monkeypatch):
+    monkeypatch.setattr("sys.dont_write_bytecode", True)  # Python would keep half a .pyc file.
     monkeypatch.chdir(copy.parent)
     noisy.to_csv("data.csv", index=False)
     append(copy / "decisions.jsonl", [DECISION])
