@@ -10,6 +10,7 @@ import numpy as np
 
 from redistill.arrays import Bools, Floats, Ints
 from redistill.linear.features import Predictor
+from redistill.linear.model import LinearModel
 from redistill.linear.store import Store
 from redistill.noise.evidence import BLANK, Evidence, SingleLabels
 from redistill.noise.flips import estimate_flips
@@ -138,14 +139,10 @@ class _Fits:
         if not found.verdict.signal:
             return replace(found, predictor=plain, plain=plain), [plain] * 2, found.flips.matrix
 
-        family, models = _family(problem, found, rng), []
-        for at, count in enumerate(self.counts):
-            self.progress(STAGE, 2 + at, STEPS)
-            models.append(
-                family.on_store(
-                    store, family.on_sample(self.halves == at), half=at, count=count
-                ).model
-            )
+        self.progress(STAGE, 2, STEPS)
+        family, first = self._first_teacher(found, rng)
+        self.progress(STAGE, 3, STEPS)
+        models = [first, self._on_half(family, 1)]
         self.progress(STAGE, 4, STEPS)
         teachers: list[Scorer] = [family.predictor(model) for model in models]
         logits = self._logits(teachers)
@@ -182,6 +179,41 @@ class _Fits:
             found, predictor=predictor, plain=plain, verdict=verdict, summary=summary, logits=logits
         )
         return whole, teachers, flips
+
+    def _on_half(self, family: Family, half: int) -> LinearModel:
+        start = family.on_sample(self.halves == half)
+        return family.on_store(self.store, start, half=half, count=self.counts[half]).model
+
+    def _first_teacher(
+        self, found: Findings, rng: np.random.Generator
+    ) -> tuple[Family, LinearModel]:
+        """Lift only if the sample's lift beats a straight fit to all of the same half.
+
+        A lifted pass costs far more, and on the sample alone a straight model may lose merely
+        for want of rows.
+        """
+        assert isinstance(found.predictor, Predictor)
+        problem, settings, flips = self.problem, found.summary.settings, found.flips.matrix
+        penalty, kernel = AWARE_PENALTY * float(settings["penalty"]), found.predictor.kernel
+        straight = Family(problem, found.predictor.scaling, None, penalty, flips)
+        model, held = self._on_half(straight, 0), self.halves == 1
+        if kernel is None or not held.any():
+            return straight, model
+        lifted = replace(straight, kernel=kernel, penalty=float(settings["lift_penalty"]))
+        every = slice(0, len(problem))
+        verdict = compare_held_out(
+            lifted.sample_logits(lifted.on_sample(~held), every)[:, held],
+            straight.sample_logits(model, every)[:, held].argmax(axis=0),
+            problem.labels[held],
+            flips,
+            weights=problem.weights[held],
+            units=problem.units[held],
+            balanced=False,
+            rng=rng,
+        )
+        if verdict.outcome == "helped":
+            return lifted, self._on_half(lifted, 0)
+        return straight, model
 
     def checked(
         self,
@@ -221,35 +253,6 @@ class _Fits:
         return held_out_logits(teachers, problem.features, halves, problem.classes)[
             :, problem.order
         ]
-
-
-def _family(problem: Problem[Evidence], found: Findings, rng: np.random.Generator) -> Family:
-    """Lift the rows only if that clearly helps on the sample, since a pass then costs far more."""
-    assert isinstance(found.predictor, Predictor)
-    settings, flips, kernel = found.summary.settings, found.flips.matrix, found.predictor.kernel
-    straight = Family(
-        problem, found.predictor.scaling, None, AWARE_PENALTY * float(settings["penalty"]), flips
-    )
-    if kernel is None:
-        return straight
-    held = slice(0, problem.splits()[-1].stop)
-    if held.stop == len(problem):
-        held = problem.splits()[0].held
-    lifted = replace(straight, kernel=kernel, penalty=float(settings["lift_penalty"]))
-    ours, other = (
-        one.sample_logits(one.on_sample(slice(held.stop, None)), held) for one in (lifted, straight)
-    )
-    verdict = compare_held_out(
-        ours,
-        other.argmax(axis=0),
-        problem.labels[held],
-        flips,
-        weights=problem.weights[held],
-        units=problem.units[held],
-        balanced=False,
-        rng=rng,
-    )
-    return lifted if verdict.outcome == "helped" else straight
 
 
 def _judged(store: Store, rows: Labelled, job: Judge, found: Findings) -> Judgement:
