@@ -12,6 +12,7 @@ from redistill.arrays import Bools, Floats, Ints
 from redistill.linear.features import Predictor
 from redistill.linear.model import LinearModel
 from redistill.linear.store import Store
+from redistill.noise.blend import fit_blend
 from redistill.noise.evidence import BLANK, Evidence, SingleLabels
 from redistill.noise.flips import estimate_flips
 from redistill.noise.judge import Judgement
@@ -26,10 +27,12 @@ from redistill.search.large.passes import Judge, held_out_logits, notes_for
 from redistill.search.large.survey import Survey, take
 from redistill.search.probes import AWARE_PENALTY
 from redistill.search.problem import FEWEST_ROWS_OF_CLASS, Problem
+from redistill.search.reader import some_rows
 from redistill.search.verdict import conceded, trails
 
 STAGE = "Fitting every row"
 STEPS = 6
+LEAST_SCALE = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,8 +147,14 @@ class _Fits:
         self.progress(STAGE, 3, STEPS)
         models = [first, self._on_half(family, 1)]
         self.progress(STAGE, 4, STEPS)
-        teachers: list[Scorer] = [family.predictor(model) for model in models]
-        logits = self._logits(teachers)
+        # The penalty that ranks classes best leaves the logits too small, or too large.
+        logits = self._logits([family.predictor(model) for model in models])
+        some = some_rows(logits)
+        likelihood = found.flips.likelihood(some)
+        blend = fit_blend(logits[None, :, some], likelihood, problem.weights[some], offsets=False)
+        scale = max(float(blend.shares[0]), LEAST_SCALE)
+        teachers: list[Scorer] = [family.predictor(model * scale) for model in models]
+        logits *= scale
         flips = estimate_flips(logits, problem.labels, problem.weights)
         solution = family.on_store(store, (models[0] + models[1]) * 0.5, half=None, count=total)
 
@@ -153,7 +162,7 @@ class _Fits:
         verdict = found.verdict
         if len(compared):
             verdict = compare_held_out(
-                family.predictor(models[0], found.balance).logits(unseen),
+                family.predictor(models[0] * scale, found.balance).logits(unseen),
                 plain_of_half.logits(unseen).argmax(axis=0),
                 rows.given[compared],
                 found.flips.matrix,
@@ -163,7 +172,8 @@ class _Fits:
                 rng=rng,
             )
         kind = AWARE if family.kernel is None else f"{AWARE} on a kernel lift"
-        predictor = family.predictor(solution.model, found.balance)
+        # Twice the rows leave half of that shrinkage.
+        predictor = family.predictor(solution.model * ((1 + scale) / 2), found.balance)
         # It is the better bet until it trails by more than a standard error.
         if trails(verdict):
             kind, predictor, verdict = PLAIN, plain, conceded(verdict)
