@@ -22,8 +22,10 @@ from redistill.search.teacher import targets_of
 
 TEACHER = "teacher read through the flips"
 STUDENT = "posterior student"
+WARY = "student of the trusted labels"
 PLAIN = "your estimator on the given labels"
 STAGE = "Fitting your estimator"
+LEAST_TRUST = 0.2  # A row whose targets sum to less is left out.
 
 Fitted: TypeAlias = Callable[[Any], Floats]  # From inputs to class-major probabilities.
 
@@ -60,8 +62,10 @@ class _Fits:
     learner: Learner
 
     def on(self, targets: Floats, split: Split) -> Fitted:
-        problem, places = self.problem, self.problem.places(split)
-        return self.learner.fit(problem.order[places], targets[:, places], problem.weights[places])
+        problem, places, trust = self.problem, self.problem.places(split), targets.sum(axis=0)
+        places = places[trust[places] >= min(LEAST_TRUST, trust[places].max())]
+        weights = problem.weights[places] * trust[places]
+        return self.learner.fit(problem.order[places], targets[:, places], weights)
 
     def held(self, model: Fitted, split: Split) -> Floats:
         return model(self.learner.take(self.problem.order[split.held]))
@@ -118,6 +122,11 @@ def search_with(
         reader = reader_of(chances, problem.evidence, places, problem.weights[places], bounds)
         return reader.read() if blind or reader.has_signal() else None
 
+    def lessons(reading: Reading) -> dict[str, Floats]:
+        """A flexible student copies its teacher's mistakes, so one learns no new label."""
+        targets = targets_of(problem, reading)
+        return {STUDENT: targets, WARY: targets * labels}
+
     def plain_predicted() -> Ints:
         return np.concatenate([without(part)[part].argmax(axis=0) for part in fifths])
 
@@ -134,12 +143,12 @@ def search_with(
         assert blind is not None
         flips.append(blind.flips)
         own = blind.model.logits(with_logs(without(split)[split]).T)
-        held.append([own, fits.student(targets_of(problem, blind), split)])
+        held.append([own, *(fits.student(one, split) for one in lessons(blind).values())])
     progress(STAGE, steps - 1, steps)
 
     chances = reading.posterior()
     balance = problem.balance(chances) if balanced else None
-    candidates = dict(zip((TEACHER, STUDENT), np.concatenate(held, axis=2), strict=True))
+    candidates = dict(zip((TEACHER, STUDENT, WARY), np.concatenate(held, axis=2), strict=True))
     plain_classes = plain_predicted()[: splits[-1].stop]
     chosen = select(problem, candidates, plain_classes, flips, balance=balance, rng=rng)
     predictor = plain
@@ -147,9 +156,11 @@ def search_with(
         members = (
             [(teacher, reading.model * chosen.shares[TEACHER])] if TEACHER in chosen.shares else []
         )
-        if STUDENT in chosen.shares:
-            student = fits.on(targets_of(problem, reading), problem.whole)
-            members.append((student, logs * chosen.shares[STUDENT]))
+        members += [
+            (fits.on(targets, problem.whole), logs * chosen.shares[name])
+            for name, targets in lessons(reading).items()
+            if name in chosen.shares
+        ]
         if balance is not None:
             members[0] = members[0][0], members[0][1] + LinearModel(0 * logs.coef, balance)
         predictor = Ensemble(members)
