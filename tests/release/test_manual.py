@@ -12,12 +12,13 @@ from markdown_it import MarkdownIt
 
 from redistill.cli import main
 
+MARKDOWN = MarkdownIt().enable("table")
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def tokens(page):
-    return MarkdownIt().enable("table").parse(page.read_text(encoding="utf-8"))
+    return MARKDOWN.parse(page.read_text(encoding="utf-8"))
 
 
 def blocks(page, *languages):
@@ -25,8 +26,8 @@ def blocks(page, *languages):
 
 
 def links(page):
-    inline = (child for token in tokens(page) for child in token.children or ())
-    return [target for one in inline if (target := one.attrGet("href") or one.attrGet("src"))]
+    rendered = MARKDOWN.render(page.read_text(encoding="utf-8"))
+    return re.findall(r'<(?:a|img) [^>]*?(?:href|src)="([^"]+)"', rendered)
 
 
 def anchors(page):
