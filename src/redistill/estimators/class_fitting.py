@@ -20,7 +20,8 @@ from redistill.noise.label_sets import LabelSets
 from redistill.progress import Progress
 from redistill.search.duplicates import identical_rows
 from redistill.search.findings import Findings
-from redistill.search.large.classes import Labelled, fit_every_row
+from redistill.search.large.classes import fit_every_row
+from redistill.search.large.extension import Labelled
 from redistill.search.multilabel.judging import judge_label_sets
 from redistill.search.multilabel.record import MultiLabelSearch
 from redistill.search.multilabel.search import search_label_sets

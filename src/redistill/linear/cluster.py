@@ -27,6 +27,13 @@ from redistill.linear.store import (
 
 T = TypeVar("T")
 
+# For `dask.config.set`, before workers start. By default they hand memory back to Linux as soon
+# as it is freed, and every block of every pass then pays to have its pages mapped again.
+KEEP_FREED_MEMORY = {
+    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**25,
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**27,
+}
+
 
 def store_of(array: Any) -> Store:
     """Use the current distributed client or, without one, compute each chunk when it is read."""

@@ -25,7 +25,10 @@ class Ballots:
     def of(
         cls, rows: Ints, annotators: Ints, labels: Ints, *, shape: tuple[int, int], classes: int
     ) -> "Ballots":
-        """Count the votes of (rows, annotators). A tie goes to those who agree more elsewhere."""
+        """Count the votes of (rows, annotators).
+
+        A tie goes to those who agree more elsewhere, and then to the earlier annotators.
+        """
         count, voters = shape
         cells = rows, annotators * classes + labels
         votes = sparse.csr_array((np.ones(len(rows), np.float32), cells), (count, voters * classes))
@@ -35,7 +38,11 @@ class Ballots:
         agreement = (np.bincount(annotators, tally[rows, labels] - 1, voters) + 1) / (
             np.bincount(annotators, others, voters) + 2
         )
-        np.add.at(tally, (rows, labels), agreement[annotators] / (others + 2))
+        np.add.at(
+            tally,
+            (rows, labels),
+            (agreement[annotators] + 1e-9 * (voters - annotators)) / (others + 2),
+        )
         return cls(votes, np.where(tally.any(axis=1), tally.argmax(axis=1), BLANK), classes)
 
     @property

@@ -60,8 +60,12 @@ def crew_for(cluster: str | None, sources: Sequence[Any], observer: Observer) ->
 
 
 def _start(stack: ExitStack) -> Any:
+    import dask
     from distributed import Client, LocalCluster
 
+    from redistill.linear.cluster import KEEP_FREED_MEMORY
+
+    stack.enter_context(dask.config.set(KEEP_FREED_MEMORY))
     cluster = LocalCluster(
         host=LOOPBACK,
         threads_per_worker=1,

@@ -21,6 +21,7 @@ from redistill.search.problem import Problem
 TOLERANCE = 5e-5
 START_TOLERANCE = 1e-3
 MOST_PASSES = 40
+FARTHEST_CENTRE = 10.0  # In units of the rows' spread.
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,13 +78,25 @@ class Family:
     ) -> SoftmaxSolution:
         """Fit to the `count` rows of one half, or of both."""
 
+        shift, factors = self.scaling.shift, self.scaling.factors
+        assert shift is not None
+        # Scaling the model is cheaper than scaling the rows, but rounds badly far from the origin.
+        as_they_are = self.kernel is None and np.linalg.norm(shift * factors) < FARTHEST_CENTRE
+
         def means(model: LinearModel) -> Sums:
-            job = Gradient(
-                self._raw(model), self.scaling, self.kernel, half, self.flips, self.emphasis
-            )
+            model, scaling = self._raw(model), None if as_they_are else self.scaling
+            if as_they_are:
+                coef = model.coef * factors
+                model = LinearModel(
+                    *(one.astype(np.float32) for one in (coef, model.intercept - coef @ shift))
+                )
+            job = Gradient(model, scaling, self.kernel, half, self.flips, self.emphasis)
             total, slopes, offsets, mass = store.total(job)
-            if self.kernel is not None:
+            if as_they_are:
+                slopes = (slopes - np.outer(offsets, shift)) * factors
+            elif self.kernel is not None:
                 slopes = slopes @ self._rows.matrix.whitening
+            slopes, offsets = slopes.astype(np.float32), offsets.astype(np.float32)
             return tuple(one / float(max(mass, 1e-30)) for one in (total, slopes, offsets))
 
         return minimise(

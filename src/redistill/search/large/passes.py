@@ -1,16 +1,17 @@
 """The jobs that a classifier sends to the rows. Each row has the notes named in `notes_for`."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from redistill.arrays import Floats, Ints, Matrix
-from redistill.linear.devices import like
+from redistill.linear.devices import is_tensor, like
 from redistill.linear.features import Kernel, Scaling
 from redistill.linear.losses import HardLabels, Likelihood
 from redistill.linear.model import LinearModel
 from redistill.linear.rows import Rows
-from redistill.linear.softmax import gradient_sums
+from redistill.linear.softmax import BLOCK, gradient_sums
 from redistill.linear.store import Chunk, Notes, Sums
 from redistill.noise.evidence import BLANK
 from redistill.noise.judge import judge
@@ -32,18 +33,28 @@ def table_for(flips: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class _Features:
-    """Some rows of a chunk, scaled and lifted as they are read."""
+    """Some rows of a chunk, scaled and lifted as they are read. A block lasts until the next."""
 
     matrix: Matrix
     rows: Ints
-    scaling: Scaling
+    scaling: Scaling | None
     kernel: Kernel | None
 
+    @cached_property
+    def _buffer(self) -> Floats:
+        # On Dask's workers, each large temporary is mapped afresh, which costs more than using it.
+        return np.empty((BLOCK, self.matrix.shape[1]), self.matrix.dtype)
+
     def __getitem__(self, place: slice) -> Matrix:
-        whole = len(self.rows) == len(self.matrix)
-        block = self.matrix[place if whole else like(self.rows[place], self.matrix)]
-        scaled = self.scaling(block)
-        return scaled if self.kernel is None else self.kernel(scaled)
+        rows = self.rows[place]
+        if len(self.rows) == len(self.matrix):
+            block = self.matrix[place]
+        elif is_tensor(self.matrix):
+            block = self.matrix[like(rows, self.matrix)]
+        else:
+            block = np.take(self.matrix, rows, axis=0, out=self._buffer[: len(rows)], mode="clip")
+        block = block if self.scaling is None else self.scaling(block)
+        return block if self.kernel is None else self.kernel(block)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +62,7 @@ class Gradient:
     """Sums the loss and its gradient over one half of the rows, or over both."""
 
     model: LinearModel
-    scaling: Scaling
+    scaling: Scaling | None  # None if the model is of the rows as they are.
     kernel: Kernel | None
     half: int | None
     flips: Floats | None  # None takes the labels at their word.
@@ -72,9 +83,7 @@ class Gradient:
         )
         features = _Features(chunk.matrix, rows, self.scaling, self.kernel)
         source = Rows(features, weights, ((0, len(rows)),))
-        total, slopes, offsets = gradient_sums(
-            source, loss, self.model, beside=self.scaling(chunk.matrix[:0])
-        )
+        total, slopes, offsets = gradient_sums(source, loss, self.model, beside=features[0:0])
         return total, slopes, offsets, weights.sum(dtype=float)
 
 
