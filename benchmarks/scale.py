@@ -20,7 +20,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.measuring import kept, markdown
 from benchmarks.memory import megabytes
 from redistill import Classifier
-from redistill.linear.cluster import ClusterStore
+from redistill.linear.cluster import KEEP_FREED_MEMORY, ClusterStore
 from redistill.linear.store import LocalStore
 
 WAYS = ("memory", "streamed", "torch", "1-worker", "2-workers")
@@ -37,6 +37,7 @@ def rows_on_cluster(path: Path, workers: int, stack: ExitStack) -> Any:
     from distributed import Client
 
     options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    stack.enter_context(dask.config.set(KEEP_FREED_MEMORY))
     stack.enter_context(Client(n_workers=workers, **options))
     mapped = np.load(path, mmap_mode="r")
     chunks = [

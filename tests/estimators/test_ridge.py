@@ -110,3 +110,12 @@ def test_a_bad_setting_is_named(name, value):
 def test_a_missing_target_is_placed():
     with pytest.raises(InputError, match="row 1 "):
         SelfDistilledRidge().fit(np.eye(3), [0, np.nan, 1])
+
+
+def test_weights_stay_with_their_rows_when_none_is_repeated():
+    rng = np.random.default_rng(0)
+    X, y, weights = rng.normal(size=(40, 3)), rng.normal(size=40), rng.uniform(0.1, 5, 40)
+
+    ours = SelfDistilledRidge(alpha=2.0, xi=0.0).fit(X, y, weights)
+
+    assert_allclose(ours.coef_, Ridge(alpha=2.0).fit(X, y, weights).coef_, atol=1e-8)

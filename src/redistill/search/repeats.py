@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from redistill.arrays import Floats, Ints, Labels, Matrix
 from redistill.search.duplicates import identical_rows
@@ -29,6 +30,7 @@ def distinct_rows(
     codes = identical_rows(labels)
     if codes.max() + 1 < len(codes):
         codes = identical_rows(np.column_stack([codes, identical_rows(features)]))
+    codes = pd.factorize(codes)[0]
     totals = np.bincount(codes, weights).astype(float)
     kept = totals > 0
     places = np.where(kept, np.cumsum(kept) - 1, -1)[codes]
