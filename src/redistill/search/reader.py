@@ -74,7 +74,10 @@ class Reader:
         """Better flips give a better reading and the reverse, so alternate until little moves."""
         for _ in range(MOST_READINGS):
             before = reading.logits.argmax(axis=0)
-            reading = self._blend(self._forms(scores, reading), reading.flips)
+            forms, flips = self._forms(scores, reading), reading.flips
+            del reading  # Each array of rows × classes counts towards the peak.
+            reading = self._blend(forms, flips)
+            del forms
             flips = self.evidence.explain(reading.logits, self.places, self.weights)
             reading = Reading(reading.model, self.places, reading.logits, flips)
             if np.mean(reading.logits.argmax(axis=0) != before) < SETTLED:
@@ -103,5 +106,6 @@ class Reader:
         logits = np.repeat(blend.offsets[:, None], len(self.places), axis=1)
         for share, form in zip(blend.shares, forms, strict=True):
             model += form.model * share
-            logits += share * form.held_out
+            for total, scores in zip(logits, form.held_out, strict=True):  # With no whole copy.
+                total += share * scores
         return Reading(model, self.places, logits, flips)
