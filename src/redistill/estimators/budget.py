@@ -62,6 +62,10 @@ class Costs:
             100_000_000 + 130 * features**2, 120, 24 * width + 24 * features, FEWEST_ROWS, 10_000
         )
 
+    def least(self, rows: int) -> int:
+        """Return the bytes that the smallest search on a sample of `rows` needs."""
+        return self.fixed + self.of_row * rows + self.of_searched_row * min(rows, self.fewest_rows)
+
     def require_whole(self, rows: int, memory: float | str | None) -> None:
         """Refuse a budget that cannot hold a search on every row."""
         needed = self.fixed + (self.of_row + self.of_searched_row) * rows
@@ -76,7 +80,7 @@ class Costs:
         """Return how many rows to search on. If that is all of them, no sample is needed."""
         kept = self.fixed + self.of_row * rows
         budget = kept + USUAL_MEMORY if memory is None else parse_size(memory)
-        needed = kept + self.of_searched_row * min(rows, self.fewest_rows)
+        needed = self.least(rows)
         if memory is not None and budget < needed:
             raise BudgetError(
                 f"A memory budget of {format_size(budget)} is too small for a model of these "

@@ -7,6 +7,7 @@ group again from its recipe, and groups are added in a fixed order, so the sums 
 
 import warnings
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any, TypeVar
 
 import dask
@@ -23,6 +24,7 @@ from redistill.linear.store import (
     added,
     as_floats,
     chunk_rows,
+    notes_between,
 )
 
 T = TypeVar("T")
@@ -47,16 +49,26 @@ def store_of(array: Any) -> Store:
     return ClusterStore(array, client)
 
 
+def seats_of(client: Any) -> list[str]:
+    """Name the worker of each of the cluster's threads, in a fixed order."""
+    return [worker for worker, count in sorted(client.nthreads().items()) for _ in range(count)]
+
+
+def seat_of(start: int, stop: int, *, rows: int, seats: int) -> int:
+    """Share the rows evenly between the seats. A run of them goes where its middle falls."""
+    return (start + stop) * seats // (2 * rows + 1)
+
+
 class ClusterStore:
     def __init__(self, array: Any, client: Any) -> None:
         self.client, self.shape = client, array.shape
-        seats = [
-            worker for worker, count in sorted(client.nthreads().items()) for _ in range(count)
-        ]
+        seats = seats_of(client)
         if array.numblocks[0] < len(seats):
             array = array.rechunk({0: -(-self.shape[0] // len(seats))})
         blocks, edges = array.to_delayed().ravel(), np.cumsum([0, *array.chunks[0]])
-        owners = (edges[:-1] + edges[1:]) * max(len(seats), 1) // (2 * self.shape[0] + 1)
+        owners = np.array(
+            [seat_of(a, b, rows=self.shape[0], seats=len(seats)) for a, b in pairwise(edges)]
+        )
         self.spans, self.groups = [], []
         for owner in np.unique(owners):
             own: Ints = np.flatnonzero(owners == owner)
@@ -73,9 +85,7 @@ class ClusterStore:
             # They go by way of the scheduler so that it can send them again to a new worker.
             warnings.filterwarnings("ignore", "Sending large graph")
             self.notes = [
-                self.client.submit(
-                    _beside, group, {name: one[a:b] for name, one in notes.items()}, pure=False
-                )
+                self.client.submit(_beside, group, notes_between(notes, a, b), pure=False)
                 for group, (a, b) in zip(self.groups, self.spans, strict=True)
             ]
 
@@ -118,12 +128,8 @@ def _work(
     start: int,
     notes: Notes,
 ) -> Any:
-    firsts = np.cumsum([0, *map(len, group)]).tolist()
+    spans = pairwise(np.cumsum([0, *map(len, group)]).tolist())
     return collect(
-        job(
-            Chunk(
-                matrix, start + a, {name: one[a : a + len(matrix)] for name, one in notes.items()}
-            )
-        )
-        for matrix, a in zip(group, firsts, strict=False)
+        job(Chunk(matrix, start + a, notes_between(notes, a, b)))
+        for matrix, (a, b) in zip(group, spans, strict=True)
     )

@@ -49,6 +49,10 @@ def added(results: Iterable[Sums]) -> Sums:
     return reduce(lambda one, other: tuple(a + b for a, b in zip(one, other, strict=True)), results)
 
 
+def notes_between(notes: Notes, start: int, stop: int) -> Notes:
+    return {name: values[start:stop] for name, values in notes.items()}
+
+
 def as_floats(block: Any) -> Matrix:
     block = np.asarray(block)
     return block if block.dtype in (np.float32, np.float64) else block.astype(np.float32)
@@ -88,7 +92,7 @@ class LocalStore:
     def _read(self) -> Iterator[Chunk]:
         for start, stop in self.spans:
             matrix = placed(as_floats(self.matrix[start:stop]), self.device)
-            yield Chunk(matrix, start, {name: one[start:stop] for name, one in self.notes.items()})
+            yield Chunk(matrix, start, notes_between(self.notes, start, stop))
             _release_pages(self.matrix)
 
 

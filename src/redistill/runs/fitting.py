@@ -49,14 +49,7 @@ def fit(data: Any, options: FitOptions, observer: Observer, out: Path | None = N
 def read_data(data: Any, options: FitOptions, observer: Observer) -> Dataset:
     dataset = read_training(
         data,
-        label=options.label,
-        text=options.text,
-        id=options.id,
-        group=options.group,
-        ignore=options.ignore,
-        features=options.features,
-        sheet=options.sheet,
-        task=options.task,
+        **options.for_reading(),
         votes=options.votes,
         multi_label=options.multi_label,
         progress=observer.progress,

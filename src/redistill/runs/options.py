@@ -13,6 +13,7 @@ from redistill.readers import Schema
 
 LARGEST_SEED = 2**32 - 1
 _DATA = ("features", "test", "test_features", "checked", "votes")
+_READING = ("label", "text", "id", "group", "ignore", "features", "sheet", "task")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -58,6 +59,10 @@ class FitOptions:
     @property
     def asks_to_stream(self) -> bool:
         return self.memory is not None or self.cluster is not None
+
+    def for_reading(self) -> dict[str, Any]:
+        """Return the options that every reader of training data takes."""
+        return {name: getattr(self, name) for name in _READING}
 
     def to_json(self) -> dict[str, Any]:
         """Return the options for the manifest, where data held in memory is only named."""

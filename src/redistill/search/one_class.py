@@ -15,8 +15,6 @@ from redistill.search.findings import Findings
 from redistill.search.own_model import Learner, search_with
 from redistill.search.problem import Problem
 
-BLOCK = 8192
-
 
 def fit_one_class(
     problem: Problem[Evidence],
@@ -41,9 +39,8 @@ def fit_one_class(
         corrected = Corrector(seen, found).correct(trusted, balanced=balanced, progress=progress)
         found = with_checks(problem, found, corrected, trusted, sampled, balanced=balanced)
     judgement, blank = found.judgement, np.flatnonzero((given == BLANK) & (trusted == BLANK))
-    for first in range(0, len(blank), BLOCK):
-        rows = blank[first : first + BLOCK]
-        inputs = problem.features[rows] if learner is None else learner.take(rows)
-        judgement = judgement.suggesting(rows, probabilities(found.predictor.logits(inputs)))
+    if len(blank):
+        inputs = problem.features[blank] if learner is None else learner.take(blank)
+        judgement = judgement.suggesting(blank, probabilities(found.predictor.logits(inputs)))
     summary = replace(found.summary.rejudged(judgement), noise_rate=found.summary.noise_rate)
     return replace(found, judgement=judgement, summary=summary)

@@ -12,6 +12,7 @@ from distributed import Client, as_completed
 
 from redistill.arrays import Floats, Ints
 from redistill.encoders import Encoded, Encoder
+from redistill.linear.cluster import seat_of, seats_of
 from redistill.progress import Progress
 from redistill.readers import Dataset
 from redistill.readers.large import Batch, Piece, Store
@@ -40,14 +41,12 @@ class Workers:
     def features(self, store: Store, encoder: Encoder, dataset: Dataset) -> Encoded:
         """Each worker is given adjacent pieces, as the fit will group them, so no row travels."""
         client, gaps, shared = self._client, gaps_in(dataset), self._shared(encoder)
-        seats = [
-            name for name, threads in sorted(client.nthreads().items()) for _ in range(threads)
-        ]
+        seats = seats_of(client)
         blocks, counts, done = [], [], 0
         for piece in store.pieces():
             own = between(gaps, piece.start, piece.stop)
             if rows := piece.stop - piece.start - len(own):
-                at = (2 * done + rows) * len(seats) // (2 * len(dataset) + 1)
+                at = seat_of(done, done + rows, rows=len(dataset), seats=len(seats))
                 seat = {"workers": seats[at], "allow_other_workers": True} if seats else {}
                 made = client.submit(_encode, shared, own, piece, pure=False, **seat)
                 matrix = client.submit(_matrix, made, **seat)

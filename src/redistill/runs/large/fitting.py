@@ -75,17 +75,7 @@ def fit(data: Any, options: FitOptions, observer: Observer, out: Path | None = N
 
 
 def open_data(data: Any, options: FitOptions) -> Streamed:
-    return open_training(
-        data,
-        label=options.label,
-        text=options.text,
-        id=options.id,
-        group=options.group,
-        ignore=options.ignore,
-        features=options.features,
-        sheet=options.sheet,
-        task=options.task,
-    )
+    return open_training(data, **options.for_reading())
 
 
 def read_rows(streamed: Streamed, crew: Crew, stage: str) -> Dataset:

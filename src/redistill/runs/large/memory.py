@@ -75,9 +75,7 @@ class Budget:
             if classes
             else Costs.of_targets(rows, width)
         )
-        needed = (
-            costs.fixed + costs.of_row * rows + costs.of_searched_row * min(rows, costs.fewest_rows)
-        )
+        needed = costs.least(rows)
         among = f" in {len(classes):,} classes" * bool(classes)
         return self.left_after(needed, f"to fit {rows:,} rows of {width:,} features{among}")
 

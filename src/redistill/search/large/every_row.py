@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from redistill.arrays import Floats, Ints
+from redistill.arrays import Bools, Floats
 from redistill.linear.curvature import Spectrum
 from redistill.linear.features import Kernel, Lifted, Predictor, Scaling
 from redistill.linear.lbfgs import SoftmaxSolution, minimise
@@ -50,7 +50,7 @@ class Family:
     def _spectrum(self) -> Spectrum:
         return Spectrum.of(self._rows)
 
-    def on_sample(self, among: Ints | slice) -> LinearModel:
+    def on_sample(self, among: Bools) -> LinearModel:
         """Fit to some of the problem's rows."""
         assert self._rows.weights is not None
         weights = np.zeros_like(self._rows.weights)
@@ -69,9 +69,8 @@ class Family:
             most_passes=MOST_PASSES,
         ).model
 
-    def sample_logits(self, model: LinearModel, rows: slice) -> Floats:
-        blocks = self._rows.within(rows.start, rows.stop).blocks(BLOCK)
-        return np.hstack([model.logits(block) for _, block in blocks])
+    def sample_logits(self, model: LinearModel) -> Floats:
+        return np.hstack([model.logits(block) for _, block in self._rows.blocks(BLOCK)])
 
     def on_store(
         self, store: Store, start: LinearModel, *, half: int | None, count: int

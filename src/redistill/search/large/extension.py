@@ -153,10 +153,9 @@ class Extension:
         if kernel is None or not held.any():
             return straight, model
         lifted = replace(straight, kernel=kernel, penalty=float(settings["lift_penalty"]))
-        every = slice(0, len(problem))
         verdict = compare_held_out(
-            lifted.sample_logits(lifted.on_sample(~held), every)[:, held],
-            straight.sample_logits(model, every)[:, held].argmax(axis=0),
+            lifted.sample_logits(lifted.on_sample(~held))[:, held],
+            straight.sample_logits(model)[:, held].argmax(axis=0),
             problem.labels[held],
             flips,
             weights=problem.weights[held],
