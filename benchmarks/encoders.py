@@ -19,9 +19,9 @@ from typing import Any
 import numpy as np
 
 from redistill.arrays import Floats
-from redistill.encoders import Encoder, fit_encoder
-from redistill.encoders.images import DEFAULT_IMAGE_MODEL
-from redistill.readers import read_table
+from redistill.data import read_table
+from redistill.inputs import Encoder, fit_encoder
+from redistill.inputs.images import DEFAULT_IMAGE_MODEL
 
 RESULTS = Path("results/encoders.json")
 PEER_TEXT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"

@@ -4,6 +4,8 @@ import shutil
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.files import as_csv, picture, table_of, write  # noqa: F401
+
 settings.register_profile(
     "seeded",
     derandomize=True,

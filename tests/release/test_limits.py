@@ -19,7 +19,7 @@ from pathlib import Path
 from click.testing import CliRunner
 import redistill.workflow
 from redistill.cli import main
-from redistill.encoders import open_picture
+from redistill.inputs import open_picture
 
 held = 1024 * int(re.search(r"VmData:\\s+(\\d+)", Path("/proc/self/status").read_text())[1])
 resource.setrlimit(resource.RLIMIT_DATA, (held + 800_000_000,) * 2)

@@ -51,7 +51,7 @@ def readers_folder(tmp_path, monkeypatch):
     tickets.to_csv(tmp_path / "tickets.csv", index=False)
     tickets[["text"]].to_csv(tmp_path / "new.csv", index=False)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("redistill.encoders.choice._model_names", lambda *_: {"text": "ngrams"})
+    monkeypatch.setattr("redistill.inputs.choice._model_names", lambda *_: {"text": "ngrams"})
 
 
 @over([page for page in PAGES if blocks(page, "python")])

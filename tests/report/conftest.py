@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 from PIL import Image
 
+from redistill.data import read_training
 from redistill.noise.audit import Audit
-from redistill.readers import read_training
 from redistill.report import render
 from redistill.runs.examples import example_pictures
 from redistill.runs.findings import ClassFindings, Curve, Findings

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from redistill import InputError, Run
-from redistill.readers import read_training
+from redistill.data import read_training
 from redistill.runs.checks.checked_file import read_checked
 from redistill.runs.checks.decisions import Decision, append, read_log
 from redistill.runs.checks.ledger import Ledger

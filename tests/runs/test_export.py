@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from redistill import InputError
-from redistill.readers import read_table, read_training
+from redistill.data import read_table, read_training
 from redistill.runs.export.changes import Change
 from redistill.runs.export.pictures import copy_pictures
 from redistill.runs.export.tables import copy_table

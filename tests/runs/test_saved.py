@@ -1,8 +1,8 @@
 import numpy as np
 from PIL import Image
 
+from redistill.data import Schema
 from redistill.progress import silent
-from redistill.readers import Schema
 from redistill.runs.models import Predictions
 from redistill.runs.saved import SavedRun
 

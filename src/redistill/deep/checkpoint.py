@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from redistill.deep.history import Round
 from redistill.deep.trainer import KEPT, Trainer
 from redistill.errors import InputError
+from redistill.storage.atomic import replacing
 
 FORMAT = 1
 FILE_NAME = "checkpoint.safetensors"
@@ -47,9 +48,8 @@ def save(folder: Path, trainer: Trainer, history: list[Round], settings: dict[st
     tensors: dict[str, Tensor] = {}
     tree = _flatten({**state, "learners": learners, "memory": trainer.memory}, tensors)
     folder.mkdir(parents=True, exist_ok=True)
-    partial = folder / f"{FILE_NAME}.partial"
-    save_file(tensors, partial, metadata={"format": str(FORMAT), "state": json.dumps(tree)})
-    partial.replace(folder / FILE_NAME)
+    with replacing(folder / FILE_NAME) as partial:
+        save_file(tensors, partial, metadata={"format": str(FORMAT), "state": json.dumps(tree)})
 
 
 def resume(folder: Path, trainer: Trainer, settings: dict[str, Any]) -> list[Round]:

@@ -5,8 +5,8 @@ import io
 from dataclasses import dataclass
 from pathlib import Path
 
-from redistill.encoders import open_picture
 from redistill.errors import InputError
+from redistill.inputs import open_picture
 
 LONGEST_SIDE = 256
 LONGEST_LOSSLESS_SIDE = 64

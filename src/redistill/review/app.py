@@ -7,8 +7,8 @@ from typing import Any
 from flask import Flask, Response, abort, request
 from werkzeug.exceptions import HTTPException
 
-from redistill.encoders import open_picture
 from redistill.errors import InputError
+from redistill.inputs import open_picture
 from redistill.review.guards import protect, refuse_strangers
 from redistill.review.session import Session
 from redistill.runs.manifest import REPORT

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+from redistill.data.votes import in_words
 from redistill.errors import InputError
-from redistill.readers.votes import in_words
 from redistill.review.similar import Neighbours
 from redistill.runs.checks.opinions import Opinions
 from redistill.runs.contents import Contents

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from redistill.arrays import Labels
-from redistill.readers import Dataset
+from redistill.data import Dataset
 
 NUMERIC_KINDS = ("boolean", "integer", "floating")
 

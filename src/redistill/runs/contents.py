@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from redistill.readers import Dataset
-from redistill.readers.kinds import infer_kind
-from redistill.readers.values import ValueReader
+from redistill.data import Dataset
+from redistill.inputs.kinds import infer_kind
+from redistill.inputs.values import ValueReader
 from redistill.runs.examples import spell
 from redistill.runs.reopening import Reopened
 

@@ -7,18 +7,18 @@ import numpy as np
 
 from redistill import noise
 from redistill.arrays import Floats, Ints, Labels
+from redistill.data import Table, read_table, read_training, roles
+from redistill.data.labels import guess_task, merge_spellings
 from redistill.errors import InputError
+from redistill.inputs.values import ValueReader
 from redistill.noise.corruption_checks import check_rate
-from redistill.readers import Table, read_table, read_training, roles
-from redistill.readers.formats import as_path
-from redistill.readers.labels import guess_task, merge_spellings
-from redistill.readers.numbers import are_numbers, parse_number
-from redistill.readers.table import cell_text
-from redistill.readers.values import ValueReader
 from redistill.runs.corrupt_rules import read_hierarchy, read_matrix
-from redistill.runs.export.copies import write_copy
-from redistill.runs.export.edits import Edits, decimal_mark
 from redistill.runs.observer import Observer
+from redistill.tables.copies import write_copy
+from redistill.tables.edits import Edits, decimal_mark
+from redistill.tables.formats import as_path
+from redistill.tables.numbers import are_numbers, parse_number
+from redistill.tables.table import cell_text
 
 NUMERIC_KINDS = {
     "additive": noise.add_noise,
@@ -168,8 +168,8 @@ def _beliefs(
     table: Table, column: str, how: Corruption, observer: Observer
 ) -> tuple[Ints, Labels, Floats]:
     """Fit the paper's teacher to the labels as they are. Return its rows, labels and beliefs."""
-    from redistill.encoders import fit_encoder
     from redistill.estimators.logistic import SelfDistilledLogistic
+    from redistill.inputs import fit_encoder
 
     dataset = read_training(
         table.path, label=column, features=how.features, sheet=how.sheet, task="classification"

@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 
 from redistill.arrays import Floats
+from redistill.data import read_table
+from redistill.data.labels import merge_spellings
 from redistill.errors import InputError
-from redistill.readers import read_table
-from redistill.readers.labels import merge_spellings
-from redistill.readers.names import quoted
-from redistill.readers.values import ValueReader
+from redistill.inputs.values import ValueReader
+from redistill.tables.names import quoted
 
 
 def read_hierarchy(path: Path, classes: list[str]) -> dict[str, str]:

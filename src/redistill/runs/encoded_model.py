@@ -6,12 +6,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from redistill.encoders import Encoder, load_encoder, save_encoder
+from redistill.data import Dataset
+from redistill.data.label_sets import as_sets
 from redistill.estimators import storage
+from redistill.inputs import Encoder, load_encoder, save_encoder
 from redistill.linear.devices import checked_device
 from redistill.progress import Progress
-from redistill.readers import Dataset
-from redistill.readers.label_sets import as_sets
 from redistill.runs.models import Predictions
 
 ESTIMATOR_FOLDER = "estimator"

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from redistill.arrays import Ints
-from redistill.readers.label_sets import lacking, names_in
-from redistill.readers.votes import in_words
+from redistill.data.label_sets import lacking, names_in
+from redistill.data.votes import in_words
 from redistill.runs.findings import Findings
 from redistill.runs.tables import ranking
 

@@ -8,8 +8,8 @@ from typing import Any
 import pandas as pd
 
 from redistill.arrays import Bools, Floats, Ints, Labels
+from redistill.data import Dataset, Skipped
 from redistill.noise.audit import Audit
-from redistill.readers import Dataset, Skipped
 from redistill.runs.checks.decisions import Decision
 from redistill.runs.models import RunModel
 from redistill.search.verdict import Verdict

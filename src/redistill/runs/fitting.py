@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 
 from redistill.arrays import Labels
-from redistill.encoders import Encoded, Encoder, fit_encoder
+from redistill.data import Dataset, read_test, read_training, split_folders
 from redistill.errors import InputError
-from redistill.readers import Dataset, read_test, read_training, split_folders
+from redistill.inputs import Encoded, Encoder, fit_encoder
 from redistill.runs.checks.gathering import gather_checks, remarks_on, with_new_classes
 from redistill.runs.checks.ledger import Ledger
 from redistill.runs.encoded_model import EncodedModel
 from redistill.runs.findings import Findings
 from redistill.runs.observer import Observer
 from redistill.runs.options import FitOptions
-from redistill.runs.tasks import Task, choose_task
+from redistill.tasks import Task, choose_task
 
 DROPPED = "dropped by a person"
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import ClassVar, Protocol
 
 from redistill.arrays import Floats, Labels
+from redistill.data import Dataset
 from redistill.progress import Progress
-from redistill.readers import Dataset
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,8 +9,8 @@ from safetensors import SafetensorError
 from scipy.special import softmax
 
 from redistill.arrays import Floats, Ints, Labels
+from redistill.data import Dataset
 from redistill.progress import Progress
-from redistill.readers import Dataset
 from redistill.runs.documents import read_json, write_json
 from redistill.runs.manifest import damaged
 from redistill.runs.models import Predictions

@@ -8,10 +8,10 @@ import numpy as np
 from PIL import ImageOps
 
 from redistill.arrays import Ints
-from redistill.encoders.pictures import open_picture
+from redistill.data import Dataset
 from redistill.errors import InputError
+from redistill.inputs.pictures import open_picture
 from redistill.progress import Progress
-from redistill.readers import Dataset
 
 SMALLEST_SIDE, LARGEST_USUAL_SIDE = 8, 32
 _SAMPLE = 50

@@ -6,10 +6,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from redistill.data import Schema
 from redistill.errors import InputError
 from redistill.estimators.budget import parse_size
 from redistill.estimators.classifier import SCORINGS
-from redistill.readers import Schema
 
 LARGEST_SEED = 2**32 - 1
 _DATA = ("features", "test", "test_features", "checked", "votes")

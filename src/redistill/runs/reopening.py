@@ -7,9 +7,9 @@ from typing import Any
 
 import pandas as pd
 
+from redistill.data import Dataset, Table, read_table
 from redistill.errors import InputError
 from redistill.noise import audit
-from redistill.readers import Dataset, Table, read_table
 from redistill.runs import demo
 from redistill.runs.checks.decisions import Decision
 from redistill.runs.checks.gathering import with_new_classes

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from redistill.data.large import DIALECT
 from redistill.linear.devices import checked_device
-from redistill.readers.formats import as_path
-from redistill.readers.large import DIALECT
 from redistill.runs import export as exporting
 from redistill.runs import fitting, reopening
 from redistill.runs.export import Exported
@@ -22,6 +21,7 @@ from redistill.runs.options import FitOptions
 from redistill.runs.reopening import Reopened
 from redistill.runs.saved import Answers, SavedRun
 from redistill.runs.stored import Stored
+from redistill.tables.formats import as_path
 
 _LARGEST_ARRAY_READ_WHOLE = 2**26
 

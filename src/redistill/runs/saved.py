@@ -10,8 +10,8 @@ import pandas as pd
 from pyarrow import parquet
 
 from redistill.arrays import Floats, Labels
+from redistill.data import Dataset, Schema, read_unlabelled
 from redistill.progress import Progress
-from redistill.readers import Dataset, Schema, read_unlabelled
 from redistill.runs.class_values import restore
 from redistill.runs.documents import read_json
 from redistill.runs.encoded_model import EncodedModel

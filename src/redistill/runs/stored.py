@@ -5,8 +5,8 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
+from redistill.data import Dataset, Schema
 from redistill.errors import InputError
-from redistill.readers import Dataset, Schema
 from redistill.runs import demo
 from redistill.runs.checks.decisions import Decision, read_log
 from redistill.runs.folder import reading

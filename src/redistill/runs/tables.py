@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from redistill.arrays import Ints
+from redistill.data import Dataset
+from redistill.data.label_sets import lacking
+from redistill.data.votes import in_words
 from redistill.noise.audit import CHECKED
-from redistill.readers import Dataset
-from redistill.readers.label_sets import lacking
-from redistill.readers.votes import in_words
 from redistill.runs.findings import ClassFindings, Findings, LabelFindings
-from redistill.runs.spreadsheet import LONGEST_CELL
+from redistill.tables.spreadsheet import LONGEST_CELL
 
 LABEL_COLUMNS = ["id", "given", "suggested", "p_wrong", "flagged", "status"]
 FORM_COLUMNS = ["confidence", "votes", "add", "remove"]  # Each only where it applies.

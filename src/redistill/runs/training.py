@@ -10,9 +10,9 @@ import torch
 from torch.utils.data import TensorDataset
 
 from redistill import deep
+from redistill.data import Dataset, read_training
 from redistill.deep.learner import choose_device
 from redistill.errors import InputError
-from redistill.readers import Dataset, read_training
 from redistill.runs.findings import Curve, Findings
 from redistill.runs.fitting import doubts_about_test, find_test, labels_of, remark
 from redistill.runs.network import Design, NetworkModel

@@ -5,8 +5,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from redistill.encoders import cache_folder
-from redistill.readers.large import Digests
+from redistill.data.large import Digests
+from redistill.inputs import cache_folder
 from redistill.runs.checks.decisions import to_lines
 from redistill.runs.documents import write_json
 from redistill.runs.findings import Findings
@@ -22,8 +22,8 @@ from redistill.runs.manifest import (
     SUMMARY,
     write_manifest,
 )
-from redistill.runs.spreadsheet import write_csv
 from redistill.runs.tables import labels_table, rows_table, skipped_table
+from redistill.tables.spreadsheet import write_csv
 
 
 def write_files(folder: Path, findings: Findings, summary: Mapping[str, Any]) -> None:

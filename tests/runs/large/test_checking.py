@@ -10,8 +10,8 @@ from pyarrow import parquet
 from scipy import stats
 
 from redistill import Run
-from redistill.readers import read_training
-from redistill.readers.large import Digests
+from redistill.data import read_training
+from redistill.data.large import Digests
 from redistill.review import Session
 from redistill.runs.checks.asking import Asker
 from redistill.runs.checks.row_keys import RowFinder

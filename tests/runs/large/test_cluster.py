@@ -7,11 +7,11 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from redistill import Run
+from redistill.data.large.stores import ShardPiece
 from redistill.errors import InputError
-from redistill.readers.large.stores import ShardPiece
 from redistill.runs.large import joining
 from redistill.runs.observer import Observer
-from tests.encoders.conftest import WORDS, text_model, word_vectors  # noqa: F401
+from tests.inputs.conftest import WORDS, text_model, word_vectors  # noqa: F401
 
 distributed = pytest.importorskip("distributed")
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from redistill.readers import Dataset
+from redistill.data import Dataset
 from redistill.runs.checks.ledger import Ledger
 from redistill.runs.checks.opinions import Opinions
 from redistill.runs.checks.row_keys import RowFinder

@@ -7,13 +7,13 @@ from typing import Any
 
 import pandas as pd
 
+from redistill.data import Schema, Table, read_table
 from redistill.errors import InputError
-from redistill.readers import Schema, Table, read_table
-from redistill.readers.names import counted, quoted
 from redistill.runs.checks.decisions import DROP, LABEL, Decision
 from redistill.runs.checks.row_keys import RowFinder, RowKey
-from redistill.runs.spreadsheet import from_text
 from redistill.search.questions import RANDOM
+from redistill.tables.names import counted, quoted
+from redistill.tables.spreadsheet import from_text
 
 _YES = {"true", "yes", "y", "x", "1", "1.0", "wahr", "vrai", "verdadero"}
 _NO = {"", "false", "no", "n", "0", "0.0", "falsch", "faux", "falso"}

@@ -4,12 +4,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from redistill.readers import Dataset
-from redistill.readers.names import counted, quoted
+from redistill.data import Dataset
 from redistill.runs.checks.checked_file import read_checked
 from redistill.runs.checks.ledger import Ledger
 from redistill.runs.checks.row_keys import RowFinder
 from redistill.runs.manifest import CHECKED, DECISIONS
+from redistill.tables.names import counted, quoted
 
 
 def gather_checks(

@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from redistill.arrays import Bools, Labels
-from redistill.readers import Dataset
-from redistill.readers.names import counted, quoted
+from redistill.data import Dataset
 from redistill.runs.checks.decisions import DROP, LABEL, SAMPLE, UNDO, Decision, read_log
 from redistill.runs.checks.row_keys import RowFinder, RowKey
 from redistill.runs.manifest import DECISIONS
 from redistill.search.questions import RANDOM
+from redistill.tables.names import counted, quoted
 
 
 @dataclass(frozen=True, eq=False)

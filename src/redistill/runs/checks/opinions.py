@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from redistill.arrays import Bools, Floats, Labels
+from redistill.data import Dataset
+from redistill.data.label_sets import joined, names_in
 from redistill.noise.audit import CHECKED, NOT_JUDGED
-from redistill.readers import Dataset
-from redistill.readers.label_sets import joined, names_in
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,17 +4,17 @@ from pathlib import Path
 
 import pandas as pd
 
+from redistill.data.votes import in_words
 from redistill.errors import InputError
-from redistill.readers.names import name_key
-from redistill.readers.votes import in_words
 from redistill.runs.checks.asking import Asker
 from redistill.runs.checks.checked_file import fingerprint
 from redistill.runs.checks.decisions import DROP, SKIP
 from redistill.runs.checks.ledger import Ledger
 from redistill.runs.contents import Contents
 from redistill.runs.reopening import Reopened
-from redistill.runs.spreadsheet import LONGEST_CELL, write_csv
 from redistill.search.questions import RANDOM
+from redistill.tables.names import name_key
+from redistill.tables.spreadsheet import LONGEST_CELL, write_csv
 
 NO_LABELS = "[]"  # An empty cell would be no answer.
 _BEFORE = ("id", "label", "given", "suggested")

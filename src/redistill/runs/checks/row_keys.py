@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from redistill.arrays import Floats, Ints
-from redistill.readers import Dataset
+from redistill.data import Dataset
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from redistill.arrays import Labels
-from redistill.readers import Dataset
-from redistill.readers.dataset import has_label
-from redistill.readers.label_sets import joined, names_in
+from redistill.data import Dataset
+from redistill.data.dataset import has_label
+from redistill.data.label_sets import joined, names_in
 from redistill.runs.checks.ledger import Ledger
 from redistill.runs.checks.opinions import Opinions
 from redistill.runs.fitting import labels_of

@@ -12,7 +12,7 @@ from redistill.runs.fitting import labels_of
 from redistill.runs.folder import require_not_of_run
 from redistill.runs.observer import Observer
 from redistill.runs.reopening import Reopened
-from redistill.runs.spreadsheet import write_csv
+from redistill.tables.spreadsheet import write_csv
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ import shutil
 from itertools import count
 from pathlib import Path
 
+from redistill.data import Dataset
+from redistill.data.folders import class_root, files_in
 from redistill.errors import InputError
-from redistill.readers import Dataset
-from redistill.readers.folders import class_root, files_in
-from redistill.readers.picture_files import is_file
+from redistill.inputs.picture_files import is_file
 from redistill.runs.export.changes import Change
 from redistill.runs.fitting import labels_of
 from redistill.runs.observer import Observer

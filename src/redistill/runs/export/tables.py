@@ -4,14 +4,14 @@ import json
 from pathlib import Path
 
 from redistill.arrays import Labels
-from redistill.readers import Dataset, Table
-from redistill.readers.label_sets import listed, names_in
-from redistill.readers.targets import merge_labels
+from redistill.data import Dataset, Table
+from redistill.data.label_sets import listed, names_in
+from redistill.data.targets import merge_labels
 from redistill.runs.export.changes import Change
-from redistill.runs.export.copies import write_copy
-from redistill.runs.export.edits import Edits, cells_or_blanks, decimal_mark
 from redistill.runs.fitting import labels_of
 from redistill.runs.observer import Observer
+from redistill.tables.copies import write_copy
+from redistill.tables.edits import Edits, cells_or_blanks, decimal_mark
 
 
 def copy_table(

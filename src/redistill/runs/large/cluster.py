@@ -11,11 +11,11 @@ import numpy as np
 from distributed import Client, as_completed
 
 from redistill.arrays import Floats, Ints
-from redistill.encoders import Encoded, Encoder
+from redistill.data import Dataset
+from redistill.data.large import Batch, Piece, Store
+from redistill.inputs import Encoded, Encoder
 from redistill.linear.cluster import seat_of, seats_of
 from redistill.progress import Progress
-from redistill.readers import Dataset
-from redistill.readers.large import Batch, Piece, Store
 from redistill.runs.large.crew import ENCODING, gaps_in
 from redistill.runs.large.features import between, encode_batch, gathered
 

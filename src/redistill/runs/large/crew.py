@@ -7,10 +7,10 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from redistill.arrays import Ints
-from redistill.encoders import Encoded, Encoder
+from redistill.data import Dataset
+from redistill.data.large import ArrayStore, Batch, Store
+from redistill.inputs import Encoded, Encoder
 from redistill.progress import Progress
-from redistill.readers import Dataset
-from redistill.readers.large import ArrayStore, Batch, Store
 from redistill.runs.large.features import KeptRows, encode_batch, spilled
 
 T = TypeVar("T")

@@ -11,14 +11,12 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import parquet
 
+from redistill.data.large import Shard, Shards
 from redistill.errors import InputError
-from redistill.readers.large import Shard, Shards
 from redistill.runs.checks.ledger import Ledger
 from redistill.runs.checks.opinions import opinions_of
 from redistill.runs.export.changes import Change, changes_table, find_changes
-from redistill.runs.export.edits import Edits
 from redistill.runs.export.job import Exported, places_to_write, require_replaceable
-from redistill.runs.export.parquet import edited_column
 from redistill.runs.export.tables import copy_table
 from redistill.runs.fitting import labels_of
 from redistill.runs.large import memory
@@ -27,6 +25,8 @@ from redistill.runs.large.record import lines_of
 from redistill.runs.large.reopening import SampledRun
 from redistill.runs.large.spool import spooled_csv
 from redistill.runs.observer import Observer
+from redistill.tables.edit_parquet import edited_column
+from redistill.tables.edits import Edits
 
 _LISTED_TOGETHER, _COPIED_TOGETHER = 2**15, 2**13
 

@@ -8,9 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from redistill.arrays import Floats, Ints
-from redistill.encoders import Encoded, Encoder, cache_folder, fit_encoder
+from redistill.data.large import ArrayStore, Batch, Streamed, evenly
 from redistill.errors import InputError
-from redistill.readers.large import ArrayStore, Batch, Streamed, evenly
+from redistill.inputs import Encoded, Encoder, cache_folder, fit_encoder
 from redistill.runs.options import FitOptions
 
 _TEXTS_TO_CHOOSE_BY, _ROWS_TO_FIT_COLUMNS_TO = 256, 2000

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from redistill.arrays import Floats, Ints
-from redistill.readers.large import Digests
+from redistill.data.large import Digests
 from redistill.runs.checks.row_keys import RowFinder
 
 

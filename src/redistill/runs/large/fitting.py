@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from redistill.encoders import Encoder
+from redistill.data import Dataset, Schema
+from redistill.data.large import Streamed, hash_batch, open_test, open_training
 from redistill.errors import InputError
-from redistill.readers import Dataset, Schema
-from redistill.readers.large import Streamed, hash_batch, open_test, open_training
+from redistill.inputs import Encoder
 from redistill.runs.checks.gathering import gather_checks, has_checks, with_new_classes
 from redistill.runs.checks.ledger import Ledger
 from redistill.runs.encoded_model import EncodedModel
@@ -26,7 +26,7 @@ from redistill.runs.large.memory import Budget
 from redistill.runs.large.sources import files_of_inputs, is_streamable
 from redistill.runs.observer import Observer
 from redistill.runs.options import FitOptions
-from redistill.runs.tasks import choose_task
+from redistill.tasks import choose_task
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from redistill.errors import InputError, how_to_install
-from redistill.readers.names import counted
 from redistill.runs.large.crew import Alone, Crew
 from redistill.runs.manifest import PRODUCT
 from redistill.runs.observer import Observer
+from redistill.tables.names import counted
 
 LOCAL = "local"
 LOOPBACK = "127.0.0.1"

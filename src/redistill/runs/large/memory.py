@@ -14,10 +14,10 @@ from typing import Any
 
 import pyarrow as pa
 
-from redistill.encoders import Encoder
+from redistill.data.large import Streamed, is_parquet
 from redistill.estimators.budget import BudgetError, Costs, format_size, parse_size
-from redistill.readers.formats import as_path
-from redistill.readers.large import Streamed, is_parquet
+from redistill.inputs import Encoder
+from redistill.tables.formats import as_path
 
 MB = 10**6
 INTERPRETER = 250 * MB  # With the libraries, and a batch of rows.

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from redistill.data import Dataset, Source
+from redistill.data.large import Batch, open_unlabelled
 from redistill.errors import InputError
-from redistill.readers import Dataset, Source
-from redistill.readers.large import Batch, open_unlabelled
 from redistill.runs.encoded_model import EncodedModel
 from redistill.runs.large import memory
 from redistill.runs.large.features import require_width

@@ -8,8 +8,8 @@ import pandas as pd
 from pyarrow import parquet
 
 from redistill.arrays import Ints
-from redistill.readers import Dataset
-from redistill.readers.large import Digests
+from redistill.data import Dataset
+from redistill.data.large import Digests
 from redistill.runs.folder import reading
 from redistill.runs.manifest import ROWS
 

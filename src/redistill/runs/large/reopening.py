@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from redistill.readers import Dataset, Table
-from redistill.readers.large import Sheet, Streamed
+from redistill.data import Dataset, Table
+from redistill.data.large import Sheet, Streamed
 from redistill.runs.checks.ledger import Ledger
 from redistill.runs.checks.opinions import Opinions, opinions_of
 from redistill.runs.findings import Findings

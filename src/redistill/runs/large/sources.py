@@ -3,8 +3,8 @@
 from os import PathLike
 from typing import Any
 
-from redistill.readers.formats import as_path
-from redistill.readers.large import is_parquet, shard_paths
+from redistill.data.large import is_parquet, shard_paths
+from redistill.tables.formats import as_path
 
 
 def is_shards(data: Any) -> bool:

@@ -11,7 +11,8 @@ from typing import IO
 
 import pandas as pd
 
-from redistill.runs.spreadsheet import to_csv, write_whole
+from redistill.storage.atomic import write_whole
+from redistill.tables.spreadsheet import to_csv
 
 _BLOCK_BYTES = 2**22
 

@@ -1,0 +1,139 @@
+"""Folders of pictures, in which each class has a folder of its own."""
+
+import os
+import unicodedata
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from redistill.data.assembly import Draft
+from redistill.data.dataset import Skipped
+from redistill.data.labels import merge_spellings
+from redistill.errors import InputError
+from redistill.inputs.picture_files import is_picture
+from redistill.tables.formats import as_path
+from redistill.tables.limits import MAX_NESTING, nested_too_deep
+from redistill.tables.names import quoted
+
+_CLUTTER = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin"}
+_TRAINING_PARTS = ("train", "training")
+_TEST_PARTS = ("test", "testing", "val", "valid", "validation")
+
+
+def split_folders(data: Any) -> tuple[Path, Path] | None:
+    """Return the training and test folders, if `data` is a folder that holds both."""
+    path = as_path(data)
+    if path is None or not path.is_dir():
+        return None
+    parts = {folder.name.casefold(): folder for folder in _subfolders(_unwrapped(path))}
+    train = next((parts[name] for name in _TRAINING_PARTS if name in parts), None)
+    test = next((parts[name] for name in _TEST_PARTS if name in parts), None)
+    # A class of trains has pictures in it, where a training set has folders.
+    return (train, test) if train and test and _subfolders(train) else None
+
+
+def class_root(root: Path, part: int = 0) -> Path:
+    """Return the folder that holds the class folders."""
+    split = split_folders(root)
+    return _unwrapped(split[part] if split else root)
+
+
+def files_in(root: Path) -> list[Path]:
+    """Return every file that is not hidden, following links as a reading does."""
+    return [path for path, fault in _walk(root, root.resolve(), set(), depth=0) if fault is None]
+
+
+def labelled_pictures(root: Path, column: str, *, part: int, known: Sequence[str] = ()) -> Draft:
+    """Label each picture by its top folder. `part` is 0 or 1, to choose from a split root."""
+    split = split_folders(root)
+    top = class_root(root, part)
+    draft, paths = _pictures(root, top)
+    if split:
+        draft.notes.append(f"{root} holds a training set and a test set: read {split[part]}.")
+    places = [path.relative_to(top).parts for path in paths]
+    draft.reasons = {row: "not in a class folder" for row, p in enumerate(places) if len(p) == 1}
+    if len(draft.reasons) == len(paths):
+        raise InputError(
+            f"{top} has no class folders. Put each class's pictures in its own folder."
+        )
+    draft.inputs = {column: [paths[row].absolute() for row in draft.positions]}
+    draft.labels, merges = merge_spellings([_shown(p[0]) for p in places if len(p) > 1], known)
+    draft.notes += merges
+    if nested := sorted({_shown(place[0]) for place in places if len(place) > 2}):
+        draft.notes.append(f"Pictures in folders inside {quoted(nested)} count as that class.")
+    used = {place[0] for place in places}
+    if empty := [_shown(folder.name) for folder in _subfolders(top) if folder.name not in used]:
+        draft.notes.append(f"Not classes, as they hold no pictures: {quoted(empty)}.")
+    return draft
+
+
+def unlabelled_pictures(root: Path, column: str) -> Draft:
+    draft, paths = _pictures(root, root)
+    draft.inputs = {column: [path.absolute() for path in paths]}
+    return draft
+
+
+def _pictures(root: Path, top: Path) -> tuple[Draft, list[Path]]:
+    paths, strays = [], []
+    for path, fault in _walk(top, top.resolve(), set(), depth=0):
+        if fault is None and is_picture(path):
+            paths.append(path)
+        else:
+            strays.append(Skipped(_id(path, root), fault or "not a picture", None))
+    if not paths:
+        raise InputError(f"{top} holds no pictures. Pass a folder of pictures, or a table's file.")
+    return Draft(str(root), [_id(path, root) for path in paths], root, strays=strays), paths
+
+
+def _walk(
+    folder: Path, top: Path, followed: set[Path], depth: int
+) -> Iterator[tuple[Path, str | None]]:
+    """Yield each file with None, and each folder that is left out with the reason."""
+    if depth > MAX_NESTING:
+        raise nested_too_deep(str(folder))
+    for entry in _entries(folder):
+        if not os.path.isdir(entry):  # noqa: PTH112 (Path's own raises on a link to itself)
+            yield entry, None
+        elif not os.access(entry, os.R_OK | os.X_OK):
+            yield entry, "a folder that may not be read"
+        elif entry.is_symlink() and _leads_back(entry.resolve(), top, followed):
+            yield entry, "a link to a folder that is read already"
+        else:
+            followed.add(entry.resolve())
+            yield from _walk(entry, top, followed, depth + 1)
+
+
+def _leads_back(target: Path, top: Path, followed: set[Path]) -> bool:
+    return target in followed or target.is_relative_to(top) or top.is_relative_to(target)
+
+
+def _entries(folder: Path) -> list[Path]:
+    try:
+        names = [entry.name for entry in folder.iterdir()]
+    except OSError as error:
+        raise InputError(f"{folder} cannot be read: {error.strerror}.") from error
+    shown = (name for name in names if name[0] != "." and name.casefold() not in _CLUTTER)
+    return [folder / name for name in sorted(shown, key=_shown)]
+
+
+def _subfolders(folder: Path) -> list[Path]:
+    return list(filter(os.path.isdir, _entries(folder)))
+
+
+def _unwrapped(folder: Path) -> Path:
+    """Step into a lone folder of folders, such as unpacking an archive leaves."""
+    for _ in range(MAX_NESTING):
+        inner = _subfolders(folder)
+        if len(inner) != 1 or not _subfolders(inner[0]) or any(map(is_picture, _entries(inner[0]))):
+            break
+        folder = inner[0]
+    return folder
+
+
+def _id(path: Path, root: Path) -> str:
+    return _shown(path.relative_to(root).as_posix())
+
+
+def _shown(name: str) -> str:
+    """Give a name one form on every system, even if its bytes are not valid text."""
+    return unicodedata.normalize("NFC", os.fsencode(name).decode(errors="backslashreplace"))

@@ -1,0 +1,101 @@
+"""Labels as they were typed, with the spellings of one class brought together."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+
+import numpy as np
+
+from redistill.arrays import Labels
+from redistill.errors import InputError
+from redistill.tables.limits import MAX_CLASSES
+from redistill.tables.names import counted, name_words, quoted
+from redistill.tables.numbers import are_numbers, evident_mark, is_missing, parse_number
+
+TASKS = ("classification", "regression")
+
+# A leading zero marks a code, which is not the number without it.
+_PLAIN_NUMBER = re.compile(r"[+-]?(0|[1-9]\d{0,24})([.,]\d{1,17})?")
+_CLASS_WORDS = {"label", "labels", "class", "category", "code", "id"}
+_FEW_CLASSES = 20
+
+
+def guess_task(cells: Sequence[str], column: str) -> str:
+    """Take numbers for a measurement, unless they repeat as the codes of classes do."""
+    present = [cell.strip() for cell in cells if not is_missing(cell)]
+    distinct = list(dict.fromkeys(present))
+    sample = distinct[:: 1 + len(distinct) // 2000]
+    if not are_numbers(sample) or any(re.fullmatch(r"0\d+", cell) for cell in sample):
+        return "classification"
+    mark = evident_mark(sample) or "."
+    values = np.unique([parse_number(cell, mark) for cell in distinct])
+    values = values[np.isfinite(values)]
+    if len(values) <= 2:
+        return "classification"
+    if len(present) < 2 * len(values):
+        return "regression"
+    if np.any(values % 1):
+        return "classification" if len(values) <= 5 else "regression"
+    are_codes = values[0] in (0, 1) and len(values) >= 0.95 * (values[-1] - values[0] + 1)
+    is_named = name_words(column)[-1] in _CLASS_WORDS
+    return (
+        "classification" if len(values) <= _FEW_CLASSES or are_codes or is_named else "regression"
+    )
+
+
+def merge_spellings(cells: Sequence[str], known: Sequence[str] = ()) -> tuple[Labels, list[str]]:
+    """Return one spelling for each class, a `known` one if there is any, and a note of merges."""
+    counts = Counter(cells)
+    as_numbers = all(
+        _PLAIN_NUMBER.fullmatch(cell.strip()) or is_missing(cell) for cell in (*counts, *known)
+    )
+    spellings: dict[object, list[str]] = {}
+    for cell in counts:
+        spellings.setdefault(_class_key(cell, as_numbers), []).append(cell)
+    names = {_class_key(name, as_numbers): name for name in known}
+    chosen, merges = {}, []
+    for key, forms in spellings.items():
+        best = min(forms, key=lambda form: (len(form) if as_numbers else -counts[form], form))
+        name = names.get(key, _tidy(best))
+        chosen.update(dict.fromkeys(forms, name))
+        if len(forms) > 1 or name != _tidy(best):
+            merges.append(f"{quoted(sorted(set(forms) - {name}), 3)} as {quoted([name])}")
+    more = f"; and {len(merges) - 8:,} more" if len(merges) > 8 else ""
+    note = f"Merged labels that differ only in spelling: {'; '.join(sorted(merges)[:8])}{more}."
+    return np.array([chosen[cell] for cell in cells], dtype=object), [note] if merges else []
+
+
+def checked_classes(labels: Iterable[str], place: str) -> list[str]:
+    """Return the classes, if a model can be fitted to them. `place` names them in messages."""
+    counts = Counter(labels)
+    if len(counts) == 1:
+        raise InputError(
+            f"{place} has one class only, {quoted(counts)}. At least two are needed to learn from."
+        )
+    if len(counts) > MAX_CLASSES:
+        raise InputError(
+            f"{place} has {len(counts):,} classes, over the limit of {MAX_CLASSES:,}. "
+            "Check --label, or pass --task regression for a numeric target."
+        )
+    if len(counts) > max(_FEW_CLASSES, 0.9 * counts.total()):
+        raise InputError(
+            f"{place} has {len(counts):,} classes in {counted(counts.total(), 'row')}, so there "
+            "is nothing to learn each from. Check --label, or pass --task regression for a "
+            "numeric target."
+        )
+    return sorted(counts)
+
+
+def _tidy(label: str) -> str:
+    return unicodedata.normalize("NFC", label).strip()
+
+
+def _class_key(label: str, as_number: bool) -> object:
+    if as_number and _PLAIN_NUMBER.fullmatch(label.strip()):
+        # A comma may as well part thousands or a list of codes, so only ",0" is dropped.
+        plain = re.sub(r",00?$", "", label.strip())
+        return plain if "," in plain else Decimal(plain)
+    folded = unicodedata.normalize("NFKC", label).casefold()
+    return re.sub("[\u200b\ufeff]", "", folded).strip()

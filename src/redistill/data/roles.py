@@ -1,0 +1,155 @@
+"""Choosing the label, the id and the inputs among a table's columns."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+from redistill.errors import InputError
+from redistill.inputs.kinds import INPUT_KINDS, infer_kind, is_named_as_id
+from redistill.tables.names import LABEL_NAMES, UNNAMED, counted, name_key, name_words, quoted
+from redistill.tables.table import Table
+
+_KIND_TITLES = {
+    "text": "Text",
+    "image": "Pictures",
+    "number": "Numbers",
+    "date": "Dates",
+    "category": "Categories",
+    "id": "Not used, as they look like ids",
+    "empty": "Not used, as they are empty",
+    "list": "Not used, as they hold lists (pass embeddings as --features)",
+    "lost pictures": "Not used, as the pictures that they name are not found",
+    "other": "Not used",
+}
+
+
+@dataclass(frozen=True)
+class Named:
+    """The columns that the user named, as the table spells them."""
+
+    label: str | None
+    text: list[str]
+    id: str | None
+    group: str | None
+    ignore: list[str]
+
+    @classmethod
+    def find(
+        cls,
+        table: Table,
+        label: str | None,
+        text: Sequence[str],
+        id: str | None,
+        group: str | None,
+        ignore: Sequence[str],
+    ) -> "Named":
+        named = cls(
+            None if label is None else table.find(label, "--label"),
+            [table.find(column, "--text") for column in text],
+            None if id is None else table.find(id, "--id"),
+            None if group is None else table.find(group, "--group"),
+            [table.find(column, "--ignore") for column in ignore],
+        )
+        if named.label in named.others:
+            raise InputError(f"The column {named.label!r} cannot be the label and something else.")
+        if both := set(named.text) & set(named.ignore):
+            raise InputError(f"The column {min(both)!r} is given as both --text and --ignore.")
+        return named
+
+    @property
+    def others(self) -> set[str]:
+        """Every named column but the label."""
+        return {name for name in (*self.text, self.id, self.group, *self.ignore) if name}
+
+
+def choose_label(table: Table, named: Named, *, has_features: bool, has_votes: bool = False) -> str:
+    """Beside votes the table need have no such column, and the name returned is then a new one."""
+    if named.label is not None:
+        return named.label
+    free = [column for column in table.columns if column not in named.others]
+    by_name = [[c for c in free if name_key(c) in names] for names in LABEL_NAMES]
+    by_name.append([column for column in free if name_words(column)[-1] == "label"])
+    if not table.match("x") and not has_votes:
+        by_name.append([column for column in free if name_key(column) == "y"])
+    if has_votes and not any(by_name):
+        return "voted label" if table.match("label") else "label"
+    found = next(filter(None, by_name), None) or _only_plain_column(
+        table, free, has_other_input=has_features or bool(named.text)
+    )
+    if len(found) != 1:
+        raise InputError(
+            f"{table.name}: it is not clear which column holds the labels. Name it with "
+            f"--label, from {quoted(found or table.columns, most=20)}."
+        )
+    return found[0]
+
+
+def _only_plain_column(table: Table, free: list[str], *, has_other_input: bool) -> list[str]:
+    """Beside texts, pictures or embeddings, a lone column of classes or numbers is the label."""
+    if len(free) > 20:
+        return []
+    kinds = {column: infer_kind(table, column) for column in free}
+    plain = [column for column in free if kinds[column] in ("category", "number")]
+    is_rich = has_other_input or bool({"text", "image"} & set(kinds.values()))
+    return plain if is_rich and len(plain) == 1 else []
+
+
+def survey(table: Table, named: Named, label: str) -> dict[str, str]:
+    """Return the kind of each column that has no other part."""
+    free = [column for column in table.columns if column != label and column not in named.others]
+    found = {column: infer_kind(table, column) for column in free}
+    if named.id and named.id not in named.ignore and infer_kind(table, named.id) == "image":
+        found[named.id] = "image"  # A path may name the row, while the picture is its input.
+    return found
+
+
+def choose_id(table: Table, named: Named, found: Mapping[str, str]) -> str | None:
+    """Return the id column: the user's, or else the only one that is plainly meant as one."""
+    if named.id is not None:
+        return named.id
+    ids = [c for c, kind in found.items() if kind == "id" and not c.startswith(UNNAMED)]
+    unique = [column for column in ids if len(set(table.cells(column))) >= 0.98 * len(table)]
+    pictures = [column for column, kind in found.items() if kind in ("image", "lost pictures")]
+    plainly = [column for column in ids if name_key(column) == "id"]
+    candidates = plainly or list(filter(is_named_as_id, unique)) or pictures or unique
+    return candidates[0] if len(candidates) == 1 else None
+
+
+def choose_inputs(table: Table, named: Named, found: Mapping[str, str]) -> dict[str, str]:
+    if named.text:
+        return dict.fromkeys(named.text, "text")
+    kinds = {column: kind for column, kind in found.items() if kind in INPUT_KINDS}
+    if len(pictures := [column for column, kind in kinds.items() if kind == "image"]) > 1:
+        raise InputError(
+            f"{table.name} has several columns of pictures: {quoted(pictures)}. "
+            "Keep one, and pass the others as --ignore."
+        )
+    if kinds:
+        return kinds
+    if lost := [column for column, kind in found.items() if kind == "lost pictures"]:
+        raise InputError(
+            f"{table.name}: the pictures in column {lost[0]!r} are not found, such as "
+            f"{quoted(table.sample(lost[0], 1))}. Write each path from the table's own folder."
+        )
+    unused = f" ({quoted(found)}: empty, or like ids)" if found else ""
+    raise InputError(
+        f"{table.name} has no column to learn from{unused}. Name a column of texts with --text, "
+        "or pass embeddings as --features."
+    )
+
+
+def describe_columns(
+    inputs: Mapping[str, str], found: Mapping[str, str], taken: Collection[str | None]
+) -> list[str]:
+    """Say what became of each column."""
+    members: dict[str, list[str]] = {kind: [] for kind in _KIND_TITLES}
+    for column, kind in {**found, **inputs}.items():
+        if column in inputs:
+            members.get(kind, []).append(column)
+        elif column not in taken:
+            members["other" if kind in INPUT_KINDS else kind].append(column)
+    return [
+        f"{_KIND_TITLES[kind]}: {quoted(columns)}"
+        + (f" ({counted(len(columns), 'column')})." if len(columns) > 8 else ".")
+        for kind, columns in members.items()
+        if columns
+    ]

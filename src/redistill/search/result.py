@@ -1,0 +1,21 @@
+"""What every search returns."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from redistill.noise.audit import Audit
+from redistill.search.verdict import Verdict
+
+
+@dataclass(frozen=True, eq=False)
+class FitResult:
+    """An estimator's fitted attributes are views of this, and a run holds it as it is."""
+
+    model: Any  # Has `predict`, and for classes `predict_proba` and `classes`.
+    plain: Any  # The same, trained on the given labels.
+    audit: Audit
+    verdict: Verdict
+    details: Any  # What the search chose and measured: an estimator's `search_`.
+    annotators: pd.DataFrame | None = None  # With votes.

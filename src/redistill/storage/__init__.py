@@ -1,0 +1,1 @@
+"""One atomic writer, one codec, and the readers of released formats."""

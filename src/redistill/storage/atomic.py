@@ -1,0 +1,26 @@
+"""Writing a file whole or not at all."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from uuid import uuid4
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a path to write to, which takes the place of `path` if the block ends well."""
+    if path.exists() and not path.is_file():  # A pipe or a device cannot be replaced.
+        yield path
+        return
+    path = path.resolve()
+    partial = path.with_name(f".{uuid4().hex}.partial")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_whole(path: Path, content: bytes | Iterable[bytes]) -> None:
+    with replacing(path) as partial, partial.open("wb") as file:
+        file.writelines([content] if isinstance(content, bytes) else content)

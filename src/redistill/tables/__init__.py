@@ -1,0 +1,1 @@
+"""Each file format of tables, with its reading beside its editing."""

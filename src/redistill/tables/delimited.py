@@ -1,0 +1,144 @@
+"""CSV, TSV and their relatives."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from itertools import chain, islice
+
+from redistill.errors import InputError
+from redistill.tables.grid import Record, table_from_records
+from redistill.tables.limits import MAX_CELL_CHARACTERS, cell_too_long
+from redistill.tables.names import name_key
+from redistill.tables.table import Dialect, Table
+
+_DELIMITERS = "\t;,|"  # In a tie the earlier wins: commas are also found inside numbers and texts.
+_NO_DELIMITER = "\x1f"
+_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+_DECLARED = re.compile(r'"?sep=(.)"?[ \t]*(?=[\r\n])', re.IGNORECASE)
+_SAMPLE_CHARACTERS, _SAMPLE_RECORDS = 2**20, 200
+
+
+def read_delimited(text: str, name: str, dialect: Dialect, familiar: Collection[str]) -> Table:
+    with _long_cells_allowed():
+        if declared := _DECLARED.match(text):
+            delimiter, text = declared[1], text[declared.end() :]
+        else:
+            delimiter = _find_delimiter(text.lstrip("\r\n")[:_SAMPLE_CHARACTERS], familiar)
+        dialect = replace(dialect, delimiter=None if delimiter == _NO_DELIMITER else delimiter)
+        try:
+            records = (record for record, _ in _records(text, name, delimiter))
+            return table_from_records(records, name, dialect, familiar)
+        except InputError:
+            # Many programs write tab-separated texts as they are, with no quoting at all.
+            if delimiter == "\t" and (rows := _unquoted_rows(text)):
+                return table_from_records(rows, name, replace(dialect, quoted=False), familiar)
+            raise
+
+
+def spanned_records(text: str, name: str, dialect: Dialect) -> Iterator[tuple[Record, int, int]]:
+    """Yield each record that `read_delimited` saw, with its start and end in the text."""
+    start = declared.end() if (declared := _DECLARED.match(text)) else 0
+    if not dialect.quoted:
+        lines = (line for line in _LINE.finditer(text, start) if line[0].strip())
+        yield from ((line[0].rstrip("\r\n").split("\t"), *line.span()) for line in lines)
+        return
+    with _long_cells_allowed():
+        for record, lines_read in _records(text[start:], name, dialect.delimiter or _NO_DELIMITER):
+            end = min(start + sum(map(len, lines_read)), len(text))
+            yield record, start, end
+            start = end
+
+
+def lines_of(text: str) -> Iterator[str]:
+    """Split at the three line ends alone: `str.splitlines` also splits at characters of texts."""
+    return (match[0] for match in _LINE.finditer(text))
+
+
+@contextmanager
+def _long_cells_allowed() -> Iterator[None]:
+    before = csv.field_size_limit(MAX_CELL_CHARACTERS)
+    try:
+        yield
+    finally:
+        csv.field_size_limit(before)
+
+
+def _find_delimiter(sample: str, familiar: Collection[str]) -> str:
+    """Choose the delimiter that gives the most records of one width, and a familiar header."""
+    first = next((line.strip() for line in lines_of(sample) if line.strip()), "")
+    if name_key(first.strip('"')) in familiar and "\t" not in first:
+        return _NO_DELIMITER
+    scores = {}
+    for delimiter in _DELIMITERS:
+        records = [r for r in _sample_records(sample, delimiter) if "".join(r).strip()]
+        widths = Counter(len(record) for record in records if len(record) > 1)
+        if not widths:
+            continue
+        share = max(widths.values()) / len(records)
+        is_named = any(
+            name_key(cell) in familiar for r in records[:20] if len(r) > 1 for cell in r[:200]
+        )
+        if share >= 0.5 or len(records[0]) > 1:
+            scores[delimiter] = (is_named, share)
+    return max(scores, key=scores.__getitem__, default=_NO_DELIMITER)
+
+
+def _sample_records(sample: str, delimiter: str) -> list[Record]:
+    records: list[Record] = []
+    reader = csv.reader(lines_of(sample), delimiter=delimiter, skipinitialspace=True)
+    with suppress(csv.Error):  # The full reading reports it, with its line.
+        records.extend(islice(reader, _SAMPLE_RECORDS))
+    return records
+
+
+def _records(text: str, name: str, delimiter: str) -> Iterator[tuple[Record, list[str]]]:
+    """Yield each record with its lines, which are valid until the next is read."""
+    spanned: list[str] = []
+
+    def watched_lines() -> Iterator[str]:
+        # The last line break makes a quote left open on the last line span two.
+        for line in chain(lines_of(text), ["\n"]):
+            spanned.append(line)
+            yield line
+
+    is_spaced = has_spaces_after_delimiters(text, delimiter)
+    reader = csv.reader(watched_lines(), delimiter=delimiter, skipinitialspace=is_spaced)
+    try:
+        for record in reader:
+            if len(spanned) > 1 and not _is_well_quoted(spanned, delimiter, is_spaced):
+                raise InputError(
+                    f"{name}, line {reader.line_num - len(spanned) + 1}: a quote is opened and "
+                    'not closed. Close it, and write a quote inside a quoted cell as "".'
+                )
+            yield [] if _is_fence(spanned[0]) else record, spanned
+            spanned.clear()
+    except csv.Error as error:
+        raise cell_too_long(f"{name}, line {reader.line_num - len(spanned) + 1}") from error
+
+
+def _is_fence(line: str) -> bool:
+    """A Markdown fence, as around a table copied from a chat or a page."""
+    return line.startswith("```") and re.fullmatch(r"```\w*\s*", line) is not None
+
+
+def has_spaces_after_delimiters(text: str, delimiter: str) -> bool:
+    lines = [line for line in islice(lines_of(text), 20) if delimiter in line]
+    return bool(lines) and all(f"{delimiter} " in line for line in lines)
+
+
+def _is_well_quoted(lines: list[str], delimiter: str, is_spaced: bool) -> bool:
+    """Lenient parsing would let one stray quote swallow the rows below it without a word."""
+    trimmed = [*lines[:-1], lines[-1].rstrip()]
+    try:
+        list(csv.reader(trimmed, delimiter=delimiter, skipinitialspace=is_spaced, strict=True))
+    except csv.Error:
+        return False
+    return True
+
+
+def _unquoted_rows(text: str) -> list[Record] | None:
+    rows = [line.rstrip("\r\n").split("\t") for line in lines_of(text) if line.strip()]
+    return rows if len({len(row) for row in rows}) == 1 else None

@@ -1,0 +1,55 @@
+"""What every format's writer is asked to do."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from redistill.errors import InputError
+from redistill.tables.numbers import evident_mark
+from redistill.tables.table import Table
+
+Splice: TypeAlias = tuple[int, int, str]  # A start, an end, and what replaces the text between.
+
+_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?(e[+-]\d+)?")
+
+
+@dataclass(frozen=True)
+class Edits:
+    """Rows are counted from 0 among the table's own."""
+
+    column: str  # Added at the right, if the table lacks it.
+    copied: dict[int, int]  # A row, and the row whose cell it gets, with its type and spelling.
+    typed: dict[int, str]  # Values that the column does not hold yet.
+    removed: set[int]
+    are_lists: bool = False  # The typed values are lists, written as JSON.
+
+
+def cells_or_blanks(table: Table, column: str) -> list[str]:
+    return table.cells(column) if column in table.columns else [""] * len(table)
+
+
+def decimal_mark(table: Table, column: str) -> str:
+    """Return the mark with which to type a number into a column."""
+    return (evident_mark(table.cells(column)) if table.dialect.format == "csv" else None) or "."
+
+
+def is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def spliced(text: str, splices: Iterable[Splice]) -> str:
+    """Change some stretches of a text, which may not overlap, and nothing else.
+
+    >>> spliced("a,b,c", [(4, 5, "z"), (0, 2, "")])
+    'b,z'
+    """
+    parts, done = [], 0
+    for start, end, new in sorted(splices):
+        parts += [text[done:start], new]
+        done = end
+    return "".join([*parts, text[done:]])
+
+
+def only_as_csv(name: str, cause: str) -> InputError:
+    return InputError(f"{name} cannot be copied as it is: {cause}. Give --out a .csv name.")

@@ -1,0 +1,154 @@
+"""From rows of cells, as a CSV file or a sheet has them, to named columns."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, islice
+
+import pyarrow as pa
+
+from redistill.errors import InputError
+from redistill.tables.limits import check_columns, check_padding
+from redistill.tables.names import UNNAMED, counted, name_key, quoted
+from redistill.tables.table import Dialect, Table, column_names, is_blank
+
+Record = list[str]
+
+_RECORDS_SEARCHED = 60
+_MOST_TITLE_ROWS = 20
+_CELLS_PER_CHUNK = 200_000
+
+
+def table_from_records(
+    records: Iterable[Record], name: str, dialect: Dialect, familiar: Collection[str]
+) -> Table:
+    """Find the header, and leave out what is above it and every empty row or nameless column.
+
+    `familiar` holds the keys of names that the header is likely to have.
+    """
+    records = iter(records)
+    places, top = _top(records, name)
+    header_row = _find_header(top, familiar)
+    names = column_names(top[header_row], name)
+    arrays = _columns(_rows(chain(top[header_row + 1 :], records), len(names), name), len(names))
+    columns = {
+        column: values
+        for column, values in zip(names, arrays, strict=True)
+        if not (column.startswith(UNNAMED) and is_blank(values))
+    }
+    titles = sum(map(bool, map(_filled, top[:header_row])))
+    note = f"{name}: passed over {counted(titles, 'row')} above the header {quoted(columns, 3)}."
+    dialect = replace(dialect, header_row=places[header_row])
+    return Table(name, columns, dialect, notes=(note,) if titles else ())
+
+
+def locate(records: Iterable[Record], table: Table, column: str) -> tuple[list[int], int]:
+    """Return which of the records are the table's rows, and which of their cells is `column`.
+
+    A column that the table lacks is placed after the last.
+    """
+    numbered = islice(enumerate(records), table.dialect.header_row, None)
+    names = column_names(next(numbered)[1], table.name)
+    rows = [at for at, record in numbered if _is_row(record, len(names))]
+    return rows, [*names, column].index(column)
+
+
+def _is_row(record: Record, width: int) -> bool:
+    # In a table of one column, a quoted empty cell is a row and a bare line break is not.
+    return any(map(str.strip, record)) or (width, record) == (1, [""])
+
+
+def _find_header(top: Sequence[Record], familiar: Collection[str]) -> int:
+    """Return the index of the record that names the columns."""
+    places = [place for place, record in enumerate(top) if _filled(record)]
+    rows = [top[place] for place in places]
+    widths = sorted(len(_filled(row)) for row in rows)
+    usual_width = widths[len(widths) // 2]
+    chosen = next(
+        index
+        for index, row in enumerate(rows)
+        if 2 * len(_filled(row)) > usual_width or _lacks_only_an_index_name(row)
+    )
+    if _has_familiar_name(rows[chosen], familiar):
+        return places[chosen]
+    for index in range(chosen + 1, min(len(rows), _MOST_TITLE_ROWS)):
+        if _has_familiar_name(rows[index], familiar) and _could_be_header(rows, index):
+            return places[index]
+    while _is_title(rows, chosen):
+        chosen += 1
+    return places[chosen]
+
+
+def _top(records: Iterator[Record], name: str) -> tuple[list[int], list[Record]]:
+    """Return the first records but for bare line breaks, and the place of each in the file."""
+    places, top, filled = [], [], 0
+    for place, record in enumerate(records):
+        if not record:
+            continue
+        check_columns(len(record), name)
+        places.append(place)
+        top.append(record)
+        filled += bool(_filled(record))
+        if filled == _RECORDS_SEARCHED:
+            break
+    if not filled:
+        raise InputError(f"{name} is empty. It needs a header row and rows of data.")
+    return places, top
+
+
+def _filled(record: Record) -> list[str]:
+    return [cell for cell in record if cell.strip()]
+
+
+def _lacks_only_an_index_name(row: Record) -> bool:
+    return len(row) > 1 and not row[0].strip() and len(_filled(row)) == len(row) - 1
+
+
+def _has_familiar_name(row: Record, familiar: Collection[str]) -> bool:
+    return any(name_key(cell) in familiar for cell in row if len(cell) < 200)
+
+
+def _could_be_header(rows: Sequence[Record], index: int) -> bool:
+    """A header holds no number, and none of its cells comes again in the same column."""
+    row, others = rows[index], [*rows[:index], *rows[index + 1 :]]
+    if index == len(rows) - 1 or any(re.fullmatch(r"[\d\s.,:/+-]+", c) for c in _filled(row)):
+        return False
+    return not any(a == b != "" for other in others for a, b in zip(row, other, strict=False))
+
+
+def _is_title(rows: Sequence[Record], index: int) -> bool:
+    """Tell a wide title, or a row that groups the columns, by the fuller header below it."""
+    if _lacks_only_an_index_name(rows[index]):
+        return False
+    width = len(_filled(rows[index]))
+    for below in range(index + 1, min(len(rows), _MOST_TITLE_ROWS)):
+        if len(_filled(rows[below])) > width:
+            return _could_be_header(rows, below)
+    return False
+
+
+def _rows(records: Iterable[Record], width: int, name: str) -> Iterator[Record]:
+    count = present = 0
+    for record in records:
+        if not _is_row(record, width):
+            continue
+        count, present = count + 1, present + len(record)
+        if len(record) < width:
+            check_padding(count * width, present, name)
+        if len(record) > width and _filled(record[width:]):
+            raise InputError(
+                f"{name}, data row {count} has {len(record)} cells, but the header has {width}: "
+                f"{quoted(record, 4)}. Put quotes around a cell that holds the delimiter."
+            )
+        yield record if len(record) == width else (record + [""] * width)[:width]
+
+
+def _columns(rows: Iterator[Record], width: int) -> list[pa.Array]:
+    chunks: list[list[pa.Array]] = [[] for _ in range(width)]
+    while block := list(islice(rows, max(200, _CELLS_PER_CHUNK // width))):
+        for column, cells in zip(chunks, zip(*block, strict=True), strict=True):
+            column.append(pa.array(cells, pa.large_string()))
+    # Each column's chunks are freed as it is joined.
+    return [
+        pa.chunked_array(chunks.pop(0), pa.large_string()).combine_chunks() for _ in range(width)
+    ]

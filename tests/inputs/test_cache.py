@@ -1,0 +1,88 @@
+"""The cache of embeddings under interruption, damage and company."""
+
+from concurrent.futures import ThreadPoolExecutor
+from itertools import product
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from redistill.inputs import cache_folder, fit_encoder
+from redistill.inputs.sentences import SentenceCoder
+
+TEXTS = [" ".join(words) for words in product(["card", "was", "late", "the", "shop"], repeat=4)]
+
+
+@pytest.fixture
+def embedded(monkeypatch):
+    """The size of each batch that reached the network."""
+    sizes, embed = [], SentenceCoder._embed
+
+    def counting(self, batch):
+        sizes.append(len(batch))
+        return embed(self, batch)
+
+    monkeypatch.setattr(SentenceCoder, "_embed", counting)
+    return sizes
+
+
+def encode(folder, texts=TEXTS, **options):
+    return fit_encoder({"text": texts}, {"text": "text"}, name=folder, **options)[1]
+
+
+def test_only_new_content_is_embedded(text_model, embedded):
+    first = encode(text_model(), TEXTS[:100])
+    second = encode(text_model("a copy"), TEXTS[::-1])
+
+    assert sum(embedded) == len(TEXTS)
+    assert np.array_equal(second.features[::-1][:100], first.features)
+
+
+def test_another_model_does_not_get_these_vectors(text_model):
+    assert not np.allclose(encode(text_model()).features, encode(text_model(shift=1)).features)
+
+
+def test_an_interrupted_run_is_resumed(text_model, embedded):
+    def interrupt(stage, done, total):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        encode(text_model(), progress=interrupt)
+    assert 0 < sum(embedded) < len(TEXTS)
+    encode(text_model())
+    assert sum(embedded) == len(TEXTS)
+
+
+def test_runs_at_once_share_the_cache(text_model, embedded):
+    folder = text_model()
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(encode, [folder] * 4))
+    embedded.clear()
+
+    again = encode(folder)
+
+    assert not embedded
+    for result in results:
+        assert not result.notes
+        assert_allclose(result.features, again.features, atol=1e-6)
+
+
+def test_a_damaged_cache_is_started_again(text_model):
+    before = encode(text_model())
+    (file,) = cache_folder().iterdir()
+    file.write_bytes(b"damaged" * 1000)
+
+    after = encode(text_model())
+
+    assert "damaged" in after.notes[0]
+    assert np.array_equal(after.features, before.features)
+    assert not encode(text_model()).notes
+
+
+def test_a_cache_that_cannot_be_written_does_not_stop_the_run(text_model):
+    cache_folder().write_text("a file is in the way")
+
+    encoded = encode(text_model())
+
+    assert len(encoded.features) == len(TEXTS)
+    assert "REDISTILL_CACHE" in encoded.notes[0]
