@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from redistill.inputs import cache_folder, fit_encoder
-from redistill.inputs.sentences import SentenceCoder
+from redistill.inputs.sentences import SentenceEncoder
 
 TEXTS = [" ".join(words) for words in product(["card", "was", "late", "the", "shop"], repeat=4)]
 
@@ -16,13 +16,13 @@ TEXTS = [" ".join(words) for words in product(["card", "was", "late", "the", "sh
 @pytest.fixture
 def embedded(monkeypatch):
     """The size of each batch that reached the network."""
-    sizes, embed = [], SentenceCoder._embed
+    sizes, embed = [], SentenceEncoder._embed
 
     def counting(self, batch):
         sizes.append(len(batch))
         return embed(self, batch)
 
-    monkeypatch.setattr(SentenceCoder, "_embed", counting)
+    monkeypatch.setattr(SentenceEncoder, "_embed", counting)
     return sizes
 
 

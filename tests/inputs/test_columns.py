@@ -139,9 +139,9 @@ def test_a_saved_encoder_gives_the_same_features_in_any_column_order(mixed, tmp_
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": 2}, "Upgrade redistill"),
+        ({"format": 3}, "Upgrade redistill"),
         ({"arrays_sha256": "0"}, "damaged"),
-        ({"blocks": [{"kind": "eval", "state": {}}]}, "damaged"),
+        ({"encoder": [{"kind": "eval", "state": {}}]}, "damaged"),
     ],
 )
 def test_a_damaged_or_later_encoder_is_refused(tmp_path, change, message):

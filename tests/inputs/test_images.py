@@ -9,7 +9,7 @@ from PIL import Image
 
 from redistill.errors import InputError
 from redistill.inputs import fit_encoder, images, load_encoder, open_picture, save_encoder
-from redistill.inputs import pictures as decoding
+from redistill.inputs import picture_files as decoding
 
 GREY = np.tile(np.linspace(0, 255, 24).astype(np.uint8), (16, 1))
 UPRIGHT = Image.fromarray(GREY).convert("RGB")

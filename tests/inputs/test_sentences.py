@@ -9,7 +9,8 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 from redistill.errors import InputError
-from redistill.inputs import choice, fit_encoder, load_encoder, save_encoder
+from redistill.inputs import fit_encoder, load_encoder, save_encoder
+from redistill.inputs import texts as text_kind
 
 TEXTS = ["the card was refused the shop", "late", "late refund", "late"]
 
@@ -59,7 +60,7 @@ def test_each_column_has_its_own_features(text_model):
 
 
 def test_a_language_the_default_model_lacks_gets_ngrams(text_model, monkeypatch):
-    monkeypatch.setattr(choice, "DEFAULT_TEXT_MODEL", str(text_model()))
+    monkeypatch.setattr(text_kind, "DEFAULT_TEXT_MODEL", str(text_model()))
     foreign = ["katin ya ki karba", "katin bai zo ba"]
 
     assert not sparse.issparse(fit(TEXTS, None)[1].features)

@@ -11,6 +11,8 @@ import pytest
 from markdown_it import MarkdownIt
 
 from redistill.cli import main
+from redistill.inputs import TEXT
+from redistill.inputs.ngrams import NgramEncoder
 
 MARKDOWN = MarkdownIt().enable("table")
 ROOT = Path(__file__).parents[2]
@@ -51,7 +53,7 @@ def readers_folder(tmp_path, monkeypatch):
     tickets.to_csv(tmp_path / "tickets.csv", index=False)
     tickets[["text"]].to_csv(tmp_path / "new.csv", index=False)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("redistill.inputs.choice._model_names", lambda *_: {"text": "ngrams"})
+    monkeypatch.setattr(TEXT, "fit_encoder", lambda columns, _: NgramEncoder.fit(columns))
 
 
 @over([page for page in PAGES if blocks(page, "python")])

@@ -41,7 +41,7 @@ def test_a_refit_measures_the_sample_and_encodes_nothing(folder, connect, ticket
     for _ in range(45):
         assert (card["chances"] is None) == (card["reason"] == "random")
         card = answer(client, card, truth[card["id"]]).json["card"]
-    monkeypatch.setattr("redistill.inputs.ngrams.NgramCoder.encode", None)
+    monkeypatch.setattr("redistill.inputs.ngrams.NgramEncoder.encode", None)
     assert client.get("/api/overview").json["unfitted"] == 46
 
     state = refit(client)

@@ -51,11 +51,36 @@ def test_delimiters_and_line_ends_are_found(write, as_csv, delimiter, line_end):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"])
-def test_encodings(write, as_csv, encoding):
+def test_an_encoding_is_detected_and_recorded(write, as_csv, encoding):
     table = read_table(write(as_csv(ROWS), encoding=encoding))
 
-    assert rows_of(table) == ROWS
-    assert table.dialect.bom == (encoding in ("utf-8-sig", "utf-16", "utf-32"))
+    assert (rows_of(table), table.dialect.encoding) == (ROWS, encoding)
+
+
+def test_a_header_that_starts_as_a_bitmap_does_is_text(write):
+    assert rows_of(read_table(write("BMI,label\n21,é\n"))) == [["BMI", "label"], ["21", "é"]]
+
+
+def test_one_late_accent_is_noticed(write):
+    path = write("text,label\n" + "plain words,a\n" * 50_000 + "café,b\n")
+
+    assert read_table(path).cells("text")[-1] == "café"
+
+
+@pytest.mark.parametrize("encoding", ["cp437", "mac_roman", "utf-16-le"])
+def test_a_named_encoding_overrides_the_detector(write, encoding):
+    mark = "\ufeff" * encoding.startswith("utf")
+    table = read_table(write(mark + "text,label\nçà été,a\n", encoding=encoding), encoding=encoding)
+
+    assert (rows_of(table), table.notes) == ([["text", "label"], ["çà été", "a"]], ())
+
+
+@pytest.mark.parametrize(
+    ("encoding", "message"), [("utf-8", "line 3: .* not utf-8"), ("klingon", "not known")]
+)
+def test_a_named_encoding_that_does_not_fit_is_refused(write, encoding, message):
+    with pytest.raises(InputError, match=message):
+        read_table(write("text,label\né é é,a\n".encode() + b"\xff,b\n"), encoding=encoding)
 
 
 @pytest.mark.parametrize(
@@ -164,13 +189,13 @@ def test_the_sheet_with_the_data_is_chosen_or_asked_for(tmp_path):
         (b'text,label\nfine,a\n"open,b', "line 3: a quote is opened"),
         (b"text,label\nfine,a\nfine,b\nyes, please,b\n", "data row 3 has 3 cells"),
         (b"text,label,label\na,b,c\n", "more than one column named 'label'"),
-        ("text,label\né é é,a\n".encode() + b"\xff,b\n", "line 3"),
         (b'{"a": 1}\n{"a": }\n', "line 2"),
         (bytes(range(256)) * 4, "not a table"),
         (gzip.compress(b"text,label\n" * 99)[:-9], "damaged gzip"),
         (b"PK\x03\x04 cut short", "workbook"),
         (b"PAR1\x15 cut short", "damaged Parquet"),
     ],
+    ids=lambda value: "" if isinstance(value, bytes) else value,
 )
 def test_a_faulty_file_is_named_with_its_cause(write, content, message):
     with pytest.raises(InputError, match=message) as raised:

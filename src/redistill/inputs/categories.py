@@ -1,44 +1,60 @@
-"""Categorical columns to one-hot features."""
+"""Categories: columns of a few repeated words, as one-hot features."""
 
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
 
-from redistill.inputs.protocol import Encoded, Job
+from redistill.inputs.cells import Column
+from redistill.inputs.protocol import ColumnEncoder, Encoded, EncodeOptions, InputKind, ModelChoice
 
 MAX_LEVELS = 1000
 _WIDEST_DENSE = 1024
 
 
+class CategoryKind(InputKind):
+    """Values are a list of str, with "" where a cell is empty."""
+
+    name, title = "category", "Categories"
+
+    def detect(self, column: Column) -> str:
+        distinct, filled = column.counts
+        is_unique = distinct >= 0.9 * filled and filled >= (3 if column.has_digits else 20)
+        return "id" if is_unique and column.is_one_word else self.name
+
+    def fit_encoder(self, columns: Sequence[Sequence[str]], choice: ModelChoice) -> ColumnEncoder:
+        return CategoryEncoder([_common_levels(column) for column in columns])
+
+    def load(self, encoder: str, state: dict[str, Any], choice: ModelChoice) -> ColumnEncoder:
+        return CategoryEncoder(state["levels"])
+
+
 @dataclass(frozen=True)
-class CategoryCoder:
+class CategoryEncoder:
     """A feature for each value seen twice or more, empty included, and one for all the rest."""
 
-    levels: list[list[str]]
+    name: ClassVar[str] = "category"
 
-    @classmethod
-    def fit(cls, columns: Sequence[Sequence[str]]) -> "CategoryCoder":
-        return cls([_common_levels(column) for column in columns])
+    levels: list[list[str]]
 
     def state(self) -> dict[str, Any]:
         return {"levels": self.levels}
 
-    def encode(self, columns: Sequence[Sequence[str]], job: Job) -> Encoded:
-        places = np.empty((len(columns[0]), len(columns)), dtype=np.int32)
+    def encode(self, columns: Sequence[Sequence[str]], options: EncodeOptions) -> Encoded:
+        indices = np.empty((len(columns[0]), len(columns)), dtype=np.int32)
         width = 0
         for index, (column, levels) in enumerate(zip(columns, self.levels, strict=True)):
-            known = {level: place for place, level in enumerate(levels)}
-            place_of = {value: known.get(_level(value), len(levels)) for value in set(column)}
-            places[:, index] = [width + place_of[value] for value in column]
+            known = {level: code for code, level in enumerate(levels)}
+            code_of = {value: known.get(_level(value), len(levels)) for value in set(column)}
+            indices[:, index] = [width + code_of[value] for value in column]
             width += len(levels) + 1
-        ones = np.ones(places.size, dtype=np.float32)
-        row_starts = np.arange(0, places.size + 1, len(columns))
-        features = sparse.csr_matrix((ones, places.ravel(), row_starts), (len(places), width))
+        ones = np.ones(indices.size, dtype=np.float32)
+        row_starts = np.arange(0, indices.size + 1, len(columns))
+        features = sparse.csr_matrix((ones, indices.ravel(), row_starts), (len(indices), width))
         return Encoded(features.toarray() if width <= _WIDEST_DENSE else features)
 
 
@@ -52,3 +68,6 @@ def _common_levels(column: Sequence[str]) -> list[str]:
         counts[_level(value)] += count
     commonest = sorted(counts, key=lambda level: (-counts[level], level))[:MAX_LEVELS]
     return sorted(level for level in commonest if counts[level] > 1)
+
+
+CATEGORY = CategoryKind()

@@ -1,26 +1,40 @@
 """All of a dataset's inputs to one matrix, a block of features for each kind."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from redistill.arrays import Matrix
-from redistill.inputs.protocol import Coder, Encoded, Job
-from redistill.inputs.vectors import side_by_side
+from redistill.errors import InputError
+from redistill.inputs import kinds as known
+from redistill.inputs.pretrained import Pretrained
+from redistill.inputs.protocol import ColumnEncoder, Encoded, EncodeOptions, ModelChoice
+from redistill.inputs.vectors import side_by_side, total_variance
+from redistill.linear.devices import THROUGH_TORCH
 from redistill.progress import Progress, silent
+
+# A text or a picture spreads its meaning over many directions, so it counts as this many
+# numeric columns, or as all the plain columns together if they are more.
+_LEAST_RICH_VARIANCE = 16.0
 
 
 @dataclass(frozen=True)
 class Block:
     """The columns of one kind, and their place in the matrix."""
 
-    kind: str  # A kind of input, or "ngrams" for texts that are counted and not embedded.
+    kind: str  # The name of an `InputKind`.
     columns: list[str]
-    coder: Coder
+    encoder: ColumnEncoder
     width: int
     scale: float
+
+    @property
+    def model(self) -> Pretrained | None:
+        """The pretrained model, which an encoder that has one keeps under this name."""
+        return getattr(self.encoder, "model", None)
 
 
 @dataclass(frozen=True)
@@ -33,15 +47,19 @@ class Encoder:
     def width(self) -> int:
         return sum(block.width for block in self.blocks)
 
+    @property
+    def is_pretrained(self) -> bool:
+        return any(block.model for block in self.blocks)
+
     def encode(
         self, inputs: Mapping[str, Any], *, progress: Progress = silent, cache: bool = True
     ) -> Encoded:
-        """Return features for every row but the unreadable pictures."""
+        """Return features of shape (n_samples, width), less the rows that cannot be read."""
         if len(inputs[self.blocks[0].columns[0]]) == 0:
             return Encoded(self._no_rows())
-        job = Job(progress, cache)
+        options = EncodeOptions(progress, cache)
         return self.join(
-            [b.coder.encode([inputs[name] for name in b.columns], job) for b in self.blocks]
+            [b.encoder.encode([inputs[name] for name in b.columns], options) for b in self.blocks]
         )
 
     def join(self, parts: Sequence[Encoded]) -> Encoded:
@@ -64,11 +82,73 @@ class Encoder:
         """Return each block's kind, columns and width, and a pretrained model's identity."""
         described = []
         for block in self.blocks:
-            model = block.coder.state() if block.kind in ("text", "image") else {}
+            name, model = block.encoder.name, block.model.state() if block.model else {}
             described.append(
-                {"kind": block.kind, "columns": block.columns, "width": block.width, **model}
+                {"kind": name, "columns": block.columns, "width": block.width, **model}
             )
         return described
 
     def _no_rows(self) -> Matrix:
         return np.empty((0, self.width), dtype=np.float32)
+
+
+def fit_encoder(
+    inputs: Mapping[str, Any],
+    kinds: Mapping[str, str],
+    *,
+    name: str | Path | None = None,
+    device: str | None = None,
+    progress: Progress = silent,
+) -> tuple[Encoder, Encoded]:
+    """Fit an encoder to the inputs, and return it with their features.
+
+    `name` is a hub name, a folder or "ngrams". Where there are both pictures and texts, a hub
+    name or a folder is for the pictures.
+    """
+    choices = model_choices(kinds.values(), name, device)
+    if name is not None and not any(choice.name for choice in choices.values()):
+        raise InputError(
+            f"--encoder {name} has nothing to encode: no column is read as text. "
+            "Name one with --text, or leave out --encoder."
+        )
+    blocks, parts = [], []
+    for kind, choice in sorted(choices.items()):
+        members = sorted(column for column in kinds if kinds[column] == kind)
+        columns = [inputs[column] for column in members]
+        fitted = known.kind_named(kind).fit_encoder(columns, choice)
+        parts.append(part := fitted.encode(columns, EncodeOptions(progress)))
+        if part.features.shape[0] == 0:
+            title, reason = known.kind_named(kind).title, next(iter(part.unreadable.values()))
+            raise InputError(f"None of the {title.lower()} can be read (the first: {reason}).")
+        blocks.append(Block(kind, members, fitted, part.features.shape[1], 1.0))
+    encoder = Encoder(_balanced(blocks, parts))
+    encoded = encoder.join(parts)
+    notes = [note for choice in choices.values() for note in choice.notes]
+    return encoder, replace(encoded, notes=(*notes, *encoded.notes))
+
+
+def model_choices(
+    kinds: Collection[str], name: str | Path | None, device: str | None
+) -> dict[str, ModelChoice]:
+    """Give the user's model to the first of these kinds that takes it, and the device to all."""
+    device = device and device.removeprefix(THROUGH_TORCH)
+    choices = {kind: ModelChoice(None, device) for kind in kinds}
+    for kind in known.KINDS:
+        if name is not None and kind.name in choices and kind.takes_model(str(name)):
+            return choices | {kind.name: ModelChoice(str(name), device)}
+    return choices
+
+
+def _balanced(blocks: list[Block], parts: list[Encoded]) -> tuple[Block, ...]:
+    if len(blocks) == 1:
+        return tuple(blocks)
+    variances = [total_variance(part.features) for part in parts]
+    are_rich = [known.kind_named(block.kind).is_rich for block in blocks]
+    plain = sum(v for v, is_rich in zip(variances, are_rich, strict=True) if not is_rich)
+    wanted = max(plain, _LEAST_RICH_VARIANCE)
+    return tuple(
+        replace(block, scale=(wanted * len(block.columns) / variance) ** 0.5)
+        if is_rich and variance >= 1e-9
+        else block
+        for block, variance, is_rich in zip(blocks, variances, are_rich, strict=True)
+    )

@@ -5,16 +5,16 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from redistill.arrays import Floats
 from redistill.errors import InputError
 from redistill.inputs.cache import VectorCache, content_key
-from redistill.inputs.pictures import open_picture, picture_bytes
+from redistill.inputs.picture_files import open_picture, picture_bytes
 from redistill.inputs.pretrained import Layout, Pretrained
-from redistill.inputs.protocol import Encoded, Job
+from redistill.inputs.protocol import Encoded, EncodeOptions
 from redistill.inputs.torch_models import load_torch_model, loading, require_torch, torch_device
 from redistill.inputs.vectors import unit_rows
 
@@ -66,34 +66,40 @@ class Backbone:
         return pooled.flatten(1).cpu().numpy()
 
 
-class ImageCoder:
+class ImageEncoder:
     """One unit vector for each picture. PyTorch is not imported if all of them are cached."""
+
+    name: ClassVar[str] = "image"
 
     def __init__(self, model: Pretrained, device: str | None) -> None:
         if device not in (None, "cpu"):
             require_torch("Encoding pictures")
             torch_device(device)
-        self._model = model
+        self.model = model
         self._device = device
 
     def state(self) -> dict[str, Any]:
-        return self._model.state()
+        return self.model.state()
 
-    def encode(self, columns: Sequence[Sequence[Picture]], job: Job) -> Encoded:
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A cluster's worker is told which model this is, and loads it for itself."""
+        return ImageEncoder, (self.model.unopened(), self._device)
+
+    def encode(self, columns: Sequence[Sequence[Picture]], options: EncodeOptions) -> Encoded:
         (pictures,) = columns
         keys, unreadable = _content_keys(pictures)
-        cache = VectorCache(self._model.digest if job.cache else None)
+        cache = VectorCache(self.model.digest if options.cache else None)
         vectors = cache.get(keys.values())
         waiting = {key: pictures[row] for row, key in keys.items() if key not in vectors}
         total = len(vectors) + len(waiting)
         faults: dict[bytes, str] = {}
-        job.progress(_STAGE, len(vectors), total)
+        options.progress(_STAGE, len(vectors), total)
         for batch in self._decoded_batches(waiting, faults):
             embedded = self._backbone.embed(list(batch.values()))
             cache.put(list(batch), embedded)
             vectors.update(zip(batch, embedded, strict=True))
-            job.progress(_STAGE, len(vectors) + len(faults), total)
-        job.progress(_STAGE, total, total)
+            options.progress(_STAGE, len(vectors) + len(faults), total)
+        options.progress(_STAGE, total, total)
         unreadable |= {row: faults[key] for row, key in keys.items() if key in faults}
         rows = [vectors[key] for key in keys.values() if key in vectors]
         features = unit_rows(np.stack(rows)) if rows else np.empty((0, 0), dtype=np.float32)
@@ -101,7 +107,7 @@ class ImageCoder:
 
     @cached_property
     def _backbone(self) -> Backbone:
-        return Backbone(self._model.folder, self._device)
+        return Backbone(self.model.folder, self._device)
 
     def _decoded_batches(
         self, pictures: dict[bytes, Picture], faults: dict[bytes, str]

@@ -1,14 +1,25 @@
-"""Telling picture files from others, and finding the one that a cell names."""
+"""Picture files: telling them from others, finding one, and decoding it as a person sees it."""
 
+import io
 import os
 import re
 from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from redistill.errors import InputError
 
 _SUFFIX = re.compile(r"\.(jpe?g|jfif|png|webp|gif|bmp|tiff?|p[pgb]m|avif|jp2|heic)$", re.IGNORECASE)
 _START = re.compile(
     rb"\xff\xd8\xff|\x89PNG|GIF8[79]a|RIFF....WEBP|BM....\0\0\0\0|II\*\0|MM\0\*|....ftypavif",
     re.DOTALL,
 )
+MAX_PIXELS = 150_000_000
+# Pillow knows more, but some of those run other programs on the file.
+_FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "PPM", "AVIF", "JPEG2000")
+# A large JPEG decodes several times faster at a fraction of its size, and no backbone sees more.
+_ENOUGH_PIXELS = (768, 768)
 
 
 def has_picture_suffix(name: str) -> bool:
@@ -41,3 +52,62 @@ def picture_path(cell: str, folder: Path) -> Path:
         for name in (written, written.replace("\\", "/"))
     ]
     return next(filter(is_file, candidates), candidates[0])
+
+
+def open_picture(source: Path | bytes) -> Image.Image:
+    """Decode a file or its bytes: upright, in 8-bit RGB, on white. Or say why it cannot be."""
+    content = picture_bytes(source)
+    try:
+        return _as_rgb(_decode(content))
+    except InputError:
+        raise
+    except UnidentifiedImageError as error:
+        raise InputError("not a picture in a known format") from error
+    except Image.DecompressionBombError as error:
+        raise _too_large() from error
+    except Exception as error:  # Pillow's decoders raise many types on damaged data.
+        raise InputError(f"damaged picture: {error}") from error
+
+
+def picture_bytes(source: Path | bytes) -> bytes:
+    try:
+        content = source if isinstance(source, bytes) else source.read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot be read: {error.strerror}") from error
+    if not content:
+        raise InputError("empty file")
+    return content
+
+
+def _decode(content: bytes) -> Image.Image:
+    Image.init()
+    formats = [name for name in _FORMATS if name in Image.OPEN]
+    picture = Image.open(io.BytesIO(content), formats=formats)
+    if picture.width * picture.height > MAX_PIXELS:
+        raise _too_large()
+    picture.draft(None, _ENOUGH_PIXELS)
+    picture.load()
+    ImageOps.exif_transpose(picture, in_place=True)
+    return picture
+
+
+def _too_large() -> InputError:
+    return InputError(f"over the limit of {MAX_PIXELS:,} pixels")
+
+
+def _as_rgb(picture: Image.Image) -> Image.Image:
+    if picture.mode.startswith(("I", "F")):
+        picture = _to_eight_bits(picture)
+    if not picture.has_transparency_data:
+        return picture.convert("RGB")
+    white = Image.new("RGBA", picture.size, "white")
+    return Image.alpha_composite(white, picture.convert("RGBA")).convert("RGB")
+
+
+def _to_eight_bits(picture: Image.Image) -> Image.Image:
+    """Scale by the depth in use. Pillow's own conversion clips, which leaves 16 bits all white."""
+    values = np.nan_to_num(np.asarray(picture, dtype=np.float32), posinf=0, neginf=0)
+    brightest = float(values.max())
+    depths = (1.0, 255.0, 65535.0) if picture.mode == "F" else (255.0, 4095.0, 65535.0)
+    white = next((depth for depth in depths if brightest <= depth), brightest)
+    return Image.fromarray(np.rint(values.clip(0) * (255 / white)).astype(np.uint8))

@@ -1,74 +1,105 @@
-"""Decoding a picture as a person would see it: upright, in 8-bit RGB, on white."""
+"""Pictures: named by a path in a cell, or handed over one by one."""
 
+import hashlib
 import io
+import os
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image
 
 from redistill.errors import InputError
+from redistill.inputs.cells import Cells, Column
+from redistill.inputs.images import DEFAULT_IMAGE_MODEL, IMAGE_LAYOUT, ImageEncoder, Picture
+from redistill.inputs.ngrams import NgramEncoder
+from redistill.inputs.picture_files import has_picture_suffix, is_file, picture_path
+from redistill.inputs.pretrained import Pretrained
+from redistill.inputs.protocol import ColumnEncoder, InputKind, ModelChoice
+from redistill.progress import Progress
+from redistill.tables.table import Table
 
-MAX_PIXELS = 150_000_000
-# Pillow knows more, but some of those run other programs on the file.
-_FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "PPM", "AVIF", "JPEG2000")
-# A large JPEG decodes several times faster at a fraction of its size, and no backbone sees more.
-_ENOUGH_PIXELS = (768, 768)
+_ORIENTATION = 0x0112
 
 
-def open_picture(source: Path | bytes) -> Image.Image:
-    """Decode a file or its bytes, whatever its extension. An `InputError` says why it cannot be."""
-    content = picture_bytes(source)
+class PictureKind(InputKind):
+    """Values are a list of absolute paths, or of files' bytes."""
+
+    name, title, shown_as, in_files, is_rich = "image", "Pictures", "picture", True, True
+
+    def detect(self, column: Column) -> str | None:
+        if sum(map(has_picture_suffix, column.sample)) <= 0.8 * len(column.sample):
+            return None
+        paths = (picture_path(cell, _folder_of(column.table)) for cell in column.sample)
+        return self.name if any(map(is_file, paths)) else "lost pictures"
+
+    def read(self, cells: Cells, column: str, spelling: str | None) -> list[Picture]:
+        folder = _folder_of(cells.table)
+        return [picture_path(cell, folder) for cell in cells.table.cells(column)]
+
+    def from_items(self, items: Sequence[Any]) -> list[Picture]:
+        return [_as_picture(item) for item in items]
+
+    def digest(
+        self, values: Sequence[Picture], unreadable: dict[int, str], progress: Progress
+    ) -> list[bytes]:
+        digests = []
+        for row, picture in enumerate(values):
+            try:
+                digests.append(_digest(picture))
+            except OSError as error:
+                unreadable[row] = f"cannot be read: {error.strerror or 'no such file'}"
+                digests.append(b"")
+            if row % 100 == 99 or row + 1 == len(values):
+                progress("Reading pictures", row + 1, len(values))
+        return digests
+
+    def takes_model(self, name: str) -> bool:
+        return name != NgramEncoder.name
+
+    def fit_encoder(self, columns: Sequence[Any], choice: ModelChoice) -> ColumnEncoder:
+        model = Pretrained(IMAGE_LAYOUT, choice.name or DEFAULT_IMAGE_MODEL)
+        return ImageEncoder(model, choice.device)
+
+    def load(self, encoder: str, state: dict[str, Any], choice: ModelChoice) -> ColumnEncoder:
+        model = Pretrained(IMAGE_LAYOUT, **state, local_copy=choice.name)
+        return ImageEncoder(model, choice.device)
+
+    def preview(self, value: Picture) -> Picture:
+        return value
+
+
+def _folder_of(table: Table) -> Path:
+    return table.path.parent if table.path else Path.cwd()
+
+
+def _digest(picture: Picture) -> bytes:
+    if isinstance(picture, bytes):
+        return hashlib.sha256(picture).digest()
+    if not is_file(picture):  # Opening a pipe or a device could wait for ever.
+        raise FileNotFoundError
+    with picture.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
+
+
+def _as_picture(item: Any) -> Picture:
+    if isinstance(item, bytes):
+        return item
+    if isinstance(item, str | os.PathLike):
+        return picture_path(os.fspath(item), Path.cwd())
+    file = io.BytesIO()
     try:
-        return _as_rgb(_decode(content))
-    except InputError:
-        raise
-    except UnidentifiedImageError as error:
-        raise InputError("not a picture in a known format") from error
-    except Image.DecompressionBombError as error:
-        raise _too_large() from error
-    except Exception as error:  # Pillow's decoders raise many types on damaged data.
-        raise InputError(f"damaged picture: {error}") from error
+        picture = item if isinstance(item, Image.Image) else Image.fromarray(item)
+        # TIFF keeps every mode without loss, and the orientation with it.
+        orientation = {_ORIENTATION: picture.getexif().get(_ORIENTATION, 1)}
+        picture = picture.convert("RGBA") if picture.has_transparency_data else picture.copy()
+        picture.save(file, "TIFF", compression="raw", tiffinfo=orientation)
+    except (AttributeError, TypeError, ValueError, OSError) as error:
+        raise InputError(
+            f"A picture of type {type(item).__name__} cannot be read ({error}). Pass its path, "
+            "its bytes, a PIL image or an array of uint8."
+        ) from error
+    return file.getvalue()
 
 
-def picture_bytes(source: Path | bytes) -> bytes:
-    try:
-        content = source if isinstance(source, bytes) else source.read_bytes()
-    except OSError as error:
-        raise InputError(f"cannot be read: {error.strerror}") from error
-    if not content:
-        raise InputError("empty file")
-    return content
-
-
-def _decode(content: bytes) -> Image.Image:
-    Image.init()
-    formats = [name for name in _FORMATS if name in Image.OPEN]
-    picture = Image.open(io.BytesIO(content), formats=formats)
-    if picture.width * picture.height > MAX_PIXELS:
-        raise _too_large()
-    picture.draft(None, _ENOUGH_PIXELS)
-    picture.load()
-    ImageOps.exif_transpose(picture, in_place=True)
-    return picture
-
-
-def _too_large() -> InputError:
-    return InputError(f"over the limit of {MAX_PIXELS:,} pixels")
-
-
-def _as_rgb(picture: Image.Image) -> Image.Image:
-    if picture.mode.startswith(("I", "F")):
-        picture = _to_eight_bits(picture)
-    if not picture.has_transparency_data:
-        return picture.convert("RGB")
-    white = Image.new("RGBA", picture.size, "white")
-    return Image.alpha_composite(white, picture.convert("RGBA")).convert("RGB")
-
-
-def _to_eight_bits(picture: Image.Image) -> Image.Image:
-    """Scale by the depth in use. Pillow's own conversion clips, which leaves 16 bits all white."""
-    values = np.nan_to_num(np.asarray(picture, dtype=np.float32), posinf=0, neginf=0)
-    brightest = float(values.max())
-    depths = (1.0, 255.0, 65535.0) if picture.mode == "F" else (255.0, 4095.0, 65535.0)
-    white = next((depth for depth in depths if brightest <= depth), brightest)
-    return Image.fromarray(np.rint(values.clip(0) * (255 / white)).astype(np.uint8))
+PICTURE = PictureKind()

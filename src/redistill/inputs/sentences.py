@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import astuple
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from tokenizers import Tokenizer
@@ -14,7 +14,7 @@ from redistill.arrays import Floats
 from redistill.errors import InputError
 from redistill.inputs.cache import VectorCache, content_key
 from redistill.inputs.pretrained import Layout, Pretrained
-from redistill.inputs.protocol import Encoded, Job
+from redistill.inputs.protocol import Encoded, EncodeOptions
 from redistill.inputs.sentence_settings import SentenceSettings
 from redistill.inputs.text_networks import TextNetwork, load_text_network
 from redistill.inputs.vectors import side_by_side, unit_rows
@@ -45,26 +45,28 @@ TEXT_LAYOUT = Layout(
 )
 
 
-class SentenceCoder:
+class SentenceEncoder:
     """One unit vector for each text, and the columns' vectors side by side."""
 
+    name: ClassVar[str] = "text"
+
     def __init__(self, model: Pretrained, device: str | None) -> None:
-        self._model = model
+        self.model = model
         self._device = device
         self._batch_tokens = _CPU_BATCH_TOKENS if device in (None, "cpu") else _GPU_BATCH_TOKENS
         if device not in (None, "cpu"):
             _ = self._network  # An absent device is an error even if every text is cached.
 
     def state(self) -> dict[str, Any]:
-        return self._model.state()
+        return self.model.state()
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A cluster's worker is told which model this is, and loads it for itself."""
-        return SentenceCoder, (self._model.unopened(), self._device)
+        return SentenceEncoder, (self.model.unopened(), self._device)
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
-        path = self._model.folder / "tokenizer.json"
+        path = self.model.folder / "tokenizer.json"
         try:
             tokenizer = Tokenizer.from_file(str(path))
         except Exception as error:  # The library raises nothing narrower.
@@ -73,11 +75,11 @@ class SentenceCoder:
         tokenizer.enable_truncation(self._settings.max_tokens)
         return tokenizer
 
-    def encode(self, columns: Sequence[Sequence[str]], job: Job) -> Encoded:
+    def encode(self, columns: Sequence[Sequence[str]], options: EncodeOptions) -> Encoded:
         texts = [text for column in columns for text in column]
         place = {text: index for index, text in enumerate(dict.fromkeys(texts))}
-        cache = VectorCache(self._model.digest if job.cache else None)
-        vectors, is_cut = self._embed_distinct(list(place), cache, job)
+        cache = VectorCache(self.model.digest if options.cache else None)
+        vectors, is_cut = self._embed_distinct(list(place), cache, options)
         rows = np.array([place[text] for text in texts]).reshape(len(columns), -1)
         cut_short = int(is_cut[rows].sum())
         notes = cache.notes
@@ -91,13 +93,15 @@ class SentenceCoder:
 
     @cached_property
     def _settings(self) -> SentenceSettings:
-        return SentenceSettings.read(self._model.folder)
+        return SentenceSettings.read(self.model.folder)
 
     @cached_property
     def _network(self) -> TextNetwork:
-        return load_text_network(self._model.weights[0], self._device)
+        return load_text_network(self.model.weights[0], self._device)
 
-    def _embed_distinct(self, texts: list[str], cache: VectorCache, job: Job) -> tuple[Any, Any]:
+    def _embed_distinct(
+        self, texts: list[str], cache: VectorCache, options: EncodeOptions
+    ) -> tuple[Any, Any]:
         """Return each text's vector, and whether the text was cut short."""
         blocks, is_cut = [], []
         for start in range(0, len(texts), _TEXTS_SORTED_TOGETHER):
@@ -109,8 +113,8 @@ class SentenceCoder:
             for group, embedded in self._embed_shortest_first(waiting):
                 cache.put(group, embedded)
                 vectors.update(zip(group, embedded, strict=True))
-                job.progress("Encoding texts", start + len(vectors), len(texts))
-            job.progress("Encoding texts", start + len(chunk), len(texts))
+                options.progress("Encoding texts", start + len(vectors), len(texts))
+            options.progress("Encoding texts", start + len(chunk), len(texts))
             blocks.append(unit_rows(np.stack([vectors[key] for key in keys])))
             is_cut += cut
         return np.concatenate(blocks), np.array(is_cut)

@@ -33,7 +33,7 @@ class EncodedModel:
     @classmethod
     def load(cls, folder: Path, *, encoder: Path | None, device: str | None) -> "EncodedModel":
         loaded = load_encoder(folder, local_copy=encoder, device=device)
-        if not any(block.kind in ("text", "image") for block in loaded.blocks):
+        if not loaded.is_pretrained:
             checked_device(device)
         return cls(loaded, storage.load(folder / ESTIMATOR_FOLDER))
 

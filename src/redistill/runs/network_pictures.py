@@ -10,7 +10,7 @@ from PIL import ImageOps
 from redistill.arrays import Ints
 from redistill.data import Dataset
 from redistill.errors import InputError
-from redistill.inputs.pictures import open_picture
+from redistill.inputs import open_picture
 from redistill.progress import Progress
 
 SMALLEST_SIDE, LARGEST_USUAL_SIDE = 8, 32

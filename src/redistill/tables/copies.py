@@ -2,19 +2,15 @@
 
 import gzip
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from redistill.errors import InputError
-from redistill.runs.observer import Observer
 from redistill.storage.atomic import write_whole
-from redistill.tables.decoding import decode, unpack
-from redistill.tables.edit_delimited import edit_delimited
-from redistill.tables.edit_objects import edit_json
-from redistill.tables.edit_parquet import edit_parquet
-from redistill.tables.edit_workbooks import edit_workbook
 from redistill.tables.edits import Edits, cells_or_blanks
-from redistill.tables.formats import read_bytes
+from redistill.tables.files import File
+from redistill.tables.formats import FORMATS, read_bytes
 from redistill.tables.names import UNNAMED
 from redistill.tables.spreadsheet import write_csv
 from redistill.tables.table import Table
@@ -22,8 +18,8 @@ from redistill.tables.table import Table
 _TABLE_SUFFIXES = {".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods", ".json", ".jsonl", ".parquet"}
 
 
-def write_copy(table: Table, edits: Edits, out: Path, observer: Observer) -> None:
-    """Write it whole or not at all."""
+def write_copy(table: Table, edits: Edits, out: Path, observer: Any = None) -> list[str]:
+    """Write it whole or not at all, and return what the user should know of it."""
     assert table.path is not None
     suffix, own = _suffix(out), _suffix(table.path)
     is_converted = out.suffix.lower() == ".csv" and table.dialect.format != "csv"
@@ -36,26 +32,27 @@ def write_copy(table: Table, edits: Edits, out: Path, observer: Observer) -> Non
     if is_converted:
         out.parent.mkdir(parents=True, exist_ok=True)
         write_csv(out, _flattened(table, edits))
-        return
-    content = _edited(table, edits, observer)
+        return []
+    file = File(table.path, read_bytes(table.path), table.dialect).unpacked()
+    content = _edited(file, table, edits)
     out.parent.mkdir(parents=True, exist_ok=True)
     write_whole(out, gzip.compress(content, mtime=0) if out.suffix.lower() == ".gz" else content)
+    if observer:
+        observer.hear(file.notes)
+    return file.notes
 
 
 def _suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def _edited(table: Table, edits: Edits, observer: Observer) -> bytes:
-    assert table.path is not None
-    dialect, content = table.dialect, read_bytes(table.path)
-    content = unpack(content, table.name) if dialect.gzip else content
-    if dialect.format == "excel":
-        return edit_workbook(content, table, edits, observer)
-    if dialect.format == "parquet":
-        return edit_parquet(content, table, edits)
-    edit = edit_delimited if dialect.format == "csv" else edit_json
-    text = "\ufeff" * dialect.bom + edit(decode(content, table.name).text, table, edits)
+def _edited(file: File, table: Table, edits: Edits) -> bytes:
+    dialect = table.dialect
+    form = next(form for form in FORMATS if dialect.format in form.names)
+    edited = form.edit(file if form.magic else file.decoded(dialect.encoding), table, edits)
+    if isinstance(edited, bytes):
+        return edited
+    text = "\ufeff" * dialect.bom + edited
     try:
         return text.encode(dialect.encoding or "utf-8")
     except UnicodeEncodeError as error:

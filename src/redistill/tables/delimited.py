@@ -1,17 +1,22 @@
-"""CSV, TSV and their relatives."""
+"""CSV, TSV and their relatives. An edit leaves every other byte as it was."""
 
 import csv
 import re
+from array import array
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import cache, partial
 from itertools import chain, islice
 
 from redistill.errors import InputError
-from redistill.tables.grid import Record, table_from_records
+from redistill.tables.edits import Edits, spliced
+from redistill.tables.files import File, Format
+from redistill.tables.grid import Record, locate, table_from_records
 from redistill.tables.limits import MAX_CELL_CHARACTERS, cell_too_long
 from redistill.tables.names import name_key
+from redistill.tables.spreadsheet import as_text
 from redistill.tables.table import Dialect, Table
 
 _DELIMITERS = "\t;,|"  # In a tie the earlier wins: commas are also found inside numbers and texts.
@@ -21,7 +26,8 @@ _DECLARED = re.compile(r'"?sep=(.)"?[ \t]*(?=[\r\n])', re.IGNORECASE)
 _SAMPLE_CHARACTERS, _SAMPLE_RECORDS = 2**20, 200
 
 
-def read_delimited(text: str, name: str, dialect: Dialect, familiar: Collection[str]) -> Table:
+def _read(file: File) -> Table:
+    text, name, dialect, familiar = file.text, file.name, file.dialect, file.familiar
     with _long_cells_allowed():
         if declared := _DECLARED.match(text):
             delimiter, text = declared[1], text[declared.end() :]
@@ -38,8 +44,8 @@ def read_delimited(text: str, name: str, dialect: Dialect, familiar: Collection[
             raise
 
 
-def spanned_records(text: str, name: str, dialect: Dialect) -> Iterator[tuple[Record, int, int]]:
-    """Yield each record that `read_delimited` saw, with its start and end in the text."""
+def _spanned_records(text: str, name: str, dialect: Dialect) -> Iterator[tuple[Record, int, int]]:
+    """Yield each record that `_read` saw, with its start and end in the text."""
     start = declared.end() if (declared := _DECLARED.match(text)) else 0
     if not dialect.quoted:
         lines = (line for line in _LINE.finditer(text, start) if line[0].strip())
@@ -104,7 +110,7 @@ def _records(text: str, name: str, delimiter: str) -> Iterator[tuple[Record, lis
             spanned.append(line)
             yield line
 
-    is_spaced = has_spaces_after_delimiters(text, delimiter)
+    is_spaced = _has_spaces_after_delimiters(text, delimiter)
     reader = csv.reader(watched_lines(), delimiter=delimiter, skipinitialspace=is_spaced)
     try:
         for record in reader:
@@ -124,7 +130,7 @@ def _is_fence(line: str) -> bool:
     return line.startswith("```") and re.fullmatch(r"```\w*\s*", line) is not None
 
 
-def has_spaces_after_delimiters(text: str, delimiter: str) -> bool:
+def _has_spaces_after_delimiters(text: str, delimiter: str) -> bool:
     lines = [line for line in islice(lines_of(text), 20) if delimiter in line]
     return bool(lines) and all(f"{delimiter} " in line for line in lines)
 
@@ -142,3 +148,69 @@ def _is_well_quoted(lines: list[str], delimiter: str, is_spaced: bool) -> bool:
 def _unquoted_rows(text: str) -> list[Record] | None:
     rows = [line.rstrip("\r\n").split("\t") for line in lines_of(text) if line.strip()]
     return rows if len({len(row) for row in rows}) == 1 else None
+
+
+def _edit(file: File, table: Table, edits: Edits) -> str:
+    text, dialect = file.text, table.dialect
+    widths, starts, ends = array("q"), array("q"), array("q")  # A file may have millions.
+
+    def records() -> Iterator[list[str]]:
+        for cells, start, end in _spanned_records(text, table.name, dialect):
+            widths.append(len(cells))
+            starts.append(start)
+            ends.append(end)
+            yield cells
+
+    rows, place = locate(records(), table, edits.column)
+    patterns = cache(partial(_cell_pattern, text, table))
+    delimiter = dialect.delimiter or ","
+
+    def cell(record: int) -> tuple[int, int, str]:
+        """Return the span of a record's cell, and the delimiters that a short record lacks."""
+        last = min(place, widths[record] - 1)
+        found = patterns(last).match(text, starts[record], ends[record])
+        assert found is not None
+        return (
+            found.start(1) if last == place else found.end(1),
+            found.end(1),
+            delimiter * (place - last),
+        )
+
+    def old(record: int) -> str:
+        return text[slice(*cell(record)[:2])]
+
+    new = {}
+    if edits.column not in table.columns:
+        kept = (record for row, record in enumerate(rows) if row not in edits.removed)
+        new = dict.fromkeys(kept, "") | {dialect.header_row: edits.column}
+    new |= {rows[row]: old(rows[holder]) for row, holder in edits.copied.items()}
+    new |= {rows[row]: _written(value, old(rows[row]), table) for row, value in edits.typed.items()}
+    splices = [(starts[rows[row]], ends[rows[row]], "") for row in edits.removed]
+    for record, value in new.items():
+        start, end, lacking = cell(record)
+        splices.append((start, end, lacking + value))
+    return spliced(text, splices)
+
+
+def _cell_pattern(text: str, table: Table, place: int) -> re.Pattern[str]:
+    """Match a record up to the end of its cell at `place`, which is the one group."""
+    delimiter = table.dialect.delimiter or ""
+    is_spaced = table.dialect.quoted and delimiter and _has_spaces_after_delimiters(text, delimiter)
+    spaces = " *+" if is_spaced else ""
+    quotation = '(?:"(?:[^"]|"")*+")?+' if table.dialect.quoted else ""
+    cell = rf"{quotation}[^{re.escape(delimiter)}\r\n]*+"
+    return re.compile(f"(?:{spaces}{cell}{re.escape(delimiter)}){{{place}}}{spaces}({cell})")
+
+
+def _written(value: str, replaced: str, table: Table) -> str:
+    """Quote a cell that needs it, or whose column is quoted."""
+    value, delimiter = as_text(value), table.dialect.delimiter or ","
+    if not table.dialect.quoted:
+        return re.sub(r"[\t\r\n]", " ", value)
+    is_plain = not re.search(rf'["\r\n{re.escape(delimiter)}]', value)
+    if is_plain and not replaced.startswith('"'):
+        return value
+    return '"' + value.replace('"', '""') + '"'
+
+
+DELIMITED = Format(("csv",), _read, _edit, recognises=lambda file: True)

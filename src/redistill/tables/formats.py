@@ -2,7 +2,8 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Collection, Iterable
+import re
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,33 +11,32 @@ from typing import Any
 import pyarrow.compute as pc
 
 from redistill.errors import InputError
-from redistill.tables.decoding import decode, unpack
-from redistill.tables.delimited import read_delimited
-from redistill.tables.frames import is_frame, read_frame, read_parquet
+from redistill.tables.delimited import DELIMITED, lines_of
+from redistill.tables.files import File
+from redistill.tables.frames import is_frame, read_frame
 from redistill.tables.limits import MAX_CELL_CHARACTERS, cell_too_long
 from redistill.tables.names import FAMILIAR_NAMES, name_key
-from redistill.tables.objects import looks_like_json, read_json, table_from_objects
+from redistill.tables.objects import JSON, table_from_objects
+from redistill.tables.parquet import PARQUET
 from redistill.tables.table import Dialect, Table, is_numeric
-from redistill.tables.workbooks import read_workbook
+from redistill.tables.workbooks import WORKBOOK
 
-_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
+FORMATS = (WORKBOOK, PARQUET, JSON, DELIMITED)  # The first that knows a file reads it.
 
 
-def read_table(data: Any, *, sheet: str | None = None, expect: Iterable[str] = ()) -> Table:
+def read_table(
+    data: Any, *, sheet: str | None = None, expect: Iterable[str] = (), encoding: str | None = None
+) -> Table:
     """Read a file, a DataFrame or a list of dictionaries, with every cell as it was typed.
 
     `expect` names columns that the caller will look for, which helps to find the header's row
-    and sheet.
+    and sheet. The `encoding` of a text file is detected unless it is given.
     """
     if is_frame(data):
         table = read_frame(data)
     elif (path := as_path(data)) is not None:
         familiar = FAMILIAR_NAMES | {name_key(str(name)) for name in expect}
-        digest = hashlib.sha256()
-        table = _read_file(path, sheet, familiar, digest.update)
-        digest.update(repr(table.dialect.sheet).encode())
-        table = replace(table, path=path.absolute(), checksum=digest.hexdigest()[:32])
+        table = _read_file(path, sheet, familiar, encoding)
     elif isinstance(data, list | tuple):
         table = table_from_objects(data, "The list", Dialect("memory"))
     else:
@@ -66,37 +66,34 @@ def read_bytes(path: Path, most: int = -1) -> bytes:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from error
 
 
+def read_lines(path: Path, column: str, encoding: str | None = None) -> list[str] | None:
+    """Return the lines of a .txt file, unless its first is a header that names `column`."""
+    if path.suffix.lower() != ".txt":
+        return None
+    lines = list(lines_of(File(path, read_bytes(path), Dialect("csv")).decoded(encoding).text))
+    names = {name_key(cell.strip('"\r\n')) for cell in re.split("[\t,;|]", "".join(lines[:1]))}
+    return None if name_key(column) in names else lines
+
+
 def _read_file(
-    path: Path, sheet: str | None, familiar: Collection[str], watch: Callable[[bytes], None]
+    path: Path, sheet: str | None, familiar: Collection[str], encoding: str | None
 ) -> Table:
-    name, content = str(path), read_bytes(path)
-    watch(content)
-    is_packed = content.startswith(b"\x1f\x8b")
-    content = unpack(content, name) if is_packed else content
-    if content.startswith(_WORKBOOK_STARTS):
-        return read_workbook(content, name, sheet, familiar)
-    if content.startswith(b"PAR1\x15"):
-        return read_parquet(content, name, Dialect("parquet", gzip=is_packed))
-    if content.startswith(b"\x93NUMPY"):
+    file = File(path, read_bytes(path), Dialect("csv"), familiar)
+    digest = hashlib.sha256(file.content)
+    file = file.unpacked()
+    if file.content.startswith(b"\x93NUMPY"):
         raise InputError(
-            f"{name} holds an array, not a table. Pass the file of labels as the data, and this "
+            f"{path} holds an array, not a table. Pass the file of labels as the data, and this "
             "one as --features."
         )
-    decoded = decode(content, name)
-    del content
-    dialect = Dialect("csv", is_packed, decoded.encoding, decoded.bom)
-    is_named_json = _JSON_SUFFIXES.intersection(suffix.lower() for suffix in path.suffixes[-2:])
-    if looks_like_json(decoded.text) or (is_named_json and decoded.text.strip()):
-        table = read_json(decoded.text, name, dialect)
-    else:
-        table = read_delimited(decoded.text, name, dialect, familiar)
-    if not decoded.is_guess:
-        return table
-    guess = (
-        f"{name} is not UTF-8, and was read as {decoded.encoding}. If its letters look wrong, "
-        "save it as UTF-8."
-    )
-    return replace(table, notes=(guess, *table.notes))
+    form = next((form for form in FORMATS if file.content.startswith(form.magic)), None)
+    if form is None:
+        file = file.decoded(encoding)
+        form = next(form for form in FORMATS if form.recognises(file))
+    table = form.read(replace(file, sheet=sheet))
+    digest.update(repr(table.dialect.sheet).encode())
+    notes = (*file.notes, *table.notes)
+    return replace(table, path=path.absolute(), notes=notes, checksum=digest.hexdigest()[:32])
 
 
 def _check_cell_lengths(table: Table) -> None:

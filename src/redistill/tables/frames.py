@@ -1,12 +1,10 @@
-"""Tables whose columns have types: Parquet files and pandas DataFrames."""
+"""Tables in memory whose columns have types: DataFrames and Arrow arrays."""
 
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from redistill.errors import InputError
-from redistill.tables.limits import check_columns, check_unpacked_size
 from redistill.tables.table import Dialect, Table, cell_text, column_names, is_numeric, text_array
 
 
@@ -21,24 +19,6 @@ def read_frame(frame: Any) -> Table:
     is_numbered = list(frame.index) == list(range(len(frame)))
     index = None if is_numbered else [cell_text(value) for value in frame.index]
     return Table(name, columns, Dialect("memory"), index=index)
-
-
-def read_parquet(content: bytes, name: str, dialect: Dialect) -> Table:
-    from pyarrow import parquet
-
-    try:
-        with parquet.ParquetFile(pa.BufferReader(content)) as file:
-            check_columns(file.metadata.num_columns, name)
-            cells = file.metadata.num_rows * file.metadata.num_columns
-            check_unpacked_size(cells, len(content), name)
-            stored = file.read()
-        while any(pa.types.is_struct(field.type) for field in stored.schema):
-            stored = stored.flatten()
-        arrays = [as_column(column) for column in stored.columns]
-    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
-        raise InputError(f"{name} is a damaged Parquet file ({error}). Copy it again.") from error
-    header = ["" if n.startswith("__index_level_") else n for n in stored.column_names]
-    return Table(name, dict(zip(column_names(header, name), arrays, strict=True)), dialect)
 
 
 def _from_series(series: Any) -> pa.Array:

@@ -1,25 +1,45 @@
-"""Excel and OpenDocument workbooks."""
+"""Excel and OpenDocument workbooks.
+
+Libraries that load and save a workbook lose its charts and the stored results of its formulas.
+So an edit changes the workbook's own XML, and copies all but the edited cells as they are.
+"""
 
 import io
+import posixpath
 import re
 import zipfile
 import zlib
+from bisect import bisect
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from xml.etree import ElementTree
+from xml.sax.saxutils import escape
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from redistill.errors import InputError
-from redistill.tables.grid import Record, table_from_records
+from redistill.tables.edits import Edits, cells_or_blanks, is_number, only_as_csv, spliced
+from redistill.tables.files import File, Format
+from redistill.tables.grid import Record, locate, table_from_records
 from redistill.tables.limits import check_sparse_cells, check_unpacked_size
 from redistill.tables.names import name_key, quoted
 from redistill.tables.table import Dialect, Table, cell_text
 
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d+)"[^>/]*>')
+_BOOK, _LINKS = "xl/workbook.xml", "xl/_rels/workbook.xml.rels"
+_ROW = re.compile(r'<row\b[^>]*?\br="(\d+)"[^>]*?(?:/>|>.*?</row>)', re.DOTALL)
+_CELL = re.compile(r'<c\b([^>]*?\br="([A-Z]+)\d+"[^>]*?)(?:/>|>.*?</c>)', re.DOTALL)
+_ROW_NUMBER = re.compile(r'(<(?:row|c)\b[^>]*?\br="[A-Z]*)(\d+)')
+_SPANNING_FORMULA = re.compile(r"<f\b[^>]*\bref=")
+_REFERENCE = re.compile(
+    rb"<(f|mergeCell|hyperlink|tablePart|conditionalFormatting|dataValidation|drawing"
+    rb"|legacyDrawing|definedName)[ >]"
+)
 
 
-def read_workbook(content: bytes, name: str, sheet: str | None, familiar: Collection[str]) -> Table:
+def _read(file: File) -> Table:
+    content, name, sheet, familiar = file.content, file.name, file.sheet, file.familiar
     try:
         if content.startswith(b"PK"):
             _check_size(content, name)
@@ -63,11 +83,11 @@ def _named(workbook: CalamineWorkbook, wanted: str, name: str) -> str:
 def _read_sheet(
     workbook: CalamineWorkbook, sheet: str, name: str, familiar: Collection[str]
 ) -> Table:
-    records = sheet_records(workbook, sheet)
+    records = _sheet_records(workbook, sheet)
     return table_from_records(records, name, Dialect("excel", sheet=sheet), familiar)
 
 
-def sheet_records(workbook: CalamineWorkbook, sheet: str) -> Iterator[Record]:
+def _sheet_records(workbook: CalamineWorkbook, sheet: str) -> Iterator[Record]:
     """Yield every row from the cell A1 on."""
     rows = workbook.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
     return ([cell_text(cell) for cell in row] for row in rows)
@@ -94,3 +114,117 @@ def _likeliest_sheet(workbook: CalamineWorkbook, name: str, familiar: Collection
         )
     (table,) = named or tables
     return replace(table, notes=(f"{name}: read the sheet {table.dialect.sheet!r}.", *table.notes))
+
+
+def _edit(file: File, table: Table, edits: Edits) -> bytes:
+    content = file.content
+    parts = _unzipped(content)
+    if _BOOK not in parts or _LINKS not in parts:
+        raise only_as_csv(table.name, "of all workbooks only .xlsx and .xlsm can be written")
+    name = table.dialect.sheet or ""
+    records = list(_sheet_records(CalamineWorkbook.from_filelike(io.BytesIO(content)), name))
+    places, column = locate(records, table, edits.column)
+    numbers, part = [place + 1 for place in places], _sheet_part(parts, name)
+    try:
+        sheet = _edited(parts[part].decode(), numbers, _letters(column), table, edits)
+    except (KeyError, UnicodeDecodeError) as error:
+        raise only_as_csv(table.name, "its sheet is stored in an unusual way") from error
+    if removed := sorted(numbers[row] for row in edits.removed):
+        if any(_REFERENCE.search(xml) for path, xml in parts.items() if path.endswith(".xml")):
+            file.notes.append(
+                "Dropped rows are left empty, so that references to the others still hold."
+            )
+        else:
+            sheet = _ROW_NUMBER.sub(
+                lambda m: f"{m[1]}{int(m[2]) - bisect(removed, int(m[2]))}", sheet
+            )
+    return _zipped(_without_formula_order(parts | {part: sheet.encode()}))
+
+
+def _edited(sheet: str, numbers: list[int], letters: str, table: Table, edits: Edits) -> str:
+    rows = {int(row[1]): row for row in _ROW.finditer(sheet)}
+
+    def cell(number: int) -> tuple[int, int, str]:
+        """Return a cell's span and attributes. An empty cell may not be stored at all."""
+        start = sheet.index(">", rows[number].start()) + 1
+        for found in _CELL.finditer(sheet, *rows[number].span()):
+            if found[2] == letters:
+                return *found.span(), found[1]
+            if (len(found[2]), found[2]) < (len(letters), letters):
+                start = found.end()
+        return start, start, f' r="{letters}{number}"'
+
+    cells = cells_or_blanks(table, edits.column)
+    usual = next((row for row, value in enumerate(cells) if value), 0)
+    values = {row: (cells[holder], holder) for row, holder in edits.copied.items()}
+    values |= {row: (value, row if cells[row] else usual) for row, value in edits.typed.items()}
+    new = {
+        numbers[row]: _stored(value, cell(numbers[like])[2])
+        for row, (value, like) in values.items()
+    }
+    if edits.column not in table.columns:
+        new[table.dialect.header_row + 1] = _stored(edits.column, "")
+    splices = [(*rows[numbers[row]].span(), "") for row in edits.removed]
+    for number, value in new.items():
+        start, end, attributes = cell(number)
+        kept = "".join(re.findall(r'\s(?:r|s)="\w+"', attributes))  # Its place and its style.
+        splices.append((start, end, f"<c{kept}{value}</c>"))
+    if any(_SPANNING_FORMULA.search(sheet, start, end) for start, end, _ in splices):
+        raise only_as_csv(table.name, "a changed row holds a formula that other rows share")
+    return spliced(sheet, splices)
+
+
+def _stored(value: str, like: str) -> str:
+    """Return a cell's type and content: as the attributes `like` have it, or else plain text."""
+    kind = found[1] if (found := re.search(r'\bt="(\w+)"', like)) else "n"
+    if kind == "n" and is_number(value):
+        return f"><v>{value}</v>"
+    if kind == "b" and value in ("True", "False"):
+        return f' t="b"><v>{int(value == "True")}</v>'
+    text = re.sub(r"[\x00-\x08\x0b-\x1f]", lambda m: f"_x{ord(m[0]):04X}_", escape(value))
+    return f' t="inlineStr"><is><t xml:space="preserve">{text}</t></is>'
+
+
+def _sheet_part(parts: dict[str, bytes], name: str) -> str:
+    sheets = ElementTree.fromstring(parts[_BOOK]).iterfind(".//{*}sheet")
+    sheet = next(sheet for sheet in sheets if sheet.get("name") == name)
+    link = next(value for key, value in sheet.items() if key.endswith("}id"))
+    targets = {e.get("Id"): e.get("Target", "") for e in ElementTree.fromstring(parts[_LINKS])}
+    return posixpath.normpath(posixpath.join("xl", targets[link])).lstrip("/")
+
+
+def _without_formula_order(parts: dict[str, bytes]) -> dict[str, bytes]:
+    """Excel calls a file damaged if this list names a cell with no formula, and can remake it."""
+    for index in ("[Content_Types].xml", _LINKS):
+        parts[index] = re.sub(
+            rb"<(Override|Relationship)\b[^>]*calcChain[^>]*/>", b"", parts[index]
+        )
+    parts.pop("xl/calcChain.xml", None)
+    return parts
+
+
+def _letters(column: int) -> str:
+    """Name a column, counted from 0.
+
+    >>> _letters(0), _letters(26), _letters(702)
+    ('A', 'AA', 'AAA')
+    """
+    return (_letters(column // 26 - 1) if column >= 26 else "") + chr(ord("A") + column % 26)
+
+
+def _unzipped(content: bytes) -> dict[str, bytes]:
+    if not content.startswith(b"PK"):
+        return {}
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def _zipped(parts: dict[str, bytes]) -> bytes:
+    sink = io.BytesIO()
+    with zipfile.ZipFile(sink, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in parts.items():
+            archive.writestr(name, content)
+    return sink.getvalue()
+
+
+WORKBOOK = Format(("excel",), _read, _edit, magic=(b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))

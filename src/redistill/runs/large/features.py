@@ -28,7 +28,7 @@ def fit_on_sample(streamed: Streamed, options: FitOptions) -> Encoder:
     # A worker has another working folder, so a local model goes by its whole path.
     name = options.to_json()["encoder"]
     encoder, encoded = fit_encoder(inputs, kinds, name=name, device=options.device)
-    if any(block.kind == "ngrams" for block in encoder.blocks):
+    if any(block.encoder.name == "ngrams" for block in encoder.blocks):
         raise InputError(
             f"{streamed.draft.name}: its texts would be counted as n-grams, which cannot be "
             "streamed. Pass a pretrained model for their language as --encoder."
