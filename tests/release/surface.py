@@ -1,4 +1,4 @@
-"""List the public surface. After a deliberate addition, document it in docs/api.md and run
+"""List the public surface. After a deliberate addition, document it in the API reference and run
 
 python -m tests.release.surface > tests/release/surface.txt
 """

@@ -1,4 +1,4 @@
-"""What a release promises. surface.txt may grow, and only what docs/api.md frees may change."""
+"""What a release promises. surface.txt may grow, and only what the API reference frees may change."""
 
 import re
 from pathlib import Path
@@ -20,11 +20,11 @@ def test_the_public_surface_is_the_pinned_one():
 def test_the_reference_names_every_public_name():
     names = {name for module in surface.MODULES for name in module.__all__}
 
-    assert names - words_in(DOCS / "api.md") == set()
+    assert names - words_in(DOCS / "reference/api.md") == set()
 
 
 def test_the_manual_names_every_flag():
     """A method's flags are documented as its arguments."""
-    flags, words = re.findall(r" --([\w-]+)", "\n".join(PINNED)), words_in(*DOCS.glob("*.md"))
+    flags, words = re.findall(r" --([\w-]+)", "\n".join(PINNED)), words_in(*DOCS.rglob("*.md"))
 
     assert [flag for flag in flags if not {f"--{flag}", flag.replace("-", "_")} & words] == []
