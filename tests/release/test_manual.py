@@ -16,7 +16,7 @@ from redistill.inputs.ngrams import NgramEncoder
 
 MARKDOWN = MarkdownIt().enable("table")
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def tokens(page):
@@ -41,7 +41,9 @@ def anchors(page):
 
 
 def over(pages):
-    return pytest.mark.parametrize("page", pages, ids=[page.name for page in pages])
+    return pytest.mark.parametrize(
+        "page", pages, ids=[f"{p.parent.name}/{p.stem}" if p != PAGES[0] else p.stem for p in pages]
+    )
 
 
 @pytest.fixture
@@ -51,6 +53,9 @@ def readers_folder(tmp_path, monkeypatch):
     rows = [(f"{text} on day {day}", topic) for day in range(12) for topic, text in texts.items()]
     tickets = pd.DataFrame(rows, columns=["text", "topic"])
     tickets.to_csv(tmp_path / "tickets.csv", index=False)
+    labelled = tickets.rename(columns={"topic": "label"})
+    labelled[:30].to_csv(tmp_path / "train.csv", index=False)
+    labelled[30:].to_csv(tmp_path / "test.csv", index=False)
     tickets[["text"]].to_csv(tmp_path / "new.csv", index=False)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(TEXT, "fit_encoder", lambda columns, _: NgramEncoder.fit(columns))
@@ -86,3 +91,7 @@ def test_links_lead_to_a_file_and_a_heading(page):
 
     local = [link for link in map(urlsplit, links(page)) if not link.scheme]
     assert [link.geturl() for link in local if is_broken(link)] == []
+
+
+def test_the_readme_leads_to_every_page():
+    assert set(PAGES[1:]) - {ROOT / urlsplit(link).path for link in links(PAGES[0])} == set()
