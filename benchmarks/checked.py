@@ -16,13 +16,13 @@ from benchmarks.checked_peers import peer_curves
 from benchmarks.checked_results import draw_curves, table
 from benchmarks.measuring import kept
 from redistill.arrays import Bools, Floats
+from redistill.folds.problem import Problem
+from redistill.intervals import Estimate
 from redistill.noise.evidence import SingleLabels
 from redistill.progress import silent
-from redistill.search.classification import search
+from redistill.search.classes import search_classes
 from redistill.search.correction import Corrector
-from redistill.search.problem import Problem
 from redistill.search.questions import RANDOM, next_questions
-from redistill.search.summary import Estimate
 
 PLOTTED = ("trec_rules/rules", "agnews_crowd/crowd")
 BUDGETS = (100, 300)  # The model is refitted at each, as a reviewer might ask.
@@ -50,35 +50,37 @@ def our_curves(case: Case, strategy: str) -> dict[str, Any]:
     rng = np.random.default_rng(0)
     classes = int(max(case.given.max(), case.true.max())) + 1
     problem = Problem.of(case.x, SingleLabels(case.given, classes), rng)
-    found = search(problem, case.given, balanced=False, rng=rng, progress=silent)
-    corrector, wrong, curves = Corrector(problem, found), case.given != case.true, []
+    found = search_classes(
+        problem, case.given, balanced=False, checked=True, rng=rng, progress=silent
+    )
+    corrector, wrong, curves = Corrector(found), case.given != case.true, []
 
     def accuracy(result: Any) -> float:
-        return float(np.mean(result.predictor.logits(case.x_test).argmax(axis=0) == case.y_test))
+        return float(np.mean(result.model.logits(case.x_test).argmax(axis=0) == case.y_test))
 
     unchecked = accuracy(found)
     for seed in range(DRAWS):
         draw = np.random.default_rng(seed).random(len(wrong))
         asked, sampled = np.zeros((2, len(wrong)), bool)
-        judgement, curve = found.judgement, [unchecked]
+        audit, curve = found.audit, [unchecked]
         for budget in BUDGETS:
-            top = judgement.top_probabilities
-            ranks = {"random": -draw, "suspects": judgement.p_wrong, "most-doubtful": -top[:, 0]}
+            top = audit.top_probabilities
+            ranks = {"random": -draw, "suspects": audit.p_wrong, "most-doubtful": -top[:, 0]}
             if strategy in ranks:
                 ask_by_rank(ranks[strategy], draw, asked, budget)
             else:
                 ask(top, draw, asked, sampled, budget)
             trusted = np.where(asked, case.true, -1)
-            result = corrector.correct(trusted, balanced=False, progress=silent)
-            judgement = result.judgement
-            curve.append(unchecked if result.predictor is found.predictor else accuracy(result))
+            result = corrector.correct(trusted, silent)
+            audit = result.audit
+            curve.append(unchecked if result.model is found.model else accuracy(result))
         curves.append(curve)
 
     covered = 0
     for seed in range(COVERAGE_DRAWS):
         draw = np.random.default_rng(seed).random(len(wrong))
         asked, sampled = np.zeros((2, len(wrong)), bool)
-        ask(found.judgement.top_probabilities, draw, asked, sampled, BUDGETS[-1])
+        ask(found.audit.top_probabilities, draw, asked, sampled, BUDGETS[-1])
         rate = Estimate.of(wrong[sampled])
         covered += bool(rate.low <= wrong.mean() <= rate.high)
     return {"curves": curves, "coverage": covered / COVERAGE_DRAWS, "test_rows": len(case.y_test)}

@@ -7,6 +7,8 @@ import signal
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 import redistill
@@ -14,8 +16,8 @@ from redistill import Classifier, InputError, Regressor
 from redistill.estimators.budget import BudgetError, format_size, parse_size
 from redistill.linear import store
 from redistill.noise import flip_pairs
-from redistill.search import geometry
 from redistill.search.regression import fitting
+from redistill.teachers import geometry
 
 ROWS, CLASSES = 21_000, 4
 
@@ -194,11 +196,61 @@ def test_a_missing_value_is_named_by_its_row(data):
         tight(x, data[2]).fit(x, data[2])
 
 
-def test_votes_that_do_not_fit_are_refused(data):
+def test_your_own_estimator_is_refused_rows_that_do_not_fit(data):
     x, _, given, _ = data
 
     with pytest.raises(BudgetError, match="fitted in memory"):
-        tight(x, given, annotators=True).fit(x, np.column_stack([given, given]))
+        tight(x, given, estimator=LogisticRegression()).fit(x, given)
+
+
+def at_its_least(model, x, y):
+    with pytest.raises(BudgetError) as refusal:
+        model.set_params(memory="1MB", random_state=0).fit(x, y)
+    return model.set_params(memory=refusal.value.needed).fit(x, y)
+
+
+def test_sparse_rows_are_all_fitted(data, in_memory):
+    x, true, given, _ = data
+
+    model = at_its_least(Classifier(), sparse.csr_array(x), given)
+
+    assert model.search_.settings["searched_rows"] == 3000
+    assert model.score(sparse.csr_array(x), true) > in_memory.score(x, true) - 0.005
+    assert roc_auc_score(given != true, model.audit_.p_wrong) > 0.97
+
+
+def test_sparse_targets_are_all_judged(data):
+    x, y = data[0], data[0] @ np.arange(8.0) + np.random.default_rng(0).normal(size=ROWS)
+    y[::100] += 100
+
+    model = at_its_least(Regressor(), sparse.csr_array(x), y)
+
+    assert model.audit_.flagged[::100].all()
+    assert model.audit_.flagged.mean() < 0.012
+
+
+def test_votes_outside_the_sample_are_weighed(data):
+    x, true, _, _ = data
+    votes = np.column_stack(
+        [flip_pairs(true, r, random_state=i) for i, r in enumerate((0.1, 0.4, 0.4))]
+    )
+
+    model = at_its_least(Classifier(annotators=True), x, votes)
+
+    assert np.mean(model.audit_.suggested == true) > np.mean(model.audit_.given == true) + 0.05
+    assert_allclose(model.annotators_.accuracy, (votes == true[:, None]).mean(axis=0), atol=0.02)
+
+
+def test_label_sets_outside_the_sample_are_judged(data):
+    x = data[0]
+    true = x[:, :3] > np.median(x[:, :3], axis=0)
+    given = true & (np.random.default_rng(0).random(true.shape) > 0.2)
+
+    model = at_its_least(Classifier(), x, given.astype(int))
+
+    assert set(model.audit_.status) == {"ok", "suspect"}
+    assert roc_auc_score((given != true).any(axis=1), model.audit_.p_wrong) > 0.97
+    assert np.mean(model.predict(x) == true) > 0.96
 
 
 def test_sizes():

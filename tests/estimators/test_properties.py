@@ -84,7 +84,7 @@ def saved(tmp_path_factory):
 
 @given(which=st.integers(0, 1), place=st.floats(0, 1, exclude_max=True), bit=st.integers(0, 7))
 def test_a_flipped_bit_is_refused_or_harmless(tmp_path, saved, which, place, bit):
-    files, x, chances = saved
+    files, x, proba = saved
     for number, name in enumerate(sorted(files)):
         content = bytearray(files[name])
         content[int(place * len(content))] ^= (number == which) << bit
@@ -94,7 +94,7 @@ def test_a_flipped_bit_is_refused_or_harmless(tmp_path, saved, which, place, bit
         loaded = load(tmp_path)
     except InputError:
         return
-    assert_array_equal(loaded.predict_proba(x), chances)
+    assert_array_equal(loaded.predict_proba(x), proba)
 
 
 @pytest.mark.parametrize("form", ["blanks", "checked", "votes"])

@@ -32,7 +32,7 @@ def swapped():
 @parametrize_with_checks([Regressor()])
 def test_scikit_learn_checks(estimator, check, monkeypatch):
     # One fold and one lift take the same paths as several, in a fifth of the time.
-    monkeypatch.setattr(search, "_folds_needed", lambda folds, units: 1)
+    monkeypatch.setattr(search, "_folds_needed", lambda folds, cv_groups: 1)
     monkeypatch.setattr(fitting, "LANDMARKS", fitting.LANDMARKS[:1])
     check(estimator)
 

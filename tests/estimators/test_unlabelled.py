@@ -6,12 +6,12 @@ from sklearn.datasets import make_moons
 
 import redistill
 from redistill import Classifier, InputError
+from redistill.folds.problem import Problem
 from redistill.linear.model import LinearModel
 from redistill.linear.rows import Rows
 from redistill.noise.evidence import BLANK, SingleLabels
-from redistill.search.geometry import Geometry, scalings_of
-from redistill.search.problem import Problem
-from redistill.search.unlabelled import Neighbourhood
+from redistill.teachers.geometry import Geometry, scalings_of
+from redistill.teachers.neighbours import Neighbourhood
 
 
 @pytest.fixture(scope="module")

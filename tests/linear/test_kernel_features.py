@@ -6,18 +6,18 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics.pairwise import rbf_kernel
 
 from redistill.linear.crossfit import FoldRidge
-from redistill.linear.features import Kernel, Lifted, Scaling
-from redistill.linear.lift import Lift
+from redistill.linear.features import Kernel, NystroemFeatures, Scaling
 from redistill.linear.model import LinearModel
+from redistill.linear.nystroem import Nystroem
 from redistill.linear.rows import Rows
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array], ids=["dense", "sparse"])
 def test_lifted_landmarks_have_the_kernels_inner_products(form):
     x = np.random.default_rng(0).normal(size=(40, 6)).astype(np.float32)
-    kernel = Kernel(None, Lift(form(x), 0.2))
+    kernel = Kernel(None, Nystroem(form(x), 0.2))
     scaling = Scaling(np.zeros(6) if form is np.asarray else None, np.ones(6))
-    lifted = Lifted(kernel, scaling, form(x), np.arange(40))
+    lifted = NystroemFeatures(kernel, scaling, form(x), np.arange(40))
 
     assert_allclose(lifted[:] @ lifted[:].T, rbf_kernel(x, gamma=0.2), atol=5e-4)
     model = LinearModel(np.ones((2, 40), np.float32), np.ones(2, np.float32))

@@ -3,16 +3,16 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import optimize, special
 
-from redistill.noise.blend import fit_blend
-from redistill.noise.flips import estimate_flips, shrunk_flips
-from redistill.noise.judge import judge
+from redistill.noise.audit import audit_rows
 from redistill.noise.posterior import posterior
+from redistill.noise.stacking import fit_stack
+from redistill.noise.transition import estimate_transition, shrunk_transition
 
 FLIPS = np.array([[0.9, 0.1, 0.0], [0.0, 0.6, 0.4], [0.1, 0.1, 0.8]]) * 0.997 + 0.001
 
 
-def draw(chances, rng):
-    return (rng.random(chances.shape[1]) > chances.cumsum(axis=0)[:-1]).sum(axis=0)
+def draw(proba, rng):
+    return (rng.random(proba.shape[1]) > proba.cumsum(axis=0)[:-1]).sum(axis=0)
 
 
 def world(scale, rows=20_000):
@@ -32,7 +32,7 @@ def test_under_uniform_flips_the_posterior_is_the_papers_target():
 
 def test_p_wrong_is_calibrated_when_the_model_is_right():
     logits, true, given, _ = world(2)
-    found = judge(posterior(logits, FLIPS[:, given]), given, np.ones(len(given), bool))
+    found = audit_rows(posterior(logits, FLIPS[:, given]), given, np.ones(len(given), bool))
 
     bins = np.minimum((5 * found.p_wrong).astype(int), 4)
     assert_allclose(
@@ -44,14 +44,16 @@ def test_p_wrong_is_calibrated_when_the_model_is_right():
 def test_a_sure_model_recovers_the_flips():
     logits, _, given, _ = world(12)
 
-    assert_allclose(estimate_flips(logits, given), FLIPS, atol=0.02)
+    assert_allclose(estimate_transition(logits, given), FLIPS, atol=0.02)
 
 
 def test_thin_counts_of_uniform_flips_are_smoothed_out():
     uniform = 0.7 * np.eye(30) + 0.01
     counts = np.random.default_rng(0).multinomial(40, uniform)
 
-    assert np.abs(shrunk_flips(counts) - uniform).max() < np.abs(counts / 40 - uniform).max() / 3
+    assert (
+        np.abs(shrunk_transition(counts) - uniform).max() < np.abs(counts / 40 - uniform).max() / 3
+    )
 
 
 def test_the_blend_reaches_scipys_optimum_and_ignores_a_useless_member():
@@ -59,10 +61,10 @@ def test_the_blend_reaches_scipys_optimum_and_ignores_a_useless_member():
     members = np.stack([logits / 3, rng.normal(size=logits.shape).astype(np.float32)])
 
     def loss(shares):
-        chances = special.softmax(np.tensordot(shares, members, 1), axis=0)
-        return -np.log((chances * FLIPS[:, given]).sum(axis=0)).mean()
+        proba = special.softmax(np.tensordot(shares, members, 1), axis=0)
+        return -np.log((proba * FLIPS[:, given]).sum(axis=0)).mean()
 
-    blend = fit_blend(
+    blend = fit_stack(
         members, FLIPS[:, given].astype(np.float32), np.ones(len(given)), offsets=False
     )
 

@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+from redistill.folds.assignment import assign_folds, cv_groups_of
+from redistill.folds.duplicates import fingerprints, identical_rows
+from redistill.folds.problem import Problem
 from redistill.noise.evidence import SingleLabels
-from redistill.search.duplicates import fingerprints, identical_rows
-from redistill.search.folds import assign_folds, units_of
-from redistill.search.problem import Problem
 
 
-def units(x, **options):
-    return units_of(x, identical_rows(x), np.random.default_rng(0), **options)
+def cv_groups(x, **options):
+    return cv_groups_of(x, identical_rows(x), np.random.default_rng(0), **options)
 
 
 def test_identical_rows_are_those_that_numpy_finds():
@@ -26,7 +26,7 @@ def test_near_copies_share_a_unit_and_other_rows_do_not(width):
     rng = np.random.default_rng(0)
     x = np.repeat(rng.normal(size=(400, width)), 3, axis=0) + 0.03 * rng.normal(size=(1200, width))
 
-    found = units(x).reshape(400, 3)
+    found = cv_groups(x).reshape(400, 3)
 
     assert (found == found[:, :1]).all(axis=1).mean() > 0.97
     assert len(np.unique(found[:, 0])) > 395
@@ -37,7 +37,7 @@ def test_a_small_tight_class_is_not_taken_for_copies():
     labels = np.repeat(range(20), 5)
     x = 30 * rng.normal(size=(20, 8))[labels] + rng.normal(size=(100, 8))
 
-    assert len(np.unique(units(x, labels=labels))) > 90
+    assert len(np.unique(cv_groups(x, labels=labels))) > 90
 
 
 def test_groups_that_share_a_copy_stay_together():
@@ -45,7 +45,7 @@ def test_groups_that_share_a_copy_stay_together():
     x[199] = x[0]
     groups = np.arange(200) // 10
 
-    folds = assign_folds(units(x, groups=groups), 5, np.random.default_rng(0)).reshape(20, 10)
+    folds = assign_folds(cv_groups(x, groups=groups), 5, np.random.default_rng(0)).reshape(20, 10)
 
     assert (folds == folds[:, :1]).all()
     assert folds[0, 0] == folds[19, 0]

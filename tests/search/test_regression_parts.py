@@ -9,7 +9,7 @@ from redistill import noise
 from redistill.search.regression import compare_errors, tuning
 from redistill.search.regression.cells import Cells
 from redistill.search.regression.gross_errors import find_gross_errors
-from redistill.search.regression.kernel import BlendedLift, Evidence, Kernel
+from redistill.search.regression.kernel import BlendedNystroem, Evidence, Kernel
 
 
 def doubts(targets, predicted):
@@ -37,19 +37,19 @@ def test_the_kernel_learns_to_ignore_a_useless_column():
 
 def test_the_lifted_features_have_the_blended_kernel_as_their_inner_products():
     landmarks, others = np.random.default_rng(0).normal(size=(2, 30, 3))
-    lift = BlendedLift(landmarks, 1.0, np.array([0.2, 0.3, 0.5]))
+    nystroem = BlendedNystroem(landmarks, 1.0, np.array([0.2, 0.3, 0.5]))
     kernel = 0.2 * Matern(1, nu=0.5) + 0.3 * Matern(3**0.5, nu=1.5) + 0.5 * RBF(2)
-    left, right = (lift(points) @ lift.whitening() for points in (others, landmarks))
+    left, right = (nystroem(points) @ nystroem.whitening() for points in (others, landmarks))
     assert_allclose(left @ right.T, kernel(others, landmarks), atol=1e-3)
 
 
 def test_folds_and_exact_leaving_out_agree_on_five_units(monkeypatch):
     rng = np.random.default_rng(0)
-    X, weights, units = rng.normal(size=(40, 6)), rng.uniform(0.5, 2, 40), np.arange(40) % 5
+    X, weights, cv_groups = rng.normal(size=(40, 6)), rng.uniform(0.5, 2, 40), np.arange(40) % 5
     y = X[:, 0] + rng.normal(size=40)
-    exact = tuning.RidgePath(X, y, weights, units)
+    exact = tuning.RidgePath(X, y, weights, cv_groups)
     monkeypatch.setattr(tuning, "LARGEST_UNIT", 1)
-    assert_allclose(tuning.RidgePath(X, y, weights, units).terms, exact.terms, atol=1e-9)
+    assert_allclose(tuning.RidgePath(X, y, weights, cv_groups).terms, exact.terms, atol=1e-9)
     best = exact.best(distilled=True)
     error = root_mean_squared_error(y, best.predicted, sample_weight=weights)
     assert best.xi_errors[best.xi == tuning.XI_GRID] == pytest.approx(error)

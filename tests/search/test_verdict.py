@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from redistill.intervals import Estimate, mean_and_error
 from redistill.search.gain import compare_under_flips
-from redistill.search.summary import Estimate
-from redistill.search.verdict import compare_hits, mean_and_error
+from redistill.search.verdict import compare_hits
 
 
 def hits(wins, losses, ties):
@@ -72,7 +72,7 @@ def test_the_gain_under_pair_flips_is_the_true_one(fixed):
         flips[:, given],
         np.linalg.inv(flips.T)[:, given],
         weights=np.ones(rows),
-        units=np.arange(rows),
+        cv_groups=np.arange(rows),
         rng=rng,
     )
 

@@ -7,6 +7,7 @@ from redistill.search.result import FitResult
 
 def result_of(estimator: Any) -> FitResult:
     """Return what a fitted `Classifier` or `Regressor` found."""
-    model = estimator._model() if hasattr(estimator, "classes_") else estimator._model
     found = estimator.audit_, estimator.verdict_, estimator.search_
-    return FitResult(model, estimator.plain_, *found, getattr(estimator, "annotators_", None))
+    return FitResult(
+        estimator._model, estimator.plain_, *found, getattr(estimator, "annotators_", None)
+    )

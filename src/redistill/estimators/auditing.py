@@ -12,12 +12,11 @@ from redistill.arrays import Floats, Ints, Labels
 from redistill.errors import InputError
 from redistill.estimators.labels import is_blank
 from redistill.estimators.validation import classes_of, index_of, label_column
-from redistill.noise.audit import Audit
+from redistill.folds.problem import FEWEST_FOLDS, FEWEST_ROWS_OF_CLASS
+from redistill.noise.audit import Audit, audit_rows, withheld
 from redistill.noise.evidence import BLANK, SingleLabels
-from redistill.noise.judge import judge, withheld
 from redistill.noise.posterior import probabilities as softmax
-from redistill.search.probabilities import looks_fitted, reader_of, with_logs
-from redistill.search.problem import FEWEST_FOLDS, FEWEST_ROWS_OF_CLASS
+from redistill.teachers.probabilities import calibrator_of, looks_fitted, with_logs
 
 SUM_TOLERANCE = 0.02  # Probabilities are often saved to two or three places.
 
@@ -56,14 +55,14 @@ def audit(
         >>> int(audit(y, held_out).to_frame().index[0])
         0
     """
-    chances = _checked_probabilities(probabilities)
-    names, given = _numbered(labels, probabilities, classes, chances.shape)
+    proba = _checked_probabilities(probabilities)
+    names, given = _numbered(labels, probabilities, classes, proba.shape)
     # Folds serve only to keep a row out of its own class's mean, so any fixed order will do.
-    places = np.random.default_rng(0).permutation(np.flatnonzero(given != BLANK))
-    bounds = np.unique(np.linspace(0, len(places), 2 * FEWEST_FOLDS + 1).astype(int)).tolist()
-    evidence, weights = SingleLabels(given, len(names)), np.ones(len(places), np.float32)
-    reader = reader_of(chances[:, places], evidence, places, weights, bounds)
-    if looks_fitted(chances[:, places], given[places]):
+    indices = np.random.default_rng(0).permutation(np.flatnonzero(given != BLANK))
+    bounds = np.unique(np.linspace(0, len(indices), 2 * FEWEST_FOLDS + 1).astype(int)).tolist()
+    evidence, weights = SingleLabels(given, len(names)), np.ones(len(indices), np.float32)
+    calibrator = calibrator_of(proba[:, indices], evidence, indices, weights, bounds)
+    if looks_fitted(proba[:, indices], given[indices]):
         warnings.warn(
             "The probabilities agree with the labels even in their closest calls, as if the model "
             "had seen these rows, which hides wrong labels. Unless the labels are all but "
@@ -71,14 +70,14 @@ def audit(
             stacklevel=2,
         )
     targets, blank = evidence.shares(slice(None)), np.flatnonzero(given == BLANK)
-    if reader.has_signal():
-        reading = reader.read()
-        judged = np.bincount(given[places])[given[places]] > FEWEST_ROWS_OF_CLASS
-        targets[:, places[judged]] = reading.posterior()[:, judged]
-        targets[:, blank] = softmax(reading.model.logits(with_logs(chances[:, blank]).T))
+    if calibrator.has_signal():
+        calibration = calibrator.calibrate()
+        judged = np.bincount(given[indices])[given[indices]] > FEWEST_ROWS_OF_CLASS
+        targets[:, indices[judged]] = calibration.posterior()[:, judged]
+        targets[:, blank] = softmax(calibration.model.logits(with_logs(proba[:, blank]).T))
         origin = np.full(len(given), -1)
-        origin[places] = np.arange(len(places))
-        judgement = judge(targets[:, places], given[places], judged).spread(origin, given)
+        origin[indices] = np.arange(len(indices))
+        audit = audit_rows(targets[:, indices], given[indices], judged).spread(origin, given)
     else:
         warnings.warn(
             "The probabilities predict the labels no better than chance, so no row is judged. "
@@ -86,8 +85,8 @@ def audit(
             "the labels and classes.",
             stacklevel=2,
         )
-        targets[:, blank], judgement = chances[:, blank], withheld(given, len(names))
-    found = judgement.suggesting(blank, targets[:, blank]).audit(names, np.zeros(len(given), bool))
+        targets[:, blank], audit = proba[:, blank], withheld(given, len(names))
+    found = audit.suggesting(blank, targets[:, blank]).named(names, np.zeros(len(given), bool))
     fields: dict[str, Any] = vars(found) | {"index": index_of(labels, probabilities)}
     return PosteriorAudit(**fields, soft_targets=targets.T.astype(float), classes=names)
 
@@ -95,16 +94,16 @@ def audit(
 def _checked_probabilities(probabilities: ArrayLike) -> Floats:
     """Return them class-major."""
     try:
-        chances = np.asarray(probabilities, dtype=float)
+        proba = np.asarray(probabilities, dtype=float)
     except (ValueError, TypeError) as error:
         raise InputError(f"probabilities must be a table of numbers ({error}).") from error
-    if chances.ndim != 2 or chances.shape[1] < 2:
+    if proba.ndim != 2 or proba.shape[1] < 2:
         raise InputError(
-            f"probabilities has shape {chances.shape}. Pass (rows, classes), with a column for "
+            f"probabilities has shape {proba.shape}. Pass (rows, classes), with a column for "
             "each class even if there are only two."
         )
-    sums = chances.sum(axis=1)
-    if (bad := np.flatnonzero(~(chances >= 0).all(axis=1))).size:
+    sums = proba.sum(axis=1)
+    if (bad := np.flatnonzero(~(proba >= 0).all(axis=1))).size:
         raise InputError(
             f"Row {bad[0]} of probabilities (counting from 0) has a negative or missing value. "
             "Pass probabilities, not logits or scores."
@@ -114,7 +113,7 @@ def _checked_probabilities(probabilities: ArrayLike) -> Floats:
             f"Row {bad[0]} of probabilities (counting from 0) sums to {sums[bad[0]]:.3g}, not 1. "
             "Pass a column for every class, and apply a softmax to logits."
         )
-    return (chances.T / sums).astype(np.float32)
+    return (proba.T / sums).astype(np.float32)
 
 
 def _numbered(
@@ -136,12 +135,12 @@ def _numbered(
             f"probabilities has {columns} columns, but there are {len(set(names.ravel()))} "
             "classes. Pass classes= with the class of each column, in order."
         )
-    places = pd.Index(names).get_indexer(pd.Index(found))
-    if (places < 0).any():
+    indices = pd.Index(names).get_indexer(pd.Index(found))
+    if (indices < 0).any():
         raise InputError(
-            f"The label {found[places < 0].tolist()[0]!r} is not among classes. "
+            f"The label {found[indices < 0].tolist()[0]!r} is not among classes. "
             "Give it a column of probabilities."
         )
     given = np.full(rows, BLANK)
-    given[present] = places[codes]
+    given[present] = indices[codes]
     return names, given

@@ -1,4 +1,4 @@
-"""How many rows a search can hold within a memory budget. docs/scale.md checks the figures."""
+"""How many rows a search can hold within a memory budget."""
 
 import re
 from dataclasses import dataclass
@@ -48,12 +48,20 @@ class Costs:
     large_search: int = ROWS_OF_LARGE_SEARCH
 
     @classmethod
-    def of_classes(cls, rows: int, width: int, classes: int) -> "Costs":
-        lift = min(rows, 1536)
-        fixed = 50_000_000 + 80 * lift**2 + 160 * classes * max(lift, width)
+    def of_classes(
+        cls, rows: int, width: int, classes: int, *, every_class: bool = False
+    ) -> "Costs":
+        """With `every_class`, as for votes or several labels, each row holds a number for each."""
+        landmarks = min(rows, 1536)
+        fixed = 50_000_000 + 80 * landmarks**2 + 160 * classes * max(landmarks, width)
         fixed += 24 * min(width, 2048) * width
-        searched = 12 * width + 2 * lift + 48 * classes + 500
-        return cls(fixed, 150, searched, max(FEWEST_ROWS, FEWEST_ROWS_PER_CLASS * classes))
+        searched = 12 * width + 2 * landmarks + 48 * classes + 500
+        return cls(
+            fixed,
+            150 + 48 * classes * every_class,
+            searched,
+            max(FEWEST_ROWS, FEWEST_ROWS_PER_CLASS * classes),
+        )
 
     @classmethod
     def of_targets(cls, rows: int, width: int) -> "Costs":
@@ -71,8 +79,8 @@ class Costs:
         needed = self.fixed + (self.of_row + self.of_searched_row) * rows
         if memory is not None and parse_size(memory) < needed:
             raise BudgetError(
-                "Sparse rows, votes, several labels a row and your own estimator are fitted in "
-                f"memory, and {rows:,} rows need {format_size(needed)}. Allow that, or use fewer.",
+                f"Your own estimator is fitted in memory, and {rows:,} rows need "
+                f"{format_size(needed)}. Allow that, or use fewer.",
                 needed,
             )
 

@@ -1,10 +1,11 @@
 """The classifier that tunes itself on noisy labels."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -14,13 +15,15 @@ from redistill.errors import InputError
 from redistill.estimators import stored_rows, validation
 from redistill.estimators.agreement import agreement
 from redistill.estimators.budget import Costs
-from redistill.estimators.class_fitting import Fitted, Fitting
 from redistill.estimators.class_model import ClassModel
 from redistill.estimators.label_matrix import is_label_matrix, label_sets
 from redistill.estimators.labels import single_labels, voted_labels
-from redistill.estimators.own_estimator import indexable, stand_in
+from redistill.estimators.own_estimator import EstimatorLearner, indexable, stand_in
 from redistill.linear.devices import checked_device
+from redistill.noise.evidence import BLANK
 from redistill.progress import Progress, silent
+from redistill.search.fitting import Fitting
+from redistill.search.result import FitResult
 
 SCORINGS = ("accuracy", "balanced_accuracy")
 
@@ -98,7 +101,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         """
         if self.scoring not in SCORINGS:
             raise InputError(f"scoring is {self.scoring!r}. Use one of {', '.join(SCORINGS)}.")
-        device = checked_device(self.device)
+        checked_device(self.device)
         if self.estimator is None:
             rows, inputs = stored_rows.TrainingRows.of(self, X), None
         else:
@@ -107,35 +110,25 @@ class Classifier(ClassifierMixin, BaseEstimator):
         y, sample_weight, groups, checked, sampled = map(
             stored_rows.in_memory, (y, sample_weight, groups, checked, sampled)
         )
-        fitting = Fitting(
-            validation.checked_weights(sample_weight, len(rows)),
-            validation.checked_groups(groups, len(rows)),
-            sampled,
-            self.scoring == "balanced_accuracy",
-            device,
-            validation.generator(self.random_state),
-            progress or silent,
-        )
-        fitted = self._route(fitting, rows, inputs, y, checked)
-        self.classes_, self.plain_ = fitted.ours.classes, fitted.plain
-        self._predictor = fitted.ours.predictor
-        self.audit_ = replace(fitted.audit, index=validation.index_of(X, y))
-        self.verdict_, self.search_ = fitted.verdict, fitted.search
+        result = self._fit(rows, inputs, y, checked, sampled, sample_weight, groups, progress)
+        self._model, self.plain_, self.classes_ = result.model, result.plain, result.model.classes
+        self.audit_ = replace(result.audit, index=validation.index_of(X, y))
+        self.verdict_, self.search_ = result.verdict, result.details
         self.__dict__.pop("annotators_", None)
-        if fitted.annotators is not None:
-            self.annotators_ = fitted.annotators
+        if result.annotators is not None:
+            self.annotators_ = result.annotators
         return self
 
     def predict_proba(self, X: Any) -> Floats:
         """Return the chance of each true class or label, in the order of `classes_`."""
-        model = self._model()
-        return (
-            model.predict_proba(X) if stored_rows.is_stored(X) else model.chances(self._checked(X))
-        )
+        check_is_fitted(self)
+        model = self._model
+        return model.predict_proba(X) if stored_rows.is_stored(X) else model.proba(self._checked(X))
 
     def predict(self, X: Any) -> Labels:
         """Return the likeliest true class or, if `y` was a matrix of labels, such a matrix."""
-        model = self._model()
+        check_is_fitted(self)
+        model = self._model
         return model.predict(X) if stored_rows.is_stored(X) else model.likeliest(self._checked(X))
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
@@ -143,30 +136,59 @@ class Classifier(ClassifierMixin, BaseEstimator):
         y = stored_rows.in_memory(y)
         return agreement(self.predict(X), y, sample_weight, votes=self.annotators)
 
-    def _route(
-        self, fitting: Fitting, rows: stored_rows.TrainingRows, inputs: Any, y: Any, checked: Any
-    ) -> Fitted:
-        if not self.annotators and is_label_matrix(y):
-            if self.estimator is not None or fitting.balanced:
-                raise InputError(
-                    "y is a matrix of labels, but estimator and scoring are for one class a row. "
-                    "Leave them out, or fit one Classifier for each column."
-                )
+    def _fit(
+        self,
+        rows: stored_rows.TrainingRows,
+        inputs: Any,
+        y: Any,
+        checked: Any,
+        sampled: Any,
+        sample_weight: Any,
+        groups: Any,
+        progress: Progress | None,
+    ) -> FitResult:
+        weights = validation.checked_weights(sample_weight, len(rows))
+        groups = validation.checked_groups(groups, len(rows))
+        rng, balanced = validation.generator(self.random_state), self.scoring == "balanced_accuracy"
+        multi_label = not self.annotators and is_label_matrix(y)
+        if multi_label and (self.estimator is not None or balanced):
+            raise InputError(
+                "y is a matrix of labels, but estimator and scoring are for one class a row. "
+                "Leave them out, or fit one Classifier for each column."
+            )
+        if multi_label:
             classes, sets = label_sets(y, checked, len(rows))
-            costs = Costs.of_classes(len(rows), rows.width, len(classes))
+            is_checked = sets.is_checked
+        else:
+            labels = (voted_labels if self.annotators else single_labels)(y, checked, len(rows))
+            classes, is_checked = labels.classes, labels.trusted != BLANK
+        every_class = multi_label or self.annotators
+        costs = Costs.of_classes(len(rows), rows.width, len(classes), every_class=every_class)
+        size = len(rows)
+        if self.estimator is None:
+            size = costs.searched_rows(len(rows), self.memory)
+        else:
             costs.require_whole(len(rows), self.memory)
-            return fitting.label_sets(rows.whole(), classes, sets)
-        labelling = (voted_labels if self.annotators else single_labels)(y, checked, len(rows))
-        costs = Costs.of_classes(len(rows), rows.width, len(labelling.classes))
-        if self.annotators or self.estimator is not None or sparse.issparse(rows.matrix):
-            costs.require_whole(len(rows), self.memory)
-        elif (size := costs.searched_rows(len(rows), self.memory)) < len(rows):
-            return fitting.every_row(rows.store(), labelling, size)
-        return fitting.one_class(rows.whole(), labelling, self.estimator, inputs)
-
-    def _model(self) -> ClassModel:
-        check_is_fitted(self)
-        return replace(self.plain_, predictor=self._predictor)
+        fitting = Fitting(
+            rows.store() if size < len(rows) else rows.whole(),
+            size if size < len(rows) else None,
+            np.ones(len(rows)) if weights is None else weights,
+            groups,
+            validation.checked_sample(sampled, is_checked),
+            checked_device(self.device),
+            rng,
+            progress or silent,
+        )
+        if multi_label:
+            result = fitting.label_sets(classes, sets)
+        else:
+            learner = None if inputs is None else partial(EstimatorLearner, self.estimator, inputs)
+            result = fitting.one_class(labels, learner, balanced=balanced)
+        width = self.n_features_in_ if inputs is None else None
+        model, plain = (
+            ClassModel(one, classes, multi_label, width) for one in (result.model, result.plain)
+        )
+        return replace(result, model=model, plain=plain)
 
     def _checked(self, X: Any, *, fitting: bool = False) -> Matrix:
         if self.estimator is None:

@@ -1,6 +1,5 @@
 """From a caller's `y` and `checked` to class numbers, for rows that have one class each."""
 
-from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,26 +11,8 @@ from redistill.errors import InputError
 from redistill.estimators.validation import classes_of, label_column, require_length
 from redistill.noise.ballots import Ballots
 from redistill.noise.evidence import BLANK, SingleLabels
+from redistill.search.labels import EncodedLabels
 from redistill.search.votes import Votes
-
-
-@dataclass(frozen=True, eq=False)
-class Labelling:
-    classes: Labels
-    observed: SingleLabels | Ballots
-    trusted: Ints  # Each row's checked class, or `BLANK`.
-    annotators: pd.Index | None = None
-
-    def to_fit(self) -> SingleLabels | Ballots:
-        """Return what was observed, where a checked label stands in for a blank."""
-        rows = np.flatnonzero((self.observed.given == BLANK) & (self.trusted != BLANK))
-        if not len(rows):
-            return self.observed
-        if isinstance(self.observed, Ballots):
-            return self.observed.filled(rows, self.trusted[rows])
-        given = self.observed.given.copy()
-        given[rows] = self.trusted[rows]
-        return replace(self.observed, given=given)
 
 
 def is_blank(labels: Labels) -> Bools:
@@ -42,16 +23,16 @@ def is_blank(labels: Labels) -> Bools:
     return blank
 
 
-def single_labels(y: Any, checked: ArrayLike | None, rows: int) -> Labelling:
+def single_labels(y: Any, checked: ArrayLike | None, rows: int) -> EncodedLabels:
     labels = label_column(y, rows)
     present = ~is_blank(labels)
     classes, codes, trusted = _numbered(labels[present], checked, rows)
     given = np.full(rows, BLANK)
     given[present] = codes
-    return Labelling(classes, SingleLabels(given, len(classes)), trusted)
+    return EncodedLabels(classes, SingleLabels(given, len(classes)), trusted)
 
 
-def voted_labels(y: Any, checked: ArrayLike | None, rows: int) -> Labelling:
+def voted_labels(y: Any, checked: ArrayLike | None, rows: int) -> EncodedLabels:
     votes = votes_in(y, rows)
     classes, codes, trusted = _numbered(np.asarray(votes.labels), checked, rows)
     ballots = Ballots.of(
@@ -61,7 +42,7 @@ def voted_labels(y: Any, checked: ArrayLike | None, rows: int) -> Labelling:
         shape=(rows, len(votes.names)),
         classes=len(classes),
     )
-    return Labelling(classes, ballots, trusted, pd.Index(votes.names, name="annotator"))
+    return EncodedLabels(classes, ballots, trusted, pd.Index(votes.names, name="annotator"))
 
 
 def votes_in(y: Any, rows: int) -> Votes:

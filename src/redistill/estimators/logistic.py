@@ -19,12 +19,12 @@ from redistill.estimators.paper_checks import (
     share_input_description,
 )
 from redistill.estimators.validation import checked_features, checked_labels, checked_weights
+from redistill.folds.duplicates import distinct_rows
 from redistill.linear.curvature import Spectrum
 from redistill.linear.losses import HardLabels, Loss, SoftTargets
 from redistill.linear.model import LinearModel
 from redistill.linear.rows import Rows
 from redistill.linear.softmax import fit_softmax
-from redistill.search.repeats import distinct_rows
 
 # In single precision the solver stops sooner, at its own rounding error.
 TOLERANCE = 1e-13

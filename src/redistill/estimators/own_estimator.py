@@ -35,9 +35,9 @@ class FittedEstimator:
             found = probabilities(np.stack([-margins, margins]) if margins.ndim == 1 else margins)
         else:
             found = self.estimator.predict(inputs) == np.arange(len(self.seen))[:, None]
-        chances = np.zeros((self.classes, found.shape[1]), np.float32)
-        chances[self.seen] = found
-        return chances
+        proba = np.zeros((self.classes, found.shape[1]), np.float32)
+        proba[self.seen] = found
+        return proba
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,11 +1,10 @@
 """The front door for numeric targets that are partly wrong."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils import Tags
@@ -26,6 +25,18 @@ from redistill.linear.devices import checked_device
 from redistill.progress import Progress, silent
 from redistill.search.large.targets import regress_every_row
 from redistill.search.regression import search_regression
+from redistill.search.regression.features import RidgeModel
+
+
+@dataclass(frozen=True, eq=False)
+class TargetModel:
+    """A fitted model that answers for rows wherever they are."""
+
+    model: RidgeModel
+    n_features: int
+
+    def predict(self, X: Any) -> Floats:
+        return answers(X, self.n_features, self.model.predict)
 
 
 class Regressor(RegressorMixin, BaseEstimator):
@@ -78,11 +89,7 @@ class Regressor(RegressorMixin, BaseEstimator):
         weights = checked_weights(in_memory(sample_weight), len(rows))
         apart = checked_groups(in_memory(groups), len(rows))
         rng, progress = generator(self.random_state), progress or silent
-        costs, size = Costs.of_targets(len(rows), rows.width), len(rows)
-        if sparse.issparse(rows.matrix):
-            costs.require_whole(len(rows), self.memory)
-        else:
-            size = costs.searched_rows(len(rows), self.memory)
+        size = Costs.of_targets(len(rows), rows.width).searched_rows(len(rows), self.memory)
         if size < len(rows):
             result = regress_every_row(
                 rows.store(),
@@ -98,18 +105,17 @@ class Regressor(RegressorMixin, BaseEstimator):
             result = search_regression(
                 rows.whole(), targets, weights=weights, groups=apart, rng=rng, progress=progress
             )
-        self._model, self.plain_ = result.ours, result.plain
+        self._model, self.plain_ = (
+            TargetModel(one, self.n_features_in_) for one in (result.model, result.plain)
+        )
         self.audit_ = replace(result.audit, index=index_of(X, y))
-        self.verdict_, self.search_ = result.verdict, result.search
+        self.verdict_, self.search_ = result.verdict, result.details
         return self
 
     def predict(self, X: Any) -> Floats:
         """Return the expected true target of each row."""
-        if is_stored(X):
-            check_is_fitted(self)
-            return answers(X, self.n_features_in_, self._model.predict)
-        rows = checked_features(self, X, fitting=False)
-        return self._model.predict(rows)
+        check_is_fitted(self)
+        return self._model.predict(X if is_stored(X) else checked_features(self, X, fitting=False))
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return R² over the rows that have a target."""

@@ -19,9 +19,9 @@ from redistill.estimators.paper_checks import (
     share_input_description,
 )
 from redistill.estimators.validation import checked_features, checked_weights
+from redistill.folds.duplicates import distinct_rows
 from redistill.linear.ridge import RidgeSpectrum
 from redistill.linear.ridge_loo import best_xis, error_moments, squared_error
-from redistill.search.repeats import distinct_rows
 
 # Limits on the shorter side of sparse input, whose decomposition is dense.
 ITERATE_ABOVE = 2_000

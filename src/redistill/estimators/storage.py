@@ -1,22 +1,78 @@
-"""An estimator on disk: versioned JSON beside its arrays, and nothing that can run."""
+"""Saving and opening estimators. The names in `RECORDS` are the stored format."""
 
-import hashlib
-import json
-import re
+from dataclasses import fields
 from os import PathLike
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
-import safetensors.numpy
+import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from redistill import candidates
+from redistill.candidates.base import Blend
 from redistill.errors import InputError
-from redistill.estimators.packing import pack, unpack
+from redistill.estimators.class_model import ClassModel
+from redistill.estimators.classifier import Classifier
+from redistill.estimators.logistic import SelfDistilledLogistic
+from redistill.estimators.regressor import Regressor, TargetModel
+from redistill.estimators.ridge import SelfDistilledRidge
+from redistill.intervals import Estimate
+from redistill.linear.features import Kernel, LinearScorer, Scaling
+from redistill.linear.model import LinearModel
+from redistill.linear.nystroem import Nystroem
+from redistill.noise.audit import Audit
+from redistill.search.multilabel.audit import MultiLabelAudit, MultiLabelSearch
+from redistill.search.regression.columns import Columns
+from redistill.search.regression.features import RidgeModel
+from redistill.search.regression.kernel import BlendedNystroem
+from redistill.search.regression.search import RegressionSearch
+from redistill.search.summary import Checks, Summary
+from redistill.search.verdict import Verdict
+from redistill.storage import codec, format_1
 
-FORMAT = 1
 DESCRIPTION = "estimator.json"
+
+ESTIMATORS: dict[str, type] = {
+    "Classifier": Classifier,
+    "Regressor": Regressor,
+    "SelfDistilledLogistic": SelfDistilledLogistic,
+    "SelfDistilledRidge": SelfDistilledRidge,
+}
+_AUDIT = "given suggested p_wrong flagged status index"
+# For each stored kind, its class and the stored names of that class's fields, in their order.
+RECORDS: dict[str, tuple[type, str]] = {
+    "audit": (Audit, _AUDIT),
+    "blend": (Blend, "scorers weights offsets"),
+    "blended nystroem": (BlendedNystroem, "landmarks gamma blend"),
+    "checks": (
+        Checks,
+        "checked sampled changed noise_rate accuracy plain_accuracy unchecked_accuracy",
+    ),
+    "class model": (ClassModel, "scorer classes multi_label n_features"),
+    "columns": (Columns, "centres scales ranked knots"),
+    "estimate": (Estimate, "value low high"),
+    "kernel": (Kernel, "metric nystroem"),
+    "linear model": (LinearModel, "coef intercept"),
+    "linear scorer": (LinearScorer, "scaling kernel model"),
+    "multi-label audit": (MultiLabelAudit, f"{_AUDIT} p_wrong_by_label classes"),
+    "multi-label summary": (
+        MultiLabelSearch,
+        "method settings noise_rate missed spurious average_precision plain_average_precision "
+        "top_probabilities checks",
+    ),
+    "nystroem": (Nystroem, "landmarks gamma"),
+    "regression summary": (RegressionSearch, "method settings noise_rate xi xi_grid xi_errors"),
+    "ridge model": (RidgeModel, "coef intercept columns stretch nystroem dual"),
+    "scaling": (Scaling, "shift factors"),
+    "summary": (
+        Summary,
+        "method settings transition noise_rate class_noise recall plain_recall xi xi_agreement "
+        "top_classes top_probabilities checks",
+    ),
+    "target model": (TargetModel, "model n_features"),
+    "verdict": (Verdict, "outcome basis metric gain low high rows signal plain"),
+}
 
 
 def save(model: BaseEstimator, folder: str | PathLike[str]) -> None:
@@ -28,26 +84,10 @@ def save(model: BaseEstimator, folder: str | PathLike[str]) -> None:
             "pickle. Store the whole model with skops.io.dump or, if you will trust the file, "
             "joblib.dump. model.audit_.to_frame() keeps the audit as a table."
         )
-    arrays: dict[str, Any] = {}
-    tree = pack(model, arrays)
-    packed = safetensors.numpy.save(arrays)
-    digest = hashlib.sha256(packed).hexdigest()
     folder = Path(folder).expanduser()
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Name a folder to save the model in.")
-    folder.mkdir(parents=True, exist_ok=True)
-    # The arrays are named by their content, so the old description stays valid until replaced.
-    _write(folder / _arrays_name(digest), packed)
-    description = {
-        "format": FORMAT,
-        "arrays_sha256": digest,
-        "estimator_sha256": _checksum(tree),
-        "estimator": tree,
-    }
-    _write(folder / DESCRIPTION, json.dumps(description, allow_nan=False).encode())
-    for old in folder.glob(_arrays_name("?" * 16)):
-        if old.name != _arrays_name(digest):
-            old.unlink()
+    codec.save(model, folder / DESCRIPTION, _describe)
 
 
 def load(folder: str | PathLike[str]) -> Any:
@@ -58,51 +98,42 @@ def load(folder: str | PathLike[str]) -> Any:
             f"{folder} has no {DESCRIPTION}. Name a folder that redistill.save wrote, "
             "or open a run folder with redistill.Run.open."
         )
-    try:
-        description = json.loads(_read(folder, DESCRIPTION))
-        if description["format"] > FORMAT:
-            raise InputError(
-                f"The model in {folder} has format {description['format']}, and this version "
-                f"reads up to {FORMAT}. Upgrade redistill."
-            )
-        digest = description["arrays_sha256"]
-        if not re.fullmatch("[0-9a-f]{64}", digest):
-            raise ValueError("the checksum is malformed")
-        packed = _read(folder, _arrays_name(digest))
-        if hashlib.sha256(packed).hexdigest() != digest:
-            raise ValueError("its arrays do not match their checksum")
-        if _checksum(description["estimator"]) != description["estimator_sha256"]:
-            raise ValueError(f"{DESCRIPTION} does not match its checksum")
-        model = unpack(description["estimator"], safetensors.numpy.load(packed))
-        check_is_fitted(model)
-    except InputError:
-        raise
-    except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+    builders = {1: format_1.estimator_builder(_build), 2: _build}
+    model = codec.load(folder / DESCRIPTION, builders, noun="model")
+    if type(model) not in ESTIMATORS.values() or not hasattr(model, "n_features_in_"):
         raise InputError(
-            f"The model in {folder} is damaged ({error}). Restore it from a copy, or fit again."
-        ) from error
+            f"The model in {folder} is damaged (it holds no fitted estimator). Restore it from a "
+            "copy, or fit again."
+        )
     return model
 
 
-def _checksum(tree: Any) -> str:
-    """Hash the content, whatever the file's spacing and line ends."""
-    return hashlib.sha256(json.dumps(tree).encode()).hexdigest()
+def _records() -> dict[str, tuple[type, str]]:
+    return RECORDS | {k: v for one in candidates.CANDIDATES for k, v in one.records.items()}
 
 
-def _arrays_name(digest: str) -> str:
-    return f"arrays-{digest[:16]}.safetensors"
+def _describe(value: Any) -> tuple[str, dict[str, Any]]:
+    for kind, (made, names) in _records().items():
+        if type(value) is made:
+            values = (getattr(value, field.name) for field in fields(made))
+            return kind, dict(zip(names.split(), values, strict=True))
+    for kind, made in ESTIMATORS.items():
+        if type(value) is made:
+            # A generator has moved on since the fit, so it could not repeat it.
+            spent = np.random.RandomState | np.random.Generator
+            return kind, {k: None if isinstance(v, spent) else v for k, v in vars(value).items()}
+    raise InputError(
+        f"A {type(value).__name__} cannot be saved without pickle. redistill.save stores "
+        f"{', '.join(ESTIMATORS)}, with labels that are text, numbers or booleans."
+    )
 
 
-def _read(folder: Path, name: str) -> bytes:
-    if not (folder / name).resolve().is_relative_to(folder.resolve()):
-        raise ValueError(f"{name} is a link that leads out of the folder")
-    return (folder / name).read_bytes()
-
-
-def _write(path: Path, content: bytes) -> None:
-    partial = path.with_name(f".{uuid4().hex}.partial")
-    try:
-        partial.write_bytes(content)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+def _build(kind: str, stored: dict[str, Any]) -> Any:
+    """Only the kinds that are listed are ever built. What is not stored takes its default."""
+    if kind in ESTIMATORS:
+        estimator = ESTIMATORS[kind]()
+        vars(estimator).update(stored)
+        return estimator
+    made, names = _records()[kind]
+    pairs = zip(fields(made), names.split(), strict=True)
+    return made(**{field.name: stored[name] for field, name in pairs if name in stored})

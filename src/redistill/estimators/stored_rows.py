@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,8 @@ from sklearn.utils.validation import validate_data
 
 from redistill.arrays import Floats, Labels, Matrix
 from redistill.errors import InputError
-from redistill.estimators.validation import checked_features, require_width
-from redistill.linear.store import Chunk, LocalStore, Store, as_floats
+from redistill.estimators.validation import as_rows, checked_features, require_width
+from redistill.linear.store import Chunk, LocalStore, Store, as_floats, dense_width, stacked
 from redistill.search.large.survey import require_finite
 
 MANY_ROWS = 20_000
@@ -51,12 +51,11 @@ class TrainingRows:
     def __len__(self) -> int:
         return self.matrix.shape[0]
 
-    @property
+    @cached_property
     def width(self) -> int:
         """The size of a row, as a number of dense features."""
-        if sparse.issparse(self.matrix):
-            return 2 * self.matrix.nnz // len(self) + 1
-        return self.matrix.shape[1]
+        is_sparse = is_dask(self.matrix) and sparse.issparse(self.matrix._meta)
+        return dense_width(self.matrix.blocks[0].compute() if is_sparse else self.matrix)
 
     def store(self) -> Store:
         return _store_of(self.matrix)
@@ -68,7 +67,7 @@ class TrainingRows:
         if type(self.matrix) is np.ndarray:
             self.store().each(require_finite)
             return as_floats(self.matrix)
-        return np.vstack(self.store().each(_copied))
+        return stacked(self.store().each(_copied))
 
 
 def in_memory(values: Any) -> Any:
@@ -77,7 +76,9 @@ def in_memory(values: Any) -> Any:
 
 
 def answers(X: Any, width: int, answer: Callable[[Floats], Labels]) -> Labels:
-    """Apply `answer` to a few rows at a time, where the rows are."""
+    """Apply `answer` to checked rows: stored ones a few at a time, where they are."""
+    if not is_stored(X):
+        return answer(as_rows(X, width))
     store = _store_of(_checked_shape(X))
     require_width(store.shape[1], width)
     return np.concatenate(store.each(partial(_answered, answer)))
@@ -101,10 +102,10 @@ def _store_of(X: Any) -> Store:
 
 def _copied(chunk: Chunk) -> Floats:
     require_finite(chunk)
-    return np.array(chunk.matrix)
+    return chunk.matrix.copy() if sparse.issparse(chunk.matrix) else np.array(chunk.matrix)
 
 
 def _answered(answer: Callable[[Floats], Labels], chunk: Chunk) -> Labels:
     require_finite(chunk)
-    firsts = range(0, len(chunk.matrix), ROWS_AT_A_TIME)
+    firsts = range(0, chunk.matrix.shape[0], ROWS_AT_A_TIME)
     return np.concatenate([answer(chunk.matrix[first:][:ROWS_AT_A_TIME]) for first in firsts])

@@ -68,7 +68,7 @@ def classes_of(labels: Labels, *, name: str = "y") -> tuple[Labels, Ints]:
     """Return the sorted classes, and each label's place among them."""
     if not len(labels):
         raise InputError(f"Every label in {name} is empty or NaN. Label rows of two classes.")
-    places, distinct = pd.factorize(labels) if labels.dtype == object else (None, labels)
+    indices, distinct = pd.factorize(labels) if labels.dtype == object else (None, labels)
     if distinct.dtype == object:
         kinds = {isinstance(label, str) for label in distinct}
         if len(kinds) > 1:
@@ -78,7 +78,7 @@ def classes_of(labels: Labels, *, name: str = "y") -> tuple[Labels, Ints]:
     if distinct.dtype.kind == "f":
         check_classification_targets(np.unique(distinct).repeat(2))
     classes, codes = np.unique(distinct, return_inverse=True)
-    codes = codes if places is None else codes[places]
+    codes = codes if indices is None else codes[indices]
     if len(classes) < 2:
         raise InputError(
             f"{name} holds only one class, {classes.tolist()[0]!r}. Add rows of a second class."

@@ -106,9 +106,9 @@ class ClusterStore:
 def _as_group(blocks: list[Any]) -> list[Matrix]:
     """Cut blocks into chunks of the usual size, without copying them."""
     return [
-        block[first : first + chunk_rows(block.shape)]
+        block[first : first + chunk_rows(block)]
         for block in map(as_floats, blocks)
-        for first in range(0, len(block), chunk_rows(block.shape))
+        for first in range(0, block.shape[0], chunk_rows(block))
     ]
 
 
@@ -128,7 +128,7 @@ def _work(
     start: int,
     notes: Notes,
 ) -> Any:
-    spans = pairwise(np.cumsum([0, *map(len, group)]).tolist())
+    spans = pairwise(np.cumsum([0, *(matrix.shape[0] for matrix in group)]).tolist())
     return collect(
         job(Chunk(matrix, start + a, notes_between(notes, a, b)))
         for matrix, (a, b) in zip(group, spans, strict=True)

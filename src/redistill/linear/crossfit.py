@@ -4,7 +4,8 @@ Each fold's Gram matrix is summed once. A fit without any folds is then one Chol
 factorisation, whatever the targets are. The penalty is on the summed loss.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
@@ -95,3 +96,13 @@ class FoldRidge:
 def _weighted_sum(rows: Rows) -> Floats:
     sums = [like(rows.weights_at(place), block) @ block for place, block in rows.blocks(BLOCK)]
     return np.sum([host(one) for one in sums], axis=0)
+
+
+def descend(cost: Callable[[float], float], start: float, factor: float, most: int) -> float:
+    """Multiply or divide `start` by `factor`, at most `most` times, while `cost` falls."""
+    at = cache(lambda step: cost(start * factor**step))
+    step = 0
+    direction = 1 if at(0) > at(1) else -1
+    while abs(step) < most and at(step + direction) < at(step):
+        step += direction
+    return start * factor**step

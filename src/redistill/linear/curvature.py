@@ -86,21 +86,21 @@ class Curvature:
         rivals: bool,
     ) -> "Curvature":
         rows, shares = sample
-        chances = np.ascontiguousarray(weights[:, :-1] @ rows.T) + weights[:, -1:]
+        proba = np.ascontiguousarray(weights[:, :-1] @ rows.T) + weights[:, -1:]
         if rivals:
-            softmax_in_place(chances)
+            softmax_in_place(proba)
         else:
-            expit(chances, out=chances)
-        chances = np.maximum(chances, 1e-12)
-        weighted = chances * shares
-        spread = weighted * (1 - chances)
+            expit(proba, out=proba)
+        proba = np.maximum(proba, 1e-12)
+        weighted = proba * shares
+        spread = weighted * (1 - proba)
         # The sample may miss a rare class, whose steps would then be unbounded.
         floor = max(0.02 * float(spread.sum()) / len(spread), 1e-12)
         spread += floor * shares
         mass, mixes = spread.sum(axis=1), None
         centres = (spread / mass[:, None]) @ rows if intercept else None
         if rivals and len(mass) <= MOST_MIXED_CLASSES:
-            mass, mixes = np.linalg.eigh(np.diag(weighted.sum(axis=1)) - weighted @ chances.T)
+            mass, mixes = np.linalg.eigh(np.diag(weighted.sum(axis=1)) - weighted @ proba.T)
             mass = np.maximum(mass, 0) + floor
         return cls(spectrum, mass, mixes, centres, rivals)
 

@@ -7,8 +7,8 @@ from scipy import linalg, sparse
 
 from redistill.arrays import Floats, Ints, Matrix
 from redistill.linear.devices import is_tensor, like
-from redistill.linear.lift import BLOCK, Lift
 from redistill.linear.model import LinearModel
+from redistill.linear.nystroem import BLOCK, Nystroem
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,17 +42,17 @@ class Scaling:
 
 @dataclass(frozen=True, eq=False)
 class Kernel:
-    """A lift of scaled features, after an optional linear map that sets the metric."""
+    """Similarities of scaled features to landmarks, after a linear map that may set the metric."""
 
     metric: Floats | None  # (d, d)
-    lift: Lift
+    nystroem: Nystroem
 
     def __call__(self, scaled: Matrix) -> Floats:
-        return self.lift(scaled if self.metric is None else scaled @ like(self.metric, scaled))
+        return self.nystroem(scaled if self.metric is None else scaled @ like(self.metric, scaled))
 
 
-class Lifted:
-    """The whitened lift of many rows, read like a float32 matrix.
+class NystroemFeatures:
+    """The whitened Nyström features of many rows, read like a float32 matrix.
 
     Whitened rows have a norm of at most one, so 16-bit fixed point holds them to 2e-5 in
     half the memory.
@@ -62,7 +62,7 @@ class Lifted:
     UNIT = np.float32(1 / 32000)
 
     def __init__(self, kernel: Kernel, scaling: Scaling, features: Matrix, order: Ints) -> None:
-        self.whitening = np.asfortranarray(kernel.lift.whitening())
+        self.whitening = np.asfortranarray(kernel.nystroem.whitening())
         self.shape = (len(order), len(self.whitening))
         self._stored = np.empty(self.shape, np.int16)
         for first in range(0, len(order), BLOCK):
@@ -81,22 +81,18 @@ class Lifted:
 
 
 @dataclass(frozen=True, eq=False)
-class Predictor:
-    """Logits as a linear part plus, if there is one, a kernel part."""
+class LinearScorer:
+    """Logits that are linear in the scaled features or, with a kernel, in its similarities."""
 
     scaling: Scaling
-    linear: LinearModel
-    kernel: Kernel | None = None
-    on_kernel: LinearModel | None = None
+    kernel: Kernel | None
+    model: LinearModel
 
     def logits(self, features: Matrix) -> Floats:
-        """Return class-major logits, in the precision of `features`."""
+        """Return (n_classes, n_samples), in the precision of `features`."""
         blocks = []
         for first in range(0, features.shape[0], BLOCK):
             block = features if features.shape[0] <= BLOCK else features[first : first + BLOCK]
             scaled = self.scaling(block, features.dtype)
-            logits = self.linear.logits(scaled)
-            if self.kernel is not None and self.on_kernel is not None:
-                logits += self.on_kernel.logits(self.kernel(scaled))
-            blocks.append(logits)
+            blocks.append(self.model.logits(scaled if self.kernel is None else self.kernel(scaled)))
         return np.hstack(blocks)

@@ -77,16 +77,18 @@ class Rows:
             return np.ones(place.stop - place.start, self.dtype)
         return self.weights[place]
 
-    def places(self) -> Ints:
+    def indices(self) -> Ints:
         """Return each row's position in the matrix."""
         return np.concatenate([np.arange(start, stop) for start, stop in self.spans])
 
     def sample(self, most: int) -> tuple[Matrix, Floats]:
         """Return at most `most` evenly spaced rows, and their weights scaled to sum to one."""
-        places = self.places()
+        indices = self.indices()
         if self.weights is not None:
-            places = places[self.weights[places] > 0]
-        if len(places) > most:
-            places = places[np.linspace(0, len(places) - 1, most).astype(int)]
-        weights = np.ones(len(places), self.dtype) if self.weights is None else self.weights[places]
-        return host(self.matrix[like(places, self.matrix)]), weights / weights.sum()
+            indices = indices[self.weights[indices] > 0]
+        if len(indices) > most:
+            indices = indices[np.linspace(0, len(indices) - 1, most).astype(int)]
+        weights = (
+            np.ones(len(indices), self.dtype) if self.weights is None else self.weights[indices]
+        )
+        return host(self.matrix[like(indices, self.matrix)]), weights / weights.sum()

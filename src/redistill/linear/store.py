@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import Any, Protocol, TypeAlias, TypeVar
 
 import numpy as np
+from scipy import sparse
 
 from redistill.arrays import Matrix
 from redistill.linear.devices import has_room, placed
@@ -54,12 +55,22 @@ def notes_between(notes: Notes, start: int, stop: int) -> Notes:
 
 
 def as_floats(block: Any) -> Matrix:
-    block = np.asarray(block)
+    block = sparse.csr_array(block) if sparse.issparse(block) else np.asarray(block)
     return block if block.dtype in (np.float32, np.float64) else block.astype(np.float32)
 
 
-def chunk_rows(shape: tuple[int, ...]) -> int:
-    return max(CHUNK_BYTES // (4 * shape[1]), FEWEST_CHUNK_ROWS)
+def stacked(blocks: list[Matrix]) -> Matrix:
+    return sparse.vstack(blocks, format="csr") if sparse.issparse(blocks[0]) else np.vstack(blocks)
+
+
+def dense_width(matrix: Any) -> int:
+    """Return the size of a row, as a number of dense features."""
+    nnz = getattr(matrix, "nnz", None)
+    return matrix.shape[1] if nnz is None else 2 * nnz // max(matrix.shape[0], 1) + 1
+
+
+def chunk_rows(matrix: Any) -> int:
+    return max(CHUNK_BYTES // (4 * dense_width(matrix)), FEWEST_CHUNK_ROWS)
 
 
 class LocalStore:
@@ -71,7 +82,7 @@ class LocalStore:
     def __init__(self, matrix: Any, bounds: Iterable[int] | None = None) -> None:
         self.matrix, self.shape = matrix, tuple(matrix.shape)
         bounds = getattr(matrix, "row_bounds", None) if bounds is None else bounds
-        even = [*range(0, self.shape[0], chunk_rows(self.shape)), self.shape[0]]
+        even = [*range(0, self.shape[0], chunk_rows(matrix)), self.shape[0]]
         self.spans = [(a, b) for a, b in pairwise(even if bounds is None else bounds) if a < b]
         self.notes: Notes = {}
         self.device: str | None = None

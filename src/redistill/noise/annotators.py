@@ -12,8 +12,8 @@ from scipy import sparse
 from scipy.special import betaln, gammaln
 
 from redistill.arrays import Floats, Ints
-from redistill.noise.flips import estimate_flips, likeliest_strength
 from redistill.noise.posterior import probabilities
+from redistill.noise.transition import estimate_transition, likeliest_strength
 
 STEPS = 8
 RATE_PRIOR = 4.0  # How many votes the crowd's error rate counts for in an annotator's.
@@ -21,16 +21,16 @@ FLOOR = 1e-6
 
 
 def vote_likelihoods(
-    votes: sparse.csr_array, logits: Floats, places: Ints, weights: Floats
+    votes: sparse.csr_array, logits: Floats, indices: Ints, weights: Floats
 ) -> Floats:
     """Return the class-major chance of every row's votes, scaled to sum to one.
 
-    Only the rows `places`, which have these `logits` and `weights`, are learned from.
+    Only the rows `indices`, which have these `logits` and `weights`, are learned from.
     """
     cast = _Cast(votes, len(logits))
     prior = np.zeros((len(logits), votes.shape[0]))
     mass = np.zeros(votes.shape[0])
-    prior[:, places], mass[places] = logits, weights
+    prior[:, indices], mass[indices] = logits, weights
     learned = np.flatnonzero(mass[cast.rows])
     # To begin with, every vote is right seven times in ten.
     by_vote = np.log(np.where(cast.is_label, 0.7, 0.3 / (len(logits) - 1)))
@@ -38,7 +38,7 @@ def vote_likelihoods(
     for _ in range(STEPS):
         belief = prior + by_row
         rows = cast.rows[learned]
-        crowd = estimate_flips(
+        crowd = estimate_transition(
             belief[:, rows] - by_vote[:, learned], cast.labels[learned], mass[rows]
         )
         members = probabilities(belief) * mass

@@ -8,9 +8,9 @@ from scipy.stats import beta
 
 from redistill.arrays import Floats, Ints
 from redistill.noise.annotators import vote_likelihoods
-from redistill.noise.evidence import BLANK, Flips
-from redistill.noise.flips import shrunk_flips
+from redistill.noise.evidence import BLANK, NoiseModel
 from redistill.noise.posterior import posterior
+from redistill.noise.transition import shrunk_transition
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,11 +62,11 @@ class Ballots:
         np.add.at(tally, (cast.col % self.classes, cast.row), 1)
         return tally / tally.sum(axis=0)
 
-    def explain(self, logits: Floats, places: Ints, weights: Floats) -> Flips:
-        table = vote_likelihoods(self.votes, logits, places, weights)
-        chances = posterior(logits, table[:, places]) * weights
-        counts = [np.bincount(self.given[places], one, self.classes) for one in chances]
-        return Flips(shrunk_flips(np.array(counts)), table, np.arange(len(self.given)))
+    def explain(self, logits: Floats, indices: Ints, weights: Floats) -> NoiseModel:
+        table = vote_likelihoods(self.votes, logits, indices, weights)
+        proba = posterior(logits, table[:, indices]) * weights
+        counts = [np.bincount(self.given[indices], one, self.classes) for one in proba]
+        return NoiseModel(shrunk_transition(np.array(counts)), table, np.arange(len(self.given)))
 
     def filled(self, rows: Ints, labels: Ints) -> "Ballots":
         """Give blank `rows` one vote each, from an annotator who comes after all the others."""
@@ -77,7 +77,7 @@ class Ballots:
         given[rows] = labels
         return Ballots(sparse.hstack([self.votes, added], format="csr"), given, self.classes)
 
-    def accuracies(self, chances: Floats) -> dict[str, Floats | Ints]:
+    def accuracies(self, proba: Floats) -> dict[str, Floats | Ints]:
         """Return each annotator's share of right votes, given the rows' class-major posterior.
 
         The 95% interval counts a vote in part where its row's class is in doubt, by the share
@@ -85,7 +85,7 @@ class Ballots:
         """
         cast = self.votes.tocoo()
         annotators, labels = np.divmod(cast.col, self.classes)
-        right = chances[labels, cast.row].astype(float)
+        right = proba[labels, cast.row].astype(float)
         votes = np.bincount(annotators, minlength=self.annotators)
 
         def mean(values: Floats) -> Floats:

@@ -9,16 +9,16 @@ from typing import Protocol, Self
 import numpy as np
 
 from redistill.arrays import Floats, Ints
-from redistill.noise.flips import estimate_flips
+from redistill.noise.transition import estimate_transition
 
 BLANK = -1
 
 
 @dataclass(frozen=True, eq=False)
-class Flips:
+class NoiseModel:
     """How the labels go wrong."""
 
-    matrix: Floats  # The chance that a true class (row) is given a label (column).
+    transition: Floats  # (n_classes, n_classes): P(given label = column | true class = row).
     table: Floats  # The same for each thing that can be observed, up to a factor for each.
     observed: Ints  # Each row's column of `table`.
 
@@ -26,12 +26,12 @@ class Flips:
         """Return the class-major chance of what was observed of `rows`."""
         return self.table[:, self.observed[rows]]
 
-    def without(self, rows: Ints) -> "Flips":
+    def without(self, rows: Ints) -> "NoiseModel":
         """Take `rows` as never labelled, so that every class explains them alike."""
         observed = self.observed.copy()
         observed[rows] = self.table.shape[1]
         flat = np.full((len(self.table), 1), 1 / len(self.table), self.table.dtype)
-        return Flips(self.matrix, np.hstack([self.table, flat]), observed)
+        return NoiseModel(self.transition, np.hstack([self.table, flat]), observed)
 
 
 class Observations(Protocol):
@@ -57,8 +57,8 @@ class Observations(Protocol):
 class Evidence(Observations, Protocol):
     """Observations of rows that have one true class each."""
 
-    def explain(self, logits: Floats, places: Ints, weights: Floats) -> Flips:
-        """Learn the flips from the rows `places`, given their held-out class-major `logits`."""
+    def explain(self, logits: Floats, indices: Ints, weights: Floats) -> NoiseModel:
+        """Learn the noise from the rows `indices`, given their held-out class-major `logits`."""
         ...
 
 
@@ -78,6 +78,6 @@ class SingleLabels:
     def shares(self, rows: Ints | slice) -> Floats:
         return (self.given[rows] == np.arange(self.classes)[:, None]).astype(np.float32)
 
-    def explain(self, logits: Floats, places: Ints, weights: Floats) -> Flips:
-        matrix = estimate_flips(logits, self.given[places], weights)
-        return Flips(matrix, matrix, self.given)
+    def explain(self, logits: Floats, indices: Ints, weights: Floats) -> NoiseModel:
+        transition = estimate_transition(logits, self.given[indices], weights)
+        return NoiseModel(transition, transition, self.given)

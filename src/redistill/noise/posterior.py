@@ -6,14 +6,14 @@ from redistill.arrays import Floats
 
 
 def probabilities(logits: Floats) -> Floats:
-    chances = logits - logits.max(axis=0)
-    np.exp(np.maximum(chances, -40, out=chances), out=chances)
-    chances /= chances.sum(axis=0)
-    return chances
+    proba = logits - logits.max(axis=0)
+    np.exp(np.maximum(proba, -40, out=proba), out=proba)
+    proba /= proba.sum(axis=0)
+    return proba
 
 
 def posterior(logits: Floats, likelihood: Floats) -> Floats:
-    """Combine a held-out opinion with the chance of what was observed under each class.
+    """Combine out-of-fold logits with the chance of what was observed under each class.
 
     With uniform flips this is the self-distillation target ξ·p + (1 − ξ)·onehot, with its
     own ξ for each row.

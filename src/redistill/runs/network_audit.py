@@ -7,18 +7,17 @@ import numpy as np
 from scipy import optimize, stats
 
 from redistill.arrays import Floats, Ints
-from redistill.noise.audit import Audit
-from redistill.noise.blend import fit_blend
-from redistill.noise.flips import estimate_flips
-from redistill.noise.judge import conflicting, judge
+from redistill.noise.audit import Audit, audit_rows, conflicting
 from redistill.noise.posterior import posterior, probabilities
+from redistill.noise.stacking import fit_stack
+from redistill.noise.transition import estimate_transition
 from redistill.runs.findings import ClassFindings
 
 _LUCK = 1e-3  # The chance that a network which has learnt nothing passes for one that has.
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class Calibration:
     """The audit, and how sure of the true class the network has reason to be on average."""
 
     audit: Audit
@@ -27,22 +26,24 @@ class Reading:
     signal: bool
 
 
-def judge_labels(averaged: Floats, codes: Ints, names: list[str], hashes: Sequence[str]) -> Reading:
+def judge_labels(
+    averaged: Floats, codes: Ints, names: list[str], hashes: Sequence[str]
+) -> Calibration:
     """Weigh each label against (rows, classes) averaged predictions, by Bayes' rule.
 
     The averages are far less sure than they have reason to be, since they include the untrained
     start and N2N keeps logits small. They are first rescaled to explain the given labels.
     """
     scores = np.log(np.maximum(averaged.T, 1e-12))
-    flips = estimate_flips(scores, codes)
+    flips = estimate_transition(scores, codes)
     likelihood = flips[:, codes]
-    blend = fit_blend(scores[None], likelihood, np.ones(len(codes)), offsets=False)
+    blend = fit_stack(scores[None], likelihood, np.ones(len(codes)), offsets=False)
     logits = blend.logits(scores[None])
     signal = _beats_chance(scores.argmax(axis=0), codes)
-    rows = judge(posterior(logits, likelihood), codes, np.full(len(codes), signal))
+    rows = audit_rows(posterior(logits, likelihood), codes, np.full(len(codes), signal))
     conflicts = conflicting(np.unique(hashes, return_inverse=True)[1], codes)
-    return Reading(
-        rows.audit(np.array(names, dtype=object), conflicts),
+    return Calibration(
+        rows.named(np.array(names, dtype=object), conflicts),
         ClassFindings(names, rows.top_classes, rows.top_probabilities, flips if signal else None),
         _mean_confidence(logits.T),
         signal,

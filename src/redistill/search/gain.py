@@ -13,15 +13,9 @@ flips assumes no such thing, at a much larger variance, and is used where the tw
 import numpy as np
 
 from redistill.arrays import Floats, Ints
+from redistill.intervals import Z_95, mean_and_error
 from redistill.noise.posterior import probabilities
-from redistill.search.verdict import (
-    NEGLIGIBLE_ACCURACY,
-    Z_95,
-    Verdict,
-    compare_hits,
-    decide,
-    mean_and_error,
-)
+from redistill.search.verdict import NEGLIGIBLE_ACCURACY, Verdict, compare_hits, decide
 
 GRID = 120
 DRAWS = 4000
@@ -32,10 +26,10 @@ def compare_under_flips(
     plain: Ints,
     given: Ints,
     likelihood: Floats,
-    credit: Floats,
+    inverse: Floats,
     *,
     weights: Floats,
-    units: Ints,
+    cv_groups: Ints,
     rng: np.random.Generator,
 ) -> Verdict:
     """Compare our class-major logits with the plain model's classes.
@@ -43,23 +37,23 @@ def compare_under_flips(
     Args:
         likelihood: The chance of each row's given label under each true class, class-major,
             estimated without these rows.
-        credit: The same entries of the inverse flips, whose mean over labels is one for the
-            true class and zero for any other.
+        inverse: The same entries of the inverse transition matrix, whose mean over labels is one
+            for the true class and zero for any other.
     """
     predicted = ours.argmax(axis=0)
     differ = np.flatnonzero(predicted != plain)
     gain = low = high = 0.0
     if len(differ):
-        cases = _chances_by_case(ours[:, differ], plain[differ], likelihood[:, differ])
-        # Rows of one unit may share their errors, so together they count once.
-        votes = weights[differ] / np.bincount(units[differ], weights[differ])[units[differ]]
-        share, error = mean_and_error((predicted != plain) * 1.0, weights=weights, groups=units)
+        cases = _likelihood_by_case(ours[:, differ], plain[differ], likelihood[:, differ])
+        # Rows of one group may share their errors, so together they count once.
+        votes = weights[differ] / np.bincount(cv_groups[differ], weights[differ])[cv_groups[differ]]
+        share, error = mean_and_error((predicted != plain) * 1.0, weights=weights, groups=cv_groups)
         gains = _draw_leads(cases, votes, rng) * rng.normal(share, error, DRAWS).clip(0, 1)
         gain = float(gains.mean())
         low, high = np.quantile(gains, [0.025, 0.975]).tolist()
         rows = np.arange(len(given))
         unbiased, spread = mean_and_error(
-            credit[predicted, rows] - credit[plain, rows], weights=weights, groups=units
+            inverse[predicted, rows] - inverse[plain, rows], weights=weights, groups=cv_groups
         )
         bare = float(np.average((predicted == given) * 1.0 - (plain == given), weights=weights))
         if abs(unbiased - gain) > Z_95 * spread:
@@ -73,12 +67,12 @@ def compare_under_flips(
 
 
 def compare_recalls(
-    ours: Floats, plain: Ints, given: Ints, weights: Floats, units: Ints
+    ours: Floats, plain: Ints, given: Ints, weights: Floats, cv_groups: Ints
 ) -> Verdict:
     """Compare by agreement, with `weights` under which every given label counts the same."""
     hits = 1.0 * (ours.argmax(axis=0) == given), 1.0 * (plain == given)
     return compare_hits(
-        *hits, basis="given labels", metric="balanced accuracy", weights=weights, groups=units
+        *hits, basis="given labels", metric="balanced accuracy", weights=weights, groups=cv_groups
     )
 
 
@@ -86,29 +80,29 @@ def compare_held_out(
     ours: Floats,
     plain: Ints,
     given: Ints,
-    flips: Floats,
+    transition: Floats,
     *,
     weights: Floats,
-    units: Ints,
+    cv_groups: Ints,
     balanced: bool,
     rng: np.random.Generator,
 ) -> Verdict:
-    """Compare on rows that have one label each, under one flip matrix."""
+    """Compare on rows that have one label each, under one transition matrix."""
     if balanced:
         return compare_recalls(
-            ours, plain, given, weights / np.bincount(given, weights)[given], units
+            ours, plain, given, weights / np.bincount(given, weights)[given], cv_groups
         )
-    likelihood, credit = flips[:, given], credit_of(flips)[:, given]
+    likelihood, inverse = transition[:, given], inverse_transition(transition)[:, given]
     return compare_under_flips(
-        ours, plain, given, likelihood, credit, weights=weights, units=units, rng=rng
+        ours, plain, given, likelihood, inverse, weights=weights, cv_groups=cv_groups, rng=rng
     )
 
 
-def credit_of(flips: Floats) -> Floats:
-    return np.linalg.pinv(flips.T, rtol=0.02)
+def inverse_transition(transition: Floats) -> Floats:
+    return np.linalg.pinv(transition.T, rtol=0.02)
 
 
-def _chances_by_case(ours: Floats, plain: Ints, likelihood: Floats) -> Floats:
+def _likelihood_by_case(ours: Floats, plain: Ints, likelihood: Floats) -> Floats:
     """Return the given label's chance if ours is right, if plain is, and if neither is."""
     rows, predicted = np.arange(len(plain)), ours.argmax(axis=0)
     cases = [likelihood[predicted, rows], likelihood[plain, rows]]
@@ -129,6 +123,6 @@ def _draw_leads(cases: Floats, votes: Floats, rng: np.random.Generator) -> Float
         shares = np.column_stack([ours, plain, 1 - ours - plain])[ours + plain < 1 - 1e-9]
     chunks = np.array_split(shares, 16)
     fits = np.concatenate([np.log(chunk @ cases) @ votes for chunk in chunks])
-    chances = np.exp(fits - fits.max())
-    drawn = shares[rng.choice(len(shares), DRAWS, p=chances / chances.sum())]
+    proba = np.exp(fits - fits.max())
+    drawn = shares[rng.choice(len(shares), DRAWS, p=proba / proba.sum())]
     return drawn[:, 0] - drawn[:, 1] + rng.uniform(-1, 1, DRAWS) / GRID

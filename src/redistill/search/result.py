@@ -13,7 +13,7 @@ from redistill.search.verdict import Verdict
 class FitResult:
     """An estimator's fitted attributes are views of this, and a run holds it as it is."""
 
-    model: Any  # Has `predict`, and for classes `predict_proba` and `classes`.
+    model: Any  # From a search, a scorer. An estimator wraps it in something that has `predict`.
     plain: Any  # The same, trained on the given labels.
     audit: Audit
     verdict: Verdict

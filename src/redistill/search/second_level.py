@@ -16,9 +16,9 @@ from redistill.linear.losses import Shifted, SoftTargets
 from redistill.linear.model import LinearModel
 from redistill.linear.rows import Rows
 from redistill.linear.softmax import BLOCK, fit_softmax
-from redistill.noise.blend import Blend, fit_blend
-from redistill.noise.evidence import Flips
+from redistill.noise.evidence import NoiseModel
 from redistill.noise.posterior import probabilities
+from redistill.noise.stacking import Stack, fit_stack
 
 # The features have a total variance of one. The label and the opinion count this much beside them.
 SIDE_WEIGHT = 0.3
@@ -26,7 +26,7 @@ SIDE_WEIGHT = 0.3
 STRETCH = 0.2
 FLOOR = 1e-3  # The checks must be able to overturn whatever the default ruled out.
 
-Fitted: TypeAlias = tuple[Blend, LinearModel]
+Fitted: TypeAlias = tuple[Stack, LinearModel]
 Parts: TypeAlias = dict[int, tuple[Ints, Ints]]  # The checked rows outside and inside each fifth.
 
 
@@ -35,18 +35,18 @@ class SecondLevel:
 
     def __init__(
         self,
-        lifted: Rows,
+        features: Rows,
         spectrum: Spectrum,
-        opinion: Floats,
-        flips: Flips,
+        prior: Floats,
+        noise: NoiseModel,
         given: Ints,
         checked: Ints,
         truth: Floats,
     ) -> None:
-        self.lifted, self.given, self.checked, self.truth = lifted, given, checked, truth
-        self.opinion, self.floor = opinion, FLOOR / len(opinion)
-        self.flips = flips
-        sample, shares = lifted.sample(4 * BLOCK)
+        self.features, self.given, self.checked, self.truth = features, given, checked, truth
+        self.prior, self.floor = prior, FLOOR / len(prior)
+        self.noise = noise
+        sample, shares = features.sample(4 * BLOCK)
         self.centre = shares @ sample
         stretch = (spectrum.variances / spectrum.variances.mean() + 1) ** STRETCH
         stretch /= np.sqrt(spectrum.variances @ stretch**2)
@@ -60,10 +60,10 @@ class SecondLevel:
     def fit(self, among: Ints, penalty: float, start: LinearModel | None = None) -> Fitted:
         """Learn from the checked rows numbered in `among`."""
         factors, truth = self._factors(self.checked[among]), self.truth[:, among]
-        blend = fit_blend(factors, truth, np.ones(len(among)), offsets=False)
+        stack = fit_stack(factors, truth, np.ones(len(among)), offsets=False)
         solution = fit_softmax(
             Rows.of(self.reduced[among]),
-            Shifted(SoftTargets(truth), blend.logits(factors)),
+            Shifted(SoftTargets(truth), stack.logits(factors)),
             penalty / len(among),
             start=start,
             spectrum=self.spread,
@@ -71,7 +71,7 @@ class SecondLevel:
             tolerance=2e-3,
             most_passes=30,
         )
-        return blend, solution.model
+        return stack, solution.model
 
     def tune(
         self, parts: Parts, penalties: Sequence[float]
@@ -85,37 +85,37 @@ class SecondLevel:
         best: tuple[float, dict[int, Fitted], Floats] = penalties[0], {}, self.truth
         best_fit = -np.inf
         for penalty in penalties:
-            fits, chances = {}, np.empty_like(self.truth)
+            fits, proba = {}, np.empty_like(self.truth)
             for part, (seen, held) in parts.items():
                 start = best[1][part][1] if best[1] else None
-                blend, correction = fits[part] = self.fit(seen, penalty, start)
-                logits = blend.logits(self._factors(self.checked[held]))
-                chances[:, held] = probabilities(logits + correction.logits(self.reduced[held]))
-            fit = np.log((chances * self.truth).sum(axis=0) + FLOOR).sum()
+                stack, correction = fits[part] = self.fit(seen, penalty, start)
+                logits = stack.logits(self._factors(self.checked[held]))
+                proba[:, held] = probabilities(logits + correction.logits(self.reduced[held]))
+            fit = np.log((proba * self.truth).sum(axis=0) + FLOOR).sum()
             if fit <= best_fit:
                 break
-            best, best_fit = (penalty, fits, chances), fit
+            best, best_fit = (penalty, fits, proba), fit
         return best
 
     def of_all(self, fitted: Fitted) -> Floats:
-        blend, correction = fitted
+        stack, correction = fitted
         coef, width = correction.coef @ self.basis, self.axes.shape[1]
-        on_lift = coef[:, :width] @ self.axes.T
-        on_features = LinearModel(on_lift, -on_lift @ self.centre)
-        on_label, on_opinion = np.hsplit(SIDE_WEIGHT * coef[:, width:], 2)
+        on_kernel = coef[:, :width] @ self.axes.T
+        on_features = LinearModel(on_kernel, -on_kernel @ self.centre)
+        on_label, on_prior = np.hsplit(SIDE_WEIGHT * coef[:, width:], 2)
         on_label = np.pad(on_label, ((0, 0), (0, 1)))  # A blank reads this last column.
-        chances = np.empty_like(self.opinion)
-        for place, block in self.lifted.blocks(BLOCK):
-            logits = blend.logits(self._factors(place)) + on_features.logits(block)
-            logits += on_label[:, self.given[place]] + on_opinion @ self.opinion[:, place]
-            chances[:, place] = probabilities(logits)
-        return chances
+        proba = np.empty_like(self.prior)
+        for place, block in self.features.blocks(BLOCK):
+            logits = stack.logits(self._factors(place)) + on_features.logits(block)
+            logits += on_label[:, self.given[place]] + on_prior @ self.prior[:, place]
+            proba[:, place] = probabilities(logits)
+        return proba
 
     def _factors(self, rows: Ints | slice) -> Floats:
-        return np.log(np.stack([self.opinion[:, rows], self.flips.likelihood(rows)]) + self.floor)
+        return np.log(np.stack([self.prior[:, rows], self.noise.likelihood(rows)]) + self.floor)
 
     def _inputs(self, rows: Ints) -> Floats:
-        features = (self.lifted.matrix[rows] - self.centre) @ self.axes
-        labels = self.given[rows, None] == np.arange(len(self.opinion))
-        side = SIDE_WEIGHT * np.hstack([labels, self.opinion[:, rows].T])
+        features = (self.features.matrix[rows] - self.centre) @ self.axes
+        labels = self.given[rows, None] == np.arange(len(self.prior))
+        side = SIDE_WEIGHT * np.hstack([labels, self.prior[:, rows].T])
         return np.hstack([features, side]).astype(np.float32)

@@ -4,26 +4,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.stats import binomtest
 
-from redistill.arrays import Bools, Floats, Ints
+from redistill.arrays import Floats, Ints
+from redistill.intervals import Estimate
+from redistill.noise.audit import CodedAudit
 from redistill.noise.evidence import BLANK
-from redistill.noise.judge import Judgement
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A share, with its 95% interval."""
-
-    value: float
-    low: float
-    high: float
-
-    @classmethod
-    def of(cls, outcomes: Bools) -> "Estimate":
-        """Estimate from independent draws, with Wilson's interval."""
-        interval = binomtest(int(outcomes.sum()), len(outcomes)).proportion_ci(method="wilson")
-        return cls(float(outcomes.mean()), float(interval.low), float(interval.high))
 
 
 @dataclass(frozen=True)
@@ -82,48 +67,42 @@ class Summary:
         cls,
         method: str,
         settings: dict[str, float | int | str],
-        flips: Floats,
-        judgement: Judgement,
+        transition: Floats,
+        audit: CodedAudit,
         *,
         labels: Ints,
         predicted: Ints,
         plain_predicted: Ints,
+        xi_agreement: dict[float, float],
     ) -> "Summary":
-        """Sum up a search. The held-out predictions are for the first rows of `labels`."""
-
-        def recall(classes: Ints) -> Floats:
-            given = labels[: len(classes)]
-            return _mean_by_class(1.0 * (classes == given), given, len(flips))
-
+        """Sum up a search. The predictions are held out, for the rows that have `labels`."""
         return cls(
             method,
             settings,
-            flips.astype(float),
-            recall=recall(predicted),
-            plain_recall=recall(plain_predicted),
-            xi=np.zeros(0),
-            xi_agreement=np.zeros(0),
-            **_figures(judgement, len(flips)),
+            transition.astype(float),
+            recall=_mean_by_class(1.0 * (predicted == labels), labels, len(transition)),
+            plain_recall=_mean_by_class(1.0 * (plain_predicted == labels), labels, len(transition)),
+            xi=np.array([*xi_agreement]),
+            xi_agreement=np.array([*xi_agreement.values()]),
+            **_figures(audit, len(transition)),
         )
 
-    def rejudged(self, judgement: Judgement) -> "Summary":
-        return replace(self, **_figures(judgement, len(self.flips)))
+    def reaudited(self, audit: CodedAudit) -> "Summary":
+        """Take the figures of a later audit. Checks drawn at random outrank its noise rate."""
+        figures = _figures(audit, len(self.flips))
+        if self.checks and self.checks.noise_rate:
+            figures["noise_rate"] = self.checks.noise_rate.value
+        return replace(self, **figures)
 
 
-def blend_in_words(shares: dict[str, float]) -> str:
-    """Name the members of a blend, the largest first."""
-    *most, least = sorted(shares, key=lambda name: -shares[name])
-    return f"a blend of the {', '.join(most)} and {least}" if most else f"the {least}"
-
-
-def _figures(judgement: Judgement, classes: int) -> dict[str, Any]:
-    rows = judgement.given != BLANK
-    by_class = _mean_by_class(judgement.p_wrong[rows], judgement.given[rows], classes)
+def _figures(audit: CodedAudit, classes: int) -> dict[str, Any]:
+    rows = audit.given != BLANK
+    by_class = _mean_by_class(audit.p_wrong[rows], audit.given[rows], classes)
     return {
-        "noise_rate": judgement.noise_rate,
+        "noise_rate": audit.noise_rate,
         "class_noise": np.nan_to_num(by_class),
-        "top_classes": judgement.top_classes,
-        "top_probabilities": judgement.top_probabilities,
+        "top_classes": audit.top_classes,
+        "top_probabilities": audit.top_probabilities,
     }
 
 

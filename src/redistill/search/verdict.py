@@ -6,11 +6,11 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from redistill.arrays import Floats, Ints
+from redistill.intervals import Z_95, mean_and_error
 
 Outcome: TypeAlias = Literal["helped", "no difference", "worse", "cannot tell"]
 Basis: TypeAlias = Literal["given labels", "checked rows", "test set"]
 
-Z_95 = 1.959964
 # An interval that includes zero counts as "no difference" only when it is this narrow.
 NEGLIGIBLE_ACCURACY = 0.02
 NEGLIGIBLE_SHARE_OF_ERROR = 0.05
@@ -96,7 +96,7 @@ def trails(verdict: Verdict) -> bool:
     return verdict.gain < -(verdict.high - verdict.gain) / 2
 
 
-def conceded(verdict: Verdict) -> Verdict:
+def fall_back(verdict: Verdict) -> Verdict:
     """Return the verdict when the plain model is the one that is kept."""
     return replace(verdict, outcome="no difference", gain=0, low=0, high=0)
 
@@ -114,22 +114,6 @@ def decide(low: float, high: float, *, rows: int, negligible: float) -> Outcome:
     if high < 0:
         return "worse"
     return "no difference" if max(-low, high) <= negligible else "cannot tell"
-
-
-def mean_and_error(
-    values: Floats, *, weights: Floats | None = None, groups: Ints | None = None
-) -> tuple[float, float]:
-    """Return a weighted mean and its standard error. Rows of one group count as one draw."""
-    shares = np.ones(len(values)) if weights is None else np.asarray(weights, dtype=float)
-    if not shares.sum() > 0:
-        return 0.0, 0.0
-    shares = shares / shares.sum()
-    mean = float(shares @ values)
-    influence = shares * (values - mean)
-    if groups is not None:
-        influence = np.bincount(np.unique(groups, return_inverse=True)[1], influence)
-    draws = len(influence)
-    return mean, float(np.sqrt(influence @ influence * draws / max(draws - 1, 1)))
 
 
 def compare_hits(

@@ -1,85 +1,88 @@
-"""A classifier of every row: the search on a sample, its extension, and the audit."""
+"""From a search on a sample to a model and an audit of every row."""
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from redistill.arrays import Ints
-from redistill.linear.store import Store
-from redistill.noise.evidence import BLANK, Evidence
-from redistill.noise.judge import Judgement
-from redistill.progress import Progress
-from redistill.search.classification import search
-from redistill.search.correction import Corrector
-from redistill.search.findings import Findings
-from redistill.search.large.extension import STAGE, STEPS, Extension, Labelled
-from redistill.search.large.passes import Judge, notes_for
-from redistill.search.large.survey import Survey, take
-from redistill.search.problem import FEWEST_ROWS_OF_CLASS, Problem
+from redistill.arrays import Floats, Ints
+from redistill.folds.problem import FEWEST_ROWS_OF_CLASS
+from redistill.noise.audit import CodedAudit, audit_rows
+from redistill.noise.ballots import Ballots
+from redistill.noise.evidence import BLANK
+from redistill.noise.posterior import posterior, probabilities
+from redistill.search.checks import with_checks
+from redistill.search.classes import ClassSearch
+from redistill.search.correction import Corrected
+from redistill.search.labels import EncodedLabels
+from redistill.search.large.extension import STAGE, STEPS, Extension
+from redistill.search.large.passes import AuditRows, notes_for
+from redistill.search.large.survey import Survey, logits_of, take
+
+if TYPE_CHECKING:
+    from redistill.search.fitting import Fitting
 
 
-def fit_every_row(
-    store: Store,
-    rows: Labelled,
-    sample_size: int,
-    *,
-    balanced: bool,
-    device: str | None,
-    rng: np.random.Generator,
-    progress: Progress,
-) -> tuple[Findings, Ints]:
-    """Return the findings, whose `logits` are of the sample, and numbers equal for equal rows."""
-    progress("Reading rows", 0, 2)
-    usable, classes = (rows.weights > 0) & (rows.evidence.given != BLANK), rows.evidence.classes
-    survey = Survey.of(
-        store, usable, sample_size, rng, groups=rows.groups, needed=rows.trusted != BLANK
-    )
-    progress("Reading rows", 1, 2)
-    some = survey.searched
-    problem: Problem[Evidence] = Problem.of(
-        take(store, some),
-        rows.evidence.take(some),
-        rng,
-        weights=rows.weights[some],
-        groups=None if rows.groups is None else rows.groups[some],
-        device=device,
-    )
-    progress("Reading rows", 2, 2)
-    found = search(problem, rows.given[some], balanced=balanced, rng=rng, progress=progress)
-    corrected = None
-    if (rows.trusted[some] != BLANK).any():
-        corrected = Corrector(problem, found).correct(
-            rows.trusted[some], balanced=balanced, progress=progress
-        )
+def extend_to_every_row(
+    fitting: "Fitting",
+    survey: Survey,
+    labels: EncodedLabels,
+    found: ClassSearch,
+    corrected: Corrected | None,
+) -> ClassSearch:
+    """Return the search with an audit of every row. Its `oof_logits` are still the sample's."""
+    store, some, evidence = fitting.features, survey.searched, labels.to_fit()
+    given, trusted, sampled = labels.observed.given, labels.trusted, fitting.sampled
+    weights = (fitting.weights / fitting.weights[fitting.weights > 0].mean()).astype(np.float32)
+    usable = (weights > 0) & (evidence.given != BLANK)
+    if isinstance(evidence, Ballots):  # The model stays the sample's.
+        if corrected is not None:
+            found = with_checks(found, corrected, trusted[some], sampled[some])
+        audit = _audit_votes(fitting, survey, evidence, found).replaced(some, found.audit)
+        return replace(found, audit=_flagged(audit, given, weights, found).settled(trusted))
 
     unseen = take(store, survey.compared)
-    store.keep(notes_for(rows.given, rows.trusted, rows.weights, survey.halves, classes), device)
-    fits = Extension(
-        store, problem, survey, np.bincount(survey.halves[usable], minlength=2), progress
-    )
-    whole, teachers, flips = found, [found.predictor] * 2, found.flips.matrix
+    store.keep(notes_for(given, trusted, weights, survey.halves, evidence.classes), fitting.device)
+    counts = np.bincount(survey.halves[usable], minlength=2)
+    fits = Extension(store, found.teacher, survey, counts, fitting.progress)
+    whole, teachers, transition = found, [found.model] * 2, found.noise.transition
     # If the search had every labelled row, its model is already of them all.
     if len(some) < usable.sum():
-        whole, teachers, flips = fits.extend(found, rows, unseen, balanced=balanced, rng=rng)
-    if corrected is not None:
-        whole, teachers, flips = fits.checked(
-            whole, found, corrected, rows, teachers, flips, balanced
+        whole, teachers, transition = fits.extend(
+            found, unseen, given, weights, fitting.groups, fitting.rng
         )
-    progress(STAGE, STEPS - 1, STEPS)
-    judgement = _judged(store, rows, Judge(teachers, whole.predictor, flips), whole)
+    if corrected is not None:
+        whole, teachers, transition = fits.checked(
+            whole, found, corrected, trusted[some], sampled[some], teachers, transition
+        )
+    fitting.progress(STAGE, STEPS - 1, STEPS)
+    audit = CodedAudit.joined(store.each(AuditRows(teachers, whole.model, transition)))
+    audit = _flagged(audit, given, weights, whole).settled(trusted)
     if teachers[0] is teachers[1]:  # It has seen the sample, whose own audit is held out.
-        judgement = judgement.replaced(some, whole.judgement)
-    progress(STAGE, STEPS, STEPS)
-    summary = replace(whole.summary.rejudged(judgement), flips=flips.astype(float))
-    if summary.checks and summary.checks.noise_rate:
-        summary = replace(summary, noise_rate=summary.checks.noise_rate.value)
-    return replace(whole, judgement=judgement, summary=summary), survey.identical
+        audit = audit.replaced(some, whole.audit)
+    fitting.progress(STAGE, STEPS, STEPS)
+    return replace(
+        whole, audit=audit, summary=replace(whole.summary, flips=transition.astype(float))
+    )
 
 
-def _judged(store: Store, rows: Labelled, job: Judge, found: Findings) -> Judgement:
-    p_wrong, top, chances = map(np.concatenate, zip(*store.each(job), strict=True))
-    labelled = rows.given != BLANK
-    sizes = np.bincount(rows.given[labelled], minlength=rows.evidence.classes)
-    judged = labelled & (rows.weights > 0) & (sizes > FEWEST_ROWS_OF_CLASS)[rows.given]
-    judged &= found.judgement.judged.any()
-    return Judgement.of(rows.given, p_wrong, judged, top, chances).settled(rows.trusted)
+def _audit_votes(
+    fitting: "Fitting", survey: Survey, ballots: Ballots, found: ClassSearch
+) -> CodedAudit:
+    """Learn the annotators afresh in each run of rows, so that one run's votes are held at once."""
+    logits = logits_of(found.model, fitting.features) - found.balance[:, None]
+    proba, usable = probabilities(logits), (ballots.given != BLANK) & (fitting.weights > 0)
+    for rows in survey.runs(usable, len(survey.searched)):
+        weights, own = fitting.weights[rows] / fitting.weights[rows].mean(), logits[:, rows]
+        noise = ballots.take(rows).explain(own, np.arange(len(rows)), weights)
+        proba[:, rows] = posterior(own, noise.likelihood())
+    return audit_rows(proba, ballots.given, np.ones(len(usable), bool))
+
+
+def _flagged(audit: CodedAudit, given: Ints, weights: Floats, found: ClassSearch) -> CodedAudit:
+    """Flag by one threshold for all rows, and only where the sample showed enough to judge by."""
+    labelled = given != BLANK
+    sizes = np.bincount(given[labelled], minlength=found.teacher.problem.classes)
+    judged = labelled & (weights > 0) & (sizes > FEWEST_ROWS_OF_CLASS)[given]
+    judged &= found.audit.judged.any()
+    return CodedAudit.of(given, audit.p_wrong, judged, audit.top_classes, audit.top_probabilities)

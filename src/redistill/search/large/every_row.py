@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from redistill.arrays import Bools, Floats
+from redistill.folds.problem import Problem
 from redistill.linear.curvature import Spectrum
-from redistill.linear.features import Kernel, Lifted, Predictor, Scaling
+from redistill.linear.features import Kernel, LinearScorer, NystroemFeatures, Scaling
 from redistill.linear.lbfgs import SoftmaxSolution, minimise
 from redistill.linear.losses import HardLabels, Likelihood
 from redistill.linear.model import LinearModel
@@ -16,7 +17,6 @@ from redistill.linear.softmax import BLOCK, fit_softmax
 from redistill.linear.store import Store, Sums
 from redistill.noise.evidence import Evidence
 from redistill.search.large.passes import Gradient
-from redistill.search.problem import Problem
 
 TOLERANCE = 5e-5
 START_TOLERANCE = 1e-3
@@ -32,19 +32,19 @@ class Family:
     scaling: Scaling
     kernel: Kernel | None
     penalty: float
-    flips: Floats | None  # None takes the labels at their word.
-    emphasis: Floats | None = None  # A factor on the weight of each class's rows.
+    transition: Floats | None  # None takes the labels at their word.
+    class_weight: Floats | None = None  # A factor on the weight of each class's rows.
 
     @cached_property
     def _rows(self) -> Rows:
         problem = self.problem
-        factors = 1 if self.emphasis is None else self.emphasis[problem.labels]
+        factors = 1 if self.class_weight is None else self.class_weight[problem.labels]
         if self.kernel is None:
             return Rows.of(
                 self.scaling.take(problem.features, problem.order), problem.weights * factors
             )
-        lifted = Lifted(self.kernel, self.scaling, problem.features, problem.order)
-        return Rows.of(lifted, problem.weights * factors)
+        mapped = NystroemFeatures(self.kernel, self.scaling, problem.features, problem.order)
+        return Rows.of(mapped, problem.weights * factors)
 
     @cached_property
     def _spectrum(self) -> Spectrum:
@@ -61,8 +61,8 @@ class Family:
         return fit_softmax(
             replace(self._rows, weights=weights),
             HardLabels(labels, self.problem.classes)
-            if self.flips is None
-            else Likelihood(self.flips, labels),
+            if self.transition is None
+            else Likelihood(self.transition, labels),
             self.penalty / count,
             spectrum=self._spectrum,
             tolerance=START_TOLERANCE,
@@ -78,8 +78,8 @@ class Family:
         """Fit to the `count` rows of one half, or of both."""
 
         shift, factors = self.scaling.shift, self.scaling.factors
-        assert shift is not None
         # Scaling the model is cheaper than scaling the rows, but rounds badly far from the origin.
+        shift = np.zeros(len(factors)) if shift is None else shift
         as_they_are = self.kernel is None and np.linalg.norm(shift * factors) < FARTHEST_CENTRE
 
         def means(model: LinearModel) -> Sums:
@@ -89,7 +89,7 @@ class Family:
                 model = LinearModel(
                     *(one.astype(np.float32) for one in (coef, model.intercept - coef @ shift))
                 )
-            job = Gradient(model, scaling, self.kernel, half, self.flips, self.emphasis)
+            job = Gradient(model, scaling, self.kernel, half, self.transition, self.class_weight)
             total, slopes, offsets, mass = store.total(job)
             if as_they_are:
                 slopes = (slopes - np.outer(offsets, shift)) * factors
@@ -108,16 +108,10 @@ class Family:
             most_passes=MOST_PASSES,
         )
 
-    def predictor(self, model: LinearModel, shift: Floats | None = None) -> Predictor:
+    def scorer(self, model: LinearModel, offsets: Floats | float = 0.0) -> LinearScorer:
         model = self._raw(model)
-        if shift is not None:
-            model = LinearModel(model.coef, model.intercept + shift)
-        if self.kernel is None:
-            return Predictor(self.scaling, model)
-        nothing = np.zeros((len(model.coef), len(self.scaling.factors)), np.float32)
-        return Predictor(
-            self.scaling, LinearModel(nothing, 0 * model.intercept), self.kernel, model
-        )
+        model = LinearModel(model.coef, model.intercept + offsets)
+        return LinearScorer(self.scaling, self.kernel, model)
 
     def _raw(self, model: LinearModel) -> LinearModel:
         """Whitening the model costs less than whitening every row."""

@@ -8,26 +8,26 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from redistill.arrays import Bools, Floats, Ints
-from redistill.linear.features import Predictor
+from redistill.arrays import Bools, Floats, Ints, Matrix
+from redistill.candidates.base import Blend, Scorer
+from redistill.candidates.logistic import AWARE_PENALTY, NoiseAware, Plain
+from redistill.folds.problem import Problem
 from redistill.linear.model import LinearModel
 from redistill.linear.store import Store
-from redistill.noise.blend import fit_blend
-from redistill.noise.evidence import BLANK, Evidence, SingleLabels
-from redistill.noise.flips import estimate_flips
+from redistill.noise.evidence import BLANK, Evidence
+from redistill.noise.stacking import fit_stack
+from redistill.noise.transition import estimate_transition
 from redistill.progress import Progress
 from redistill.search.checks import with_checks
-from redistill.search.classification import AWARE, PLAIN
+from redistill.search.classes import ClassSearch
 from redistill.search.correction import Corrected
-from redistill.search.findings import Findings, Scorer
 from redistill.search.gain import compare_held_out
 from redistill.search.large.every_row import Family
 from redistill.search.large.passes import held_out_logits
 from redistill.search.large.survey import Survey
-from redistill.search.probes import AWARE_PENALTY
-from redistill.search.problem import Problem
-from redistill.search.reader import some_rows
-from redistill.search.verdict import conceded, trails
+from redistill.search.verdict import fall_back, trails
+from redistill.teachers.base import ClassTeacher
+from redistill.teachers.calibration import some_rows
 
 STAGE = "Fitting every row"
 STEPS = 6
@@ -35,24 +35,16 @@ LEAST_SCALE = 0.05
 
 
 @dataclass(frozen=True, eq=False)
-class Labelled:
-    """What is known of every row."""
-
-    evidence: SingleLabels  # With checked labels in the place of blanks.
-    given: Ints
-    trusted: Ints
-    sampled: Bools
-    weights: Floats
-    groups: Ints | None
-
-
-@dataclass(frozen=True, eq=False)
 class Extension:
     store: Store
-    problem: Problem[Evidence]
+    teacher: ClassTeacher
     survey: Survey
     counts: Ints  # Of each half's usable rows.
     progress: Progress
+
+    @property
+    def problem(self) -> Problem[Evidence]:
+        return self.teacher.problem
 
     @property
     def halves(self) -> Ints:
@@ -61,29 +53,31 @@ class Extension:
 
     def extend(
         self,
-        found: Findings,
-        rows: Labelled,
-        unseen: Floats,
-        *,
-        balanced: bool,
+        found: ClassSearch,
+        unseen: Matrix,
+        given: Ints,
+        weights: Floats,
+        groups: Ints | None,
         rng: np.random.Generator,
-    ) -> tuple[Findings, list[Scorer], Floats]:
-        """Return the findings for every row, each half's teacher, and the flips."""
+    ) -> tuple[ClassSearch, list[Scorer], Floats]:
+        """Return the search for every row, each half's teacher, and the transition matrix."""
         problem, store, total = self.problem, self.store, int(self.counts.sum())
-        assert found.geometry is not None
+        balanced = self.teacher.balanced
         sizes = np.bincount(problem.labels, problem.weights, problem.classes) + 1e-3
-        emphasis = (sizes.mean() / np.maximum(sizes, 1)).astype(np.float32) if balanced else None
+        class_weight = (
+            (sizes.mean() / np.maximum(sizes, 1)).astype(np.float32) if balanced else None
+        )
         penalty = float(found.summary.settings["penalty"])
-        family = Family(problem, found.geometry.scaling, None, penalty, None, emphasis)
+        family = Family(problem, self.teacher.geometry.scaling, None, penalty, None, class_weight)
         self.progress(STAGE, 0, STEPS)
         half = family.on_store(
             store, family.on_sample(self.halves == 0), half=0, count=self.counts[0]
         ).model
         self.progress(STAGE, 1, STEPS)
-        plain_of_half = family.predictor(half)
-        plain = family.predictor(family.on_store(store, half, half=None, count=total).model)
+        plain_of_half = family.scorer(half)
+        plain = family.scorer(family.on_store(store, half, half=None, count=total).model)
         if not found.verdict.signal:
-            return replace(found, predictor=plain, plain=plain), [plain] * 2, found.flips.matrix
+            return replace(found, model=plain, plain=plain), [plain] * 2, found.noise.transition
 
         self.progress(STAGE, 2, STEPS)
         family, first = self._first_teacher(found, rng)
@@ -91,35 +85,35 @@ class Extension:
         models = [first, self._on_half(family, 1)]
         self.progress(STAGE, 4, STEPS)
         # The penalty that ranks classes best leaves the logits too small, or too large.
-        logits = self._logits([family.predictor(model) for model in models])
+        logits = self._logits([family.scorer(one) for one in models])
         some = some_rows(logits)
-        likelihood = found.flips.likelihood(some)
-        blend = fit_blend(logits[None, :, some], likelihood, problem.weights[some], offsets=False)
-        scale = max(float(blend.shares[0]), LEAST_SCALE)
-        teachers: list[Scorer] = [family.predictor(model * scale) for model in models]
+        likelihood = found.noise.likelihood(some)
+        stack = fit_stack(logits[None, :, some], likelihood, problem.weights[some], offsets=False)
+        scale = max(float(stack.shares[0]), LEAST_SCALE)
+        teachers: list[Scorer] = [family.scorer(one * scale) for one in models]
         logits *= scale
-        flips = estimate_flips(logits, problem.labels, problem.weights)
+        transition = estimate_transition(logits, problem.labels, problem.weights)
         solution = family.on_store(store, (models[0] + models[1]) * 0.5, half=None, count=total)
 
         compared = self.survey.compared
         verdict = found.verdict
         if len(compared):
             verdict = compare_held_out(
-                family.predictor(models[0] * scale, found.balance).logits(unseen),
+                family.scorer(models[0] * scale, found.balance).logits(unseen),
                 plain_of_half.logits(unseen).argmax(axis=0),
-                rows.given[compared],
-                found.flips.matrix,
-                weights=rows.weights[compared],
-                units=self.survey.units(compared, rows.groups),
+                given[compared],
+                found.noise.transition,
+                weights=weights[compared],
+                cv_groups=self.survey.cv_groups(compared, groups),
                 balanced=balanced,
                 rng=rng,
             )
-        kind = AWARE if family.kernel is None else f"{AWARE} on a kernel lift"
+        kind = NoiseAware.name + ("" if family.kernel is None else " on a kernel lift")
         # Twice the rows leave half of that shrinkage.
-        predictor = family.predictor(solution.model * ((1 + scale) / 2), found.balance)
+        model: Scorer = family.scorer(solution.model * ((1 + scale) / 2), found.balance)
         # It is the better bet until it trails by more than a standard error.
         if trails(verdict):
-            kind, predictor, verdict = PLAIN, plain, conceded(verdict)
+            kind, model, verdict = Plain.name, plain, fall_back(verdict)
         settings: dict[str, float | int | str] = {
             "penalty": penalty,
             "searched_rows": len(problem),
@@ -129,75 +123,74 @@ class Extension:
             found.summary, method=f"the {kind}, fitted to every row", settings=settings
         )
         whole = replace(
-            found, predictor=predictor, plain=plain, verdict=verdict, summary=summary, logits=logits
+            found, model=model, plain=plain, verdict=verdict, summary=summary, oof_logits=logits
         )
-        return whole, teachers, flips
+        return whole, teachers, transition
 
     def _on_half(self, family: Family, half: int) -> LinearModel:
         start = family.on_sample(self.halves == half)
         return family.on_store(self.store, start, half=half, count=self.counts[half]).model
 
     def _first_teacher(
-        self, found: Findings, rng: np.random.Generator
+        self, found: ClassSearch, rng: np.random.Generator
     ) -> tuple[Family, LinearModel]:
-        """Lift only if the sample's lift beats a straight fit to all of the same half.
+        """Use the kernel only if, on the sample, it beats a straight fit to all of the same half.
 
-        A lifted pass costs far more, and on the sample alone a straight model may lose merely
+        A kernel's pass costs far more, and on the sample alone a straight model may lose merely
         for want of rows.
         """
-        assert isinstance(found.predictor, Predictor)
-        problem, settings, flips = self.problem, found.summary.settings, found.flips.matrix
-        penalty, kernel = AWARE_PENALTY * float(settings["penalty"]), found.predictor.kernel
-        straight = Family(problem, found.predictor.scaling, None, penalty, flips)
+        problem, settings, transition = self.problem, found.summary.settings, found.noise.transition
+        penalty, kernel = AWARE_PENALTY * float(settings["penalty"]), self.teacher.kernel
+        scorers = found.model.scorers if isinstance(found.model, Blend) else []
+        straight = Family(problem, self.teacher.geometry.scaling, None, penalty, transition)
         model, held = self._on_half(straight, 0), self.halves == 1
-        if kernel is None or not held.any():
+        if not (held.any() and any(getattr(one, "kernel", None) for one in scorers)):
             return straight, model
-        lifted = replace(straight, kernel=kernel, penalty=float(settings["lift_penalty"]))
+        curved = replace(straight, kernel=kernel, penalty=float(settings["lift_penalty"]))
         verdict = compare_held_out(
-            lifted.sample_logits(lifted.on_sample(~held))[:, held],
+            curved.sample_logits(curved.on_sample(~held))[:, held],
             straight.sample_logits(model)[:, held].argmax(axis=0),
             problem.labels[held],
-            flips,
+            transition,
             weights=problem.weights[held],
-            units=problem.units[held],
+            cv_groups=problem.cv_groups[held],
             balanced=False,
             rng=rng,
         )
         if verdict.outcome == "helped":
-            return lifted, self._on_half(lifted, 0)
+            return curved, self._on_half(curved, 0)
         return straight, model
 
     def checked(
         self,
-        whole: Findings,
-        found: Findings,
+        whole: ClassSearch,
+        found: ClassSearch,
         corrected: Corrected,
-        rows: Labelled,
+        trusted: Ints,
+        sampled: Bools,
         teachers: list[Scorer],
-        flips: Floats,
-        balanced: bool,
-    ) -> tuple[Findings, list[Scorer], Floats]:
+        transition: Floats,
+    ) -> tuple[ClassSearch, list[Scorer], Floats]:
         """Keep the sample's corrected model only if it foresaw more checks than that of all rows.
 
         More rows with the same consistent errors are worth less than a correction of them.
         """
-        trusted, sampled = rows.trusted[self.survey.searched], rows.sampled[self.survey.searched]
         known = np.flatnonzero(trusted != BLANK)
         hits = [
             (one.predicted[self.problem.origin[known]] == trusted[known]).sum()
             for one in (corrected, whole)
         ]
-        if corrected.predictor is not found.predictor and (whole is found or hits[0] > hits[1]):
-            whole, teachers = replace(found, plain=whole.plain), [corrected.predictor] * 2
-            flips = estimate_flips(
+        if corrected.model is not found.model and (whole is found or hits[0] > hits[1]):
+            whole, teachers = replace(found, plain=whole.plain), [corrected.model] * 2
+            transition = estimate_transition(
                 self._logits(teachers), self.problem.labels, self.problem.weights
             )
         else:
-            corrected = Corrected(whole.predictor, corrected.judgement, whole.predicted)
+            corrected = Corrected(whole.model, corrected.audit, whole.predicted)
         return (
-            with_checks(self.problem, whole, corrected, trusted, sampled, balanced=balanced),
+            with_checks(whole, corrected, trusted, sampled),
             teachers,
-            flips,
+            transition,
         )
 
     def _logits(self, teachers: list[Scorer]) -> Floats:

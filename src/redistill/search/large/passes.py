@@ -1,22 +1,22 @@
 """The jobs that a classifier sends to the rows. Each row has the notes named in `notes_for`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from redistill.arrays import Floats, Ints, Matrix
-from redistill.linear.devices import is_tensor, like
+from redistill.candidates.base import Scorer
+from redistill.linear.devices import like
 from redistill.linear.features import Kernel, Scaling
 from redistill.linear.losses import HardLabels, Likelihood
 from redistill.linear.model import LinearModel
 from redistill.linear.rows import Rows
 from redistill.linear.softmax import BLOCK, gradient_sums
 from redistill.linear.store import Chunk, Notes, Sums
+from redistill.noise.audit import CodedAudit, audit_rows
 from redistill.noise.evidence import BLANK
-from redistill.noise.judge import judge
 from redistill.noise.posterior import posterior
-from redistill.search.findings import Scorer
 
 BLOCK_CELLS = 2**20
 
@@ -27,13 +27,14 @@ def notes_for(given: Ints, trusted: Ints, weights: Floats, halves: Ints, classes
     return {"observed": observed, "weights": weights * (observed != BLANK), "halves": halves}
 
 
-def table_for(flips: Floats) -> Floats:
-    return np.hstack([flips, np.eye(len(flips)), np.ones((len(flips), 1))]).astype(np.float32)
+def table_for(transition: Floats) -> Floats:
+    classes = len(transition)
+    return np.hstack([transition, np.eye(classes), np.ones((classes, 1))]).astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)
 class _Features:
-    """Some rows of a chunk, scaled and lifted as they are read. A block lasts until the next."""
+    """Some rows of a chunk, scaled and mapped as they are read. A block lasts until the next."""
 
     matrix: Matrix
     rows: Ints
@@ -47,9 +48,9 @@ class _Features:
 
     def __getitem__(self, place: slice) -> Matrix:
         rows = self.rows[place]
-        if len(self.rows) == len(self.matrix):
+        if len(self.rows) == self.matrix.shape[0]:
             block = self.matrix[place]
-        elif is_tensor(self.matrix):
+        elif not isinstance(self.matrix, np.ndarray):
             block = self.matrix[like(rows, self.matrix)]
         else:
             block = np.take(self.matrix, rows, axis=0, out=self._buffer[: len(rows)], mode="clip")
@@ -65,8 +66,8 @@ class Gradient:
     scaling: Scaling | None  # None if the model is of the rows as they are.
     kernel: Kernel | None
     half: int | None
-    flips: Floats | None  # None takes the labels at their word.
-    emphasis: Floats | None  # A factor on the weight of each class's rows.
+    transition: Floats | None  # None takes the labels at their word.
+    class_weight: Floats | None  # A factor on the weight of each class's rows.
 
     def __call__(self, chunk: Chunk) -> Sums:
         notes, classes = chunk.notes, len(self.model.coef)
@@ -74,12 +75,12 @@ class Gradient:
             (notes["weights"] > 0) & (self.half is None or notes["halves"] == self.half)
         )
         observed, weights = notes["observed"][rows].astype(np.int64), notes["weights"][rows]
-        if self.emphasis is not None:
-            weights = weights * self.emphasis[observed % classes]
+        if self.class_weight is not None:
+            weights = weights * self.class_weight[observed % classes]
         loss = (
             HardLabels(observed % classes, classes)
-            if self.flips is None
-            else Likelihood(table_for(self.flips), observed)
+            if self.transition is None
+            else Likelihood(table_for(self.transition), observed)
         )
         features = _Features(chunk.matrix, rows, self.scaling, self.kernel)
         source = Rows(features, weights, ((0, len(rows)),))
@@ -97,26 +98,27 @@ def held_out_logits(models: list[Scorer], matrix: Matrix, halves: Ints, classes:
 
 
 @dataclass(frozen=True, eq=False)
-class Judge:
-    """Returns `p_wrong`, the likeliest classes and their chances, for every row."""
+class AuditRows:
+    """Audits each row by the model of the other half."""
 
     models: list[Scorer]
     final: Scorer  # For the rows with no label, which no model has seen.
-    flips: Floats
+    transition: Floats
 
-    def __call__(self, chunk: Chunk) -> tuple[Floats, Ints, Floats]:
-        table, classes, found = table_for(self.flips), len(self.flips), []
+    def __call__(self, chunk: Chunk) -> CodedAudit:
+        table, classes, found = table_for(self.transition), len(self.transition), []
         size = max(BLOCK_CELLS // classes, 1)
-        for first in range(0, len(chunk.matrix), size):
+        for first in range(0, chunk.matrix.shape[0], size):
             matrix = chunk.matrix[first : first + size]
             observed, halves = (chunk.notes[name][first:][:size] for name in ("observed", "halves"))
             logits = held_out_logits(self.models, matrix, halves, classes)
             if len(blank := np.flatnonzero(observed == BLANK)):
                 logits[:, blank] = self.final.logits(matrix[like(blank, matrix)])
-            chances = posterior(logits, table[:, observed] + np.float32(1e-12))
-            found.append(judge(chances, observed % classes, np.ones(len(observed), bool)))
-        return (
-            np.concatenate([one.p_wrong for one in found]),
-            np.vstack([one.top_classes for one in found]).astype(np.int32),
-            np.vstack([one.top_probabilities for one in found]).astype(np.float32),
+            proba = posterior(logits, table[:, observed] + np.float32(1e-12))
+            found.append(audit_rows(proba, observed % classes, np.ones(len(observed), bool)))
+        audit = CodedAudit.joined(found)
+        return replace(  # In the least room, since every row's is kept.
+            audit,
+            top_classes=audit.top_classes.astype(np.int32),
+            top_probabilities=audit.top_probabilities.astype(np.float32),
         )

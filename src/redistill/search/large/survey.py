@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from scipy import sparse
 
-from redistill.arrays import Bools, Floats, Ints
+from redistill.arrays import Bools, Floats, Ints, Matrix
+from redistill.candidates.base import Scorer
 from redistill.errors import InputError
-from redistill.linear.store import Chunk, Store
-from redistill.search.duplicates import fingerprints
+from redistill.folds.duplicates import fingerprints
+from redistill.linear.store import Chunk, Store, stacked
 
 ROWS_TO_COMPARE = 20_000
 
@@ -35,8 +37,8 @@ class Survey:
     ) -> "Survey":
         """Sample about `size` of the `usable` rows, and all that are `needed`."""
         identical = np.unique(np.concatenate(store.each(_fingerprints)), return_inverse=True)[1]
-        units = identical if groups is None else groups
-        halves = (rng.permutation(int(units.max()) + 1) % 2).astype(np.int8)[units]
+        cv_groups = identical if groups is None else groups
+        halves = (rng.permutation(int(cv_groups.max()) + 1) % 2).astype(np.int8)[cv_groups]
         draws = rng.random(int(identical.max()) + 1, np.float32)[identical]
         order = np.flatnonzero(usable)
         order = order[np.argsort(draws[order], kind="stable")]
@@ -50,23 +52,45 @@ class Survey:
             compared = compared[~needed[compared]]
         return cls(identical.astype(np.uint32), halves, np.sort(searched), np.sort(compared))
 
-    def units(self, rows: Ints, groups: Ints | None) -> Ints:
-        return np.unique((self.identical if groups is None else groups)[rows], return_inverse=True)[
-            1
-        ]
+    def cv_groups(self, rows: Ints, groups: Ints | None) -> Ints:
+        together = self.identical if groups is None else groups
+        return np.unique(together[rows], return_inverse=True)[1]
+
+    def runs(self, among: Bools, size: int) -> list[Ints]:
+        return runs_of(np.flatnonzero(among), self.identical, size)
 
 
-def take(store: Store, rows: Ints) -> Floats:
+def runs_of(rows: Ints, identical: Ints, size: int) -> list[Ints]:
+    """Part `rows` into runs of at most `size`, each of which is like a random sample of them."""
+    order = rows[np.argsort(identical[rows], kind="stable")]  # That is, by their hashes.
+    return np.array_split(order, -(-len(order) // size)) if len(order) else []
+
+
+def logits_of(model: Scorer, store: Store) -> Floats:
+    """Return (n_classes, n_samples) for every row."""
+    return np.hstack(store.each(partial(_logits, model)))
+
+
+def take(store: Store, rows: Ints) -> Matrix:
     """Fetch the sorted `rows`."""
-    return np.vstack(store.each(partial(_take, rows)))
+    return stacked(store.each(partial(_take, rows)))
 
 
 def require_finite(chunk: Chunk) -> None:
-    if (bad := np.flatnonzero(~np.isfinite(chunk.matrix).all(axis=1))).size:
+    rows = chunk.matrix
+    if sparse.issparse(rows):
+        bad = np.searchsorted(rows.indptr, np.flatnonzero(~np.isfinite(rows.data)), "right") - 1
+    else:
+        bad = np.flatnonzero(~np.isfinite(rows).all(axis=1))
+    if bad.size:
         raise InputError(
             f"X contains NaN or infinity, first in row {chunk.start + bad[0]} (counting from 0). "
             "Fill in the value or remove the row."
         )
+
+
+def _logits(model: Scorer, chunk: Chunk) -> Floats:
+    return model.logits(chunk.matrix).astype(np.float32)
 
 
 def _fingerprints(chunk: Chunk) -> Ints:
@@ -75,5 +99,5 @@ def _fingerprints(chunk: Chunk) -> Ints:
 
 
 def _take(rows: Ints, chunk: Chunk) -> Floats:
-    first, last = np.searchsorted(rows, [chunk.start, chunk.start + len(chunk.matrix)])
+    first, last = np.searchsorted(rows, [chunk.start, chunk.start + chunk.matrix.shape[0]])
     return chunk.matrix[rows[first:last] - chunk.start]

@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, sparse
 
 from redistill.arrays import Floats, Ints
 from redistill.linear.devices import host, placed
-from redistill.linear.lift import BLOCK
+from redistill.linear.nystroem import BLOCK
 from redistill.linear.store import Chunk, Store, Sums
 from redistill.progress import Progress
 from redistill.search.large.survey import Survey, take
@@ -20,13 +20,13 @@ from redistill.search.regression.cells import Cells
 from redistill.search.regression.features import RidgeModel
 from redistill.search.regression.gross_errors import find_gross_errors
 from redistill.search.regression.search import (
-    RegressionResult,
     audit_targets,
     fair_comparison,
     search_regression,
     weights_of_targets,
 )
-from redistill.search.verdict import FEWEST_ROWS, conceded, trails
+from redistill.search.result import FitResult
+from redistill.search.verdict import FEWEST_ROWS, fall_back, trails
 
 STAGE = "Fitting every row"
 JUDGED_TOGETHER = 50_000
@@ -43,7 +43,7 @@ def regress_every_row(
     device: str | None,
     rng: np.random.Generator,
     progress: Progress,
-) -> RegressionResult:
+) -> FitResult:
     progress("Reading rows", 0, 1)
     weights = weights_of_targets(targets, weights)
     usable = weights > 0
@@ -56,41 +56,41 @@ def regress_every_row(
         sample, targets[some], weights=weights[some], groups=apart, rng=rng, progress=progress
     )
     progress(STAGE, 0, 3)
-    order = np.flatnonzero(usable)
-    order = order[np.argsort(survey.identical[order], kind="stable")]
-    predicted = np.concatenate(store.each(partial(_predict, [found.ours] * 2)))
+    runs = survey.runs(usable, JUDGED_TOGETHER)
+    predicted = np.concatenate(store.each(partial(_predict, [found.model] * 2)))
     predicted[some] = found.audit.suggested
-    p_wrong = _doubts(targets, predicted, weights, order)
-    if len(some) < len(order):
+    p_wrong = _doubts(targets, predicted, weights, runs)
+    # Sparse rows have too many columns for a Gram matrix, so their model stays the sample's.
+    if len(some) < usable.sum() and not sparse.issparse(sample):
         progress(STAGE, 1, 3)
         centre = float(np.median(targets[some]))
         notes = {"targets": targets - centre, "weights": weights, "halves": survey.halves}
         store.keep(notes | {"doubted": p_wrong > 0.5})
-        design = _Design(found.ours, sample.mean(axis=0, dtype=float), device)
+        design = _Design(found.model, sample.mean(axis=0, dtype=float), device)
         sums = np.reshape(store.total(design), (2, 2, design.width + 2, -1))  # By doubt, by half.
         (*teachers, ours), (*others, plain) = (
             design.fits(one, centre) for one in (sums[0], sums.sum(axis=0))
         )
         progress(STAGE, 2, 3)
         predicted = np.concatenate(store.each(partial(_predict, teachers)))
-        p_wrong, verdict = _doubts(targets, predicted, weights, order), found.verdict
+        p_wrong, verdict = _doubts(targets, predicted, weights, runs), found.verdict
         if verdict.signal and len(compared) >= FEWEST_ROWS:
             both = np.stack([predicted[compared], others[0].predict(take(store, compared))])
             verdict = fair_comparison(
-                targets[compared], both, weights[compared], survey.units(compared, groups)
+                targets[compared], both, weights[compared], survey.cv_groups(compared, groups)
             )
         kind = "ridge" if ours.dual is None else "kernel ridge"
         method = f"{kind} without the gross errors, fitted to every row"
         if trails(verdict):
-            ours, method, verdict = plain, f"plain {kind}, fitted to every row", conceded(verdict)
+            ours, method, verdict = plain, f"plain {kind}, fitted to every row", fall_back(verdict)
         search = replace(
-            found.search,
+            found.details,
             method=method,
-            settings={"landmarks": found.search.settings["landmarks"], "searched_rows": len(some)},
+            settings={"landmarks": found.details.settings["landmarks"], "searched_rows": len(some)},
             noise_rate=float(np.average(p_wrong[usable], weights=weights[usable])),
             xi=0.0,
         )
-        found = replace(found, ours=ours, plain=plain, verdict=verdict, search=search)
+        found = replace(found, model=ours, plain=plain, verdict=verdict, details=search)
     progress(STAGE, 3, 3)
     audit = audit_targets(
         survey.identical, targets, predicted, p_wrong, usable & found.verdict.signal
@@ -100,17 +100,16 @@ def regress_every_row(
 
 def _predict(models: list[RidgeModel], chunk: Chunk) -> Floats:
     """Predict each row by the model of the other half."""
-    predicted = np.empty(len(chunk.matrix))
+    predicted = np.empty(chunk.matrix.shape[0])
     halves = chunk.notes.get("halves", np.zeros(len(predicted)))
     for half, model in enumerate(models):
         predicted[halves != half] = model.predict(chunk.matrix[halves != half])
     return predicted
 
 
-def _doubts(targets: Floats, predicted: Floats, weights: Floats, order: Ints) -> Floats:
-    """Judge the rows `order` in runs, each of which is like a random sample of them."""
+def _doubts(targets: Floats, predicted: Floats, weights: Floats, runs: list[Ints]) -> Floats:
     p_wrong = np.zeros(len(targets))
-    for rows in np.array_split(order, -(-len(order) // JUDGED_TOGETHER)):
+    for rows in runs:
         shares = weights[rows] / weights[rows].mean()
         p_wrong[rows] = find_gross_errors(Cells.of(targets[rows]), predicted[rows], shares).p_wrong
     return p_wrong
@@ -152,18 +151,18 @@ class _Design:
     def fits(self, grams: Floats, centre: float) -> list[RidgeModel]:
         """Fit each half and then both, at the penalty with which each half best fits the other."""
         basis = np.eye(len(self.model.coef))
-        if self.model.lift is not None:
-            basis = linalg.block_diag(basis / np.sqrt(len(basis)), self.model.lift.whitening())
+        if self.model.nystroem is not None:
+            basis = linalg.block_diag(basis / np.sqrt(len(basis)), self.model.nystroem.whitening())
         paths = [_path(gram, basis) for gram in (*grams, grams.sum(axis=0))]
         errors = sum(((grams[1 - half] @ paths[half]) * paths[half]).sum(axis=0) for half in (0, 1))
         return [self._model(path[:, np.argmin(errors)], centre) for path in paths]
 
     def _features(self, rows: Floats) -> list[Floats]:
         model = self.model
-        if model.columns is None or model.stretch is None or model.lift is None:
+        if model.columns is None or model.stretch is None or model.nystroem is None:
             return [rows - self.mean]
         points = model.columns(np.asarray(rows, float))
-        return [points, model.lift(points * model.stretch)]
+        return [points, model.nystroem(points * model.stretch)]
 
     def _model(self, solution: Floats, centre: float) -> RidgeModel:
         coef, dual = np.split(solution[:-2], [len(self.model.coef)])

@@ -3,7 +3,8 @@
 import numpy as np
 
 from redistill.arrays import Floats, Ints
-from redistill.search.verdict import NEGLIGIBLE_ACCURACY, Z_95, Basis, Verdict, decide
+from redistill.intervals import Z_95
+from redistill.search.verdict import NEGLIGIBLE_ACCURACY, Basis, Verdict, decide
 
 METRIC = "mean average precision"
 DRAWS = 100
@@ -42,11 +43,13 @@ def compare_rankings(
     truth, rows = np.asarray(truth), len(truth)
     if not (truth == 1).any():
         return Verdict("cannot tell", basis, METRIC, 0, 0, 0, rows)
-    units = np.arange(rows) if groups is None else np.unique(groups, return_inverse=True)[1]
+    cv_groups = np.arange(rows) if groups is None else np.unique(groups, return_inverse=True)[1]
     # Exponential weights never drop a rare label's only row, as resampling would.
-    draws = np.random.default_rng(0).standard_exponential((DRAWS + 1, units.max() + 1), np.float32)
+    draws = np.random.default_rng(0).standard_exponential(
+        (DRAWS + 1, cv_groups.max() + 1), np.float32
+    )
     draws[0] = 1
-    draws = draws[:, units] * (1 if weights is None else weights)
+    draws = draws[:, cv_groups] * (1 if weights is None else weights)
     leads = average_precisions(truth, ours, draws) - average_precisions(truth, plain, draws)
     gains = np.nanmean(leads, axis=1)
     gain, margin = float(gains[0]), Z_95 * float(gains[1:].std(ddof=1))

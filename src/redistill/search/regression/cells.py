@@ -46,7 +46,7 @@ class Cells:
     def of(cls, targets: Floats) -> "Cells":
         centre, spread = float(np.median(targets)), spread_of(targets)
         values = ((targets - centre) / spread).clip(-1e9, 1e9)
-        levels, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+        levels, indices, counts = np.unique(values, return_inverse=True, return_counts=True)
         heaped = counts >= max(FEWEST_IN_HEAP, LEAST_HEAP * len(values))
         gaps = np.diff(levels, prepend=-np.inf, append=np.inf)
         reach = np.minimum(gaps[:-1], gaps[1:]).clip(2 * HALF_WIDTH, 2) / 2
@@ -58,8 +58,8 @@ class Cells:
         ends[1, -1] += OPEN_END * heaped[-1]
         commonest = np.sort(np.append(counts, 0))[-2:]
         large = commonest[1] >= max(LARGE_HEAP * len(values), 2 * commonest[0])
-        chances = np.log([misplaced, wild])[:, places]
-        return cls(centre, spread, values, ends[:, places], bool(large), *chances)
+        proba = np.log([misplaced, wild])[:, indices]
+        return cls(centre, spread, values, ends[:, indices], bool(large), *proba)
 
 
 def _density(values: Floats, at: Floats) -> Floats:

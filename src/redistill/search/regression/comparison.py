@@ -4,13 +4,8 @@ import numpy as np
 from scipy import special, stats
 
 from redistill.arrays import Floats, Ints
-from redistill.search.verdict import (
-    NEGLIGIBLE_SHARE_OF_ERROR,
-    Basis,
-    Verdict,
-    decide,
-    mean_and_error,
-)
+from redistill.intervals import mean_and_error
+from redistill.search.verdict import NEGLIGIBLE_SHARE_OF_ERROR, Basis, Verdict, decide
 
 # Folds share training rows, so chance alone passes the usual 2 standard errors too often.
 SIGNAL_Z = 3.0

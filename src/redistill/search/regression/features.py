@@ -8,9 +8,9 @@ from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
 from redistill.arrays import Floats, Ints, Matrix
-from redistill.linear.lift import BLOCK, squared_distances
+from redistill.linear.nystroem import BLOCK, squared_distances
 from redistill.search.regression.columns import Columns
-from redistill.search.regression.kernel import BlendedLift, Kernel
+from redistill.search.regression.kernel import BlendedNystroem, Kernel
 
 MOST_DECOMPOSED = 3_000
 AXES = 1_000
@@ -32,24 +32,29 @@ class Features(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class RidgeModel:
-    """A linear function of the input, or of its `columns` and their `lift`."""
+    """A linear function of the input, or of its `columns` and their `nystroem`."""
 
     coef: Floats
     intercept: float
     columns: Columns | None = None
     stretch: Floats | None = None
-    lift: BlendedLift | None = None
+    nystroem: BlendedNystroem | None = None
     dual: Floats | None = None  # One coefficient for each landmark.
 
     def predict(self, X: Matrix) -> Floats:
         """Return the predicted target of each row."""
         rows = sparse.csr_array(X) if sparse.issparse(X) else np.asarray(X)
-        if self.columns is None or self.stretch is None or self.lift is None or self.dual is None:
+        if (
+            self.columns is None
+            or self.stretch is None
+            or self.nystroem is None
+            or self.dual is None
+        ):
             return rows @ self.coef + self.intercept
         predicted = np.full(rows.shape[0], self.intercept)
         for first in range(0, len(predicted), BLOCK):
             points = self.columns(dense(rows[first : first + BLOCK]))
-            bends = self.lift(points * self.stretch) @ self.dual
+            bends = self.nystroem(points * self.stretch) @ self.dual
             predicted[first : first + BLOCK] += points @ self.coef + bends
         return predicted
 
@@ -73,13 +78,13 @@ class AsGiven:
         return RidgeModel(coef if self.axes is None else self.axes @ coef, intercept)
 
 
-class Lifted:
+class WithKernel:
     """The standardised columns beside their Nyström features."""
 
     def __init__(self, columns: Columns, kernel: Kernel, landmarks: Matrix) -> None:
         self.columns, self.kernel = columns, kernel
-        self.lift = BlendedLift(self._stretched(landmarks), 1.0, kernel.blend)
-        self.whitening = self.lift.whitening()
+        self.nystroem = BlendedNystroem(self._stretched(landmarks), 1.0, kernel.blend)
+        self.whitening = self.nystroem.whitening()
 
     def __call__(self, rows: Matrix) -> Floats:
         width = len(self.kernel.stretch)
@@ -90,16 +95,16 @@ class Lifted:
                 features[first:][:BLOCK],
             )
             block[:, :width] = self.kernel.linear_scale * points
-            block[:, width:] = self.lift(points * self.kernel.stretch) @ self.whitening
+            block[:, width:] = self.nystroem(points * self.kernel.stretch) @ self.whitening
         return features
 
-    def neighbours(self, rows: Matrix, units: Ints) -> Ints:
+    def neighbours(self, rows: Matrix, cv_groups: Ints) -> Ints:
         """Return, for each row, some near rows of other units."""
-        pool = np.arange(0, len(units), 1 + len(units) // MOST_NEIGHBOUR_CANDIDATES)
+        pool = np.arange(0, len(cv_groups), 1 + len(cv_groups) // MOST_NEIGHBOUR_CANDIDATES)
         others, found = self._stretched(rows[pool]), []
-        for first in range(0, len(units), BLOCK):
+        for first in range(0, len(cv_groups), BLOCK):
             distances = squared_distances(self._stretched(rows[first : first + BLOCK]), others)
-            distances[units[first : first + BLOCK, None] == units[pool]] = np.inf
+            distances[cv_groups[first : first + BLOCK, None] == cv_groups[pool]] = np.inf
             found.append(pool[np.argpartition(distances, NEIGHBOURS)[:, :NEIGHBOURS]])
         return np.vstack(found)
 
@@ -109,4 +114,4 @@ class Lifted:
     def model(self, coef: Floats, intercept: float) -> RidgeModel:
         linear, lifted = np.split(coef, [len(self.kernel.stretch)])
         linear, dual = self.kernel.linear_scale * linear, self.whitening @ lifted
-        return RidgeModel(linear, intercept, self.columns, self.kernel.stretch, self.lift, dual)
+        return RidgeModel(linear, intercept, self.columns, self.kernel.stretch, self.nystroem, dual)

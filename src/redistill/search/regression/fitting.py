@@ -11,13 +11,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from redistill.arrays import Bools, Floats, Ints, Matrix
+from redistill.intervals import mean_and_error
 from redistill.search.regression.cells import Cells
 from redistill.search.regression.columns import Columns
-from redistill.search.regression.features import AsGiven, Features, Lifted, RidgeModel, dense
+from redistill.search.regression.features import AsGiven, Features, RidgeModel, WithKernel, dense
 from redistill.search.regression.gross_errors import GrossErrors, find_gross_errors
 from redistill.search.regression.kernel import Evidence, Kernel
 from redistill.search.regression.tuning import RidgePath, Tuned
-from redistill.search.verdict import mean_and_error
 
 LANDMARKS = (250, 600, 1_500)
 STAGES = len(LANDMARKS) + 1
@@ -42,15 +42,15 @@ class Sample:
     rows: Matrix
     targets: Floats
     weights: Floats  # Positive, and about 1.
-    units: Ints  # Numbered from 0.
+    cv_groups: Ints  # Numbered from 0.
 
     def where(self, kept: Ints | Bools) -> "Sample":
-        units = np.unique(self.units[kept], return_inverse=True)[1]
-        return Sample(self.rows[kept], self.targets[kept], self.weights[kept], units)
+        cv_groups = np.unique(self.cv_groups[kept], return_inverse=True)[1]
+        return Sample(self.rows[kept], self.targets[kept], self.weights[kept], cv_groups)
 
 
 @dataclass(frozen=True, eq=False)
-class Candidate:
+class Trial:
     """The student on one set of features."""
 
     features: Features
@@ -60,7 +60,7 @@ class Candidate:
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    best: Candidate
+    best: Trial
     chosen: Tuned  # The student of `best`, or else plain ridge.
     ours: RidgeModel
     plain: RidgeModel
@@ -74,7 +74,7 @@ def fit_sample(sample: Sample, rng: np.random.Generator, report: Callable[[int],
     if count >= FEWEST_LIFTED_ROWS and width <= MOST_LIFTED_COLUMNS:
         lifted = _lifted(sample, rng, report)
         best = min(best, lifted, key=lambda candidate: candidate.errors.misfit)
-    path = RidgePath(best.features(sample.rows), sample.targets, sample.weights, sample.units)
+    path = RidgePath(best.features(sample.rows), sample.targets, sample.weights, sample.cv_groups)
     plain = path.best(distilled=False)
     chosen = plain if _as_good(plain, best, sample) else best.student
     report(STAGES)
@@ -83,7 +83,7 @@ def fit_sample(sample: Sample, rng: np.random.Generator, report: Callable[[int],
     )
 
 
-def _as_good(plain: Tuned, best: Candidate, sample: Sample) -> bool:
+def _as_good(plain: Tuned, best: Trial, sample: Sample) -> bool:
     """Whether trusting every target does the sound rows no clear harm.
 
     A lone suspect may be a true peak, and to discount one costs as much as to keep an error.
@@ -92,20 +92,20 @@ def _as_good(plain: Tuned, best: Candidate, sample: Sample) -> bool:
     sound = sample.weights * (1 - best.errors.p_wrong)
     # A wild enough target would tell through any weight but zero.
     sound[best.errors.p_wrong > 1 - LEAST_TRUST] = 0
-    gain, error = mean_and_error(squares[0] - squares[1], weights=sound, groups=sample.units)
+    gain, error = mean_and_error(squares[0] - squares[1], weights=sound, groups=sample.cv_groups)
     return gain <= CLEAR_GAIN * error
 
 
-def _lifted(sample: Sample, rng: np.random.Generator, report: Callable[[int], None]) -> Candidate:
+def _lifted(sample: Sample, rng: np.random.Generator, report: Callable[[int], None]) -> Trial:
     shuffled = rng.permutation(len(sample.targets))
     columns = Columns.of(dense(sample.rows[shuffled[:COLUMN_ROWS]]))
     kernel = Kernel.first_guess(len(columns.centres) + len(columns.ranked))
     affordable = max(MOST_LIFTED_NUMBERS // len(shuffled), LANDMARKS[0])
-    last: Candidate | None = None
+    last: Trial | None = None
     for stage, landmarks in enumerate(LANDMARKS, start=1):
         if last is not None:
             kernel = _evidence(sample, columns, last.errors, shuffled).best_kernel(kernel)
-        features = Lifted(columns, kernel, sample.rows[shuffled[: min(landmarks, affordable)]])
+        features = WithKernel(columns, kernel, sample.rows[shuffled[: min(landmarks, affordable)]])
         last = _reweighted(sample, features, last)
         report(stage)
     assert last is not None
@@ -119,10 +119,10 @@ def _evidence(sample: Sample, columns: Columns, errors: GrossErrors, shuffled: I
     some = sample.where(chosen)
     targets = (some.targets - some.targets.mean()) / (some.targets.std() or 1)
     weights = some.weights * np.maximum(1 - errors.p_wrong[chosen], LEAST_TRUST)
-    return Evidence(columns(dense(some.rows)), targets, weights / weights.mean(), some.units)
+    return Evidence(columns(dense(some.rows)), targets, weights / weights.mean(), some.cv_groups)
 
 
-def _reweighted(sample: Sample, features: Features, start: Candidate | None) -> Candidate:
+def _reweighted(sample: Sample, features: Features, start: Trial | None) -> Trial:
     """Alternate between fitting the student and judging each target by its held-out miss."""
     matrix, targets = features(sample.rows), sample.targets
     cells = Cells.of(targets)
@@ -135,7 +135,7 @@ def _reweighted(sample: Sample, features: Features, start: Candidate | None) -> 
         # No weight may be zero, and a wild enough target would tell through any other.
         weights = np.maximum(trust, LEAST_TRUST)
         blended = np.where(trust < LEAST_TRUST, expected, targets)
-        student = RidgePath(matrix, blended, sample.weights * weights, sample.units).best(
+        student = RidgePath(matrix, blended, sample.weights * weights, sample.cv_groups).best(
             distilled=True
         )
         errors = _judge(sample, cells, features, student)
@@ -143,7 +143,7 @@ def _reweighted(sample: Sample, features: Features, start: Candidate | None) -> 
         expected, trust = student.predicted, 1 - errors.p_wrong
         if change < SETTLED:
             break
-    return Candidate(features, student, errors)
+    return Trial(features, student, errors)
 
 
 def _judge(sample: Sample, cells: Cells, features: Features, student: Tuned) -> GrossErrors:
@@ -154,9 +154,9 @@ def _judge(sample: Sample, cells: Cells, features: Features, student: Tuned) -> 
     """
     hints = [np.log1p(student.remoteness) / 2]
     errors = find_gross_errors(cells, student.predicted, sample.weights, hints)
-    if isinstance(features, Lifted) and 0 < np.mean(errors.p_wrong > 0.5) < RARE:
+    if isinstance(features, WithKernel) and 0 < np.mean(errors.p_wrong > 0.5) < RARE:
         misses = abs(sample.targets - student.predicted)
-        around = np.median(misses[features.neighbours(sample.rows, sample.units)], axis=1)
+        around = np.median(misses[features.neighbours(sample.rows, sample.cv_groups)], axis=1)
         hints.append(np.log1p(around / (np.median(misses) or 1)))
         return find_gross_errors(cells, student.predicted, sample.weights, hints)
     return errors

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import linalg, optimize
 
 from redistill.arrays import Floats, Ints
-from redistill.linear.lift import JITTER, Lift, squared_distances
+from redistill.linear.nystroem import JITTER, Nystroem, squared_distances
 
 STEPS = 15
 SHAPES = 3
@@ -44,8 +44,8 @@ class Kernel:
 
 
 @dataclass(frozen=True, eq=False)
-class BlendedLift(Lift):
-    """A `Lift` whose kernel is a blend of the three shapes."""
+class BlendedNystroem(Nystroem):
+    """A `Nystroem` whose kernel is a blend of the three shapes."""
 
     blend: Floats
 
@@ -67,7 +67,7 @@ class Evidence:
     points: Floats
     targets: Floats
     weights: Floats
-    units: Ints
+    cv_groups: Ints
 
     def best_kernel(self, start: Kernel) -> Kernel:
         """Climb from `start` for a few steps."""
@@ -92,7 +92,7 @@ class Evidence:
         parts = [
             *_shapes(distances),
             self.points @ (self.points.T / width),
-            self.units[:, None] == self.units,
+            self.cv_groups[:, None] == self.cv_groups,
         ]
         covariance = np.diag(variances[-1] / self.weights)
         for variance, part in zip(variances[:-1], parts, strict=True):

@@ -8,14 +8,14 @@ import numpy as np
 
 from redistill.arrays import Bools, Floats, Ints, Matrix
 from redistill.errors import InputError
+from redistill.folds.assignment import assign_folds, regression_cv_groups
+from redistill.folds.duplicates import distinct_rows, identical_rows
 from redistill.noise.audit import Audit, statuses
 from redistill.progress import Progress
-from redistill.search.duplicates import identical_rows
-from redistill.search.folds import assign_folds
 from redistill.search.regression.cells import Cells
 from redistill.search.regression.columns import Columns
 from redistill.search.regression.comparison import compare_errors, has_signal
-from redistill.search.regression.features import RidgeModel, dense
+from redistill.search.regression.features import dense
 from redistill.search.regression.fitting import (
     MOST_LIFTED_COLUMNS,
     MOST_LIFTED_NUMBERS,
@@ -25,10 +25,8 @@ from redistill.search.regression.fitting import (
     fit_sample,
 )
 from redistill.search.regression.gross_errors import find_gross_errors
-from redistill.search.regression.record import RegressionSearch
 from redistill.search.regression.tuning import FOLDS, XI_GRID
-from redistill.search.regression.units import regression_units
-from redistill.search.repeats import distinct_rows
+from redistill.search.result import FitResult
 from redistill.search.verdict import FEWEST_ROWS, Verdict
 
 # Folds are held out for the verdict, one at a time, until they add up to this much.
@@ -38,12 +36,24 @@ FEWEST_UNITS = 3
 
 
 @dataclass(frozen=True, eq=False)
-class RegressionResult:
-    ours: RidgeModel
-    plain: RidgeModel
-    audit: Audit
-    verdict: Verdict
-    search: RegressionSearch
+class RegressionSearch:
+    """The chosen model, and the evidence for its xi.
+
+    Attributes:
+        method: The model, in plain words.
+        settings: Its `alpha`, `xi` and number of `landmarks` (0 without a lift).
+        noise_rate: The estimated share of targets that are gross errors.
+        xi: The imitation parameter of the final student.
+        xi_grid: The values of xi that were tried.
+        xi_errors: The held-out RMSE at each, over the targets that are probably sound.
+    """
+
+    method: str
+    settings: dict[str, float]
+    noise_rate: float
+    xi: float
+    xi_grid: Floats
+    xi_errors: Floats
 
 
 def search_regression(
@@ -54,23 +64,23 @@ def search_regression(
     groups: Ints | None,
     rng: np.random.Generator,
     progress: Progress,
-) -> RegressionResult:
+) -> FitResult:
     """Run the whole search without each fold that the verdict needs, and then on every row.
 
     A row whose target is NaN is treated as one of no weight.
     """
     weights, labelled = weights_of_targets(targets, weights), ~np.isnan(targets)
-    sample, places = _sample(rows, np.nan_to_num(targets), weights, groups, rng)
-    places[~labelled] = -1
+    sample, indices = _sample(rows, np.nan_to_num(targets), weights, groups, rng)
+    indices[~labelled] = -1
     verdict = _verdict(sample, rng, partial(progress, "Comparing with plain ridge"))
     fit = fit_sample(sample, rng, lambda done: progress("Fitting every row", done, STAGES))
-    judged = (places >= 0) & verdict.signal & (len(sample.targets) >= FEWEST_ROWS)
-    suggested = fit.best.student.predicted[places]
-    if (places < 0).any():
-        suggested[places < 0] = fit.ours.predict(rows[places < 0])
-    p_wrong = np.where(places >= 0, fit.best.errors.p_wrong[places], 0.0)
+    judged = (indices >= 0) & verdict.signal & (len(sample.targets) >= FEWEST_ROWS)
+    suggested = fit.best.student.predicted[indices]
+    if (indices < 0).any():
+        suggested[indices < 0] = fit.ours.predict(rows[indices < 0])
+    p_wrong = np.where(indices >= 0, fit.best.errors.p_wrong[indices], 0.0)
     audit = audit_targets(identical_rows(rows), targets, suggested, p_wrong, judged)
-    return RegressionResult(fit.ours, fit.plain, audit, verdict, _record(fit, sample))
+    return FitResult(fit.ours, fit.plain, audit, verdict, _record(fit, sample))
 
 
 def weights_of_targets(targets: Floats, weights: Floats | None) -> Floats:
@@ -99,14 +109,14 @@ def _sample(
         points = Columns.of(rows)(rows)
     shares = distinct.weights[order] / distinct.weights.mean()
     groups = None if groups is None else groups[chosen]
-    units = regression_units(points, targets[chosen], shares, groups, rng)
-    if units.max() == 0:
+    cv_groups = regression_cv_groups(points, targets[chosen], shares, groups, rng)
+    if cv_groups.max() == 0:
         raise InputError(
             "The rows make up only 1 sample that can be held out: they have one input, or one "
             "group. Add other rows, or leave the groups out."
         )
-    places = np.where(distinct.places >= 0, np.argsort(order)[distinct.places], -1)
-    return Sample(rows, targets[chosen], shares, units), places
+    indices = np.where(distinct.indices >= 0, np.argsort(order)[distinct.indices], -1)
+    return Sample(rows, targets[chosen], shares, cv_groups), indices
 
 
 def _verdict(
@@ -114,10 +124,10 @@ def _verdict(
 ) -> Verdict:
     """Hold out as many folds as it takes to compare the two models."""
     count = len(sample.targets)
-    if count < FEWEST_ROWS or sample.units.max() + 1 < FEWEST_UNITS:
+    if count < FEWEST_ROWS or sample.cv_groups.max() + 1 < FEWEST_UNITS:
         return Verdict("cannot tell", "given labels", "RMSE", 0.0, 0.0, 0.0, 0)
-    folds = assign_folds(sample.units, FOLDS, rng)
-    needed = _folds_needed(folds, sample.units)
+    folds = assign_folds(sample.cv_groups, FOLDS, rng)
+    needed = _folds_needed(folds, sample.cv_groups)
     predicted = np.empty((2, count))
     for fold in range(needed):
 
@@ -129,14 +139,16 @@ def _verdict(
         predicted[:, folds == fold] = fit.ours.predict(unseen), fit.plain.predict(unseen)
     scored = folds < needed
     held, predicted = sample.where(scored), predicted[:, scored]
-    verdict = fair_comparison(held.targets, predicted, held.weights, held.units)
+    verdict = fair_comparison(held.targets, predicted, held.weights, held.cv_groups)
     signal = has_signal(
-        held.targets, predicted[0], folds=folds[scored], weights=held.weights, groups=held.units
+        held.targets, predicted[0], folds=folds[scored], weights=held.weights, groups=held.cv_groups
     )
     return verdict if signal else replace(verdict, outcome="cannot tell", signal=False)
 
 
-def fair_comparison(targets: Floats, predicted: Floats, weights: Floats, units: Ints) -> Verdict:
+def fair_comparison(
+    targets: Floats, predicted: Floats, weights: Floats, cv_groups: Ints
+) -> Verdict:
     """Compare our and the plain model's predictions, less the rows that both miss grossly.
 
     With those rows in, the model that bends towards gross errors would be paid for it.
@@ -149,13 +161,13 @@ def fair_comparison(targets: Floats, predicted: Floats, weights: Floats, units: 
         *predicted[:, fair],
         basis="given labels",
         weights=weights[fair],
-        groups=units[fair],
+        groups=cv_groups[fair],
     )
 
 
-def _folds_needed(folds: Ints, units: Ints) -> int:
+def _folds_needed(folds: Ints, cv_groups: Ints) -> int:
     rows = np.bincount(folds).cumsum()
-    draws = np.bincount(folds[np.unique(units, return_index=True)[1]]).cumsum()
+    draws = np.bincount(folds[np.unique(cv_groups, return_index=True)[1]]).cumsum()
     return min(1 + int(np.sum((rows < ENOUGH_ROWS) | (draws < ENOUGH_UNITS))), len(rows))
 
 

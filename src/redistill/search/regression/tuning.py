@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from redistill.arrays import Floats, Ints, Matrix
+from redistill.folds.assignment import assign_folds
+from redistill.intervals import mean_and_error
 from redistill.linear.ridge import RidgeSpectrum
 from redistill.linear.ridge_loo import held_out
-from redistill.search.folds import assign_folds
-from redistill.search.verdict import mean_and_error
 
 XI_GRID = np.linspace(0, 4, 17)
 MOST_PENALTIES = 40
@@ -34,18 +34,18 @@ class Tuned:
 class RidgePath:
     """The held-out errors of the teacher and the student at every penalty."""
 
-    def __init__(self, features: Matrix, targets: Floats, weights: Floats, units: Ints) -> None:
-        self.targets, self.weights, self.units = targets, weights, units
+    def __init__(self, features: Matrix, targets: Floats, weights: Floats, cv_groups: Ints) -> None:
+        self.targets, self.weights, self.cv_groups = targets, weights, cv_groups
         self.spectrum = RidgeSpectrum.of(features, weights)
         grid = self.spectrum.penalties()
         self.alphas = np.geomspace(grid[0], grid[-1], min(len(grid), MOST_PENALTIES))
         self.terms = np.empty((2, len(self.alphas), len(targets)))
         self.remoteness = np.zeros(self.terms.shape[1:])
-        sizes = np.bincount(units)[units]
+        sizes = np.bincount(cv_groups)[cv_groups]
         if sizes.max() <= LARGEST_UNIT and sizes.mean() <= LARGEST_MEAN_UNIT:
-            self._leave_units_out(units)
+            self._leave_units_out(cv_groups)
         else:
-            self._leave_folds_out(assign_folds(units, FOLDS, np.random.default_rng(0)))
+            self._leave_folds_out(assign_folds(cv_groups, FOLDS, np.random.default_rng(0)))
 
     def best(self, *, distilled: bool) -> Tuned:
         """Fit the best teacher or, if `distilled`, any student that is clearly better."""
@@ -71,11 +71,11 @@ class RidgePath:
     def _clearly_better(self, student: tuple[int, int], teacher: tuple[int, int]) -> bool:
         """The best of many students always looks a little better, so ask for a standard error."""
         gains = self._misses(*teacher) ** 2 - self._misses(*student) ** 2
-        gain, error = mean_and_error(gains, weights=self.weights, groups=self.units)
+        gain, error = mean_and_error(gains, weights=self.weights, groups=self.cv_groups)
         return gain > error
 
-    def _leave_units_out(self, units: Ints) -> None:
-        for block in held_out(self.spectrum, self.targets[:, None], self.alphas, units=units):
+    def _leave_units_out(self, cv_groups: Ints) -> None:
+        for block in held_out(self.spectrum, self.targets[:, None], self.alphas, units=cv_groups):
             self.terms[:, :, block.rows] = block.terms[..., 0]
             excess = np.maximum(block.inflation - 1, 0)
             self.remoteness[:, block.rows] = excess / self.weights[block.rows]

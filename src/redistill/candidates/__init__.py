@@ -1,0 +1,15 @@
+"""The ways to fit that a search blends. A new one is a file here, and a line below."""
+
+from typing import Any
+
+from redistill.candidates import kernel, logistic
+from redistill.candidates.base import Candidate
+
+CANDIDATES: tuple[Candidate[Any], ...] = (
+    kernel.CalibratedRidge(),
+    kernel.PosteriorStudent(),
+    kernel.UnlabelledStudent(),
+    logistic.Plain(),
+    logistic.SelfDistilled(),
+    logistic.NoiseAware(),
+)

@@ -1,0 +1,84 @@
+"""Linear models of the Nyström features: the teacher itself, and its students."""
+
+from abc import abstractmethod
+
+from redistill.arrays import Floats
+from redistill.candidates.base import Candidate, Scorer
+from redistill.folds.problem import Split
+from redistill.linear.losses import SoftTargets
+from redistill.linear.model import LinearModel
+from redistill.linear.rows import Rows
+from redistill.linear.softmax import fit_softmax
+from redistill.teachers.kernel import KernelTeacher
+
+# A student's penalty over the ridge penalty that suits the same targets. Its loss curves less.
+STUDENT_PENALTY = 0.15
+TOLERANCE = 3e-3
+MOST_PASSES = 10
+
+
+class _OnKernel(Candidate[KernelTeacher]):
+    @abstractmethod
+    def model(self, teacher: KernelTeacher, split: Split) -> LinearModel: ...
+
+    def fit(self, teacher: KernelTeacher, split: Split) -> Scorer:
+        return teacher.kernel_rows.scorer(self.model(teacher, split))
+
+    def held_out(self, teacher: KernelTeacher, split: Split) -> Floats:
+        return teacher.kernel_rows.held_out(self.model(teacher, split), split)
+
+
+class CalibratedRidge(_OnKernel):
+    name = "kernel teacher"
+
+    def model(self, teacher: KernelTeacher, split: Split) -> LinearModel:
+        landmarks = teacher.kernel_rows.features.shape[1]
+        teacher.settings |= {"landmarks": landmarks, "gamma": teacher.geometry.gamma}
+        return teacher.calibrations[split].model
+
+
+class PosteriorStudent(_OnKernel):
+    """Softmax regression on the teacher's posterior: self-distillation with a ξ for each row."""
+
+    name = "posterior student"
+
+    def model(self, teacher: KernelTeacher, split: Split) -> LinearModel:
+        fitted = teacher.kernel_rows.students
+        if split not in fitted:
+            # The whole starts from the last split. A split must not: that fit has seen its rows.
+            start = teacher.calibrations[split].model if split.stop else [*fitted.values()][-1]
+            rows, targets = teacher.kernel_rows.rows, teacher.targets(split)
+            fitted[split] = _fit_student(teacher, rows, split, targets, start)
+            teacher.settings["lift_penalty"] = STUDENT_PENALTY * teacher.penalties[split]
+        return fitted[split]
+
+
+class UnlabelledStudent(_OnKernel):
+    """The same, with the classes spread to the rows that have no label."""
+
+    name = "student of the unlabelled rows"
+
+    def applies(self, teacher: KernelTeacher) -> bool:
+        return teacher.neighbourhood is not None
+
+    def model(self, teacher: KernelTeacher, split: Split) -> LinearModel:
+        assert teacher.neighbourhood is not None
+        everyone, prior = teacher.kernel_rows.everyone, teacher.calibrations[split].model
+        targets = teacher.neighbourhood.targets(everyone, split, teacher.targets(split), prior)
+        start = PosteriorStudent().model(teacher, split)
+        return _fit_student(teacher, everyone, split, targets, start)
+
+
+def _fit_student(
+    teacher: KernelTeacher, rows: Rows, split: Split, targets: Floats, start: LinearModel
+) -> LinearModel:
+    rows = rows.without(split.start, split.stop)
+    return fit_softmax(
+        rows,
+        SoftTargets(targets),
+        STUDENT_PENALTY * teacher.penalties[split] / len(rows),
+        start=start,
+        spectrum=teacher.kernel_rows.spectrum,
+        tolerance=TOLERANCE,
+        most_passes=MOST_PASSES,
+    ).model

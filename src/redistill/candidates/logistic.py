@@ -1,0 +1,200 @@
+"""Softmax regression on the scaled features: the plain model, and those that start from it."""
+
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from redistill.arrays import Floats
+from redistill.candidates.base import Candidate, Scorer
+from redistill.folds.problem import Split
+from redistill.intervals import mean_and_error
+from redistill.linear.curvature import Spectrum
+from redistill.linear.features import LinearScorer
+from redistill.linear.losses import HardLabels, Likelihood, Loss, SoftTargets
+from redistill.linear.model import LinearModel
+from redistill.linear.rows import Rows
+from redistill.linear.softmax import BLOCK, fit_softmax
+from redistill.noise.evidence import SingleLabels
+from redistill.noise.posterior import probabilities
+from redistill.teachers.kernel import KernelTeacher
+
+PENALTIES = 10.0 ** np.arange(1, -5.1, -0.5)  # On the summed loss, strongest first.
+USUAL_PENALTY = 1.0  # Where there is nothing to tune on.
+AWARE_PENALTY = 1 / 4  # Of the plain model's, part of which only held the noise down.
+XIS = (0.0, 0.5, 1.0, 1.5, 2.0)
+SEARCH_TOLERANCE = 3e-3
+FINAL_TOLERANCE = 3e-4
+
+
+@dataclass(frozen=True, eq=False)
+class _Trial:
+    """A model for each split, and how they do on the rows that they were not fitted to."""
+
+    models: dict[Split, LinearModel]
+    hits: Floats  # 1 where the prediction is the given label.
+    agreement: float
+    loss: float
+
+
+class Probes:
+    """The scaled rows, and the plain model's tuned penalty."""
+
+    def __init__(self, teacher: KernelTeacher) -> None:
+        problem, sample_weight = teacher.problem, teacher.sample_weight
+        self.problem, self.splits = problem, problem.splits()
+        scaled = teacher.geometry.scaling.take(problem.features, problem.order)
+        self.rows = Rows.of(scaled, sample_weight, problem.device)
+        self.spectrum = Spectrum.of(self.rows)
+        self.labels = HardLabels(problem.labels, problem.classes)
+        held = slice(0, self.splits[-1].stop)
+        self.given, self.shares = problem.labels[held], sample_weight[held]
+        self.shares = self.shares / self.shares.sum()
+        self.tuned: _Trial | None
+        self.penalty, self.tuned = self._tune() if teacher.has_signal else (USUAL_PENALTY, None)
+        self.plain = dict(self.tuned.models) if self.tuned else {}
+        self.aware: dict[Split, LinearModel] = {}
+        teacher.settings["penalty"] = self.penalty
+
+    def fit(
+        self,
+        split: Split,
+        loss: Loss,
+        penalty: float,
+        start: LinearModel | None,
+        rows: Rows | None = None,
+    ) -> LinearModel:
+        rows = (self.rows if rows is None else rows).without(split.start, split.stop)
+        return fit_softmax(
+            rows,
+            loss,
+            penalty / len(rows),
+            start=start,
+            spectrum=self.spectrum,
+            tolerance=SEARCH_TOLERANCE if split.stop else FINAL_TOLERANCE,
+            most_passes=100,
+        ).model
+
+    def distil(
+        self, split: Split, teacher: LinearModel, xi: float, start: LinearModel
+    ) -> LinearModel:
+        """Fit the paper's student, to ξ · teacher + (1 − ξ) · given label."""
+        targets = SingleLabels(self.problem.labels, self.problem.classes).shares(slice(None))
+        targets *= 1 - xi
+        for place, block in self.rows.blocks(BLOCK):
+            targets[:, place] += xi * teacher.probabilities(block)
+        return self.fit(split, SoftTargets(targets), self.penalty, start)
+
+    @cached_property
+    def students(self) -> dict[float, _Trial]:
+        """The paper's student at each of `XIS`."""
+        assert self.tuned is not None
+        path = [self.tuned]
+        for xi in XIS[1:]:
+            # The solution moves almost in a straight line with ξ.
+            last, earlier = path[-1].models, path[max(-2, -len(path))].models
+            starts = {split: last[split] * 2 + earlier[split] * -1 for split in self.splits}
+            fits = {one: self.distil(one, self.plain[one], xi, starts[one]) for one in self.splits}
+            path.append(self._trial(fits))
+        return dict(zip(XIS, path, strict=True))
+
+    @property
+    def xi(self) -> float:
+        return max(XIS, key=lambda xi: self.students[xi].agreement)
+
+    def _tune(self) -> tuple[float, _Trial]:
+        """Weaken the penalty until neither held-out agreement nor log-loss still improves.
+
+        Agreement is noisy, so log-loss decides among those within a standard error of the best.
+        """
+        path: list[_Trial] = []
+        for penalty in PENALTIES:
+            starts = path[-1].models if path else {}
+            found = self._trial(
+                {one: self.fit(one, self.labels, penalty, starts.get(one)) for one in self.splits}
+            )
+            agrees_more = all(found.agreement > one.agreement for one in path)
+            if not (agrees_more or all(found.loss < one.loss - 1e-3 for one in path)):
+                break
+            path.append(found)
+        best = max(path, key=lambda one: one.agreement)
+
+        def rank(step: int) -> tuple[bool, float]:
+            behind, error = mean_and_error(best.hits - path[step].hits, weights=self.shares)
+            return behind > error, path[step].loss
+
+        step = min(range(len(path)), key=rank)
+        return float(PENALTIES[step]), path[step]
+
+    def _trial(self, models: dict[Split, LinearModel]) -> _Trial:
+        logits = np.hstack([one.logits(self.rows.matrix[at.held]) for at, one in models.items()])
+        hits = 1.0 * (logits.argmax(axis=0) == self.given)
+        proba = probabilities(logits)[self.given, np.arange(len(hits))]
+        return _Trial(models, hits, float(self.shares @ hits), -float(self.shares @ np.log(proba)))
+
+
+class _Probe(Candidate[KernelTeacher]):
+    @abstractmethod
+    def model(self, teacher: KernelTeacher, probes: Probes, split: Split) -> LinearModel: ...
+
+    def fit(self, teacher: KernelTeacher, split: Split) -> Scorer:
+        model = self.model(teacher, teacher.shared(Probes), split)
+        return LinearScorer(teacher.geometry.scaling, None, model)
+
+    def held_out(self, teacher: KernelTeacher, split: Split) -> Floats:
+        probes = teacher.shared(Probes)
+        return self.model(teacher, probes, split).logits(probes.rows.matrix[split.held])
+
+
+class Plain(_Probe):
+    name = "plain teacher"
+    is_plain = True
+
+    def model(self, teacher: KernelTeacher, probes: Probes, split: Split) -> LinearModel:
+        if split not in probes.plain:
+            # A warm start would remember the rows that a split must not have seen.
+            start = None if split.stop or not probes.tuned else probes.plain[probes.splits[0]]
+            probes.plain[split] = probes.fit(split, probes.labels, probes.penalty, start)
+        return probes.plain[split]
+
+
+class SelfDistilled(_Probe):
+    """The paper's student of the plain model, at the ξ that agrees most."""
+
+    name = "self-distilled student"
+
+    def applies(self, teacher: KernelTeacher) -> bool:
+        probes = teacher.shared(Probes)
+        teacher.xi_agreement = {xi: trial.agreement for xi, trial in probes.students.items()}
+        teacher.settings["xi"] = probes.xi
+        # With balanced weights it is fitted to another mix of classes than the rest.
+        return probes.xi > 0 and not teacher.balanced
+
+    def model(self, teacher: KernelTeacher, probes: Probes, split: Split) -> LinearModel:
+        models = probes.students[probes.xi].models
+        if split in models:
+            return models[split]
+        plain = Plain().model(teacher, probes, split)
+        return probes.distil(
+            split, plain, probes.xi, plain if split.stop else models[probes.splits[0]]
+        )
+
+
+class NoiseAware(_Probe):
+    """Forward correction: the loss passes the model's probabilities through the noise model."""
+
+    name = "noise-aware teacher"
+    audits = True
+
+    def model(self, teacher: KernelTeacher, probes: Probes, split: Split) -> LinearModel:
+        noise = teacher.calibrations.get(split, teacher.calibrations[teacher.problem.whole]).noise
+        start = probes.plain[split] if split in probes.splits else None
+        probes.aware[split] = probes.fit(
+            split,
+            Likelihood(noise.table, noise.observed),
+            AWARE_PENALTY * probes.penalty,
+            start if split.stop else probes.aware[probes.splits[0]],
+            replace(probes.rows, weights=teacher.problem.weights),
+        )
+        return probes.aware[split]

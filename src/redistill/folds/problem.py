@@ -1,0 +1,167 @@
+"""The rows that the search works on: distinct, weighted, and ordered by fold."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from redistill.arrays import Bools, Floats, Ints, Matrix
+from redistill.folds.assignment import assign_folds, cv_groups_of
+from redistill.folds.duplicates import fingerprints
+from redistill.noise.evidence import BLANK, Observations
+
+MANY_ROWS = 30_000  # From here on, five folds leave each fit plenty of rows.
+ROWS_TO_COMPARE = 1500
+FEWEST_FOLDS = 5
+FEWEST_ROWS_OF_CLASS = 2  # In other folds, for a row to be judged.
+
+Observed = TypeVar("Observed", bound=Observations, covariant=True)
+Seen = TypeVar("Seen", bound=Observations)
+
+
+@dataclass(frozen=True)
+class Split:
+    """The folds that a model learns from, and the run of rows that it is judged on."""
+
+    folds: tuple[int, ...]
+    start: int = 0
+    stop: int = 0
+
+    @property
+    def held(self) -> slice:
+        return slice(self.start, self.stop)
+
+
+@dataclass(frozen=True, eq=False)
+class Problem(Generic[Observed]):
+    """Rows with the same input, label and group are one row here, with their weights added.
+
+    The order depends on the rows' content and the seed alone. So the order of the caller's
+    rows does not matter, and a weight of two is the same as a repeated row.
+    """
+
+    features: Matrix  # The caller's, untouched.
+    order: Ints  # Each row's index in `features`.
+    origin: Ints  # For each of the caller's rows, its row here; −1 if it has no weight or label.
+    unlabelled: Ints  # Indices of distinct rows with no label, in no telling order.
+    evidence: Observed
+    weights: Floats  # With a mean of one.
+    identical: Ints  # Equal for rows with the same input.
+    cv_groups: Ints  # Equal for rows that must be held out together.
+    bounds: tuple[int, ...]  # Fold f is the rows from bounds[f] to bounds[f + 1].
+    device: str | None = None  # Where the solvers are to keep these rows.
+
+    @staticmethod
+    def of(
+        features: Matrix,
+        evidence: Seen,
+        rng: np.random.Generator,
+        *,
+        weights: Floats | None = None,
+        groups: Ints | None = None,
+        device: str | None = None,
+    ) -> "Problem[Seen]":
+        labels = evidence.given
+        weights = np.ones(len(labels)) if weights is None else weights
+        used, blank = (np.flatnonzero((weights > 0) & ((labels == BLANK) == b)) for b in (0, 1))
+        content = np.unique(fingerprints(features), return_inverse=True)[1]
+        apart = 0 * labels if groups is None else groups
+        keys = np.column_stack([content, evidence.patterns(), apart])
+        _, firsts, merged = np.unique(keys[used], axis=0, return_index=True, return_inverse=True)
+        merged = merged.ravel()  # NumPy 2.0.0 gives it a second axis.
+        rows = used[firsts]
+        identical = np.unique(content[rows], return_inverse=True)[1]
+        cv_groups = cv_groups_of(
+            features,
+            identical,
+            rng,
+            groups=None if groups is None else groups[rows],
+            labels=labels[rows],
+            order=rows,
+        )
+        folds = assign_folds(
+            cv_groups, 10 if len(rows) < MANY_ROWS else 5, rng, labels=labels[rows]
+        )
+        by_fold = np.lexsort((rng.random(len(rows)), folds))
+        origin = np.full(len(labels), -1)
+        origin[used] = np.argsort(by_fold)[merged]
+        totals = np.bincount(merged, weights[used])[by_fold]
+        return Problem(
+            features,
+            rows[by_fold],
+            origin,
+            blank[np.unique(content[blank], return_index=True)[1]],
+            evidence.take(rows[by_fold]),
+            (totals / totals.mean()).astype(np.float32),
+            identical[by_fold],
+            cv_groups[by_fold],
+            (0, *np.bincount(folds).cumsum().tolist()),
+            device,
+        )
+
+    def __len__(self) -> int:
+        return len(self.order)
+
+    @property
+    def labels(self) -> Ints:
+        return self.evidence.given
+
+    @property
+    def classes(self) -> int:
+        return self.evidence.classes
+
+    @property
+    def is_tiny(self) -> bool:
+        """Whether there are too few folds to tune on."""
+        return len(self.whole.folds) < FEWEST_FOLDS
+
+    @property
+    def whole(self) -> Split:
+        return Split(tuple(range(len(self.bounds) - 1)))
+
+    def fifths(self) -> list[Split]:
+        """Hold out each fifth of the rows in turn."""
+        folds = self.whole.folds
+        return [
+            Split(
+                tuple(fold for fold in folds if fold not in held),
+                self.bounds[held[0]],
+                self.bounds[held[-1] + 1],
+            )
+            for held in np.array_split(folds, min(5, len(folds)))
+        ]
+
+    def splits(self) -> list[Split]:
+        """Return as many of the fifths as it takes to hold enough rows to compare models on."""
+        return [split for split in self.fifths() if split.start < ROWS_TO_COMPARE]
+
+    def indices(self, split: Split) -> Ints:
+        """Return the rows that a split learns from."""
+        return np.concatenate([np.arange(*self.bounds[fold : fold + 2]) for fold in split.folds])
+
+    def bounds_of(self, split: Split) -> list[int]:
+        """Return where the folds start and stop among those rows."""
+        return [0, *np.diff(self.bounds)[list(split.folds)].cumsum().tolist()]
+
+    def targets(self, rows: slice | Ints = slice(None)) -> Floats:
+        """Return the given labels as class-major targets."""
+        return self.evidence.shares(rows)
+
+    def balanced_weights(self) -> Floats:
+        """Return weights, with a mean of one, under which every given label counts the same."""
+        weights = self.weights / np.bincount(self.labels, self.weights)[self.labels]
+        return (weights / weights.mean()).astype(np.float32)
+
+    def balance(self, proba: Floats) -> Floats:
+        """Given the rows' posteriors, return the logits that even out the true classes."""
+        sizes = proba @ self.weights + 1
+        return -np.log(sizes / sizes.mean())
+
+    def judgeable(self) -> Bools:
+        """Mark the rows whose label is on enough rows of other folds."""
+        outside = np.bincount(self.labels)[self.labels]
+        for start, stop in pairwise(self.bounds):
+            labels = self.labels[start:stop]
+            outside[start:stop] -= np.bincount(labels)[labels]
+        return outside >= FEWEST_ROWS_OF_CLASS

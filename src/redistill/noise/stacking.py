@@ -1,0 +1,91 @@
+"""Stacking: the mix of several models' out-of-fold scores that best explains the given labels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg, optimize
+
+from redistill.arrays import Floats
+from redistill.noise.posterior import probabilities
+
+OFFSET_PENALTY = 3.0  # On the summed loss, like the one below.
+SHARE_PENALTY = 0.02  # Keeps the mix finite when the labels are fitted perfectly.
+MOST_STEPS = 12
+TOLERANCE = 2e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Stack:
+    """Logits of the true class: `Σ_j shares[j] · members[j] + offsets`."""
+
+    shares: Floats  # (members,), none negative
+    offsets: Floats  # (classes,)
+    loss: float
+
+    def logits(self, members: Floats) -> Floats:
+        return np.tensordot(self.shares, members, 1) + self.offsets[:, None]
+
+
+def fit_stack(members: Floats, likelihood: Floats, weights: Floats, *, offsets: bool) -> Stack:
+    """Minimise the flip-aware loss of (members, classes, rows) scores.
+
+    Shares may not be negative: the difference of two related members would single out what
+    one of them has memorised. Steps are Newton's, with the outer product of the rows'
+    gradients for a Hessian.
+    """
+    weights = (weights / weights.sum()).astype(np.float32)
+    per_row = float(weights @ weights)
+    means = members @ weights if offsets else np.zeros(members.shape[:2], np.float32)
+    centred = members - means[:, :, None]
+    centred -= centred.mean(axis=1, keepdims=True)
+    scales = np.maximum(centred.max(axis=1) @ weights, 1e-6)
+    centred /= scales[:, None, None]
+
+    def evaluate(shares: Floats, shifts: Floats) -> tuple[float, Floats]:
+        proba = probabilities(Stack(shares, shifts, 0).logits(centred))
+        joint = proba * likelihood
+        evidence = joint.sum(axis=0)
+        proba -= joint / evidence
+        away = shifts - prior_shifts
+        penalty = SHARE_PENALTY * shares @ shares + OFFSET_PENALTY * away @ away
+        return float(per_row * penalty / 2 - weights @ np.log(evidence)), proba
+
+    shares: Floats = np.full(
+        len(members), (1 + np.log(members.shape[1])) / len(members), np.float32
+    )
+    prior_shifts = _log_priors(likelihood, weights) * np.float32(offsets)
+    shifts = prior_shifts
+    loss, residuals = evaluate(shares, shifts)
+    for _ in range(MOST_STEPS):
+        slopes = np.einsum("jkn,kn->jn", centred, residuals).astype(float)
+        step = _bounded_step(shares, slopes, weights, per_row * SHARE_PENALTY)
+        pull = per_row * OFFSET_PENALTY
+        gradient = residuals @ weights + pull * (shifts - prior_shifts)
+        shift = -gradient / (residuals**2 @ weights + pull) * np.float32(offsets)
+        for length in (1, 0.4, 0.1, 0.02):
+            trial = shares + length * step, shifts + length * shift
+            new_loss, new_residuals = evaluate(*trial)
+            if new_loss < loss:
+                break
+        else:
+            break
+        gain, loss, residuals, (shares, shifts) = loss - new_loss, new_loss, new_residuals, trial
+        if gain < TOLERANCE:
+            break
+    shares = np.maximum(shares, 0) / scales
+    return Stack(shares, shifts - shares @ means, loss)
+
+
+def _log_priors(likelihood: Floats, weights: Floats) -> Floats:
+    shares = (likelihood / likelihood.sum(axis=0)) @ weights
+    logs = np.log(shares + weights @ weights)
+    return logs - logs.mean()
+
+
+def _bounded_step(shares: Floats, slopes: Floats, weights: Floats, penalty: float) -> Floats:
+    hessian = (slopes * weights) @ slopes.T
+    hessian += (penalty + 1e-4 * hessian.trace()) * np.eye(len(shares))
+    gradient = slopes @ weights + penalty * shares
+    root = linalg.cholesky(hessian)
+    aim = root @ shares - linalg.solve_triangular(root, gradient, trans="T")
+    return (optimize.nnls(root, aim)[0] - shares).astype(np.float32)

@@ -1,0 +1,81 @@
+"""The transition matrix: `transition[c, g]` is the chance that true class c is given label g."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.special import betaln, gammaln
+
+from redistill.arrays import Floats, Ints
+
+SUREST_SHARE = 0.7
+PRIOR_STRENGTHS = np.logspace(-1, 5, 19)
+# A weak model's own mistakes count as flips, and near a rate of one half that can erase a class.
+# From there on only the very surest rows are counted, in classes that have enough of them.
+HEAVY_NOISE = 0.48
+STRICT_SHARE = 0.25
+ENOUGH_ROWS = 100
+
+
+def estimate_transition(scores: Floats, labels: Ints, weights: Floats | None = None) -> Floats:
+    """Count predicted class against given label, where held-out class-major `scores` are surest.
+
+    Maximum likelihood would not do here: a model of the given labels with no flips explains
+    them just as well.
+    """
+    classes, predicted = len(scores), scores.argmax(axis=0)
+    sizes = np.bincount(predicted)
+    ranks = _ranks_by_margin(scores, predicted, sizes)
+    weights = np.ones(len(labels)) if weights is None else weights
+
+    def count(wanted: Floats) -> Floats:
+        sure = weights * (ranks < wanted[predicted])
+        cells = np.bincount(predicted * classes + labels, sure, classes**2)
+        return cells.astype(float).reshape(classes, classes)
+
+    counts = count(SUREST_SHARE * sizes)
+    if counts.trace() < (1 - HEAVY_NOISE) * counts.sum():
+        counts = count(np.clip(ENOUGH_ROWS, STRICT_SHARE * sizes, SUREST_SHARE * sizes))
+    return shrunk_transition(counts)
+
+
+def _ranks_by_margin(scores: Floats, predicted: Ints, sizes: Ints) -> Ints:
+    """Rank the rows within each predicted class, from 0 for the widest margin."""
+    rows = np.arange(len(predicted))
+    rivals = scores.copy()
+    rivals[predicted, rows] = -np.inf
+    order = np.lexsort((rivals.max(axis=0) - scores[predicted, rows], predicted))
+    return np.argsort(order) - (sizes.cumsum() - sizes)[predicted]
+
+
+def shrunk_transition(counts: Floats) -> Floats:
+    """Turn (true, given) counts into a transition matrix.
+
+    Each class's rate is shrunk towards the shared rate, and its destinations towards all
+    other classes alike. Both priors take the strength that makes the counts likeliest.
+    """
+    others = len(counts) - 1
+    kept = counts.diagonal().astype(float)
+    moved = counts - np.diag(kept)
+    lost, cells = moved.sum(axis=1), moved[moved > 1e-3]
+    rate = (lost.sum() + 0.5) / (counts.sum() + 1)
+
+    a = likeliest_strength(
+        lambda a: (
+            betaln(lost + a * rate, kept + a * (1 - rate)) - betaln(a * rate, a * (1 - rate))
+        ).sum()
+    )
+    b = likeliest_strength(
+        lambda b: (
+            (gammaln(b) - gammaln(lost + b)).sum()
+            + (gammaln(cells + b / others) - gammaln(b / others)).sum()
+        )
+    )
+    rates = (lost + a * rate) / (lost + kept + a)
+    transition = (moved + b / others) * (rates / (lost + b))[:, None]
+    np.fill_diagonal(transition, 1 - rates)
+    return transition.astype(np.float32)
+
+
+def likeliest_strength(log_evidence: Callable[[float], float]) -> float:
+    """Return the strength of a prior under which the counts are likeliest."""
+    return max(PRIOR_STRENGTHS, key=log_evidence)

@@ -1,0 +1,128 @@
+"""From rows and their labels to a `FitResult`: the search, the checked rows, and the rest."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from redistill.arrays import Bools, Floats, Ints, Labels, Matrix
+from redistill.folds.duplicates import identical_rows
+from redistill.folds.problem import Problem, Seen
+from redistill.linear.store import Store
+from redistill.noise.audit import conflicting
+from redistill.noise.ballots import Ballots
+from redistill.noise.evidence import BLANK
+from redistill.noise.label_sets import LabelSets
+from redistill.noise.posterior import probabilities
+from redistill.progress import Progress
+from redistill.search.checks import with_checks
+from redistill.search.classes import search_classes
+from redistill.search.correction import Corrector
+from redistill.search.labels import EncodedLabels
+from redistill.search.large.classes import extend_to_every_row
+from redistill.search.large.survey import Survey, logits_of, take
+from redistill.search.multilabel.audit import label_set_result
+from redistill.search.multilabel.search import search_label_sets
+from redistill.search.result import FitResult
+from redistill.teachers.estimator import Learner
+from redistill.teachers.label_sets import LabelSetTeacher
+
+
+@dataclass(frozen=True, eq=False)
+class Fitting:
+    """One call of `Classifier.fit`.
+
+    With a `sample_size`, `features` is a store. The search sees a sample of its rows, and what it
+    finds is then extended to them all.
+    """
+
+    features: Matrix | Store
+    sample_size: int | None
+    weights: Floats
+    groups: Ints | None
+    sampled: Bools  # The checked rows that were drawn at random.
+    device: str | None
+    rng: np.random.Generator
+    progress: Progress
+
+    def one_class(
+        self, labels: EncodedLabels, learner_for: Callable[[int], Learner] | None, *, balanced: bool
+    ) -> FitResult:
+        """`learner_for` takes a seed, and gives the caller's own estimator."""
+        given, trusted, progress = labels.observed.given, labels.trusted, self.progress
+        problem, survey = self._problem(labels.to_fit(), trusted != BLANK)
+        some = slice(None) if survey is None else survey.searched
+        found = search_classes(
+            problem,
+            given[some],
+            learner=None if learner_for is None else learner_for(int(self.rng.integers(2**31))),
+            balanced=balanced,
+            checked=trusted != BLANK,
+            rng=self.rng,
+            progress=progress,
+        )
+        corrected = None
+        if (trusted[some] != BLANK).any():
+            corrected = Corrector(found).correct(trusted[some], progress)
+        if survey is not None:
+            found = extend_to_every_row(self, survey, labels, found, corrected)
+        else:
+            if corrected is not None:
+                found = with_checks(found, corrected, trusted, self.sampled)
+            if len(blank := np.flatnonzero((given == BLANK) & (trusted == BLANK))):
+                proba = probabilities(found.model.logits(found.teacher.inputs(blank)))
+                found = replace(found, audit=found.audit.suggesting(blank, proba))
+        audit, annotators, summary = found.audit, None, found.summary.reaudited(found.audit)
+        if isinstance(labels.observed, Ballots):
+            audit = replace(audit, suggested=audit.top_classes[:, 0])
+            quality = labels.observed.accuracies(audit.proba(len(labels.classes)))
+            annotators = pd.DataFrame(quality, index=labels.annotators)
+        conflicts = conflicting(self._identical(survey), audit.given)
+        named = audit.named(labels.classes, conflicts, trusted != BLANK)
+        return FitResult(found.model, found.plain, named, found.verdict, summary, annotators)
+
+    def label_sets(self, classes: Labels, sets: LabelSets) -> FitResult:
+        problem, survey = self._problem(sets, sets.is_checked)
+        teacher = LabelSetTeacher(problem)
+        chosen = search_label_sets(teacher, self.progress)
+        origin = np.full(len(self.weights), -1)
+        origin[slice(None) if survey is None else survey.searched] = problem.origin
+        unseen = np.flatnonzero(origin < 0)
+        logits: Floats = np.zeros((len(classes), 0))
+        if survey is not None:
+            logits = logits_of(chosen.model, self.features)[:, unseen]
+        elif len(unseen):
+            logits = chosen.model.logits(teacher.inputs(unseen))
+        return label_set_result(
+            teacher,
+            chosen,
+            sets,
+            classes,
+            origin=origin,
+            unseen_logits=logits,
+            weights=self.weights,
+            sampled=self.sampled,
+            identical=self._identical(survey),
+        )
+
+    def _problem(self, evidence: Seen, checked: Bools) -> tuple[Problem[Seen], Survey | None]:
+        features, weights, groups, survey = self.features, self.weights, self.groups, None
+        if self.sample_size is not None:
+            self.progress("Reading rows", 0, 2)
+            usable = (weights > 0) & (evidence.given != BLANK)
+            survey = Survey.of(
+                features, usable, self.sample_size, self.rng, groups=groups, needed=checked
+            )
+            self.progress("Reading rows", 1, 2)
+            some = survey.searched
+            features, evidence, weights = take(features, some), evidence.take(some), weights[some]
+            groups = None if groups is None else groups[some]
+            self.progress("Reading rows", 2, 2)
+        problem = Problem.of(
+            features, evidence, self.rng, weights=weights, groups=groups, device=self.device
+        )
+        return problem, survey
+
+    def _identical(self, survey: Survey | None) -> Ints:
+        return identical_rows(self.features) if survey is None else survey.identical

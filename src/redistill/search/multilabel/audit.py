@@ -1,0 +1,211 @@
+"""From a multi-label search to its audit, its figures, and what the checked rows show."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from redistill.arrays import Bools, Floats, Ints, Labels
+from redistill.folds.problem import FEWEST_ROWS_OF_CLASS, Problem
+from redistill.intervals import Estimate
+from redistill.noise.audit import Audit, conflicting, statuses
+from redistill.noise.evidence import BLANK
+from redistill.noise.label_sets import LabelSets
+from redistill.noise.rates import Rates, fit_rates
+from redistill.search.large.survey import runs_of
+from redistill.search.multilabel.comparison import METRIC, average_precisions, compare_rankings
+from redistill.search.multilabel.search import ManyLabels
+from redistill.search.result import FitResult
+from redistill.search.selection import Selection
+from redistill.search.summary import Checks
+from redistill.search.verdict import FEWEST_ROWS, Verdict, no_signal
+from redistill.teachers.label_sets import LabelSetTeacher
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class MultiLabelAudit(Audit):
+    """`given` and `suggested` are (rows, labels) matrices of 0 and 1.
+
+    `p_wrong` is the chance that any of a row's labels is missing or spurious. A row that came
+    with no answer is NaN in `given`.
+
+    Attributes:
+        p_wrong_by_label: The same chance for each label of each row.
+        classes: The label of each column.
+    """
+
+    p_wrong_by_label: Floats
+    classes: Labels
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return the rows with the likeliest error first, and the labels to `add` and `remove`."""
+        given, suggested = self.given == 1, self.suggested == 1
+        marks = {
+            "given": given,
+            "suggested": suggested,
+            "add": suggested & ~given,
+            "remove": given & ~suggested,
+        }
+        columns = {name: [self.classes[row].tolist() for row in one] for name, one in marks.items()}
+        rest = {name: getattr(self, name) for name in ("p_wrong", "flagged", "status")}
+        frame = pd.DataFrame(columns | rest, index=self.index)
+        return frame.iloc[np.argsort(-self.p_wrong, kind="stable")]
+
+
+@dataclass(frozen=True, eq=False)
+class MultiLabelSearch:
+    """Arrays have one entry for each label, unless they say otherwise.
+
+    Attributes:
+        method: The model that was kept, in words.
+        settings: What the search chose.
+        noise_rate: The estimated share of rows with a missed or spurious label.
+        missed: The chance that a true label is left off.
+        spurious: The chance that a false one is given.
+        average_precision: Ours, held out, against the given labels; NaN if it was never given.
+        plain_average_precision: The plain model's.
+        top_probabilities: (rows, 2): the chances of the two answers for a row's least sure label.
+        checks: What the checked rows show. A row counts as right if all its labels are.
+    """
+
+    method: str
+    settings: dict[str, float | int | str]
+    noise_rate: float
+    missed: Floats
+    spurious: Floats
+    average_precision: Floats
+    plain_average_precision: Floats
+    top_probabilities: Floats
+    checks: Checks | None = None
+
+
+def label_set_result(
+    teacher: LabelSetTeacher,
+    chosen: Selection[ManyLabels],
+    sets: LabelSets,
+    classes: Labels,
+    *,
+    origin: Ints,
+    unseen_logits: Floats,
+    weights: Floats,
+    sampled: Bools,
+    identical: Ints,
+) -> FitResult:
+    """Audit the caller's rows, which have the labels `sets`.
+
+    Args:
+        origin: Each one's row in the problem, or −1.
+        unseen_logits: The model's, for those at −1.
+        identical: Equal for those with the same input.
+    """
+    problem, proba, judged = teacher.problem, sets.shares(slice(None)), np.zeros(len(origin), bool)
+    unseen, logits = np.flatnonzero(origin < 0), np.zeros_like(proba)
+    logits[:, unseen] = unseen_logits
+    missed = spurious = np.zeros(len(classes), np.float32)
+    oof_logits = None
+    if chosen.criterion is not None:
+        oof_logits = chosen.criterion.oof_logits
+        rates, posterior = _posterior(problem.evidence, problem.weights, oof_logits)
+        missed, spurious, judged = rates.missed, rates.spurious, origin >= 0
+        proba[:, judged] = posterior[:, origin[judged]]
+        outside = unseen[sets.is_labelled[unseen] & (weights[unseen] > 0)]
+        for rows in runs_of(outside, identical, len(problem)):
+            shares = weights[rows] / weights[rows].mean()
+            proba[:, rows] = _posterior(sets.take(rows), shares, logits[:, rows])[1]
+            judged[rows] = True
+        oof_logits = chosen.held_out if chosen.model is chosen.plain.scorer else oof_logits
+    proba = np.where(np.isnan(proba), expit(logits), proba)
+    proba = np.where(sets.is_checked, sets.checks, proba).astype(float)
+
+    by_label, suggested = np.nan_to_num(np.abs(proba - sets.marks)), proba > 0.5
+    flagged = (by_label > 0.5).any(axis=0) & ~sets.is_checked
+    answers = np.unique(replace(sets, checks=sets.marks).patterns(), return_inverse=True)[1]
+    conflicts = conflicting(identical, np.where(sets.is_labelled, answers, BLANK))
+    audit = MultiLabelAudit(
+        sets.marks.T.astype(np.int8) if sets.is_labelled.all() else sets.marks.T,
+        suggested.T.astype(np.int8),
+        1 - np.prod(1 - by_label, axis=0),
+        flagged,
+        statuses(judged, flagged, conflicts, sets.is_checked),
+        p_wrong_by_label=by_label.T,
+        classes=classes,
+    )
+    doubt = np.minimum(proba, 1 - proba).max(axis=0)
+    plain_logits = None if oof_logits is None else chosen.plain.oof_logits
+    checks, verdict = _from_checks(oof_logits, plain_logits, sets, origin, sampled)
+    verdict = verdict or chosen.verdict or no_signal(len(problem), METRIC)
+    rate = checks.noise_rate if checks else None
+    search = MultiLabelSearch(
+        chosen.method,
+        teacher.settings,
+        rate.value if rate else float(audit.p_wrong[sets.is_labelled].mean()),
+        missed.astype(float),
+        spurious.astype(float),
+        _precisions(problem, oof_logits),
+        _precisions(problem, plain_logits),
+        np.column_stack([1 - doubt, doubt]),
+        checks,
+    )
+    return FitResult(chosen.model, chosen.plain.scorer, audit, verdict, search)
+
+
+def _posterior(sets: LabelSets, weights: Floats, oof_logits: Floats) -> tuple[Rates, Floats]:
+    """Judge each label by its out-of-fold logit, and by how many others the row has.
+
+    A row with no label has probably lost one, and one with more than expected has gained one.
+    """
+    marks = sets.shares(slice(None))
+    rates = fit_rates(oof_logits[None], sets, weights)
+    unchecked = replace(sets, checks=np.full_like(sets.checks, np.nan))
+    expected = expit(oof_logits)
+    surprises = expit(oof_logits + rates.log_odds(unchecked)) - expected
+    shortfall = surprises - surprises.sum(axis=0)
+    rivals = [shortfall.clip(-1, 0), shortfall.clip(0, 1), expected - expected.sum(axis=0)]
+    members = np.stack([oof_logits, *rivals])
+    # The rates stay as the features showed them. Free, they would call every second label spurious.
+    rates = fit_rates(members, sets, weights, keeping=rates)
+    # Two labels that each speak against the other are not both wrong. The likelier is spared.
+    is_spared = (marks == 1) & (oof_logits == np.where(marks == 1, oof_logits, -np.inf).max(axis=0))
+    members[1, is_spared] = 0
+    proba = expit(rates.logits(members) + rates.log_odds(sets))
+    # Nor can a row have lost more labels than it was expected to have.
+    lost = (proba * (marks == 0)).sum(axis=0) / np.maximum(expected.sum(axis=0), 1)
+    proba /= np.where(marks == 0, np.maximum(lost, 1), 1)
+    counts = marks.sum(axis=1)
+    rare = np.minimum(counts, len(weights) - counts) <= FEWEST_ROWS_OF_CLASS
+    proba[rare] = marks[rare]
+    return rates, proba
+
+
+def _precisions(problem: Problem[LabelSets], logits: Floats | None) -> Floats:
+    if logits is None:
+        return np.full(problem.classes, np.nan)
+    return average_precisions(problem.targets().T, logits.T, problem.weights[None])[0]
+
+
+def _from_checks(
+    logits: Floats | None,
+    plain_logits: Floats | None,
+    sets: LabelSets,
+    origin: Ints,
+    sampled: Bools,
+) -> tuple[Checks | None, Verdict | None]:
+    if not sets.is_checked.any():
+        return None, None
+    changed = sets.is_checked & sets.is_labelled & (sets.checks != sets.marks).any(axis=0)
+    drawn = np.flatnonzero(sampled & (origin >= 0))
+    labelled = drawn[sets.is_labelled[drawn]]
+    rate = Estimate.of(changed[labelled]) if len(labelled) >= FEWEST_ROWS else None
+    checks = Checks(int(sets.is_checked.sum()), len(drawn), int(changed.sum()), rate)
+    if len(drawn) < FEWEST_ROWS or logits is None or plain_logits is None:
+        return checks, None
+    truth = sets.checks[:, drawn].T
+    ours, plain = (one[:, origin[drawn]].T for one in (logits, plain_logits))
+    accuracy, plain_accuracy = (
+        Estimate.of(((one > 0) == truth).all(axis=1)) for one in (ours, plain)
+    )
+    return (
+        replace(checks, accuracy=accuracy, plain_accuracy=plain_accuracy),
+        compare_rankings(truth, ours, plain, basis="checked rows"),
+    )

@@ -1,0 +1,116 @@
+"""What every teacher offers to the candidates."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from redistill.arrays import Floats, Ints
+from redistill.folds.problem import Observed, Problem, Split
+from redistill.linear.features import Kernel
+from redistill.noise.evidence import Evidence
+from redistill.teachers.calibration import Calibration
+from redistill.teachers.geometry import Geometry, choose_geometry, landmarks_of
+from redistill.teachers.kernel_rows import KernelRows
+
+Shared = TypeVar("Shared")
+
+STUDENT_PENALTY = 0.5
+
+
+class Teacher(Generic[Observed]):
+    """A first model of the given labels, and a cache, so that nothing is computed twice.
+
+    Attributes:
+        has_signal: Whether the features predict the labels. If not, only plain models are fitted.
+        settings: What the teacher and the candidates chose, for the summary.
+    """
+
+    def __init__(self, problem: Problem[Observed]) -> None:
+        self.problem, self.has_signal = problem, False
+        self.settings: dict[str, float | int | str] = {}
+        self.kernel_order = problem.order
+        self._shared: tuple[Any, Any] = None, None
+
+    @cached_property
+    def geometry(self) -> Geometry:
+        return choose_geometry(self.problem)
+
+    @cached_property
+    def kernel(self) -> Kernel:
+        return self.geometry.kernel(self.problem.features, landmarks_of(self.problem))
+
+    @property
+    def kernel_rows(self) -> KernelRows:
+        return self.shared(_kernel_rows)
+
+    def forget_kernel(self) -> None:
+        """Go back to the usual kernel, from one that was tuned on noise."""
+        self.geometry, self._shared = Geometry(self.geometry.scaling), (None, None)
+        del self.kernel
+
+    def inputs(self, indices: Ints) -> Any:
+        """Return the caller's rows, as a scorer takes them."""
+        return self.problem.features[indices]
+
+    def shared(self, make: Callable[[Any], Shared]) -> Shared:
+        """Return `make(self)`, which is kept until another is asked for.
+
+        Each may be as large as the features, so candidates that share one are listed together.
+        """
+        if self._shared[0] is not make:
+            self._shared = None, None
+            self._shared = make, make(self)
+        return self._shared[1]
+
+
+class ClassTeacher(Teacher[Evidence]):
+    """A teacher of rows that have one true class each.
+
+    Attributes:
+        balanced: Whether every class is to count the same.
+        calibrations: For the whole problem and each of its splits, the out-of-fold logits and the
+            noise model of the rows that it learns from.
+        xi_agreement: The held-out agreement of the paper's student at each ξ that was tried.
+    """
+
+    def __init__(self, problem: Problem[Evidence], *, balanced: bool) -> None:
+        super().__init__(problem)
+        self.balanced = balanced
+        self.calibrations: dict[Split, Calibration] = {}
+        self.xi_agreement: dict[float, float] = {}
+
+    @property
+    def sample_weight(self) -> Floats:
+        """The weights for a fit to the given labels."""
+        return self.problem.balanced_weights() if self.balanced else self.problem.weights
+
+    def targets(self, split: Split) -> Floats:
+        """Return the posterior, (n_classes, n_samples), with zero for the split's held rows."""
+        return targets_of(self.problem, self.calibrations[split])
+
+    def student(self, targets: Floats, split: Split) -> Any:
+        """Return a scorer that has learnt `targets` from the split's rows: here, kernel ridge."""
+        rows = self.kernel_rows
+        return rows.scorer(rows.ridge.fit(targets, STUDENT_PENALTY, split.folds, split.folds)[0])
+
+    def student_logits(self, targets: Floats, split: Split) -> Floats:
+        """Return such a student's scores of the split's held rows, each without its own fold."""
+        folds = self.problem.whole.folds
+        scored = sorted(set(folds) - set(split.folds))
+        return self.kernel_rows.ridge.fit(targets, STUDENT_PENALTY, folds, scored)[1][:, split.held]
+
+
+def _kernel_rows(teacher: Teacher[Any]) -> KernelRows:
+    scaling, order = teacher.geometry.scaling, teacher.kernel_order
+    return KernelRows(teacher.problem, scaling, teacher.kernel, order)
+
+
+def targets_of(problem: Problem[Evidence], calibration: Calibration) -> Floats:
+    """Return the posterior of the calibrated rows. A row of too rare a class keeps its label."""
+    targets = np.zeros((problem.classes, len(problem)), np.float32)
+    targets[:, calibration.indices] = calibration.posterior()
+    rare = calibration.indices[~problem.judgeable()[calibration.indices]]
+    targets[:, rare] = problem.targets(rare)
+    return targets

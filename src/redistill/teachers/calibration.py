@@ -1,0 +1,164 @@
+"""Calibrating out-of-fold scores of the given labels into logits of the true class.
+
+A score estimates the share of a row's neighbourhood that carries each label. Arrays are
+class-major: (n_classes, n_samples).
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from redistill.arrays import Floats, Ints
+from redistill.linear.model import LinearModel
+from redistill.noise.evidence import Evidence, NoiseModel
+from redistill.noise.posterior import posterior
+from redistill.noise.stacking import fit_stack
+
+MOST_ROUNDS = 4
+SETTLED = 0.025  # The share of predictions that may still change.
+STACK_CELLS = 600_000
+LEAST_SIGNAL = 3.0  # In standard errors.
+COVARIANCE_SHRINKAGE = 0.1
+
+
+def some_rows(scores: Floats) -> slice:
+    """Pick enough rows of class-major `scores` to fit a stack on."""
+    return slice(None, None, max(1, scores.size // STACK_CELLS))
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    model: LinearModel
+    held_out: Floats  # Class-major.
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """Class-major logits of the true class, for the rows `indices` that were learned from."""
+
+    model: LinearModel  # From the same inputs as the scores' models.
+    indices: Ints
+    logits: Floats  # Held out.
+    noise: NoiseModel
+
+    def posterior(self) -> Floats:
+        return posterior(self.logits, self.noise.likelihood(self.indices))
+
+
+@dataclass(frozen=True, eq=False)
+class Calibrator:
+    """Calibrates scores of the evidence's rows `indices`, which lie in folds between `bounds`."""
+
+    evidence: Evidence
+    indices: Ints
+    weights: Floats
+    bounds: Sequence[int]
+    given: Scores  # Each label's estimated share among rows like this one.
+    others: Sequence[Scores] = ()  # Further forms of the same, to be taken as they are.
+
+    def has_signal(self) -> bool:
+        """Whether the held-out scores favour the given labels by more than chance would."""
+        labels = self.evidence.given[self.indices]
+        scores, rows = self.given.held_out, np.arange(len(labels))
+        # Centring within folds removes what a fold's make-up alone says about its labels.
+        means = np.add.reduceat(scores, self.bounds[:-1], axis=1) / np.diff(self.bounds)
+        scores = scores - np.repeat(means, np.diff(self.bounds), axis=1).astype(np.float32)
+        shares = np.bincount(labels, minlength=len(scores)).astype(np.float32) / len(rows)
+        scores -= shares @ scores
+        # The spread is that of shuffled labels, doubled because each row also trains the others.
+        variance = 2 * float(np.einsum("k,kn,kn->", shares, scores, scores, dtype=float))
+        return bool(scores[labels, rows].sum() >= LEAST_SIGNAL * np.sqrt(variance + 1e-12))
+
+    def calibrate(self) -> Calibration:
+        noise = self.evidence.explain(self.given.held_out, self.indices, self.weights)
+        return self.settle(self.given, self._stack([self.given, *self.others], noise))
+
+    def settle(self, scores: Scores, calibration: Calibration) -> Calibration:
+        """Alternate between the noise model and the calibration, until few predictions move."""
+        for _ in range(MOST_ROUNDS):
+            before = calibration.logits.argmax(axis=0)
+            forms, noise = self._forms(scores, calibration), calibration.noise
+            del calibration  # Each array of rows × classes counts towards the peak.
+            calibration = self._stack(forms, noise)
+            del forms
+            noise = self.evidence.explain(calibration.logits, self.indices, self.weights)
+            calibration = Calibration(calibration.model, self.indices, calibration.logits, noise)
+            if np.mean(calibration.logits.argmax(axis=0) != before) < SETTLED:
+                break
+        return calibration
+
+    def _forms(self, scores: Scores, before: Calibration) -> list[Scores]:
+        members = before.posterior()
+        members *= self.weights
+        clusters, logits = as_clusters(scores.held_out, members, self.bounds)
+        del members
+        votes = as_votes(before.noise.transition)
+        return [
+            scores,
+            Scores(scores.model.then(clusters), logits),
+            Scores(self.given.model.then(votes), votes.logits(self.given.held_out.T)),
+            *self.others,
+        ]
+
+    def _stack(self, forms: list[Scores], noise: NoiseModel) -> Calibration:
+        some = some_rows(forms[0].held_out)
+        sample = np.stack([form.held_out[:, some] for form in forms])
+        likelihood = noise.likelihood(self.indices[some])
+        stack = fit_stack(sample, likelihood, self.weights[some], offsets=True)
+        model = LinearModel(np.zeros_like(forms[0].model.coef), stack.offsets)
+        logits = np.repeat(stack.offsets[:, None], len(self.indices), axis=1)
+        for share, form in zip(stack.shares, forms, strict=True):
+            model += form.model * share
+            for total, scores in zip(logits, form.held_out, strict=True):  # With no whole copy.
+                total += share * scores
+        return Calibration(model, self.indices, logits, noise)
+
+
+def as_votes(transition: Floats) -> LinearModel:
+    """Return the map from scores to log(T) @ scores, which sums the neighbours' log-likelihoods.
+
+    Under pair flips a class is known by the two labels it is given, not by the commoner one.
+    """
+    classes = len(transition)
+    return LinearModel(
+        np.log(transition + 0.1 * classes**-0.5), np.zeros(classes, transition.dtype)
+    )
+
+
+def as_clusters(
+    scores: Floats, members: Floats, bounds: Sequence[int]
+) -> tuple[LinearModel, Floats]:
+    """Take each true class as a Gaussian cloud of scores, with one shared covariance.
+
+    This finds a class that the labellers often miss, whose own score is never the highest.
+
+    Args:
+        members: Each row's weight in each class, class-major like `scores`.
+        bounds: Where the folds start and stop.
+
+    Returns:
+        The map, and its logits with each fold's rows left out of the class means.
+    """
+    folds = [slice(start, stop) for start, stop in pairwise(bounds)]
+    sums, sizes = members @ scores.T, members.sum(axis=1)
+    weights = members.sum(axis=0)
+    overall = (scores @ weights) / weights.sum()
+    means = sums / (sizes[:, None] + 1e-6)
+    scatter = sum((scores[:, f] * weights[f]) @ scores[:, f].T for f in folds) - means.T @ sums
+    scatter = scatter.astype(float) / weights.sum()
+    floor = COVARIANCE_SHRINKAGE * max(scatter.trace() / len(scatter), 1e-6)
+    precision = np.linalg.inv(scatter + floor * np.eye(len(scatter))).astype(scores.dtype)
+
+    def discriminant(sums: Floats, sizes: Floats) -> LinearModel:
+        means = (sums + 0.1 * overall) / (np.maximum(sizes, 0)[:, None] + 0.1)
+        coef = means @ precision
+        return LinearModel(coef, -0.5 * np.einsum("kj,kj->k", coef, means))
+
+    logits = np.empty_like(scores)
+    for fold in folds:
+        own = members[:, fold]
+        others = discriminant(sums - own @ scores[:, fold].T, sizes - own.sum(axis=1))
+        logits[:, fold] = others.logits(scores[:, fold].T)
+    return discriminant(sums, sizes), logits

@@ -1,0 +1,79 @@
+"""The usual teacher: kernel ridge, calibrated into a model of the true class.
+
+Every score that feeds a row's posterior comes from a fit that left the row's fold out.
+"""
+
+import numpy as np
+
+from redistill.arrays import Floats
+from redistill.folds.problem import Problem, Split
+from redistill.noise.evidence import Evidence
+from redistill.noise.posterior import posterior, probabilities
+from redistill.progress import Progress
+from redistill.teachers.base import ClassTeacher, targets_of
+from redistill.teachers.calibration import Calibration, Calibrator, Scores, some_rows
+from redistill.teachers.neighbours import Neighbourhood
+
+STAGE = "Teaching"
+
+
+class KernelTeacher(ClassTeacher):
+    """Calibrates the whole problem, and then each split without its held rows.
+
+    Attributes:
+        penalties: For each calibration, a ridge penalty that suits its posterior as a target.
+    """
+
+    def __init__(self, problem: Problem[Evidence], *, balanced: bool, progress: Progress) -> None:
+        super().__init__(problem, balanced=balanced)
+        self.penalties: dict[Split, float] = {}
+        self.neighbourhood: Neighbourhood | None = None
+        progress("Choosing features", 0, 1)
+        geometry = self.geometry
+        progress("Choosing features", 1, 1)
+        if problem.is_tiny:
+            return
+        self.neighbourhood = Neighbourhood.of(problem, geometry)
+        if self.neighbourhood is not None:
+            self.kernel_order = self.neighbourhood.order
+        splits = [problem.whole, *problem.splits()]
+        for done, split in enumerate(splits):
+            calibrator = self._calibrator(split)
+            self.has_signal = self.has_signal or calibrator.has_signal()
+            if not self.has_signal:
+                self.forget_kernel()
+                return
+            progress(STAGE, done, len(splits))
+            self._teach(calibrator, split)
+        progress(STAGE, len(splits), len(splits))
+
+    def _calibrator(self, split: Split) -> Calibrator:
+        problem, indices = self.problem, self.problem.indices(split)
+        scores = self._regress(problem.targets(), self.kernel_rows.penalty, split)
+        return Calibrator(
+            problem.evidence, indices, problem.weights[indices], problem.bounds_of(split), scores
+        )
+
+    def _teach(self, calibrator: Calibrator, split: Split) -> None:
+        """Calibrate the given labels' scores, then regress on the posterior and calibrate again."""
+        calibration = calibrator.calibrate()
+        penalty = self._penalty_for(calibrator, calibration)
+        scores = self._regress(targets_of(self.problem, calibration), penalty, split)
+        calibration = self.calibrations[split] = calibrator.settle(scores, calibration)
+        self.penalties[split] = self._penalty_for(calibrator, calibration)
+
+    def _regress(self, targets: Floats, penalty: float, split: Split) -> Scores:
+        model, scores = self.kernel_rows.ridge.fit(targets, penalty, split.folds, split.folds)
+        return Scores(model, scores[:, self.problem.indices(split)])
+
+    def _penalty_for(self, calibrator: Calibrator, calibration: Calibration) -> float:
+        """Compare the scatter of the posterior with that of the given labels.
+
+        The best ridge penalty is in proportion to the variance of the noise in its targets.
+        """
+        some = some_rows(calibration.logits)
+        logits, indices = calibration.logits[:, some], calibration.indices[some]
+        now = posterior(logits, calibration.noise.likelihood(indices)) - probabilities(logits)
+        then = self.problem.targets(indices) - calibrator.given.held_out[:, some]
+        ratio = (now**2).sum() / max((then**2).sum(), 1e-9)
+        return self.kernel_rows.penalty * float(np.clip(ratio, 0.03, 1))

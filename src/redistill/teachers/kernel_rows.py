@@ -1,0 +1,57 @@
+"""The rows as the kernel sees them, which its teacher and students all learn from."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from redistill.arrays import Floats, Ints
+from redistill.folds.problem import Problem, Split
+from redistill.linear.crossfit import FoldRidge, descend
+from redistill.linear.curvature import Spectrum
+from redistill.linear.features import Kernel, LinearScorer, NystroemFeatures, Scaling
+from redistill.linear.model import LinearModel
+from redistill.linear.rows import Rows
+from redistill.linear.softmax import BLOCK
+
+
+class KernelRows:
+    """The problem's Nyström features and each fold's Gram matrix.
+
+    `order` begins with the problem's `rows`. `everyone` has any unlabelled ones that follow too.
+    """
+
+    def __init__(
+        self, problem: Problem[Any], scaling: Scaling, kernel: Kernel, order: Ints
+    ) -> None:
+        self.problem, self.scaling, self.kernel = problem, scaling, kernel
+        self.features = NystroemFeatures(self.kernel, self.scaling, problem.features, order)
+        weights = np.pad(problem.weights, (0, len(order) - len(problem)), constant_values=1)
+        self.everyone = Rows.of(self.features, weights, problem.device)
+        self.rows = self.everyone.within(0, len(problem))
+        self.ridge = FoldRidge(self.rows, problem.bounds)
+        self.students: dict[Split, LinearModel] = {}  # For other fits to start from.
+
+    @cached_property
+    def spectrum(self) -> Spectrum:
+        return self.ridge.spectrum()
+
+    @cached_property
+    def penalty(self) -> float:
+        """Ridge's, chosen by held-out squared error on the given labels."""
+        problem = self.problem
+        targets, stop = problem.targets(), problem.splits()[-1].stop
+        scored = range(problem.bounds.index(stop))
+
+        def error(penalty: float) -> float:
+            scores = self.ridge.fit(targets, penalty, problem.whole.folds, scored)[1][:, :stop]
+            return float(((scores - targets[:, :stop]) ** 2).sum(axis=0) @ problem.weights[:stop])
+
+        return descend(error, 0.3, 3.0, most=5)
+
+    def held_out(self, model: LinearModel, split: Split) -> Floats:
+        blocks = self.rows.within(split.start, split.stop).blocks(BLOCK)
+        return np.hstack([model.logits(block) for _, block in blocks])
+
+    def scorer(self, model: LinearModel) -> LinearScorer:
+        return LinearScorer(self.scaling, self.kernel, self.features.on_similarities(model))

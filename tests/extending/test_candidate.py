@@ -1,0 +1,21 @@
+"""A new model is one file and one line."""
+
+import numpy as np
+from numpy.testing import assert_array_equal
+
+import redistill
+from redistill import candidates
+from tests.extending.toy_candidate import NearestRow
+
+
+def test_a_toy_candidate_is_blended_saved_and_reopened(monkeypatch, tmp_path):
+    monkeypatch.setattr(candidates, "CANDIDATES", (*candidates.CANDIDATES, NearestRow()))
+    rng = np.random.default_rng(0)
+    x = rng.uniform(size=(900, 2))
+    y = np.floor(7 * x).sum(axis=1) % 2  # A chessboard, which suits neighbours.
+
+    model = redistill.Classifier(random_state=0).fit(x, y)
+    redistill.save(model, tmp_path)
+
+    assert "nearest row" in model.search_.method
+    assert_array_equal(redistill.load(tmp_path).predict_proba(x), model.predict_proba(x))
