@@ -1,4 +1,7 @@
-"""How many rows a search can hold within a memory budget."""
+"""How many rows a search can hold within a memory budget.
+
+docs/results/large-data.md checks the figures.
+"""
 
 import re
 from dataclasses import dataclass

@@ -19,7 +19,7 @@ from redistill.progress import Progress
 from redistill.search.gain import compare_recalls, compare_under_flips, inverse_transition
 from redistill.search.selection import CrossFit, search
 from redistill.search.summary import Summary
-from redistill.search.verdict import Verdict, no_signal
+from redistill.search.verdict import Verdict, no_signal, trails
 from redistill.teachers.base import ClassTeacher
 from redistill.teachers.calibration import some_rows
 from redistill.teachers.estimator import EstimatorTeacher, Learner
@@ -105,6 +105,9 @@ class OneClass:
             cv_groups=cv_groups,
             rng=self.rng,
         )
+
+    def gives_way(self, verdict: Verdict) -> bool:
+        return trails(verdict)
 
     def _pool(self, members: list[Floats]) -> None:
         problem, some = self.teacher.problem, some_rows(members[0])

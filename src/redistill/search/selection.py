@@ -13,7 +13,7 @@ from redistill.arrays import Floats, Ints
 from redistill.candidates.base import Blend, Candidate, Scorer
 from redistill.folds.problem import Split
 from redistill.progress import Progress
-from redistill.search.verdict import Verdict, fall_back, trails
+from redistill.search.verdict import Verdict, fall_back
 from redistill.teachers.base import Teacher
 
 STAGE = "Comparing models"
@@ -46,6 +46,10 @@ class Criterion(Protocol):
         ...
 
     def compare(self, ours: Floats, plain: Floats) -> Verdict: ...
+
+    def gives_way(self, verdict: Verdict) -> bool:
+        """Whether to keep the plain model."""
+        ...
 
 
 Judged = TypeVar("Judged", bound=Criterion)
@@ -101,7 +105,7 @@ def search(
         ours[:, halves == half] = logits[:, halves == half]
     verdict = criterion.compare(ours, plain.oof_logits[:, held])
     weights, offsets = criterion.weigh(members, np.arange(held.stop))
-    if trails(verdict) or not weights.any():
+    if criterion.gives_way(verdict) or not weights.any():
         return Selection(*plain_model, criterion, fall_back(verdict))
     sizes = criterion.kept(np.einsum("jk,jkn->jkn", weights, members).std(axis=1).mean(axis=1))
     kept = [at for at in np.argsort(-sizes, kind="stable") if sizes[at] > 0]

@@ -60,6 +60,10 @@ class ManyLabels:
             groups=problem.cv_groups,
         )
 
+    def gives_way(self, verdict: Verdict) -> bool:
+        """Rankings cannot show that missed labels leave the plain model's threshold too high."""
+        return verdict.outcome == "worse"
+
 
 def search_label_sets(teacher: LabelSetTeacher, progress: Progress) -> Selection[ManyLabels]:
     problem = teacher.problem
