@@ -43,9 +43,10 @@ def summary_of(out):
     return json.loads((out / "summary.json").read_text())
 
 
-def test_train_writes_a_run_that_finds_wrong_labels_and_predicts(data, tmp_path):
-    out = tmp_path / "run"
-    done = run("train", data / "train", "--test", data / "test", "--rounds", 6, "--out", out)
+@pytest.mark.parametrize("seed", range(3))
+def test_train_writes_a_run_that_finds_wrong_labels_and_predicts(data, tmp_path, seed):
+    out, flags = tmp_path / "run", ["--rounds", 6, "--seed", seed]
+    done = run("train", data / "train", "--test", data / "test", *flags, "--out", out)
     assert done.exit_code == 0, done.output
 
     summary, labels = summary_of(out), pd.read_csv(out / "labels.csv")

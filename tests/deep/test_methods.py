@@ -1,5 +1,6 @@
 """Each method's rule, against full-batch steps of linear networks worked out by hand."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -8,7 +9,7 @@ import torch
 from torch import nn
 
 from redistill import deep
-from redistill.deep.methods.forward import anchor_flips
+from redistill.deep.methods.forward import anchor_transition
 from redistill.errors import InputError
 
 SHORT = deep.Schedule(rounds=4, passes=2, batch_size=32)
@@ -122,7 +123,7 @@ def test_training_leaves_a_teacher_as_it_was(mlp, blobs, same_weights):
 def test_anchors_recover_the_flips_and_pass_over_outliers():
     flips = torch.tensor([[0.55, 0.45, 0], [0, 0.55, 0.45], [0.45, 0, 0.55]])
     predictions = torch.cat([flips.repeat(50, 1), torch.eye(3)])
-    torch.testing.assert_close(anchor_flips(predictions, percentile=97), flips)
+    torch.testing.assert_close(anchor_transition(predictions, percentile=97), flips)
 
 
 def wide():
@@ -132,10 +133,12 @@ def wide():
 MEMORISING = {"schedule": deep.Schedule(rounds=12, passes=6, batch_size=50, drops=(11,))}
 
 
-def test_n2n_resists_labels_that_plain_training_memorises(blobs):
-    options = MEMORISING | {"monitor": {"true": blobs(rows=600, wrong=0, seed=1)}}
+@pytest.mark.parametrize("seed", range(3))
+def test_n2n_resists_labels_that_plain_training_memorises(blobs, seed):
+    schedule = replace(MEMORISING["schedule"], passes=8)
+    options = {"schedule": schedule, "monitor": {"true": blobs(600, wrong=0, seed=9)}, "seed": seed}
     plain, n2n = (
-        deep.train(wide, blobs(rows=300, wrong=0.4), method=method, **options)
+        deep.train(wide, blobs(rows=450, wrong=0.4, seed=seed), method=method, **options)
         for method in (deep.CrossEntropy(), deep.N2N(lambda0=3))
     )
     assert plain.history[-1].agreement > 0.95
@@ -143,10 +146,10 @@ def test_n2n_resists_labels_that_plain_training_memorises(blobs):
     assert n2n.score("true", last=1) > plain.score("true", last=1) + 0.1
 
 
-def test_lambda0_is_chosen_on_given_labels_and_a_failed_candidate_is_passed_over(blobs):
-    choice = deep.choose_lambda0(
-        wide, blobs(rows=500, wrong=0.3), [0, 3, 1e9], held_out=0.5, **MEMORISING
-    )
+@pytest.mark.parametrize("seed", range(3))
+def test_lambda0_is_chosen_on_given_labels_and_a_failed_candidate_is_passed_over(blobs, seed):
+    rows = blobs(rows=1000, wrong=0.3, seed=seed)
+    choice = deep.choose_lambda0(wide, rows, [0, 3, 1e9], held_out=0.75, seed=seed, **MEMORISING)
     assert choice.method.lambda0 == 3
     assert choice.agreement[1e9] is None
     assert choice.agreement[0] < choice.agreement[3] < 0.75

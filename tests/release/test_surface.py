@@ -1,4 +1,4 @@
-"""What a release promises. surface.txt may grow, and only what the API reference frees may change."""
+"""What a release promises. surface.txt may grow, and only what the manual frees may change."""
 
 import re
 from pathlib import Path

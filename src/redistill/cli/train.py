@@ -43,7 +43,8 @@ def _option(name: str, kind: Any, text: str, **more: Any) -> Any:
 @_option(
     "lambda0",
     WEIGHT,
-    "n2n: the pull to the small networks, 3 by default. Repeat it to choose on held-out labels.",
+    "n2n: the pull to the small networks, 3 by default or less under ten classes. "
+    "Repeat it to choose on held-out labels.",
     multiple=True,
     metavar="X",
 )

@@ -10,21 +10,19 @@ except ModuleNotFoundError as error:
     ) from error
 
 from redistill.deep import losses, networks, published
-from redistill.deep.augment import shift_and_mirror
+from redistill.deep.batches import shift_and_mirror
 from redistill.deep.checkpoint import load_weights
 from redistill.deep.growth import Growth, estimate_growth, margin_test
-from redistill.deep.health import TrainingError
-from redistill.deep.history import Round, Training
+from redistill.deep.history import Round, Training, TrainingError
 from redistill.deep.learner import sgd
 from redistill.deep.loop import train
 from redistill.deep.methods.base import CrossEntropy, Method
-from redistill.deep.methods.coteaching import CoTeaching
-from redistill.deep.methods.decoupling import Decoupling
 from redistill.deep.methods.distillation import SelfDistillation
 from redistill.deep.methods.forward import ForwardCorrection
 from redistill.deep.methods.mentornet import SelfPacedMentorNet
 from redistill.deep.methods.n2n import N2N
 from redistill.deep.methods.symmetric import SymmetricCrossEntropy
+from redistill.deep.methods.twins import CoTeaching, Decoupling
 from redistill.deep.schedule import Schedule
 from redistill.deep.selection import Choice, choose_lambda0
 

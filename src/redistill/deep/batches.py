@@ -1,4 +1,4 @@
-"""Batches of a user's data set that know which rows they hold."""
+"""Batches of a user's data set that know which rows they hold, and their augmentation."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 from torch.utils.data import DataLoader, Dataset, Subset, TensorDataset
 
 from redistill.errors import InputError
@@ -113,3 +114,16 @@ def _move(value: Any, device: torch.device) -> Any:
     if isinstance(value, list | tuple):
         return [_move(part, device) for part in value]
     return value
+
+
+def shift_and_mirror(pictures: Tensor) -> Tensor:
+    """Move each picture by up to an eighth of its side, and mirror half of them left to right."""
+    count, _, height, width = pictures.shape
+    margin, device = min(height, width) // 8, pictures.device
+    offsets = torch.randint(2 * margin + 1, (2, count, 1), device=device)
+    down = offsets[0] + torch.arange(height, device=device)
+    across = offsets[1] + torch.arange(width, device=device)
+    across = torch.where(torch.rand(count, 1, device=device) < 0.5, across.flip(1), across)
+    each = torch.arange(count, device=device)[:, None, None]
+    padded = F.pad(pictures, [margin] * 4)
+    return padded[each, :, down[:, :, None], across[:, None, :]].permute(0, 3, 1, 2)

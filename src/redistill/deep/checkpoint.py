@@ -1,11 +1,14 @@
 """A run's state after its latest round, as one safetensors file with JSON in its header."""
 
+import hashlib
 import json
-from dataclasses import asdict
+from collections.abc import Iterable
+from dataclasses import asdict, fields, is_dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor, nn
@@ -119,3 +122,46 @@ def _unflatten(tree: Any, tensors: dict[str, Tensor]) -> Any:
         case {"tuple": parts}:
             return tuple(_unflatten(part, tensors) for part in parts)
     return tree
+
+
+def describe_run(trainer: Trainer, method: object, monitors: Iterable[str]) -> dict[str, Any]:
+    """Describe a run that has not yet taken a step, by names fit for a message."""
+    batches, learners = trainer.batches, trainer.learners.values()
+    # Reading all of a data set that is not in memory would cost a pass, so only its size counts.
+    data = _digest(batches.dataset[:]) if batches.in_memory else batches.rows
+    return {
+        "method": _describe(method),
+        "schedule": _describe(trainer.schedule),
+        "seed": trainer.seed,
+        "data set": data,
+        "augmentation": _describe(batches.augment),
+        "set of monitors": sorted(monitors),
+        "network": [
+            {name: list(weight.shape) for name, weight in learner.network.named_parameters()}
+            for learner in learners
+        ],
+        "optimiser": [
+            [type(each.optimizer).__name__, repr(each.optimizer.state_dict()["param_groups"])]
+            for each in learners
+        ],
+    }
+
+
+def _describe(value: Any) -> Any:
+    if is_dataclass(value):
+        options = {field.name: _describe(getattr(value, field.name)) for field in fields(value)}
+        return [type(value).__name__, options]
+    if isinstance(value, nn.Module):
+        return _digest(value.parameters())
+    if isinstance(value, list | tuple):
+        return [_describe(part) for part in value]
+    if callable(value):
+        return "a function"
+    return float(value) if hasattr(value, "__float__") else repr(value)
+
+
+def _digest(tensors: Iterable[Tensor]) -> str:
+    digest = hashlib.sha256()
+    for tensor in tensors:
+        digest.update(tensor.detach().cpu().flatten().contiguous().view(torch.uint8).numpy().data)
+    return digest.hexdigest()

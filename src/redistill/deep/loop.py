@@ -12,13 +12,11 @@ from torch.utils.data import Dataset
 
 from redistill.deep import checkpoint as checkpoints
 from redistill.deep.batches import Batches
-from redistill.deep.health import check_collapse
-from redistill.deep.history import Round, Training
+from redistill.deep.history import Round, Training, check_collapse
 from redistill.deep.learner import MakeNetwork, MakeOptimizer, choose_device, infer_all, sgd
 from redistill.deep.methods.base import CrossEntropy, Method
 from redistill.deep.methods.n2n import N2N
 from redistill.deep.schedule import Schedule
-from redistill.deep.settings import describe_run
 from redistill.deep.trainer import KEPT, Trainer
 from redistill.errors import InputError
 from redistill.progress import Progress, silent
@@ -92,7 +90,7 @@ def _run_rounds(
 ) -> Training:
     with trainer.stream("start"):
         method.start(trainer)
-    settings = describe_run(trainer, method, monitors) if folder else {}
+    settings = checkpoints.describe_run(trainer, method, monitors) if folder else {}
     history = checkpoints.resume(folder, trainer, settings) if folder else []
     for number in range(len(history) + 1, trainer.schedule.rounds + 1):
         trainer.round = number

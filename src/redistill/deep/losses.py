@@ -62,8 +62,8 @@ def distillation_loss(
 
 def forward_corrected_loss(logits: Tensor, labels: Tensor, flips: Tensor) -> Tensor:
     """Return −log (pT)[label], where `flips[i, j]` is the chance that class i is labelled j."""
-    chances = flips.detach().T[labels].clamp_min(torch.finfo(flips.dtype).tiny)
-    return -torch.logsumexp(logits.log_softmax(dim=1) + chances.log(), dim=1)
+    likelihood = flips.detach().T[labels].clamp_min(torch.finfo(flips.dtype).tiny)
+    return -torch.logsumexp(logits.log_softmax(dim=1) + likelihood.log(), dim=1)
 
 
 def symmetric_cross_entropy(logits: Tensor, labels: Tensor, *, alpha: float, beta: float) -> Tensor:

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch.utils.data import Dataset, Subset
 
-from redistill.deep.health import TrainingError
+from redistill.deep.history import TrainingError
 from redistill.deep.learner import MakeNetwork
 from redistill.deep.loop import train
 from redistill.deep.methods.n2n import N2N

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from redistill.deep.batches import Batch, Batches
-from redistill.deep.health import TrainingError
+from redistill.deep.history import TrainingError
 from redistill.deep.learner import Learner, MakeNetwork, MakeOptimizer, infer, infer_all
 from redistill.deep.schedule import Schedule
 from redistill.deep.seeding import seeded

@@ -38,6 +38,7 @@ def train_network(
     method = build_method(options)
     choose_device(options.device)
     dataset, test, plan = _prepare(data, options, checkpoints, observer)
+    method = plan.suited(method)
     settings = {"network": options.network, "side": plan.design.side, **asdict(plan.schedule)}
     candidates = options.parameters.get("lambda0", ())
     if isinstance(method, deep.N2N) and len(candidates) > 1:

@@ -15,6 +15,7 @@ from redistill.runs.training_options import METHODS, TrainOptions
 
 TEST = "test set"
 _STEPS_IN_A_PASS = 60  # So that a small folder is not left with a handful of steps.
+_PAPERS_BATCH, _PAPERS_CLASSES = 128, 10
 
 
 def build_method(options: TrainOptions) -> deep.Method:
@@ -41,12 +42,21 @@ class Plan:
     def schedule(self) -> deep.Schedule:
         """The schedule asked for, with batches small enough for the number of rows."""
         options = self.options
-        size = options.batch_size or min(128, max(16, len(self.training) // _STEPS_IN_A_PASS))
+        size = options.batch_size or min(
+            _PAPERS_BATCH, max(16, len(self.training) // _STEPS_IN_A_PASS)
+        )
         return deep.Schedule(rounds=options.rounds, passes=options.passes, batch_size=size)
+
+    def suited(self, method: deep.Method) -> deep.Method:
+        """Lower N2N's default λ₀ for few classes: D is a mean, so each logit bears λ₀ / classes."""
+        if not isinstance(method, deep.N2N) or "lambda0" in self.options.parameters:
+            return method
+        share = min(len(self.design.classes) / _PAPERS_CLASSES, 1)
+        return replace(method, lambda0=round(method.lambda0 * share, 6))
 
     def choose(self, method: deep.N2N, candidates: tuple[float, ...]) -> deep.Choice:
         """Choose λ₀ on held-out given labels."""
-        shared = self._shared("Choosing lambda0")
+        shared = self._shared("Choosing lambda0", method)
         return deep.choose_lambda0(
             self.design.build, self.training, candidates, method=method, **shared
         )
@@ -56,16 +66,20 @@ class Plan:
         if isinstance(method, deep.SelfDistillation | deep.ForwardCorrection):
             method = replace(method, teacher=teacher)
         monitor = {} if self.test is None else {TEST: self.test}
-        shared = self._shared(stage)
+        shared = self._shared(stage, method)
         return deep.train(
             self.design.build, self.training, method=method, monitor=monitor, **shared
         )
 
-    def _shared(self, stage: str) -> dict[str, Any]:
+    def _shared(self, stage: str, method: deep.Method) -> dict[str, Any]:
+        rate = self.options.learning_rate
+        if isinstance(method, deep.N2N) and self.options.batch_size is None:
+            # The gradient of its squared pull is unbounded, so small batches at full rate diverge.
+            rate *= self.schedule.batch_size / _PAPERS_BATCH
         # Other flags or pictures get another folder, so they start afresh and are not refused.
         key = hashlib.sha256(repr((stage, self.identity, self.options)).encode()).hexdigest()
         return {
-            "optimizer": deep.sgd(self.options.learning_rate),
+            "optimizer": deep.sgd(rate),
             "schedule": self.schedule,
             "augment": deep.shift_and_mirror if self.options.augment else None,
             "checkpoint": self.checkpoints / key[:16],

@@ -12,15 +12,15 @@ from redistill.deep.schedule import require_range
 from redistill.deep.trainer import Trainer
 
 
-def anchor_flips(probabilities: Tensor, *, percentile: float) -> Tensor:
-    """Take row i of the flip matrix from the example at a percentile of class i's probability."""
-    rank = round(percentile / 100 * (len(probabilities) - 1))
-    return probabilities[probabilities.kthvalue(rank + 1, dim=0).indices]
+def anchor_transition(proba: Tensor, *, percentile: float) -> Tensor:
+    """Return T, (n_classes, n_classes). Row i is the row of `proba` at a percentile of column i."""
+    rank = round(percentile / 100 * (len(proba) - 1))
+    return proba[proba.kthvalue(rank + 1, dim=0).indices]
 
 
 @dataclass(frozen=True, kw_only=True)
 class ForwardCorrection(Method):
-    """Estimate the flips between classes with a plain network, then train through them.
+    """Estimate the transition matrix with a plain network, then train through it.
 
     Attributes:
         percentile: Where each class's anchor stands among all rows. It must lie within the class,
@@ -39,7 +39,9 @@ class ForwardCorrection(Method):
         logits = torch.cat([trainer.teacher_logits(batch) for batch in trainer.batches.in_order()])
         usual = 100 - 30 / max(trainer.classes, 10)
         percentile = usual if self.percentile is None else self.percentile
-        trainer.memory["flips"] = anchor_flips(logits.softmax(dim=1), percentile=percentile)
+        trainer.memory["transition"] = anchor_transition(
+            logits.softmax(dim=1), percentile=percentile
+        )
 
     def loss(self, trainer: Trainer, logits: Tensor, batch: Batch) -> Tensor:
-        return forward_corrected_loss(logits, batch.labels, trainer.memory["flips"])
+        return forward_corrected_loss(logits, batch.labels, trainer.memory["transition"])
