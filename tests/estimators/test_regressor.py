@@ -137,7 +137,7 @@ def test_wide_sparse_rows_get_a_linear_model(most_decomposed, monkeypatch):
     monkeypatch.setattr(features, "AXES", 20)
     rng = np.random.default_rng(0)
     useful = rng.normal(size=(100, 3))
-    X = sparse.hstack([useful, sparse.random_array((100, 3_000), density=0.001, rng=rng) / 10])
+    X = sparse.hstack([useful, sparse.random(100, 3_000, 0.001, random_state=rng) / 10])
     truth = useful.sum(axis=1) + rng.normal(0, 0.1, 100)
     model = fitted(X, noise.add_gross_errors(truth, 0.1, random_state=0))
     assert model.search_.settings["landmarks"] == 0

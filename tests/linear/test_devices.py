@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from redistill import InputError
+from redistill import Classifier, InputError
+from redistill.linear import devices
 from redistill.linear.crossfit import FoldRidge
 from redistill.linear.devices import checked_device
 from redistill.linear.losses import HardLabels, Likelihood, Shifted, Sigmoids, SoftTargets
@@ -45,6 +46,25 @@ def test_pytorch_gives_numpys_ridge(device):
     )
 
     assert_allclose(theirs, ours, atol=1e-5)
+
+
+class WithoutDoubles(torch.overrides.TorchFunctionMode):
+    """Refuses float64, as Apple's GPUs do."""
+
+    def __torch_function__(self, function, types, args=(), kwargs=None):
+        result = function(*args, **kwargs or {})
+        assert getattr(result, "dtype", None) is not torch.float64, function
+        return result
+
+
+def test_a_device_without_float64_is_never_asked_for_it(monkeypatch):
+    assert [devices.has_float64(name) for name in ("mps", "mps:0", "cuda")] == [False, False, True]
+    monkeypatch.setattr(devices, "has_float64", lambda device: False)
+
+    with WithoutDoubles():
+        model = Classifier(device="torch:cpu", random_state=0).fit(X.astype(float), Y)
+
+    assert model.score(X, Y) > 0.95
 
 
 @pytest.mark.parametrize("name", ["cuda:99", "gpu"])

@@ -1,21 +1,29 @@
 """An audit of labels from the held-out probabilities of a model that the caller has fitted."""
 
 import warnings
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy import sparse
+from scipy.special import logit
+from sklearn.preprocessing import MultiLabelBinarizer
 
-from redistill.arrays import Floats, Ints, Labels
+from redistill.arrays import Floats, Labels
 from redistill.errors import InputError
+from redistill.estimators.columns import classes_of_columns, labels_of_columns
+from redistill.estimators.label_matrix import is_label_matrix, marks_of
 from redistill.estimators.labels import is_blank
 from redistill.estimators.validation import classes_of, index_of, label_column
 from redistill.folds.problem import FEWEST_FOLDS, FEWEST_ROWS_OF_CLASS
 from redistill.noise.audit import Audit, audit_rows, withheld
 from redistill.noise.evidence import BLANK, SingleLabels
+from redistill.noise.label_sets import LabelSets
 from redistill.noise.posterior import probabilities as softmax
+from redistill.search.multilabel.audit import MultiLabelAudit, audit_sets, label_set_posterior
 from redistill.teachers.probabilities import calibrator_of, looks_fitted, with_logs
 
 SUM_TOLERANCE = 0.02  # Probabilities are often saved to two or three places.
@@ -36,14 +44,17 @@ class PosteriorAudit(Audit):
 
 def audit(
     labels: ArrayLike, probabilities: ArrayLike, *, classes: ArrayLike | None = None
-) -> PosteriorAudit:
+) -> PosteriorAudit | MultiLabelAudit:
     """Judge each label by held-out probabilities, such as `cross_val_predict` gives.
 
     Args:
-        labels: One for each row. None, NaN or empty text marks a row with no label.
-        probabilities: (rows, classes), each row's from a model that never saw that row.
+        labels: One for each row. None, NaN or empty text marks a row with no label. For several
+            labels a row: a matrix of 0 and 1, or each row's list.
+        probabilities: (rows, classes), each row's from a model that never saw that row. They
+            may be sparse, or a DataFrame of any library.
         classes: The class of each column. By default a DataFrame's columns if they name the
-            labels, or else the sorted labels.
+            labels, as `Positive` or `p_positive` does, or else the sorted labels. Columns that
+            are plainly in another order are refused.
 
     Examples:
         >>> from sklearn.datasets import load_iris
@@ -55,8 +66,15 @@ def audit(
         >>> int(audit(y, held_out).to_frame().index[0])
         0
     """
-    proba = _checked_probabilities(probabilities)
-    names, given = _numbered(labels, probabilities, classes, proba.shape)
+    if _holds_lists(labels) or is_label_matrix(labels):
+        return _audit_label_sets(labels, probabilities, classes)
+    proba = _checked_probabilities(probabilities, sum_to_one=True)
+    values = label_column(labels, proba.shape[1], name="labels", beside="probabilities")
+    present = ~is_blank(values)
+    distinct, codes = classes_of(values[present], name="labels")
+    names, columns = classes_of_columns(distinct, codes, proba[:, present], probabilities, classes)
+    given = np.full(len(values), BLANK)
+    given[present] = columns[codes]
     # Folds serve only to keep a row out of its own class's mean, so any fixed order will do.
     indices = np.random.default_rng(0).permutation(np.flatnonzero(given != BLANK))
     bounds = np.unique(np.linspace(0, len(indices), 2 * FEWEST_FOLDS + 1).astype(int)).tolist()
@@ -91,8 +109,9 @@ def audit(
     return PosteriorAudit(**fields, soft_targets=targets.T.astype(float), classes=names)
 
 
-def _checked_probabilities(probabilities: ArrayLike) -> Floats:
-    """Return them class-major."""
+def _checked_probabilities(probabilities: Any, *, sum_to_one: bool) -> Floats:
+    """Return them as (n_classes, n_samples)."""
+    probabilities = probabilities.toarray() if sparse.issparse(probabilities) else probabilities
     try:
         proba = np.asarray(probabilities, dtype=float)
     except (ValueError, TypeError) as error:
@@ -102,7 +121,7 @@ def _checked_probabilities(probabilities: ArrayLike) -> Floats:
             f"probabilities has shape {proba.shape}. Pass (rows, classes), with a column for "
             "each class even if there are only two."
         )
-    sums = proba.sum(axis=1)
+    sums = proba.sum(axis=1) if sum_to_one else np.maximum(proba.max(axis=1), 1)
     if (bad := np.flatnonzero(~(proba >= 0).all(axis=1))).size:
         raise InputError(
             f"Row {bad[0]} of probabilities (counting from 0) has a negative or missing value. "
@@ -112,35 +131,41 @@ def _checked_probabilities(probabilities: ArrayLike) -> Floats:
         raise InputError(
             f"Row {bad[0]} of probabilities (counting from 0) sums to {sums[bad[0]]:.3g}, not 1. "
             "Pass a column for every class, and apply a softmax to logits."
+            if sum_to_one
+            else f"Row {bad[0]} of probabilities (counting from 0) exceeds 1. Apply a sigmoid."
         )
     return (proba.T / sums).astype(np.float32)
 
 
-def _numbered(
-    labels: Any, probabilities: Any, classes: ArrayLike | None, shape: tuple[int, ...]
-) -> tuple[Labels, Ints]:
-    """Return the class of each column, and each row's column."""
-    columns, rows = shape
-    values = label_column(labels, rows, name="labels", beside="probabilities")
-    present = ~is_blank(values)
-    found, codes = classes_of(values[present], name="labels")
-    if classes is not None:
-        names = np.asarray(classes)
-    elif isinstance(probabilities, pd.DataFrame) and set(found) <= set(probabilities.columns):
-        names = probabilities.columns.to_numpy()
-    else:
-        names = found
-    if names.shape != (columns,) or len(set(names)) < columns:
-        raise InputError(
-            f"probabilities has {columns} columns, but there are {len(set(names.ravel()))} "
-            "classes. Pass classes= with the class of each column, in order."
-        )
-    indices = pd.Index(names).get_indexer(pd.Index(found))
-    if (indices < 0).any():
-        raise InputError(
-            f"The label {found[indices < 0].tolist()[0]!r} is not among classes. "
-            "Give it a column of probabilities."
-        )
-    given = np.full(rows, BLANK)
-    given[present] = indices[codes]
-    return names, given
+def _audit_label_sets(labels: Any, probabilities: Any, classes: Any) -> MultiLabelAudit:
+    proba = _checked_probabilities(probabilities, sum_to_one=False)
+    if _holds_lists(labels):
+        binarizer = MultiLabelBinarizer()
+        labels = pd.DataFrame(binarizer.fit_transform(labels), index_of(labels), binarizer.classes_)
+    marks = marks_of("labels", labels, proba.shape[1], beside="probabilities")
+    names, columns = labels_of_columns(labels, len(marks), len(proba), probabilities, classes)
+    every = np.zeros_like(proba) * marks[0]  # NaN in a row with no answer.
+    every[columns] = marks
+    sets = LabelSets(every, np.full_like(every, np.nan))
+    rows, posterior = np.flatnonzero(sets.is_labelled), proba.copy()
+    # A given label's chance runs only from its spurious rate to one less its missed rate.
+    spans = np.maximum(np.ptp(proba, axis=1, keepdims=True), 1e-6)
+    logits = logit(((proba - proba.min(axis=1, keepdims=True)) / spans).clip(1e-4, 1 - 1e-4))[
+        :, rows
+    ]
+    weights = np.ones(len(rows), np.float32)
+    posterior[:, rows] = label_set_posterior(sets.take(rows), weights, logits)[1]
+    found_audit = audit_sets(
+        sets, posterior.astype(float), sets.is_labelled, np.zeros_like(sets.is_labelled), names
+    )
+    return replace(found_audit, index=index_of(labels, probabilities))
+
+
+def _holds_lists(labels: Any) -> bool:
+    """Tell lists of each row's labels from the rows of an indicator matrix."""
+    if len(getattr(labels, "shape", ())) == 2 or not isinstance(labels, Iterable):
+        return False
+    if not all(isinstance(one, list | tuple | set | frozenset) for one in labels):
+        return False
+    is_even = len(set(map(len, labels))) == 1
+    return not (is_even and all(cell in (0, 1) for one in labels for cell in one))

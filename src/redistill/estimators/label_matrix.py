@@ -8,6 +8,7 @@ from scipy import sparse
 
 from redistill.arrays import Floats, Labels
 from redistill.errors import InputError
+from redistill.estimators.validation import unmasked
 from redistill.noise.label_sets import LabelSets
 
 ANNOTATORS_HINT = "If its columns are annotators, pass Classifier(annotators=True)."
@@ -47,12 +48,12 @@ def _in_order_of(names: pd.Index, checked: pd.DataFrame) -> pd.DataFrame:
     return checked[names] if names.is_unique and set(checked.columns) == set(names) else checked
 
 
-def marks_of(name: str, matrix: Any, rows: int) -> Floats:
+def marks_of(name: str, matrix: Any, rows: int, *, beside: str = "X") -> Floats:
     """Return them label-major."""
-    values = np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix)
+    values = np.asarray(matrix.toarray() if sparse.issparse(matrix) else unmasked(matrix))
     if values.ndim != 2 or len(values) != rows:
         raise InputError(
-            f"{name} has shape {values.shape}, but X has {rows} rows. Pass (rows, labels)."
+            f"{name} has shape {values.shape}, but {beside} has {rows} rows. Pass (rows, labels)."
         )
     blank = pd.isna(values)
     if values.dtype.kind in "OU":

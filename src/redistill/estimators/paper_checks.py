@@ -10,6 +10,9 @@ from sklearn.utils.validation import check_array, column_or_1d
 
 from redistill.arrays import Floats
 from redistill.errors import InputError
+from redistill.estimators.validation import unmasked
+
+_WILDEST, _LARGEST = 1e15, 1e50  # In usual departures from the median; the largest such.
 
 
 def checked_penalties(name: str, value: Any, *, several: bool = False) -> Floats:
@@ -48,7 +51,7 @@ def checked_targets(y: Any, rows: int, *, several: bool = False, blanks: bool = 
         raise InputError("This estimator requires y to be passed, but the target y is None.")
     try:
         targets = check_array(
-            _blanks_as_nan(y), ensure_2d=False, dtype=np.float64, ensure_all_finite=False
+            _blanks_as_nan(unmasked(y)), ensure_2d=False, dtype=np.float64, ensure_all_finite=False
         )
     except ValueError as error:
         raise InputError(f"y must hold numbers: {error}") from error
@@ -61,6 +64,15 @@ def checked_targets(y: Any, rows: int, *, several: bool = False, blanks: bool = 
             f"{np.argwhere(bad)[0][0]} (counting from 0). Fill in the target or remove the row."
         )
     return targets
+
+
+def within_reach(targets: Floats) -> Floats:
+    """Draw in targets so wild that their squares would overflow. They remain gross errors."""
+    known = targets[~np.isnan(targets)]
+    middle = np.quantile(known, 0.5, method="lower") if len(known) else 0.0
+    departures = np.abs(known[known != middle] / 2 - middle / 2)
+    reach = _WILDEST * min(np.median(departures), _LARGEST) if len(departures) else np.inf
+    return targets.clip(middle - reach, middle + reach)
 
 
 def share_input_description(fitted: BaseEstimator, part: BaseEstimator) -> None:

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from redistill.arrays import Floats
 from redistill.estimators.budget import Costs
-from redistill.estimators.paper_checks import checked_targets
+from redistill.estimators.paper_checks import checked_targets, within_reach
 from redistill.estimators.stored_rows import TrainingRows, answers, in_memory, is_stored
 from redistill.estimators.validation import (
     checked_features,
@@ -85,7 +85,8 @@ class Regressor(RegressorMixin, BaseEstimator):
             progress: Called with a stage's name, its steps done and its steps in all.
         """
         device, rows = checked_device(self.device), TrainingRows.of(self, X)
-        targets = checked_targets(in_memory(y), len(rows), blanks=True)
+        given = checked_targets(in_memory(y), len(rows), blanks=True)
+        targets = within_reach(given)
         weights = checked_weights(in_memory(sample_weight), len(rows))
         apart = checked_groups(in_memory(groups), len(rows))
         rng, progress = generator(self.random_state), progress or silent
@@ -108,7 +109,7 @@ class Regressor(RegressorMixin, BaseEstimator):
         self._model, self.plain_ = (
             TargetModel(one, self.n_features_in_) for one in (result.model, result.plain)
         )
-        self.audit_ = replace(result.audit, index=index_of(X, y))
+        self.audit_ = replace(result.audit, given=given.copy(), index=index_of(X, y))
         self.verdict_, self.search_ = result.verdict, result.details
         return self
 

@@ -12,7 +12,7 @@ from sklearn.utils.validation import validate_data
 
 from redistill.arrays import Floats, Labels, Matrix
 from redistill.errors import InputError
-from redistill.estimators.validation import as_rows, checked_features, require_width
+from redistill.estimators.validation import as_rows, checked_features, require_width, unmasked
 from redistill.linear.store import Chunk, LocalStore, Store, as_floats, dense_width, stacked
 from redistill.search.large.survey import require_finite
 
@@ -71,8 +71,8 @@ class TrainingRows:
 
 
 def in_memory(values: Any) -> Any:
-    """Fetch labels, weights or groups that came as a Dask collection."""
-    return values.compute() if is_dask(values) else values
+    """Fetch labels, weights or groups that came as a Dask collection, and lift their mask."""
+    return unmasked(values.compute() if is_dask(values) else values)
 
 
 def answers(X: Any, width: int, answer: Callable[[Floats], Labels]) -> Labels:

@@ -49,6 +49,13 @@ def require_width(found: int, width: int) -> None:
         raise InputError(f"X has {found} features, but the model was fitted to {width}.")
 
 
+def unmasked(values: Any) -> Any:
+    """Put None where a NumPy array is masked, which conversions would silently ignore."""
+    if not isinstance(values, np.ma.MaskedArray):
+        return values
+    return np.where(values.mask, np.array(None), values.data) if values.mask.any() else values.data
+
+
 def label_column(y: Any, rows: int, *, name: str = "y", beside: str = "X") -> Labels:
     """Return one value for each row."""
     if y is None:
@@ -59,7 +66,7 @@ def label_column(y: Any, rows: int, *, name: str = "y", beside: str = "X") -> La
         # With gaps, pandas would turn nullable or categorical integers into floats.
         has_gaps = not isinstance(y.dtype, np.dtype) and y.isna().any()
         y = np.asarray(y.astype(object) if has_gaps else y)
-    labels = column_or_1d(y, warn=True)
+    labels = column_or_1d(unmasked(y), warn=True)
     require_length(name, labels, rows, beside)
     return labels
 

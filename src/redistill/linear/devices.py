@@ -52,7 +52,19 @@ def placed(matrix: Matrix, device: str | None) -> Matrix:
         return matrix
     import torch
 
-    return torch.as_tensor(np.require(matrix[:], requirements=["C", "W"]), device=device)
+    dtype = None if has_float64(device) else np.float32
+    return torch.as_tensor(np.require(matrix[:], dtype, requirements=["C", "W"]), device=device)
+
+
+def has_float64(device: Any) -> bool:
+    """Apple's GPUs have none."""
+    return not str(device).startswith("mps")
+
+
+def widest_float(values: Any) -> Any:
+    """Return the type in which to sum many of these."""
+    xp = namespace(values)
+    return xp.float64 if not is_tensor(values) or has_float64(values.device) else xp.float32
 
 
 def has_room(device: str, size: int) -> bool:

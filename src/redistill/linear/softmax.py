@@ -65,7 +65,7 @@ def gradient_sums(rows: Rows, loss: Loss, model: LinearModel, *, beside: Matrix)
         if weights is not None:
             losses *= weights[place]
             residuals *= weights[place]
-        total += losses.sum(dtype=xp.float64)
+        total += losses.sum(dtype=devices.widest_float(beside))
         slopes += residuals @ block
         offsets += residuals.sum(axis=1)
     return float(total), host(slopes), host(offsets)

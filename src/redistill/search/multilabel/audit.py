@@ -106,31 +106,21 @@ def label_set_result(
     oof_logits = None
     if chosen.criterion is not None:
         oof_logits = chosen.criterion.oof_logits
-        rates, posterior = _posterior(problem.evidence, problem.weights, oof_logits)
+        rates, posterior = label_set_posterior(problem.evidence, problem.weights, oof_logits)
         missed, spurious, judged = rates.missed, rates.spurious, origin >= 0
         proba[:, judged] = posterior[:, origin[judged]]
         outside = unseen[sets.is_labelled[unseen] & (weights[unseen] > 0)]
         for rows in runs_of(outside, identical, len(problem)):
             shares = weights[rows] / weights[rows].mean()
-            proba[:, rows] = _posterior(sets.take(rows), shares, logits[:, rows])[1]
+            proba[:, rows] = label_set_posterior(sets.take(rows), shares, logits[:, rows])[1]
             judged[rows] = True
         oof_logits = chosen.held_out if chosen.model is chosen.plain.scorer else oof_logits
     proba = np.where(np.isnan(proba), expit(logits), proba)
     proba = np.where(sets.is_checked, sets.checks, proba).astype(float)
 
-    by_label, suggested = np.nan_to_num(np.abs(proba - sets.marks)), proba > 0.5
-    flagged = (by_label > 0.5).any(axis=0) & ~sets.is_checked
     answers = np.unique(replace(sets, checks=sets.marks).patterns(), return_inverse=True)[1]
     conflicts = conflicting(identical, np.where(sets.is_labelled, answers, BLANK))
-    audit = MultiLabelAudit(
-        sets.marks.T.astype(np.int8) if sets.is_labelled.all() else sets.marks.T,
-        suggested.T.astype(np.int8),
-        1 - np.prod(1 - by_label, axis=0),
-        flagged,
-        statuses(judged, flagged, conflicts, sets.is_checked),
-        p_wrong_by_label=by_label.T,
-        classes=classes,
-    )
+    audit = audit_sets(sets, proba, judged, conflicts, classes)
     doubt = np.minimum(proba, 1 - proba).max(axis=0)
     plain_logits = None if oof_logits is None else chosen.plain.oof_logits
     checks, verdict = _from_checks(oof_logits, plain_logits, sets, origin, sampled)
@@ -150,7 +140,26 @@ def label_set_result(
     return FitResult(chosen.model, chosen.plain.scorer, audit, verdict, search)
 
 
-def _posterior(sets: LabelSets, weights: Floats, oof_logits: Floats) -> tuple[Rates, Floats]:
+def audit_sets(
+    sets: LabelSets, proba: Floats, judged: Bools, conflicts: Bools, classes: Labels
+) -> MultiLabelAudit:
+    """`proba` is (n_labels, n_samples): the chance that each label truly applies."""
+    by_label, suggested = np.nan_to_num(np.abs(proba - sets.marks)), proba > 0.5
+    flagged = (by_label > 0.5).any(axis=0) & ~sets.is_checked
+    return MultiLabelAudit(
+        sets.marks.T.astype(np.int8) if sets.is_labelled.all() else sets.marks.T,
+        suggested.T.astype(np.int8),
+        1 - np.prod(1 - by_label, axis=0),
+        flagged,
+        statuses(judged, flagged, conflicts, sets.is_checked),
+        p_wrong_by_label=by_label.T,
+        classes=classes,
+    )
+
+
+def label_set_posterior(
+    sets: LabelSets, weights: Floats, oof_logits: Floats
+) -> tuple[Rates, Floats]:
     """Judge each label by its out-of-fold logit, and by how many others the row has.
 
     A row with no label has probably lost one, and one with more than expected has gained one.
