@@ -99,7 +99,7 @@ def test_a_numeric_target_gets_a_scatter_and_no_class_sections(visit, make_findi
 
     assert page.locator("#flips, #classes").count() == 0
     assert page.locator(".scatter .series-1 circle").count() == 120
-    assert "+0.5 in RMSE" in page.locator(".verdict.worse").inner_text()
+    assert "RMSE is 0.5 higher" in page.locator(".verdict.worse").inner_text()
     zero = centre(page.locator(".interval text", has_text="plain"))[0]
     assert centre(page.locator(".interval circle"))[0] > zero
 

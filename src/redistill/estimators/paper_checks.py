@@ -42,7 +42,9 @@ def checked_xis(xi: Any, rounds: int) -> Floats:
     return np.broadcast_to(xis, rounds).copy()
 
 
-def checked_targets(y: Any, rows: int, *, several: bool = False, blanks: bool = False) -> Floats:
+def checked_targets(
+    y: Any, rows: int, *, several: bool = False, blanks: bool = False, name: str = "y"
+) -> Floats:
     """Return finite targets: one for each row or, with `several`, perhaps a row of them.
 
     With `blanks`, a missing target is allowed, and becomes NaN.
@@ -54,13 +56,15 @@ def checked_targets(y: Any, rows: int, *, several: bool = False, blanks: bool = 
             _blanks_as_nan(unmasked(y)), ensure_2d=False, dtype=np.float64, ensure_all_finite=False
         )
     except ValueError as error:
-        raise InputError(f"y must hold numbers: {error}") from error
+        raise InputError(f"{name} must hold numbers: {error}") from error
     targets = targets if several else column_or_1d(targets, warn=True)
     if len(targets) != rows:
-        raise InputError(f"y has {len(targets)} rows, but X has {rows}. Pass a target for each.")
+        raise InputError(
+            f"{name} has {len(targets)} rows, but X has {rows}. Pass a target for each."
+        )
     if (bad := np.isinf(targets) if blanks else ~np.isfinite(targets)).any():
         raise InputError(
-            f"y contains {'infinity' if blanks else 'NaN or infinity'}, first in row "
+            f"{name} contains {'infinity' if blanks else 'NaN or infinity'}, first in row "
             f"{np.argwhere(bad)[0][0]} (counting from 0). Fill in the target or remove the row."
         )
     return targets

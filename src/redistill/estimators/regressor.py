@@ -17,6 +17,7 @@ from redistill.estimators.stored_rows import TrainingRows, answers, in_memory, i
 from redistill.estimators.validation import (
     checked_features,
     checked_groups,
+    checked_sample,
     checked_weights,
     generator,
     index_of,
@@ -25,6 +26,7 @@ from redistill.linear.devices import checked_device
 from redistill.progress import Progress, silent
 from redistill.search.large.targets import regress_every_row
 from redistill.search.regression import search_regression
+from redistill.search.regression.checks import with_checks
 from redistill.search.regression.features import RidgeModel
 
 
@@ -75,6 +77,8 @@ class Regressor(RegressorMixin, BaseEstimator):
         sample_weight: ArrayLike | None = None,
         *,
         groups: ArrayLike | None = None,
+        checked: ArrayLike | None = None,
+        sampled: ArrayLike | None = None,
         progress: Progress | None = None,
     ) -> Self:
         """Fit the model, audit the targets and reach a verdict.
@@ -82,11 +86,19 @@ class Regressor(RegressorMixin, BaseEstimator):
         Args:
             y: The targets. A row with NaN or None is left out of the fit, and gets a suggestion.
             groups: Rows with one value here are held out together, as copies of a row are.
+            checked: A trusted target for some rows, and NaN or None for the rest. It takes the
+                place of `y`, and is never flagged or discounted.
+            sampled: Which checked rows were drawn at random. Those measure the share of errors.
             progress: Called with a stage's name, its steps done and its steps in all.
         """
         device, rows = checked_device(self.device), TrainingRows.of(self, X)
         given = checked_targets(in_memory(y), len(rows), blanks=True)
-        targets = within_reach(given)
+        trusted = np.full(len(rows), np.nan)
+        if checked is not None:
+            trusted = checked_targets(in_memory(checked), len(rows), blanks=True, name="checked")
+        is_checked = ~np.isnan(trusted)
+        drawn = checked_sample(in_memory(sampled), is_checked)
+        targets = within_reach(np.where(is_checked, trusted, given))
         weights = checked_weights(in_memory(sample_weight), len(rows))
         apart = checked_groups(in_memory(groups), len(rows))
         rng, progress = generator(self.random_state), progress or silent
@@ -101,11 +113,20 @@ class Regressor(RegressorMixin, BaseEstimator):
                 device=device,
                 rng=rng,
                 progress=progress,
+                trusted=is_checked,
             )
         else:
             result = search_regression(
-                rows.whole(), targets, weights=weights, groups=apart, rng=rng, progress=progress
+                rows.whole(),
+                targets,
+                weights=weights,
+                groups=apart,
+                rng=rng,
+                progress=progress,
+                trusted=is_checked,
             )
+        if is_checked.any():
+            result = with_checks(result, given, trusted, drawn)
         self._model, self.plain_ = (
             TargetModel(one, self.n_features_in_) for one in (result.model, result.plain)
         )

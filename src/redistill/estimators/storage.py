@@ -62,7 +62,10 @@ RECORDS: dict[str, tuple[type, str]] = {
         "top_probabilities checks",
     ),
     "nystroem": (Nystroem, "landmarks gamma"),
-    "regression summary": (RegressionSearch, "method settings noise_rate xi xi_grid xi_errors"),
+    "regression summary": (
+        RegressionSearch,
+        "method settings noise_rate xi xi_grid xi_errors checks",
+    ),
     "ridge model": (RidgeModel, "coef intercept columns stretch nystroem dual"),
     "scaling": (Scaling, "shift factors"),
     "summary": (

@@ -1,6 +1,7 @@
 """Whether our model beat the plain one, with an interval and in plain words."""
 
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -62,8 +63,8 @@ class Verdict:
             size = f"{100 * self.gain:+.1f} points of {self.metric}"
             interval = f"{100 * self.low:+.1f} to {100 * self.high:+.1f}"
         else:
-            size = f"{-self.gain:+.3g} in {self.metric}"
-            interval = f"{-self.high:+.3g} to {-self.low:+.3g}"
+            size = f"{self.metric} is {_change_in_error(self.gain)}"
+            interval = f"{_change_in_error(self.high)} to {_change_in_error(self.low)}"
         return (
             f"{self.outcome.capitalize()}: {size} against {self.plain} (95% interval {interval})."
         )
@@ -89,6 +90,15 @@ class Verdict:
 
     def __str__(self) -> str:
         return f"{self.finding} {self.caveat}"
+
+
+def _change_in_error(gain: float) -> str:
+    """Give the direction in words, since a plus means better everywhere else.
+
+    >>> _change_in_error(1.25e-5), _change_in_error(-4321.0)
+    ('0.0000125 lower', '4,320 higher')
+    """
+    return f"{Decimal(f'{abs(gain):.3g}'):,f} {'higher' if gain < 0 else 'lower'}"
 
 
 def trails(verdict: Verdict) -> bool:

@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 from scipy import linalg, sparse
 
-from redistill.arrays import Floats, Ints
+from redistill.arrays import Bools, Floats, Ints
 from redistill.linear.devices import host, placed
 from redistill.linear.nystroem import BLOCK
 from redistill.linear.store import Chunk, Store, Sums
@@ -43,6 +43,7 @@ def regress_every_row(
     device: str | None,
     rng: np.random.Generator,
     progress: Progress,
+    trusted: Bools,
 ) -> FitResult:
     progress("Reading rows", 0, 1)
     weights = weights_of_targets(targets, weights)
@@ -53,13 +54,19 @@ def regress_every_row(
     progress("Reading rows", 1, 1)
     apart = None if groups is None else groups[some]
     found = search_regression(
-        sample, targets[some], weights=weights[some], groups=apart, rng=rng, progress=progress
+        sample,
+        targets[some],
+        weights=weights[some],
+        groups=apart,
+        rng=rng,
+        progress=progress,
+        trusted=trusted[some],
     )
     progress(STAGE, 0, 3)
     runs = survey.runs(usable, JUDGED_TOGETHER)
     predicted = np.concatenate(store.each(partial(_predict, [found.model] * 2)))
     predicted[some] = found.audit.suggested
-    p_wrong = _doubts(targets, predicted, weights, runs)
+    p_wrong = _doubts(targets, predicted, weights, runs) * ~trusted
     # Sparse rows have too many columns for a Gram matrix, so their model stays the sample's.
     if len(some) < usable.sum() and not sparse.issparse(sample):
         progress(STAGE, 1, 3)
@@ -73,7 +80,7 @@ def regress_every_row(
         )
         progress(STAGE, 2, 3)
         predicted = np.concatenate(store.each(partial(_predict, teachers)))
-        p_wrong, verdict = _doubts(targets, predicted, weights, runs), found.verdict
+        p_wrong, verdict = _doubts(targets, predicted, weights, runs) * ~trusted, found.verdict
         if verdict.signal and len(compared) >= FEWEST_ROWS:
             both = np.stack([predicted[compared], others[0].predict(take(store, compared))])
             verdict = fair_comparison(

@@ -6,7 +6,7 @@ ridge's settings are improved in turn, on lifts that grow as the kernel settles.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -43,10 +43,13 @@ class Sample:
     targets: Floats
     weights: Floats  # Positive, and about 1.
     cv_groups: Ints  # Numbered from 0.
+    trusted: Bools  # A checked target is never discounted, however far off it lies.
 
     def where(self, kept: Ints | Bools) -> "Sample":
         cv_groups = np.unique(self.cv_groups[kept], return_inverse=True)[1]
-        return Sample(self.rows[kept], self.targets[kept], self.weights[kept], cv_groups)
+        return Sample(
+            self.rows[kept], self.targets[kept], self.weights[kept], cv_groups, self.trusted[kept]
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,7 +131,7 @@ def _reweighted(sample: Sample, features: Features, start: Trial | None) -> Tria
     cells = Cells.of(targets)
     if start is None:
         expected = np.full(len(targets), cells.centre)
-        trust = (abs(cells.values) <= WILD_AT_SIGHT).astype(float)
+        trust = ((abs(cells.values) <= WILD_AT_SIGHT) | sample.trusted).astype(float)
     else:
         expected, trust = start.student.predicted, 1 - start.errors.p_wrong
     for _ in range(REWEIGHTINGS):
@@ -139,6 +142,7 @@ def _reweighted(sample: Sample, features: Features, start: Trial | None) -> Tria
             distilled=True
         )
         errors = _judge(sample, cells, features, student)
+        errors = replace(errors, p_wrong=errors.p_wrong * ~sample.trusted)
         change = np.mean(abs(1 - errors.p_wrong - trust))
         expected, trust = student.predicted, 1 - errors.p_wrong
         if change < SETTLED:

@@ -27,6 +27,7 @@ from redistill.search.regression.fitting import (
 from redistill.search.regression.gross_errors import find_gross_errors
 from redistill.search.regression.tuning import FOLDS, XI_GRID
 from redistill.search.result import FitResult
+from redistill.search.summary import Checks
 from redistill.search.verdict import FEWEST_ROWS, Verdict
 
 # Folds are held out for the verdict, one at a time, until they add up to this much.
@@ -54,6 +55,7 @@ class RegressionSearch:
     xi: float
     xi_grid: Floats
     xi_errors: Floats
+    checks: Checks | None = None
 
 
 def search_regression(
@@ -64,13 +66,14 @@ def search_regression(
     groups: Ints | None,
     rng: np.random.Generator,
     progress: Progress,
+    trusted: Bools | bool = False,
 ) -> FitResult:
     """Run the whole search without each fold that the verdict needs, and then on every row.
 
     A row whose target is NaN is treated as one of no weight.
     """
     weights, labelled = weights_of_targets(targets, weights), ~np.isnan(targets)
-    sample, indices = _sample(rows, np.nan_to_num(targets), weights, groups, rng)
+    sample, indices = _sample(rows, np.nan_to_num(targets), weights, groups, trusted, rng)
     indices[~labelled] = -1
     verdict = _verdict(sample, rng, partial(progress, "Comparing with plain ridge"))
     fit = fit_sample(sample, rng, lambda done: progress("Fitting every row", done, STAGES))
@@ -96,6 +99,7 @@ def _sample(
     targets: Floats,
     weights: Floats,
     groups: Ints | None,
+    trusted: Bools | bool,
     rng: np.random.Generator,
 ) -> tuple[Sample, Ints]:
     """Return the distinct rows, sorted so that their order cannot matter, and their places."""
@@ -116,7 +120,8 @@ def _sample(
             "group. Add other rows, or leave the groups out."
         )
     indices = np.where(distinct.indices >= 0, np.argsort(order)[distinct.indices], -1)
-    return Sample(rows, targets[chosen], shares, cv_groups), indices
+    is_trusted = np.isin(np.arange(len(chosen)), indices[(indices >= 0) & trusted])
+    return Sample(rows, targets[chosen], shares, cv_groups, is_trusted), indices
 
 
 def _verdict(
