@@ -96,3 +96,15 @@ def test_the_form_must_be_stated(crowd):
         Classifier().fit(x, votes)
     with pytest.raises(InputError, match="one column for each annotator"):
         Classifier(annotators=True).fit(x, true)
+
+
+def test_a_declared_value_is_an_abstention(crowd):
+    x, _, votes, model = crowd
+    matrix = votes.fillna(-1).astype(int)
+
+    declared = Classifier(annotators=True, abstain=-1, random_state=0).fit(x, matrix)
+
+    assert declared.classes_.tolist() == [0, 1, 2]
+    assert_array_equal(declared.audit_.p_wrong, model.audit_.p_wrong)
+    assert declared.score(x, matrix) == model.score(x, votes)
+    assert list(declared.annotators_.index) == list(votes)

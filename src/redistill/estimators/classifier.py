@@ -17,7 +17,7 @@ from redistill.estimators.agreement import agreement
 from redistill.estimators.budget import Costs
 from redistill.estimators.class_model import ClassModel
 from redistill.estimators.label_matrix import is_label_matrix, label_sets
-from redistill.estimators.labels import single_labels, voted_labels
+from redistill.estimators.labels import single_labels, voted_labels, without_abstentions
 from redistill.estimators.own_estimator import EstimatorLearner, indexable, stand_in
 from redistill.linear.devices import checked_device
 from redistill.noise.evidence import BLANK
@@ -42,6 +42,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             more, the search runs on a sample and the rest are read in chunks.
         device: `cuda` or another of PyTorch's devices, for the solvers.
         random_state: Seeds the folds.
+        abstain: A value of `y`, or a list of them, that means no label, as −1 does in Snorkel.
 
     Attributes:
         classes_: The sorted labels.
@@ -69,6 +70,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         memory: int | str | None = None,
         device: str | None = None,
         random_state: Any = None,
+        abstain: Any = None,
     ) -> None:
         self.estimator = estimator
         self.annotators = annotators
@@ -76,6 +78,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self.memory = memory
         self.device = device
         self.random_state = random_state
+        self.abstain = abstain
 
     def fit(
         self,
@@ -110,7 +113,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
         y, sample_weight, groups, checked, sampled = map(
             stored_rows.in_memory, (y, sample_weight, groups, checked, sampled)
         )
-        result = self._fit(rows, inputs, y, checked, sampled, sample_weight, groups, progress)
+        labels = without_abstentions(y, self.abstain)
+        result = self._fit(rows, inputs, labels, checked, sampled, sample_weight, groups, progress)
         self._model, self.plain_, self.classes_ = result.model, result.plain, result.model.classes
         self.audit_ = replace(result.audit, index=validation.index_of(X, y))
         self.verdict_, self.search_ = result.verdict, result.details
@@ -133,7 +137,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return the share of `y`'s labels, votes or sets of labels that `predict` matches."""
-        y = stored_rows.in_memory(y)
+        y = without_abstentions(stored_rows.in_memory(y), self.abstain)
         return agreement(self.predict(X), y, sample_weight, votes=self.annotators)
 
     def _fit(

@@ -23,6 +23,16 @@ def is_blank(labels: Labels) -> Bools:
     return blank
 
 
+def without_abstentions(y: Any, abstain: Any) -> Any:
+    """Put None wherever `y` has a value that was declared to be no label."""
+    if abstain is None or y is None or isinstance(y, Votes):
+        return y
+    values = np.array(y, dtype=object)
+    declared = list(abstain) if np.ndim(abstain) else [abstain]
+    values[pd.Series(values.ravel()).isin(declared).to_numpy().reshape(values.shape)] = None
+    return pd.DataFrame(values, y.index, y.columns) if isinstance(y, pd.DataFrame) else values
+
+
 def single_labels(y: Any, checked: ArrayLike | None, rows: int) -> EncodedLabels:
     labels = label_column(y, rows)
     present = ~is_blank(labels)
