@@ -1,10 +1,11 @@
 import json
+import shutil
 
 import numpy as np
 import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
-from tokenizers import Tokenizer, models, pre_tokenizers
+from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 WORDS = ["[PAD]", "[UNK]", "card", "was", "refused", "late", "refund", "the", "shop"]
 
@@ -48,5 +49,42 @@ def text_model(tmp_path, word_vectors):
         )
         (folder / "1_Pooling/config.json").write_text(json.dumps(pooling or {}))
         return folder
+
+    return build
+
+
+@pytest.fixture(scope="session")
+def randomised():
+    """Build a model of transformers in which every weight matters, the biases included."""
+    torch = pytest.importorskip("torch")
+    transformers = pytest.importorskip("transformers")
+
+    def build(name, options=None, **config):
+        kind, generator = getattr(transformers, name), torch.Generator().manual_seed(0)
+        with torch.random.fork_rng():
+            network = kind(kind.config_class(**config), **options or {}).eval()
+        for key, weight in network.requires_grad_(False).named_parameters():
+            is_scale = "norm" in key.lower() and key.endswith("weight")
+            weight.normal_(float(is_scale), 0.2, generator=generator)
+        return network
+
+    return build
+
+
+@pytest.fixture
+def bert(text_model, randomised):
+    """Make a folder with safetensors weights, whose tokenizer puts 9 and 10 around a text."""
+
+    def build(kind="BertModel", name="bert", max_tokens=8, **config):
+        folder = text_model(name, max_tokens=max_tokens)
+        shutil.rmtree(folder / "onnx")
+        tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        marks = [("[CLS]", 9), ("[SEP]", 10)]
+        tokenizer.post_processor = processors.TemplateProcessing("[CLS] $A [SEP]", None, marks)
+        tokenizer.save(str(folder / "tokenizer.json"))
+        sizes = {"hidden_size": 16, "num_attention_heads": 2, "intermediate_size": 32}
+        network = randomised(kind, vocab_size=11, num_hidden_layers=4, **sizes, **config)
+        network.save_pretrained(folder)
+        return folder, network.base_model
 
     return build

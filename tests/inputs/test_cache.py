@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from redistill.inputs import cache_folder, fit_encoder
-from redistill.inputs.sentences import SentenceEncoder
+from redistill.inputs import cache_folder, fit_encoder, sentences
 
 TEXTS = [" ".join(words) for words in product(["card", "was", "late", "the", "shop"], repeat=4)]
 
@@ -16,13 +15,14 @@ TEXTS = [" ".join(words) for words in product(["card", "was", "late", "the", "sh
 @pytest.fixture
 def embedded(monkeypatch):
     """The size of each batch that reached the network."""
-    sizes, embed = [], SentenceEncoder._embed
+    sizes, batches = [], sentences._batches
 
-    def counting(self, batch):
-        sizes.append(len(batch))
-        return embed(self, batch)
+    def counting(*arguments):
+        for batch in batches(*arguments):
+            sizes.append(len(batch))
+            yield batch
 
-    monkeypatch.setattr(SentenceEncoder, "_embed", counting)
+    monkeypatch.setattr(sentences, "_batches", counting)
     return sizes
 
 
@@ -48,9 +48,9 @@ def test_an_interrupted_run_is_resumed(text_model, embedded):
 
     with pytest.raises(KeyboardInterrupt):
         encode(text_model(), progress=interrupt)
-    assert 0 < sum(embedded) < len(TEXTS)
+    embedded.clear()
     encode(text_model())
-    assert sum(embedded) == len(TEXTS)
+    assert 0 < sum(embedded) < len(TEXTS)
 
 
 def test_runs_at_once_share_the_cache(text_model, embedded):

@@ -1,6 +1,8 @@
 """Decoding pictures, and a tiny random backbone."""
 
 import io
+import json
+import sys
 
 import numpy as np
 import pytest
@@ -8,8 +10,10 @@ from numpy.testing import assert_allclose
 from PIL import Image
 
 from redistill.errors import InputError
-from redistill.inputs import fit_encoder, images, load_encoder, open_picture, save_encoder
+from redistill.inputs import PICTURE, fit_encoder, images, load_encoder, open_picture, save_encoder
 from redistill.inputs import picture_files as decoding
+from redistill.inputs.image_networks import BuiltBackbone
+from redistill.inputs.protocol import EncodeOptions, ModelChoice
 
 GREY = np.tile(np.linspace(0, 255, 24).astype(np.uint8), (16, 1))
 UPRIGHT = Image.fromarray(GREY).convert("RGB")
@@ -54,27 +58,27 @@ def test_too_many_pixels_are_refused_before_decoding(monkeypatch):
         open_picture(saved(UPRIGHT)[:60])
 
 
-@pytest.fixture(scope="module")
-def backbones(tmp_path_factory):
-    torch = pytest.importorskip("torch")
-    transformers = pytest.importorskip("transformers")
-    sizes = {"hidden_size": 8, "num_attention_heads": 2, "num_hidden_layers": 1}
-    sizes |= {"image_size": 16, "patch_size": 8}
-    with torch.random.fork_rng():
-        torch.manual_seed(0)
-        networks = {
-            "dino": transformers.Dinov2Model(transformers.Dinov2Config(**sizes)),
-            "vit": transformers.ViTModel(transformers.ViTConfig(**sizes), add_pooling_layer=False),
-        }
-    built = {}
-    for name, network in networks.items():
-        folder = tmp_path_factory.mktemp(name)
-        network.eval().save_pretrained(folder)
-        (folder / "preprocessor_config.json").write_text(
-            '{"image_processor_type": "ViTImageProcessor", "size": {"height": 16, "width": 16}}'
-        )
-        built[name] = folder, network
-    return built
+SIZES = {"hidden_size": 16, "num_attention_heads": 2, "num_hidden_layers": 2}
+SIZES |= {"image_size": 16, "patch_size": 8}
+SQUARE = {"image_processor_type": "ViTImageProcessor", "size": {"height": 16, "width": 16}}
+CROPPED = {
+    "image_processor_type": "BitImageProcessor",
+    "size": {"shortest_edge": 29},
+    "crop_size": {"height": 24, "width": 24},
+    "image_mean": [0.4, 0.5, 0.6],
+    "image_std": [0.2, 0.3, 0.4],
+}
+
+
+@pytest.fixture
+def backbone(tmp_path, randomised):
+    def build(kind="Dinov2Model", processor=SQUARE, options=None, config=SIZES):
+        network = randomised(kind, options, **config)
+        network.save_pretrained(tmp_path / kind)
+        (tmp_path / kind / "preprocessor_config.json").write_text(json.dumps(processor))
+        return tmp_path / kind, network
+
+    return build
 
 
 @pytest.fixture
@@ -86,25 +90,86 @@ def fit(pictures, folder, **options):
     return fit_encoder({"image": pictures}, {"image": "image"}, name=folder, **options)
 
 
-@pytest.mark.parametrize("name", ["dino", "vit"])
-def test_features_are_those_of_a_plain_loop(backbones, noise, name):
+def files(arrays):
+    return [saved(Image.fromarray(pixels)) for pixels in arrays]
+
+
+def units(vectors):
+    return (vectors / vectors.norm(dim=1, keepdim=True)).numpy()
+
+
+def scaled(noise):
     import torch
 
-    folder, network = backbones[name]
-
-    _, encoded = fit([saved(Image.fromarray(pixels)) for pixels in noise], folder)
-
-    pixels = torch.tensor(noise / 127.5 - 1, dtype=torch.float32).permute(0, 3, 1, 2)
-    expected = network(pixels).last_hidden_state[:, 0].detach()
-    assert_allclose(encoded.features, expected / expected.norm(dim=1, keepdim=True), atol=1e-5)
+    return torch.tensor(noise / 127.5 - 1, dtype=torch.float32).permute(0, 3, 1, 2)
 
 
-def test_unreadable_pictures_leave_the_other_rows_aligned(backbones, noise, tmp_path):
+@pytest.mark.parametrize(
+    ("kind", "processor"),
+    [("Dinov2Model", CROPPED), ("ViTModel", SQUARE), ("ViTForImageClassification", SQUARE)],
+)
+def test_the_built_graph_agrees_with_transformers(backbone, noise, kind, processor, monkeypatch):
+    from transformers import AutoImageProcessor
+
+    folder, network = backbone(kind, processor)
+    pictures = [Image.fromarray(pixels[:, :11]) for pixels in noise]
+    prepared = AutoImageProcessor.from_pretrained(folder)(pictures, return_tensors="pt")
+    output = network.base_model(**prepared)
+    expected = output.last_hidden_state[:, 0] if "For" in kind else output.pooler_output
+
+    exact = BuiltBackbone(folder, [folder / "model.safetensors"], quantised=False)
+    monkeypatch.setitem(sys.modules, "torch", None)
+    _, encoded = fit([saved(picture) for picture in pictures], folder, device="cpu")
+
+    assert_allclose(exact.embed([exact.pixels(one) for one in pictures]), expected, atol=1e-4)
+    assert (encoded.features * units(expected)).sum(axis=1).min() > 0.99
+
+
+def test_an_encoder_of_format_1_keeps_its_vectors(backbone, noise):
+    folder, network = backbone("ViTModel", options={"add_pooling_layer": False})
+    state = fit(files(noise), folder)[0].blocks[0].model.state()
+
+    encoded = PICTURE.load("image", state, ModelChoice()).encode([files(noise)], EncodeOptions())
+
+    expected = units(network(scaled(noise)).last_hidden_state[:, 0])
+    assert_allclose(encoded.features, expected, atol=1e-5)
+
+
+def test_a_masked_autoencoder_sees_the_whole_picture(backbone, noise):
+    folder, network = backbone("ViTMAEModel")
+
+    _, encoded = fit(files(noise), folder)
+
+    network.config.mask_ratio = 0.0
+    expected = units(network(scaled(noise)).last_hidden_state[:, 0])
+    assert_allclose(encoded.features, expected, atol=1e-5)
+
+
+def test_a_feature_map_is_averaged_over_its_positions(backbone, noise):
+    stage = {"depths": [1], "sr_ratios": [1], "patch_sizes": [7], "strides": [4], "mlp_ratios": [1]}
+    config = {"num_encoder_blocks": 1, "hidden_sizes": [6], "num_attention_heads": [1], **stage}
+    folder, network = backbone("SegformerModel", config=config)
+
+    _, encoded = fit(files(noise), folder)
+
+    expected = units(network(scaled(noise)).last_hidden_state.mean(dim=(2, 3)))
+    assert_allclose(encoded.features, expected, atol=1e-5)
+
+
+def test_a_backbone_that_answers_at_random_is_refused(backbone, noise, monkeypatch):
+    folder, network = backbone(config=SIZES | {"hidden_act": "relu", "hidden_dropout_prob": 0.5})
+    monkeypatch.setattr(type(network), "eval", lambda self: self.train())
+
+    with pytest.raises(InputError, match="same vector twice"):
+        fit(files(noise), folder)
+
+
+def test_unreadable_pictures_leave_the_other_rows_aligned(backbone, noise, tmp_path):
     good = [saved(Image.fromarray(pixels)) for pixels in noise[:2]]
     pictures = [b"", good[0], good[0][:200], b"words", tmp_path / "absent.png", good[1]]
     inputs = {"image": pictures, "c": ["x", "a", "a", "x", "b", "b"]}
 
-    _, encoded = fit_encoder(inputs, {"image": "image", "c": "category"}, name=backbones["dino"][0])
+    _, encoded = fit_encoder(inputs, {"image": "image", "c": "category"}, name=backbone()[0])
 
     reasons = {row: reason.split()[0] for row, reason in encoded.unreadable.items()}
     assert reasons == {0: "empty", 2: "damaged", 3: "not", 4: "cannot"}
@@ -112,20 +177,20 @@ def test_unreadable_pictures_leave_the_other_rows_aligned(backbones, noise, tmp_
 
 
 def test_a_saved_encoder_answers_from_the_cache_without_its_network(
-    backbones, tmp_path, monkeypatch
+    backbone, tmp_path, monkeypatch
 ):
-    encoder, encoded = fit([saved(UPRIGHT)], backbones["dino"][0])
+    encoder, encoded = fit([saved(UPRIGHT)], backbone()[0])
     save_encoder(encoder, tmp_path / "run")
-    assert encoder.encode({"image": [b"words"]}).features.shape == (0, 8)
-    monkeypatch.setattr(images, "Backbone", None)
+    assert encoder.encode({"image": [b"words"]}).features.shape == (0, 16)
+    monkeypatch.setattr(images, "BuiltBackbone", None)
 
     again = load_encoder(tmp_path / "run").encode({"image": [saved(UPRIGHT)]})
 
     assert np.array_equal(again.features, encoded.features)
 
 
-def test_no_readable_picture_and_an_absent_device_are_errors(backbones):
+def test_no_readable_picture_and_an_absent_device_are_errors(backbone):
     with pytest.raises(InputError, match="None of the pictures"):
-        fit([b"words"], backbones["dino"][0])
+        fit([b"words"], backbone()[0])
     with pytest.raises(InputError, match="'cuda:99' is not available"):
-        fit([saved(UPRIGHT)], backbones["dino"][0], device="cuda:99")
+        fit([saved(UPRIGHT)], backbone()[0], device="cuda:99")

@@ -1,22 +1,57 @@
 """Sentence encoders, from a tiny model in a folder."""
 
+import json
 import shutil
+from hashlib import sha256
+from unittest.mock import MagicMock
 
 import huggingface_hub
 import numpy as np
+import onnx
 import pytest
 from numpy.testing import assert_allclose
-from scipy import sparse
+from onnx import TensorProto, helper
+from safetensors.numpy import save_file
 
 from redistill.errors import InputError
-from redistill.inputs import fit_encoder, load_encoder, save_encoder
+from redistill.inputs import TEXT, fit_encoder, load_encoder, save_encoder
 from redistill.inputs import texts as text_kind
+from redistill.inputs.protocol import EncodeOptions, ModelChoice
 
+ONNX = "onnx/model.onnx"
 TEXTS = ["the card was refused the shop", "late", "late refund", "late"]
 
 
 def fit(texts, name, **options):
     return fit_encoder({"text": texts}, {"text": "text"}, name=name, **options)
+
+
+def unit(vector):
+    return np.asarray(vector) / np.linalg.norm(vector)
+
+
+def write(path, **settings):
+    path.write_text(json.dumps(settings))
+
+
+def add_dense(folder, matrix, bias, kind="Dense"):
+    (place := folder / "2_Dense").mkdir(exist_ok=True)
+    save_file({"linear.weight": matrix, "linear.bias": bias}, place / "model.safetensors")
+    write(place / "config.json", activation_function="torch.nn.modules.activation.Tanh")
+    paths = {"Transformer": "", "Pooling": "1_Pooling", kind: "2_Dense", "Normalize": "3_Normalize"}
+    modules = [{"type": f"sentence_transformers.models.{k}", "path": p} for k, p in paths.items()]
+    (folder / "modules.json").write_text(json.dumps(modules))
+
+
+def rewired(folder, nodes, outputs, more_inputs=()):
+    graph = (model := onnx.load(folder / ONNX)).graph
+    graph.node.extend(nodes)
+    del graph.output[:]
+    describe = helper.make_tensor_value_info
+    graph.output.extend(describe(name, TensorProto.FLOAT, None) for name in outputs)
+    graph.input.extend(describe(name, TensorProto.INT64, [None, None]) for name in more_inputs)
+    onnx.save(model, folder / ONNX)
+    return folder
 
 
 @pytest.mark.parametrize(
@@ -39,14 +74,126 @@ def test_texts_are_pooled_as_the_model_asks_and_stay_in_order(
     assert_allclose(encoded.features, pooled / np.linalg.norm(pooled, axis=1)[:, None], atol=1e-6)
 
 
-def test_texts_cut_short_are_counted_even_from_the_cache(text_model):
-    folder = text_model(max_tokens=2)
-    for _ in range(2):
-        _, encoded = fit(["card was", "card was late", "card was " * 10**5, ""], folder)
+def test_a_long_text_is_read_to_its_end(text_model, word_vectors):
+    words = ["card", "was", "late", "the", "shop", "refused"]
 
-        assert encoded.cut_short == 2
-        assert "2 of 4 texts were cut short" in encoded.notes[0]
-        assert_allclose(encoded.features[1:3], encoded.features[[0, 0]])
+    _, encoded = fit([" ".join(words)], text_model(max_tokens=2))
+
+    assert not encoded.notes
+    assert_allclose(encoded.features[0], unit(sum(map(word_vectors.get, words))), atol=1e-6)
+
+
+def test_texts_cut_short_are_counted_even_from_the_cache(text_model):
+    folder = text_model(max_tokens=500)
+    for _ in range(2):
+        _, encoded = fit(["card late", "card late " * 10**4 + "refund " * 10**5, ""], folder)
+
+        assert encoded.cut_short == 1
+        assert "1 of 3 texts were cut short" in encoded.notes[0]
+        assert_allclose(encoded.features[1], encoded.features[0], atol=1e-5)
+
+
+def test_an_encoder_of_format_1_keeps_its_vectors(text_model, word_vectors):
+    folder = text_model(max_tokens=2)
+    write(folder / "config_sentence_transformers.json", prompts={"classification": "shop "})
+    add_dense(folder, np.ones((2, 6)), np.ones(2))
+    fit(TEXTS, folder)  # Today's vectors are in the cache.
+    settings = json.dumps([2, False, ["mean"], 0]).encode()
+    parts = [(folder / "tokenizer.json").read_bytes(), settings, (folder / ONNX).read_bytes()]
+    digest = sha256(b"".join(sha256(part).digest() for part in parts)).hexdigest()[:32]
+    state = {"name": str(folder), "revision": None, "digest": digest}
+
+    encoded = TEXT.load("text", state, ModelChoice()).encode([TEXTS], EncodeOptions())
+
+    starts = [unit(sum(map(word_vectors.get, text.split()[:2]))) for text in TEXTS]
+    assert_allclose(encoded.features, starts, atol=1e-6)
+    assert "1 of 4 texts were cut short: the encoder reads the first 2 tokens" in encoded.notes[0]
+
+
+@pytest.mark.parametrize("is_pooled", [True, False])
+def test_the_prompt_opens_every_window(text_model, word_vectors, is_pooled):
+    folder = text_model(max_tokens=2, pooling={"include_prompt": is_pooled})
+    prompts = {"mine": "shop ", "classification": "the "}
+    write(folder / "config_sentence_transformers.json", prompts=prompts, default_prompt_name="mine")
+
+    _, encoded = fit(["late refund"], folder)
+
+    words = ["late", "refund", *["shop", "shop"] * is_pooled]
+    assert_allclose(encoded.features[0], unit(sum(map(word_vectors.get, words))), atol=1e-6)
+
+
+def test_e5_gets_the_prompt_that_its_card_asks_for(text_model, word_vectors):
+    plain, prompted = (fit(["late"], text_model(name))[1] for name in ("other", "e5-base-v2"))
+
+    assert_allclose(plain.features[0], unit(word_vectors["late"]), atol=1e-6)
+    expected = unit(word_vectors["late"] + 2 * word_vectors["[UNK]"])  # "query" and ":".
+    assert_allclose(prompted.features[0], expected, atol=1e-6)
+
+
+def test_a_dense_layer_is_applied_and_is_part_of_the_model(text_model, word_vectors):
+    folder = text_model()
+    for matrix in np.random.default_rng(0).normal(size=(2, 3, 6)):
+        add_dense(folder, matrix, np.ones(3))
+
+        _, encoded = fit(["late"], folder)
+
+        expected = unit(np.tanh(matrix @ word_vectors["late"] + 1))
+        assert_allclose(encoded.features[0], expected, atol=1e-6)
+    add_dense(folder, matrix, np.ones(3), kind="LSTM")
+    with pytest.raises(InputError, match="has a LSTM module"):
+        fit(["late"], folder)
+
+
+def test_weights_in_an_outside_file_are_part_of_the_model(text_model, tmp_path):
+    def keep_outside(folder):
+        outside = {"save_as_external_data": True, "location": "w.bin", "size_threshold": 0}
+        onnx.save(onnx.load(folder / ONNX), folder / ONNX, **outside)
+        return folder
+
+    one, other = keep_outside(text_model("one")), keep_outside(text_model("other", shift=1))
+    assert (one / ONNX).read_bytes() == (other / ONNX).read_bytes()
+    encoder, encoded = fit(TEXTS, one)
+
+    assert not np.allclose(encoded.features, fit(TEXTS, other)[1].features)
+    save_encoder(encoder, tmp_path / "run")
+    with pytest.raises(InputError, match="have changed"):
+        load_encoder(tmp_path / "run", local_copy=other).encode({"text": TEXTS})
+
+
+def test_a_task_head_is_not_taken_for_an_embedding(text_model):
+    expected = fit(TEXTS, text_model())[1].features
+    head = helper.make_node("ReduceMean", ["tokens"], ["logits"], axes=[1], keepdims=0)
+    beside = rewired(text_model("beside"), [head], ["logits", "tokens"])
+    assert_allclose(fit(TEXTS, beside)[1].features, expected, atol=1e-6)
+
+    with pytest.raises(InputError, match="'logits', the scores of a task head"):
+        fit(TEXTS, rewired(text_model("alone"), [head], ["logits"]))
+    head.output[0] = "output_0"
+    unnamed = rewired(text_model("unnamed"), [head], ["output_0"])
+    write(unnamed / "config.json", architectures=["BertForSequenceClassification"], hidden_size=32)
+    with pytest.raises(InputError, match="task head"):
+        fit(TEXTS, unnamed)
+
+
+@pytest.mark.parametrize(("family", "first"), [("bert", 0), ("roberta", 2)])
+def test_positions_are_given_to_a_model_that_wants_them(text_model, word_vectors, family, first):
+    nodes = [
+        helper.make_node("Gather", ["table", "position_ids"], ["places"]),
+        helper.make_node("Add", ["tokens", "places"], ["sums"]),
+    ]
+    folder = rewired(text_model(), nodes, ["sums"], more_inputs=["position_ids"])
+    write(folder / "config.json", model_type=family, pad_token_id=1)
+
+    _, encoded = fit(["late refund"], folder)
+
+    table = np.array(list(word_vectors.values()))
+    assert_allclose(encoded.features[0], unit(table[[5, 6, first, first + 1]].sum(0)), atol=1e-6)
+
+
+def test_a_model_that_answers_at_random_is_refused(text_model):
+    noise = helper.make_node("RandomNormalLike", ["tokens"], ["noise"])
+    with pytest.raises(InputError, match="same vector twice"):
+        fit(TEXTS, rewired(text_model(), [noise], ["noise"]))
 
 
 def test_each_column_has_its_own_features(text_model):
@@ -59,14 +206,16 @@ def test_each_column_has_its_own_features(text_model):
     assert_allclose(both.features, np.hstack([alone[::-1], alone]))
 
 
-def test_a_language_the_default_model_lacks_gets_ngrams(text_model, monkeypatch):
-    monkeypatch.setattr(text_kind, "DEFAULT_TEXT_MODEL", str(text_model()))
+def test_a_language_the_default_model_lacks_gets_the_multilingual_one(text_model, monkeypatch):
+    english, multilingual = str(text_model()), str(text_model("many"))
+    monkeypatch.setattr(text_kind, "DEFAULT_TEXT_MODEL", english)
+    monkeypatch.setattr(text_kind, "MULTILINGUAL_MODEL", multilingual)
     foreign = ["katin ya ki karba", "katin bai zo ba"]
 
-    assert not sparse.issparse(fit(TEXTS, None)[1].features)
-    assert not sparse.issparse(fit(foreign, text_model())[1].features)
+    assert fit(TEXTS, None)[0].describe()[0]["name"] == english
+    assert fit(foreign, english)[0].describe()[0]["name"] == english
     encoder, encoded = fit(foreign, None)
-    assert encoder.describe()[0]["kind"] == "ngrams"
+    assert encoder.describe()[0]["name"] == multilingual
     assert "knows only 0% of these words" in encoded.notes[0]
 
 
@@ -102,7 +251,8 @@ def test_a_hub_model_is_reopened_at_the_revision_it_was_fitted_with(
     encoder = load_encoder(tmp_path / "run")
     encoder.encode({"text": TEXTS})
 
-    assert asked == [None, commit]
+    assert asked[0] is None
+    assert set(asked[1:]) == {commit}
     assert encoder.describe()[0].items() >= {"name": "someone/tiny", "revision": commit}.items()
 
 
@@ -113,6 +263,15 @@ def test_without_a_network_the_message_says_what_to_do(monkeypatch):
     monkeypatch.setattr(huggingface_hub, "snapshot_download", download)
     with pytest.raises(InputError, match=r"hf download.*--encoder FOLDER.*--encoder ngrams"):
         fit(TEXTS, None)
+
+
+def test_a_gated_model_is_called_so(monkeypatch):
+    def download(*args, **options):
+        raise huggingface_hub.errors.GatedRepoError("401", response=MagicMock())
+
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", download)
+    with pytest.raises(InputError, match=r"is gated.*huggingface.co/someone/tiny.*hf auth login"):
+        fit(TEXTS, "someone/tiny")
 
 
 @pytest.mark.parametrize("part", ["onnx/model.onnx", "tokenizer.json"])
@@ -127,23 +286,18 @@ def test_a_damaged_or_incomplete_model_is_named(text_model, part):
 
 
 def test_an_absent_device_is_an_error(text_model):
-    with pytest.raises(InputError, match="'tpu' is not available"):
+    with pytest.raises(InputError, match=r"'tpu' is not available.*pip uninstall onnxruntime"):
         fit(TEXTS, text_model(), device="tpu")
 
 
-def test_a_model_with_no_onnx_file_runs_on_pytorch(text_model):
-    torch = pytest.importorskip("torch")
-    transformers = pytest.importorskip("transformers")
-    folder = text_model()
-    shutil.rmtree(folder / "onnx")
-    sizes = {"hidden_size": 8, "num_attention_heads": 2, "intermediate_size": 8}
-    with torch.random.fork_rng():
-        torch.manual_seed(0)
-        config = transformers.BertConfig(vocab_size=9, num_hidden_layers=1, **sizes)
-        network = transformers.BertModel(config).eval()
-    network.save_pretrained(folder)
+@pytest.mark.parametrize("activation", ["gelu", "relu"], ids=["built", "pytorch"])
+def test_a_model_with_no_onnx_file_reads_each_window_between_its_marks(bert, activation):
+    import torch
 
-    _, encoded = fit(TEXTS, folder)
+    folder, network = bert(max_tokens=4, hidden_act=activation)
+    add_dense(folder, np.eye(16), np.zeros(16))
 
-    late_refund = network(torch.tensor([[5, 6]])).last_hidden_state[0].mean(dim=0).detach()
-    assert_allclose(encoded.features[2], late_refund / late_refund.norm(), atol=1e-5)
+    _, encoded = fit(["late refund the shop"], folder)
+
+    windows = network(torch.tensor([[9, 5, 6, 10], [9, 7, 8, 10]])).last_hidden_state
+    assert_allclose(encoded.features[0], unit(windows.mean(1).tanh().mean(0).numpy()), atol=1e-5)

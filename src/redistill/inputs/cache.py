@@ -33,7 +33,8 @@ def content_key(content: bytes) -> bytes:
 class VectorCache:
     """The vectors of one model. With `model=None` it holds nothing and touches no file."""
 
-    def __init__(self, model: str | None) -> None:
+    def __init__(self, model: str | None, dtype: str = "<f4") -> None:
+        self.dtype = dtype
         self._path = None if model is None else cache_folder() / f"embeddings-1-{model}.sqlite"
         self.notes: tuple[str, ...] = ()
 
@@ -46,13 +47,13 @@ class VectorCache:
             for key in keys:
                 row = database.execute("SELECT vector FROM vectors WHERE key=?", (key,)).fetchone()
                 if row is not None:
-                    found[key] = np.frombuffer(row[0], dtype="<f4")
+                    found[key] = np.frombuffer(row[0], dtype=self.dtype)
         return found
 
     def put(self, keys: Sequence[bytes], vectors: Floats) -> None:
         if self._path is None:
             return
-        rows = zip(keys, (vector.tobytes() for vector in vectors.astype("<f4")), strict=True)
+        rows = zip(keys, (vector.tobytes() for vector in vectors.astype(self.dtype)), strict=True)
         with self._tolerating_faults(self._path), closing(_connect(self._path)) as database:
             database.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", rows)
             database.commit()

@@ -11,7 +11,7 @@ from redistill.arrays import Matrix
 from redistill.errors import InputError
 from redistill.inputs import kinds as known
 from redistill.inputs.pretrained import Pretrained
-from redistill.inputs.protocol import ColumnEncoder, Encoded, EncodeOptions, ModelChoice
+from redistill.inputs.protocol import ColumnEncoder, Encoded, EncodeOptions, ModelChoice, WeighViews
 from redistill.inputs.vectors import side_by_side, total_variance
 from redistill.linear.devices import THROUGH_TORCH
 from redistill.progress import Progress, silent
@@ -98,6 +98,7 @@ def fit_encoder(
     *,
     name: str | Path | None = None,
     device: str | None = None,
+    weigh_views: WeighViews | None = None,
     progress: Progress = silent,
 ) -> tuple[Encoder, Encoded]:
     """Fit an encoder to the inputs, and return it with their features.
@@ -115,6 +116,7 @@ def fit_encoder(
     for kind, choice in sorted(choices.items()):
         members = sorted(column for column in kinds if kinds[column] == kind)
         columns = [inputs[column] for column in members]
+        choice = replace(choice, weigh_views=weigh_views, progress=progress)
         fitted = known.kind_named(kind).fit_encoder(columns, choice)
         parts.append(part := fitted.encode(columns, EncodeOptions(progress)))
         if part.features.shape[0] == 0:
@@ -124,7 +126,7 @@ def fit_encoder(
     encoder = Encoder(_balanced(blocks, parts))
     encoded = encoder.join(parts)
     notes = [note for choice in choices.values() for note in choice.notes]
-    return encoder, replace(encoded, notes=(*notes, *encoded.notes))
+    return encoder, replace(encoded, notes=tuple(dict.fromkeys((*notes, *encoded.notes))))
 
 
 def model_choices(

@@ -11,10 +11,9 @@ from PIL import Image
 
 from redistill.errors import InputError
 from redistill.inputs.cells import Cells, Column
-from redistill.inputs.images import DEFAULT_IMAGE_MODEL, IMAGE_LAYOUT, ImageEncoder, Picture
+from redistill.inputs.images import ImageEncoder, Picture
 from redistill.inputs.ngrams import NgramEncoder
 from redistill.inputs.picture_files import has_picture_suffix, is_file, picture_path
-from redistill.inputs.pretrained import Pretrained
 from redistill.inputs.protocol import ColumnEncoder, InputKind, ModelChoice
 from redistill.progress import Progress
 from redistill.tables.table import Table
@@ -58,12 +57,10 @@ class PictureKind(InputKind):
         return name != NgramEncoder.name
 
     def fit_encoder(self, columns: Sequence[Any], choice: ModelChoice) -> ColumnEncoder:
-        model = Pretrained(IMAGE_LAYOUT, choice.name or DEFAULT_IMAGE_MODEL)
-        return ImageEncoder(model, choice.device)
+        return ImageEncoder.named(choice.name, choice.device)
 
     def load(self, encoder: str, state: dict[str, Any], choice: ModelChoice) -> ColumnEncoder:
-        model = Pretrained(IMAGE_LAYOUT, **state, local_copy=choice.name)
-        return ImageEncoder(model, choice.device)
+        return ImageEncoder.load(state, choice.name, choice.device)
 
     def preview(self, value: Picture) -> Picture:
         return value

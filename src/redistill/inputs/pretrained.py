@@ -3,11 +3,16 @@
 import hashlib
 import json
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from safetensors import SafetensorError, safe_open
+
+from redistill.arrays import Floats
 from redistill.errors import InputError
 
 _SETTINGS = ("*.json",)
@@ -17,8 +22,11 @@ _SETTINGS = ("*.json",)
 class Layout:
     """The files that one family of models is made of."""
 
-    weights: Sequence[Sequence[str]]  # Patterns of each usable form, the preferred form first.
+    # Given the folder of settings: the patterns of each usable form, the preferred form first.
+    weights: Callable[[Path], Sequence[Sequence[str]]]
     settings: Callable[[Path], list[bytes]]  # All else that decides the model's output.
+    # Given that folder and the weights: more files of weights, which those name.
+    companions: Callable[[Path, list[Path]], list[Path]] = lambda folder, weights: []
     offline_cure: str = ""
 
 
@@ -39,6 +47,19 @@ class Pretrained:
         self._revision = revision
         self._expected_digest = digest
         self._place = str(Path(local_copy).expanduser().absolute()) if local_copy else name
+
+    @classmethod
+    def from_state(cls, layout: Layout, state: dict[str, Any], copy: str | None) -> "Pretrained":
+        identity = {key: state[key] for key in ("name", "revision", "digest")}
+        return cls(layout, **identity, local_copy=copy)
+
+    @cached_property
+    def settings_folder(self) -> Path:
+        """A folder with the model's JSON files, for which no weights are downloaded."""
+        if (folder := self._local_folder()) is None:
+            folder = self._snapshot([])
+            self._revision = folder.name
+        return folder
 
     @property
     def folder(self) -> Path:
@@ -64,18 +85,13 @@ class Pretrained:
 
     @cached_property
     def _checked(self) -> tuple[Path, str]:
-        folder = self._locate()
-        digest = self._digest_of(folder)
-        if self._expected_digest not in (None, digest):
-            revision = f", revision {self._revision}" if self._revision else ""
-            raise InputError(
-                f"The encoder {self._place} is not the one that this run was fitted with "
-                f"({self._name}{revision}): its weights or settings have changed. "
-                "Pass a copy of the original as --encoder FOLDER, or fit again."
-            )
-        return folder, digest
+        if folder := self._already_downloaded():
+            with suppress(InputError):  # The copy may be partial.
+                return folder, self._checked_digest(folder)
+        folder = self._local_folder() or self._download()
+        return folder, self._checked_digest(folder)
 
-    def _locate(self) -> Path:
+    def _local_folder(self) -> Path | None:
         folder = Path(self._place).expanduser()
         if folder.is_dir():
             if self._expected_digest is None:
@@ -86,29 +102,29 @@ class Pretrained:
                 f"The encoder folder {self._place} does not exist. "
                 "Pass the folder that holds the model as --encoder FOLDER."
             )
-        folder = self._already_downloaded() or self._download()
-        self._revision = folder.name
-        return folder
+        return None
 
     def _already_downloaded(self) -> Path | None:
         """Spare a saved run the network. A new fit asks the hub, in case the copy is partial."""
-        from huggingface_hub import try_to_load_from_cache
-
-        if self._revision is None:
+        if self._expected_digest is None or self._revision is None or self._local_folder():
             return None
-        config = try_to_load_from_cache(self._place, "config.json", revision=self._revision)
-        if isinstance(config, str) and self._weights_in(Path(config).parent):
-            return Path(config).parent
-        return None
+        from huggingface_hub.constants import HF_HUB_CACHE  # The client is slow to import.
+
+        repository = "models--" + self._place.replace("/", "--")
+        return Path(HF_HUB_CACHE, repository, "snapshots", self._revision)
 
     def _download(self) -> Path:
-        for patterns in self._layout.weights:
-            folder = self._snapshot([*_SETTINGS, *patterns])
-            if self._weights_in(folder):
+        folder = self.settings_folder
+        for patterns in self._layout.weights(folder):
+            self._snapshot(patterns)
+            if weights := self._weights_in(folder):
+                companions = self._layout.companions(folder, weights)
+                if lacking := [file for file in companions if not file.exists()]:
+                    self._snapshot([file.relative_to(folder).as_posix() for file in lacking])
                 break
         return folder
 
-    def _snapshot(self, patterns: list[str]) -> Path:
+    def _snapshot(self, patterns: Sequence[str]) -> Path:
         from huggingface_hub import errors, snapshot_download
         from tqdm.auto import tqdm
 
@@ -124,16 +140,20 @@ class Pretrained:
                 snapshot_download(
                     self._place,
                     revision=self._revision,
-                    allow_patterns=patterns,
+                    allow_patterns=[*_SETTINGS, *patterns],
                     tqdm_class=BarOnceSlow,
                 )
             )
+        except errors.GatedRepoError as error:
+            raise self._gated() from error
         except (errors.HFValidationError, errors.RepositoryNotFoundError) as error:
             raise InputError(
                 f"The encoder {self._place!r} is neither a folder nor a model that you can reach "
                 "on the Hugging Face hub. Check the name given to --encoder."
             ) from error
         except Exception as error:  # The client's network errors share no narrower base.
+            if isinstance(error.__cause__, errors.GatedRepoError):  # As a file's download has it.
+                raise self._gated() from error
             revision = f" --revision {self._revision}" if self._revision else ""
             cure = self._layout.offline_cure if self._expected_digest is None else ""
             raise InputError(
@@ -143,30 +163,75 @@ class Pretrained:
                 f"copy FOLDER here and pass --encoder FOLDER.{cure}"
             ) from error
 
+    def _gated(self) -> InputError:
+        return InputError(
+            f"The encoder {self._place!r} is gated. Accept its terms at "
+            f"https://huggingface.co/{self._place}, then log in with `hf auth login` or set "
+            "HF_TOKEN."
+        )
+
     def _weights_in(self, folder: Path) -> list[Path]:
-        for patterns in self._layout.weights:
+        for patterns in self._layout.weights(folder):
             if files := sorted(file for pattern in patterns for file in folder.glob(pattern)):
                 return files
         return []
 
-    def _digest_of(self, folder: Path) -> str:
+    def _checked_digest(self, folder: Path) -> str:
         weights = self._weights_in(folder)
         if not weights:
-            forms = " or ".join(patterns[0] for patterns in self._layout.weights)
+            forms = " or ".join(patterns[0] for patterns in self._layout.weights(folder))
             raise InputError(
                 f"The encoder {self._place} has no {forms}. Pass another model as --encoder."
             )
         try:
             parts = [hashlib.sha256(part).digest() for part in self._layout.settings(folder)]
-            for path in weights:
-                with path.open("rb") as file:
-                    parts.append(hashlib.file_digest(file, "sha256").digest())
+            parts += map(_file_digest, weights)
+            companions = self._layout.companions(folder, weights)
+            more = [_file_digest(file) for file in companions if file not in weights]
         except OSError as error:
             raise InputError(
                 f"The encoder {self._place} has no readable {Path(error.filename).name}. Pass a "
                 "complete model for this kind of data as --encoder."
             ) from error
-        return hashlib.sha256(b"".join(parts)).hexdigest()[:32]
+        # Format 1 stored the hash without the companions.
+        bare, whole = (hashlib.sha256(b"".join(p)).hexdigest()[:32] for p in (parts, parts + more))
+        if self._expected_digest not in (None, bare, whole):
+            revision = f", revision {self._revision}" if self._revision else ""
+            raise InputError(
+                f"The encoder {self._place} is not the one that this run was fitted with "
+                f"({self._name}{revision}): its weights or settings have changed. "
+                "Pass a copy of the original as --encoder FOLDER, or fit again."
+            )
+        return whole
+
+
+def _file_digest(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
+
+
+class Weights(dict[str, Floats]):
+    """A model's tensors as float32, without the prefix that a task head gives their names."""
+
+    def __init__(self, files: Sequence[Path], prefix: str = "") -> None:
+        import ml_dtypes  # noqa: F401 (teaches NumPy bfloat16)
+
+        self._folder = files[0].parent
+        for file in files:
+            try:
+                with safe_open(file, "numpy") as tensors:
+                    for name in tensors.keys():  # noqa: SIM118 (not a dict)
+                        key = name.removeprefix(prefix).replace("Norm.gamma", "Norm.weight")
+                        key = key.replace("Norm.beta", "Norm.bias")
+                        self[key] = tensors.get_tensor(name).astype(np.float32, copy=False)
+            except SafetensorError as error:
+                raise InputError(f"{file} is damaged. Copy the encoder again.") from error
+
+    def __missing__(self, key: str) -> Floats:
+        raise InputError(
+            f"The encoder in {self._folder} lacks the weight {key}. "
+            "Pass a complete model as --encoder."
+        )
 
 
 def read_settings(path: Path) -> Any:

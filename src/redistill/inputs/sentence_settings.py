@@ -1,15 +1,20 @@
-"""How a sentence model wants its texts cut and its tokens pooled, read from its own files."""
+"""How a sentence model wants its texts prompted and cut and its tokens pooled, by its own files."""
 
+import re
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from redistill.arrays import Floats, Ints
+from redistill.arrays import Floats
 from redistill.errors import InputError
-from redistill.inputs.pretrained import read_settings
+from redistill.inputs.pretrained import Weights, read_settings
+from redistill.inputs.vectors import unit_rows
 
-# For a model that states no length of its own. The default model was published with this one.
+# For a model that states no length of its own. MiniLM was published with this one.
 _USUAL_MAX_TOKENS = 256
 _POOLING_FLAGS = {
     "pooling_mode_cls_token": "cls",
@@ -19,6 +24,15 @@ _POOLING_FLAGS = {
     "pooling_mode_weightedmean_tokens": "weightedmean",
     "pooling_mode_lasttoken": "lasttoken",
 }
+_ACTIVATIONS: dict[str, Callable[[Floats], Floats]] = {
+    "Identity": lambda x: x,
+    "ReLU": lambda x: x.clip(0),
+    "Tanh": np.tanh,
+}
+# The E5 models ask for a prompt on their cards, and not in their files.
+_E5_NAME = re.compile(r"(^|[/\\])(multilingual-)?e5-(small|base|large)(-v2)?$", re.IGNORECASE)
+_E5_PROMPT = "query: "
+_E5_DIGEST = "9fd120dcba9e79f2d8510b5bee09665c"  # A copy of e5-small-v2, under any name.
 
 
 @dataclass(frozen=True)
@@ -39,9 +53,48 @@ class SentenceSettings:
             pad_id=network.get("pad_token_id") or 0,
         )
 
-    def pool(self, tokens: Floats, mask: Ints) -> Floats:
-        """Reduce (texts, tokens, width) to one vector for each text. Padding is on the right."""
-        return np.hstack([_pool(mode, tokens, mask) for mode in self.pooling])
+    def pool(self, tokens: Floats, skip: int = 0) -> Floats:
+        """Reduce (texts, tokens, width) to one vector for each text, less a prompt of `skip`."""
+        return np.hstack([_pool(mode, tokens, skip) for mode in self.pooling])
+
+
+def prompt_of(folder: Path, name: str, digest: str) -> str:
+    """Return the model's default prompt, or else the one that it has for classification."""
+    config = read_settings(folder / "config_sentence_transformers.json")
+    prompts = {key.lower(): text for key, text in (config.get("prompts") or {}).items()}
+    usual = _E5_PROMPT if _E5_NAME.search(name) or digest == _E5_DIGEST else ""
+    return prompts.get((config.get("default_prompt_name") or "classification").lower()) or usual
+
+
+def pools_prompt(folder: Path) -> bool:
+    return bool(_pooling_config(folder).get("include_prompt", True))
+
+
+def later_modules(folder: Path) -> list[tuple[str, Path]]:
+    """Return the type and folder of each module after the pooling, less a last Normalize."""
+    modules = [
+        (module["type"].rpartition(".")[2], folder / Path(module["path"]).name)
+        for module in read_settings(folder / "modules.json")
+    ]
+    later = [module for module in modules if module[0] not in ("Transformer", "Pooling", "Dropout")]
+    return later[:-1] if later and later[-1][0] == "Normalize" else later
+
+
+def load_module(kind: str, place: Path) -> Callable[[Floats], Floats]:
+    if kind == "Normalize":
+        return unit_rows
+    config = read_settings(place / "config.json")
+    activation = config.get("activation_function", "Tanh").rpartition(".")[2]
+    if kind != "Dense" or activation not in _ACTIVATIONS:
+        raise InputError(
+            f"The encoder in {place.parent} has a {activation if kind == 'Dense' else kind} "
+            "module, which is not supported. Pass another as --encoder."
+        )
+    return partial(_dense, Weights([place / "model.safetensors"]), _ACTIVATIONS[activation])
+
+
+def _dense(weights: Weights, activation: Callable[[Floats], Floats], x: Floats) -> Floats:
+    return activation(x @ weights["linear.weight"].T + weights.get("linear.bias", 0))
 
 
 def _length_within_limits(folder: Path) -> int:
@@ -55,10 +108,14 @@ def _length_within_limits(folder: Path) -> int:
     return int(min(limit for limit in limits if limit and limit > 0))
 
 
-def _pooling_modes(folder: Path) -> tuple[str, ...]:
+def _pooling_config(folder: Path) -> dict[str, Any]:
     modules = read_settings(folder / "modules.json")
     place = next((m["path"] for m in modules if m["type"].endswith("Pooling")), "1_Pooling")
-    config = read_settings(folder / Path(place).name / "config.json")
+    return read_settings(folder / Path(place).name / "config.json")
+
+
+def _pooling_modes(folder: Path) -> tuple[str, ...]:
+    config = _pooling_config(folder)
     named = config.get("pooling_mode") or [m for f, m in _POOLING_FLAGS.items() if config.get(f)]
     modes = (named,) if isinstance(named, str) else tuple(named)
     if unknown := set(modes) - set(_POOLING_FLAGS.values()):
@@ -69,14 +126,14 @@ def _pooling_modes(folder: Path) -> tuple[str, ...]:
     return modes or ("mean",)
 
 
-def _pool(mode: str, tokens: Floats, mask: Ints) -> Floats:
-    if mode == "cls":
-        return tokens[:, 0]
-    if mode == "lasttoken":
-        return tokens[np.arange(len(tokens)), mask.sum(axis=1) - 1]
+def _pool(mode: str, tokens: Floats, skip: int) -> Floats:
+    if mode in ("cls", "lasttoken"):
+        return tokens[:, 0 if mode == "cls" else -1]
+    first = min(skip, tokens.shape[1] - 1)
+    kept = tokens[:, first:]
     if mode == "max":
-        return np.where(mask[:, :, None] > 0, tokens, -np.inf).max(axis=1)
-    weights = (mask.cumsum(axis=1) * mask if mode == "weightedmean" else mask).astype(np.float32)
-    total = weights.sum(axis=1, keepdims=True)
-    divisor = np.sqrt(total) if mode == "mean_sqrt_len_tokens" else total
-    return (weights[:, None, :] @ tokens)[:, 0] / divisor
+        return kept.max(axis=1)
+    if mode == "weightedmean":
+        weights = np.arange(first + 1, tokens.shape[1] + 1, dtype=np.float32)
+        return weights @ kept / weights.sum()
+    return kept.sum(axis=1) / kept.shape[1] ** (0.5 if mode == "mean_sqrt_len_tokens" else 1)

@@ -1,76 +1,128 @@
-"""Running a text model on token ids: by ONNX Runtime, or by PyTorch if it has no ONNX file."""
+"""Running a text model on token ids: from its ONNX file, as a graph built here, or by PyTorch."""
 
-import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from redistill.arrays import Floats, Ints
 from redistill.errors import InputError
+from redistill.inputs.onnx_sessions import open_session, thread_count
+from redistill.inputs.pretrained import Weights, read_settings
 from redistill.inputs.torch_models import load_torch_model, require_torch
 
-# From ids and mask to (texts, tokens, width), or to (texts, width) if the model pools for itself.
-TextNetwork: TypeAlias = Callable[[Ints, Ints], Floats]
+_CPU_BATCH_TOKENS, _GPU_BATCH_TOKENS = 512, 16384
+_EMBEDDING_OUTPUTS = ("sentence_embedding", "last_hidden_state", "token_embeddings")
+_INPUTS = {"input_ids", "attention_mask", "token_type_ids", "position_ids"}
+# These count positions from just after the padding token's id.
+_OFFSET_POSITIONS = {"camembert", "mpnet", "roberta", "xlm-roberta"}
 
 
-def load_text_network(weights: Path, device: str | None) -> TextNetwork:
-    if weights.suffix == ".onnx":
-        return _onnx_network(weights, device)
-    return _torch_network(weights.parent, device)
+@dataclass(frozen=True)
+class TextNetwork:
+    """A loaded model, and how it is best fed."""
+
+    # From ids, with no padding, to (texts, tokens, width), or to (texts, width) if the model pools
+    # for itself. Inner layers follow if they were asked for, pooled as `bert_graph` pools them.
+    run: Callable[[Ints], list[Floats]]
+    batch_tokens: int = _CPU_BATCH_TOKENS
+    threads: int = 1  # Batches that may run at once.
 
 
-def _onnx_network(path: Path, device: str | None) -> TextNetwork:
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = 3
-    # ONNX Runtime ignores the variable by which users limit every other numerical library.
-    threads = os.environ.get("OMP_NUM_THREADS", "")
-    options.intra_op_num_threads = int(threads) if threads.isdecimal() else 0
-    providers = _providers(device, onnxruntime.get_available_providers())
-    try:
-        session = onnxruntime.InferenceSession(path, options, providers=providers)
-    except Exception as error:  # Its errors share no narrower base.
-        raise InputError(f"{path} is not a usable ONNX model. Copy the encoder again.") from error
-    if providers[0][0] not in session.get_providers():
-        raise _no_such_device(device)
-    types = {i.name: np.int32 if "int32" in i.type else np.int64 for i in session.get_inputs()}
-    outputs = [output.name for output in session.get_outputs()]
-    wanted = "sentence_embedding" if "sentence_embedding" in outputs else outputs[0]
-
-    def run(ids: Ints, mask: Ints) -> Floats:
-        known = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
-        if unknown := types.keys() - known.keys():
-            raise InputError(
-                f"{path} wants the input {min(unknown)!r}, so it is not a sentence encoder. "
-                "Pass another as --encoder."
-            )
-        feed = {name: known[name].astype(dtype, copy=False) for name, dtype in types.items()}
-        return session.run([wanted], feed)[0]
-
-    return run
-
-
-def _providers(device: str | None, available: list[str]) -> list[tuple[str, dict[str, Any]]]:
-    if device in (None, "cpu"):
-        return [("CPUExecutionProvider", {})]
-    family, _, index = str(device).partition(":")
-    if family != "cuda" or "CUDAExecutionProvider" not in available:
-        raise _no_such_device(device)
-    return [("CUDAExecutionProvider", {"device_id": index or "0"})]
-
-
-def _no_such_device(device: str | None) -> InputError:
-    return InputError(
-        f"The device {device!r} is not available to ONNX Runtime here. Pass --device cpu, or "
-        "for cuda install onnxruntime-gpu."
+def is_bert(folder: Path) -> bool:
+    """Whether this is the architecture whose graph can be built."""
+    config = read_settings(folder / "config.json")
+    return (
+        config.get("model_type") == "bert"
+        and config.get("hidden_act", "gelu") == "gelu"
+        and config.get("position_embedding_type", "absolute") == "absolute"
+        and not config.get("is_decoder")
     )
 
 
-def _torch_network(folder: Path, device: str | None) -> TextNetwork:
-    require_torch("A text encoder with no ONNX file")
+def load_text_network(
+    folder: Path,
+    weights: list[Path],
+    device: str | None,
+    inner_layers: bool,
+    *,
+    any_output: bool,
+) -> TextNetwork:
+    """With `inner_layers` the model must be a BERT, and on the processor it is quantised."""
+    depth = read_settings(folder / "config.json").get("num_hidden_layers", 0)
+    inner = [depth * quarter // 4 for quarter in (1, 2, 3)] if inner_layers else []
+    if weights[0].suffix == ".onnx":
+        return _onnx_network(folder, weights[0], device, any_output)
+    if is_bert(folder) and device in (None, "cpu"):
+        return _built_network(folder, weights, inner)
+    return _torch_network(folder, device, inner)
+
+
+def _built_network(folder: Path, files: list[Path], inner: Sequence[int]) -> TextNetwork:
+    from redistill.inputs.onnx_graphs import bert_graph
+
+    weights, config = Weights(files, "bert."), read_settings(folder / "config.json")
+    words, positions, types = (
+        weights[f"embeddings.{table}_embeddings.weight"]
+        for table in ("word", "position", "token_type")
+    )
+    session = open_session(bert_graph(config, weights, inner, quantised=bool(inner)))
+
+    def run(ids: Ints) -> list[Floats]:
+        return session.run(None, {"input": words[ids] + (positions[: ids.shape[1]] + types[0])})
+
+    return TextNetwork(run, threads=thread_count())
+
+
+def _onnx_network(folder: Path, path: Path, device: str | None, any_output: bool) -> TextNetwork:
+    session, config = open_session(path, device), read_settings(folder / "config.json")
+    types = {i.name: np.int32 if "int32" in i.type else np.int64 for i in session.get_inputs()}
+    if unknown := types.keys() - _INPUTS:
+        raise InputError(
+            f"{path} wants the input {min(unknown)!r}, so it is not a sentence encoder. "
+            "Pass another as --encoder."
+        )
+    outputs = {output.name: output.shape for output in session.get_outputs()}
+    if any_output:
+        wanted = "sentence_embedding" if "sentence_embedding" in outputs else next(iter(outputs))
+    else:
+        wanted = _embedding_output(path, outputs, config)
+    is_offset = config.get("model_type") in _OFFSET_POSITIONS
+    first = config.get("pad_token_id", 1) + 1 if is_offset else 0
+
+    def run(ids: Ints) -> list[Floats]:
+        known = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": 0 * ids}
+        known["position_ids"] = np.tile(first + np.arange(ids.shape[1]), (len(ids), 1))
+        feed = {name: known[name].astype(dtype, copy=False) for name, dtype in types.items()}
+        return session.run([wanted], feed)
+
+    if device not in (None, "cpu"):
+        return TextNetwork(run, _GPU_BATCH_TOKENS)
+    return TextNetwork(run, threads=thread_count())
+
+
+def _embedding_output(path: Path, outputs: dict[str, list[Any]], config: dict[str, Any]) -> str:
+    """Tell an embedding from a task's scores by its name, or else by its width."""
+    for name in _EMBEDDING_OUTPUTS:
+        if name in outputs:
+            return name
+    has_head = any("For" in name for name in config.get("architectures") or ())
+    width = config.get("hidden_size") or config.get("dim") or config.get("d_model")
+    for name, shape in outputs.items():
+        is_scores = any(word in name.lower() for word in ("logit", "score", "prob", "label"))
+        if not is_scores and (not has_head or shape[-1:] == [width]):
+            return name
+    raise InputError(
+        f"{path} gives {next(iter(outputs))!r}, the scores of a task head, and no embedding. "
+        "Export the model for feature extraction, or pass another as --encoder."
+    )
+
+
+def _torch_network(folder: Path, device: str | None, inner: Sequence[int]) -> TextNetwork:
+    on_processor = device in (None, "cpu")
+    require_torch("This text encoder" if on_processor else f"Encoding text on {device!r}")
     import torch
 
     model = load_torch_model(folder, device)
@@ -78,12 +130,19 @@ def _torch_network(folder: Path, device: str | None) -> TextNetwork:
     if network.config.is_encoder_decoder:
         network = network.get_encoder()
 
-    def run(ids: Ints, mask: Ints) -> Floats:
+    def run(ids: Ints) -> list[Floats]:
         with torch.inference_mode():
+            given = torch.from_numpy(ids).to(model.device)
             output = network(
-                input_ids=torch.from_numpy(ids).to(model.device),
-                attention_mask=torch.from_numpy(mask).to(model.device),
+                input_ids=given,
+                attention_mask=torch.ones_like(given),
+                output_hidden_states=bool(inner),
             )
-        return output.last_hidden_state.cpu().numpy()
+            found = [output.last_hidden_state]
+            if inner:
+                pooled = [output.hidden_states[index].mean(dim=1) for index in inner]
+                pooled += [output.hidden_states[index].amax(dim=1) for index in (*inner, -1)]
+                found.append(torch.cat(pooled, dim=1))
+        return [one.cpu().numpy() for one in found]
 
-    return run
+    return TextNetwork(run, _CPU_BATCH_TOKENS if on_processor else _GPU_BATCH_TOKENS)

@@ -10,9 +10,16 @@ from redistill.inputs.cells import Column, clean_text
 from redistill.inputs.ngrams import NgramEncoder
 from redistill.inputs.pretrained import Pretrained
 from redistill.inputs.protocol import ColumnEncoder, InputKind, ModelChoice
-from redistill.inputs.sentences import DEFAULT_TEXT_MODEL, TEXT_LAYOUT, SentenceEncoder
+from redistill.inputs.sentence_settings import SentenceSettings, later_modules, prompt_of
+from redistill.inputs.sentences import TEXT_LAYOUT, SentenceEncoder
+from redistill.inputs.text_networks import is_bert
+from redistill.inputs.text_views import ViewsEncoder
+from redistill.inputs.tokens import load_tokenizer
 from redistill.tables.names import TEXT_NAMES
 from redistill.tables.table import cell_text
+
+DEFAULT_TEXT_MODEL = "intfloat/e5-small-v2"
+MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 _MANY_SENTENCES = 30
 # English of many kinds has three quarters or more; other languages have a half or much less.
@@ -47,23 +54,33 @@ class TextKind(InputKind):
         if choice.name == NgramEncoder.name:
             return NgramEncoder.fit(columns)
         model = Pretrained(TEXT_LAYOUT, choice.name or DEFAULT_TEXT_MODEL)
-        encoder = SentenceEncoder(model, choice.device)
-        if choice.name is not None:
-            return encoder
-        known = _share_of_known_words([t for column in columns for t in column], encoder.tokenizer)
-        if known >= _ENOUGH_KNOWN_WORDS:
-            return encoder
-        choice.notes.append(
-            f"The default encoder reads English and knows only {known:.0%} of these words, so "
-            "character n-grams are used. To try a model for this language, pass it as --encoder."
-        )
-        return NgramEncoder.fit(columns)
+        if choice.name is None:
+            texts = [text for column in columns for text in column]
+            known = _share_of_known_words(texts, load_tokenizer(model.settings_folder))
+            if known < _ENOUGH_KNOWN_WORDS:
+                model = Pretrained(TEXT_LAYOUT, MULTILINGUAL_MODEL)
+                choice.notes.append(
+                    f"The default encoder reads English and knows only {known:.0%} of these words, "
+                    "so a multilingual one is used beside n-grams. To try a model for this "
+                    "language, pass it as --encoder."
+                )
+        has_views = _has_views(model)
+        prompt = prompt_of(model.folder, model.state()["name"], model.digest)
+        sentences = SentenceEncoder(model, choice.device, prompt, inner_layers=has_views)
+        return ViewsEncoder.fit(sentences, columns, choice) if has_views else sentences
 
     def load(self, encoder: str, state: dict[str, Any], choice: ModelChoice) -> ColumnEncoder:
         if encoder == NgramEncoder.name:
             return NgramEncoder(state["buckets"], state["idf"])
-        model = Pretrained(TEXT_LAYOUT, **state, local_copy=choice.name)
-        return SentenceEncoder(model, choice.device)
+        load = ViewsEncoder.load if "projections" in state else SentenceEncoder.load
+        return load(state, choice.name, choice.device)
+
+
+def _has_views(model: Pretrained) -> bool:
+    """Whether its inner layers can be read. A model that adds modules to a BERT is left whole."""
+    folder = model.folder
+    is_plain = not later_modules(folder) and len(SentenceSettings.read(folder).pooling) == 1
+    return is_plain and is_bert(folder) and model.weights[0].suffix == ".safetensors"
 
 
 def _share_of_known_words(texts: Sequence[str], tokenizer: Tokenizer) -> float:

@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
+from shutil import which
 from typing import Any
 
 from redistill.errors import InputError, how_to_install
@@ -22,6 +24,20 @@ def require_torch(purpose: str) -> None:
         raise InputError(f"{purpose} needs PyTorch and transformers. {how_to_install('images')}")
 
 
+def wants_torch(device: str | None) -> bool:
+    """Whether the device is other than the processor. None means a CUDA GPU if there is one."""
+    if device is not None:
+        return device != "cpu"
+    # Importing PyTorch to ask takes seconds, so first look for its build and for the driver.
+    if (
+        find_spec("torch") is None
+        or find_spec("transformers") is None
+        or "+cpu" in version("torch")
+    ):
+        return False
+    return which("nvidia-smi") is not None and torch_device(None).type == "cuda"
+
+
 def torch_device(name: str | None) -> Any:
     """Return the named device, or by default a GPU if there is one."""
     import torch
@@ -37,7 +53,7 @@ def torch_device(name: str | None) -> Any:
     return torch.device(name)
 
 
-def load_torch_model(folder: Path, device_name: str | None) -> TorchModel:
+def load_torch_model(folder: Path, device_name: str | None, **config: Any) -> TorchModel:
     import torch
     from transformers import AutoModel
 
@@ -49,6 +65,7 @@ def load_torch_model(folder: Path, device_name: str | None) -> TorchModel:
             use_safetensors=True,
             trust_remote_code=False,
             output_loading_info=True,
+            **config,
         )
     # A missing weight is filled with random numbers, which differ in the next process.
     missing = [key for key in report["missing_keys"] if "num_batches_tracked" not in key]

@@ -1,0 +1,153 @@
+"""Running a vision model on a picture: as a graph built here, or by PyTorch."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+from PIL import Image
+
+from redistill.arrays import Floats
+from redistill.errors import InputError
+from redistill.inputs.onnx_sessions import open_session, thread_count
+from redistill.inputs.pretrained import Weights, read_settings
+from redistill.inputs.torch_models import load_torch_model, loading, require_torch
+
+_CPU_BATCH, _GPU_BATCH = 8, 64
+_VIT = {"resample": 2, "image_mean": 0.5, "image_std": 0.5, "do_center_crop": False}
+_BIT = {"resample": 3, "do_center_crop": True}
+# The steps of these processors are known, and these are their defaults.
+_PROCESSORS: dict[str, dict[str, Any]] = {
+    "ViTImageProcessor": _VIT,
+    "ViTFeatureExtractor": _VIT,
+    "BitImageProcessor": _BIT,
+}
+
+
+class Backbone(Protocol):
+    """A vision model with its own resizing and normalisation."""
+
+    batch_size: int
+    threads: int  # Batches that may run at once.
+
+    def pixels(self, picture: Image.Image) -> Floats: ...
+
+    def embed(self, pixels: Sequence[Floats]) -> Floats: ...
+
+
+def can_be_built(folder: Path) -> bool:
+    config = read_settings(folder / "config.json")
+    return (
+        config.get("model_type") in ("dinov2", "vit")
+        and config.get("hidden_act", "gelu") == "gelu"
+        and config.get("qkv_bias", True)
+        and not config.get("use_swiglu_ffn")
+        and isinstance(config.get("image_size"), int)
+        and isinstance(config.get("patch_size"), int)
+        and _processor(folder) is not None
+    )
+
+
+def _processor(folder: Path) -> dict[str, Any] | None:
+    """Return the processor's settings if they are of a known kind, and give one size of picture."""
+    own = read_settings(folder / "preprocessor_config.json")
+    kind = own.get("image_processor_type") or own.get("feature_extractor_type")
+    if kind not in _PROCESSORS:
+        return None
+    steps: dict[str, Any] = {"rescale_factor": 1 / 255, **_PROCESSORS[kind], **own}
+    if isinstance(side := steps.get("size"), int) and kind.startswith("ViT"):
+        steps["size"] = {"height": side, "width": side}
+    steps["final"] = steps.get("crop_size" if steps["do_center_crop"] else "size")
+    sides = {"height", "width"}
+    is_plain = (
+        all(steps.get(f"do_{step}", True) for step in ("resize", "rescale", "normalize"))
+        and {"image_mean", "image_std"} <= steps.keys()
+        and all(isinstance(steps.get(size), dict) for size in ("size", "final"))
+        and steps["size"].keys() in (sides, {"shortest_edge"})
+        and steps["final"].keys() == sides
+    )
+    return steps if is_plain else None
+
+
+class BuiltBackbone:
+    """DINOv2 or ViT on ONNX Runtime."""
+
+    batch_size = 1  # One picture's tokens already fill the processor's cache.
+
+    def __init__(self, folder: Path, files: list[Path], *, quantised: bool = True) -> None:
+        from redistill.inputs.onnx_graphs import vision_graph
+
+        config, self._steps = read_settings(folder / "config.json"), _processor(folder) or {}
+        self._side, final = config["patch_size"], self._steps["final"]
+        self._grid = final["height"] // self._side, final["width"] // self._side
+        weights = Weights(files, f"{config['model_type']}.")
+        self._session = open_session(vision_graph(config, weights, self._grid, quantised=quantised))
+        self.threads = thread_count()
+
+    def pixels(self, picture: Image.Image) -> Floats:
+        """Return (patches, channels × side × side)."""
+        steps, (rows, columns), side = self._steps, self._grid, self._side
+        if edge := steps["size"].get("shortest_edge"):
+            width, height = (int(edge * length / min(picture.size)) for length in picture.size)
+        else:
+            width, height = steps["size"]["width"], steps["size"]["height"]
+        left, top = (width - steps["final"]["width"]) // 2, (height - steps["final"]["height"]) // 2
+        picture = picture.resize((width, height), steps["resample"])
+        picture = picture.crop((left, top, left + columns * side, top + rows * side))
+        mean, spread = (np.array(steps[key], np.float32) for key in ("image_mean", "image_std"))
+        values = (np.asarray(picture, np.float32) * steps["rescale_factor"] - mean) / spread
+        patches = values.reshape(rows, side, columns, side, 3).transpose(0, 2, 4, 1, 3)
+        return patches.reshape(rows * columns, -1)
+
+    def embed(self, pixels: Sequence[Floats]) -> Floats:
+        return self._session.run(None, {"input": np.stack(pixels)})[0]
+
+
+class TorchBackbone:
+    """Any vision model of transformers. `first_token` pools as runs of format 1 did."""
+
+    threads = 1
+
+    def __init__(self, folder: Path, device: str | None, *, first_token: bool) -> None:
+        on_processor = device in (None, "cpu")
+        require_torch("This picture model" if on_processor else f"Encoding pictures on {device!r}")
+        from transformers import AutoImageProcessor
+
+        # A masked autoencoder hides most of the picture at random, even when it is not training.
+        is_masked = "mask_ratio" in read_settings(folder / "config.json")
+        self._model = load_torch_model(folder, device, **({"mask_ratio": 0.0} if is_masked else {}))
+        with loading(folder):
+            self._processor = AutoImageProcessor.from_pretrained(folder, trust_remote_code=False)
+        self._network = getattr(self._model.network, "vision_model", self._model.network)
+        self._folder, self._first_token = folder, first_token
+        self.batch_size = _CPU_BATCH if self._model.device.type == "cpu" else _GPU_BATCH
+
+    def pixels(self, picture: Image.Image) -> Floats:
+        return self._processor(picture, return_tensors="pt")["pixel_values"][0].numpy()
+
+    def embed(self, pixels: Sequence[Floats]) -> Floats:
+        import torch
+
+        batch = torch.from_numpy(np.stack(pixels)).to(self._model.device)
+        with torch.inference_mode():
+            return self._pooled(self._network(pixel_values=batch)).flatten(1).cpu().numpy()
+
+    def _pooled(self, output: Any) -> Any:
+        pooled = getattr(output, "pooler_output", None)
+        if pooled is not None and self._model.pooler_is_trained:
+            return pooled
+        hidden: Any = getattr(output, "last_hidden_state", np.empty(0))
+        config = self._network.config
+        names = " ".join(name for name, _ in self._network.named_parameters())
+        has_class_token = "cls_token" in names or "class_embedding" in names
+        if self._first_token or (hidden.ndim == 3 and has_class_token):
+            return hidden[:, 0]
+        channels = (getattr(config, "hidden_sizes", None) or [None])[-1]
+        if hidden.ndim == 4 and hidden.shape[1] == channels:
+            return hidden.mean(dim=(2, 3))
+        if hidden.ndim == 3 and not config.is_encoder_decoder:
+            return hidden.mean(dim=1)
+        raise InputError(
+            f"The encoder in {self._folder} has no pooled output, class token or feature map from "
+            "which to take one vector for a picture. Pass another as --encoder."
+        )
