@@ -4,7 +4,7 @@ from scipy import stats
 
 from redistill.intervals import Estimate, mean_and_error
 from redistill.search.gain import compare_under_flips
-from redistill.search.verdict import compare_hits
+from redistill.search.verdict import compare_hits, fall_back
 
 
 def hits(wins, losses, ties):
@@ -26,6 +26,17 @@ def test_outcomes(counts, outcome):
 
     assert verdict.outcome == outcome
     assert str(verdict).startswith(outcome.capitalize())
+
+
+def test_keeping_the_plain_model_keeps_the_gain_that_was_measured():
+    verdict = fall_back(compare_hits(*hits(10, 60, 430), basis="given labels"))
+
+    assert (verdict.plain_kept, verdict.outcome, verdict.gain) == (
+        True,
+        "worse",
+        pytest.approx(-0.1),
+    )
+    assert verdict.finding.startswith("Plain model kept: with the noise handled, -10.0 points")
 
 
 def test_the_interval_is_the_paired_one():

@@ -74,7 +74,7 @@ RECORDS: dict[str, tuple[type, str]] = {
         "top_classes top_probabilities checks",
     ),
     "target model": (TargetModel, "model n_features"),
-    "verdict": (Verdict, "outcome basis metric gain low high rows signal plain"),
+    "verdict": (Verdict, "outcome basis metric gain low high rows signal plain plain_kept"),
 }
 
 

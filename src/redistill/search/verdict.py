@@ -32,6 +32,8 @@ class Verdict:
         rows: How many rows the comparison used.
         signal: False when the features predict the labels no better than chance.
         plain: What our model was compared with, in words.
+        plain_kept: Whether the search fell back on the plain model. The gain is then that of
+            the model that it set aside.
     """
 
     outcome: Outcome
@@ -43,6 +45,7 @@ class Verdict:
     rows: int
     signal: bool = True
     plain: str = "the tuned plain model"
+    plain_kept: bool = False
 
     @property
     def finding(self) -> str:
@@ -54,20 +57,17 @@ class Verdict:
             )
         if self.rows < FEWEST_ROWS:
             return f"Cannot tell: only {self.rows} rows could be held out for the comparison."
+        lead = "Plain model kept" if self.plain_kept else self.outcome.capitalize()
         if self.gain == self.low == self.high == 0:
-            return (
-                f"{self.outcome.capitalize()}: our model and {self.plain} "
-                "scored the same on every row."
-            )
+            return f"{lead}: our model and {self.plain} scored the same on every row."
         if self.metric.endswith(("accuracy", "precision")):
             size = f"{100 * self.gain:+.1f} points of {self.metric}"
             interval = f"{100 * self.low:+.1f} to {100 * self.high:+.1f}"
         else:
             size = f"{self.metric} is {_change_in_error(self.gain)}"
             interval = f"{_change_in_error(self.high)} to {_change_in_error(self.low)}"
-        return (
-            f"{self.outcome.capitalize()}: {size} against {self.plain} (95% interval {interval})."
-        )
+        setting = "with the noise handled, " * self.plain_kept
+        return f"{lead}: {setting}{size} against {self.plain} (95% interval {interval})."
 
     @property
     def caveat(self) -> str:
@@ -107,8 +107,8 @@ def trails(verdict: Verdict) -> bool:
 
 
 def fall_back(verdict: Verdict) -> Verdict:
-    """Return the verdict when the plain model is the one that is kept."""
-    return replace(verdict, outcome="no difference", gain=0, low=0, high=0)
+    """Say that the plain model is the one that is kept, and keep what was measured."""
+    return replace(verdict, plain_kept=True)
 
 
 def no_signal(rows: int, metric: str = "accuracy") -> Verdict:
