@@ -7,6 +7,16 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from redistill.data import ReadOptions
+from redistill.data.apply_schema import open_unlabelled
+
+
+def read_unlabelled(data, schema, **flags):
+    """Read rows to predict as a dataset, to compare them with those that were fitted."""
+    draft = open_unlabelled(data, schema, ReadOptions(**flags))
+    draft.labels, draft.is_labelled = np.full(len(draft.ids), ""), np.zeros(len(draft.ids), bool)
+    return draft.finish()
+
 
 @pytest.fixture
 def write(tmp_path):

@@ -1,4 +1,4 @@
-"""Names for the array types that the packages pass to each other."""
+"""Names for the array types that the packages pass to each other, and two helpers for indices."""
 
 from typing import Any, TypeAlias
 
@@ -10,3 +10,12 @@ Ints: TypeAlias = NDArray[np.integer[Any]]
 Bools: TypeAlias = NDArray[np.bool_]
 Labels: TypeAlias = NDArray[Any]
 Matrix: TypeAlias = Any  # A NumPy array or a SciPy CSR matrix, one row for each example.
+
+
+def evenly(total: int, count: int) -> Ints:
+    """Return up to `count` distinct indices, spread from the first to the last."""
+    return np.linspace(0, total - 1, min(total, count)).round().astype(np.int64)
+
+
+def between(ascending: Ints, start: int, stop: int) -> Ints:
+    return ascending[slice(*np.searchsorted(ascending, [start, stop]))]

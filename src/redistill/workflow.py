@@ -11,33 +11,31 @@ from typing import Any, Self, TypeAlias
 import pandas as pd
 
 from redistill.arrays import Labels
+from redistill.data import ReadOptions
 from redistill.errors import InputError
+from redistill.inputs import TEXT
 from redistill.progress import Progress, silent
 from redistill.report import render
-from redistill.runs import routes
-from redistill.runs.class_values import find_class_values, restore
-from redistill.runs.documents import read_json
-from redistill.runs.examples import example_pictures
-from redistill.runs.findings import Findings
+from redistill.runs import fitting
 from redistill.runs.folder import reading, replacing, require_free
-from redistill.runs.large.predicting import PredictOptions
-from redistill.runs.manifest import REPORT, SUMMARY
+from redistill.runs.manifest import REPORT, SUMMARY, read_json
 from redistill.runs.observer import Observer
 from redistill.runs.options import FitOptions
-from redistill.runs.saved import Answers, SavedRun, open_run, read_rows
-from redistill.runs.summary import summarise
-from redistill.runs.tables import ranked_labels
-from redistill.runs.writing import write_files
+from redistill.runs.record import FittedRun
+from redistill.runs.saved import Answers, SavedRun, read_rows
+from redistill.runs.summary import example_pictures, summarise
+from redistill.runs.writing import ranking, write_files
+from redistill.tasks.class_values import restore
 
 Location: TypeAlias = str | PathLike[str]
 
 
-def publish(findings: Findings, out: Path) -> dict[str, Any]:
+def publish(run: FittedRun, out: Path) -> dict[str, Any]:
     """Write a whole run folder, or leave `out` as it was. Return the summary."""
-    summary = summarise(findings)
-    page = render(summary, example_pictures(findings))
+    summary = summarise(run)
+    page = render(summary, example_pictures(run))
     with replacing(out) as staging:
-        write_files(staging, findings, summary)
+        write_files(staging, run, summary)
         (staging / REPORT).write_text(page, encoding="utf-8", errors="backslashreplace")
     return summary
 
@@ -81,6 +79,7 @@ class Run:
         memory: str | int | None = None,
         cluster: str | None = None,
         progress: Progress | None = None,
+        encoding: str | None = None,
     ) -> Self:
         """Do what `redistill fit` does. Each keyword is the flag of the same name.
 
@@ -93,13 +92,14 @@ class Run:
         """
         options = FitOptions(
             label=label,
-            text=_names(text),
+            text=text,
             id=id,
             group=group,
-            ignore=_names(ignore),
+            ignore=ignore,
             features=features,
             encoder=None if encoder is None else fspath(encoder),
             sheet=sheet,
+            encoding=encoding,
             task=task,
             votes=votes,
             multi_label=multi_label,
@@ -114,12 +114,12 @@ class Run:
         )
         folder = Path(out).expanduser()
         require_free(folder)
-        findings = routes.fit(data, options, Observer(progress or silent), folder)
-        values = find_class_values(data, votes, findings.dataset)
-        publish(replace(findings, class_values=values), folder)
-        for sentence in findings.dataset.warnings:
+        run = fitting.fit(data, options, Observer(progress or silent), folder)
+        values = run.task.class_values(data, options, run.dataset)
+        publish(replace(run, class_values=values), folder)
+        for sentence in run.dataset.warnings:
             warnings.warn(sentence, stacklevel=2)
-        return cls(folder, SavedRun(findings.dataset.schema, findings.model, values))
+        return cls(folder, SavedRun(run.dataset.schema, run.model, values))
 
     @classmethod
     def open(
@@ -132,7 +132,7 @@ class Run:
         """
         path = Path(folder).expanduser()
         local_copy = None if encoder is None else Path(encoder).expanduser()
-        return cls(path, open_run(path, encoder=local_copy, device=device))
+        return cls(path, SavedRun.open(path, encoder=local_copy, device=device))
 
     def predict(
         self,
@@ -143,14 +143,17 @@ class Run:
         memory: str | int | None = None,
         cluster: str | None = None,
         progress: Progress | None = None,
+        encoding: str | None = None,
     ) -> Labels:
         """Return the predicted class or target of each row, in order.
 
         `data` is a path, a DataFrame, an array of features, or a list of texts, pictures or dicts.
         A picture that cannot be read gets None, and a warning.
         """
-        options = PredictOptions(features=features, sheet=sheet, memory=memory, cluster=cluster)
-        return self._answer(data, options, progress).predicted
+        options = ReadOptions(
+            features=features, sheet=sheet, encoding=encoding, memory=memory, cluster=cluster
+        )
+        return self._answer(data, options, progress).columns["predicted"]
 
     def predict_frame(
         self,
@@ -161,9 +164,12 @@ class Run:
         memory: str | int | None = None,
         cluster: str | None = None,
         progress: Progress | None = None,
+        encoding: str | None = None,
     ) -> pd.DataFrame:
         """Return what `redistill predict` writes: `id`, `predicted` and `confidence`."""
-        options = PredictOptions(features=features, sheet=sheet, memory=memory, cluster=cluster)
+        options = ReadOptions(
+            features=features, sheet=sheet, encoding=encoding, memory=memory, cluster=cluster
+        )
         return self._answer(data, options, progress).to_frame()
 
     @property
@@ -172,7 +178,7 @@ class Run:
         rows = read_rows(self.folder).set_index("position")
         for name in ("given", "suggested"):
             rows[name] = restore(rows[name].to_numpy(), self._saved.class_values)
-        return ranked_labels(rows)
+        return rows.drop(columns="hash").iloc[ranking(rows.p_wrong, rows.given.isna(), rows.status)]
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -183,18 +189,14 @@ class Run:
     def __repr__(self) -> str:
         return f"Run.open({str(self.folder)!r})"
 
-    def _answer(self, data: Any, options: PredictOptions, progress: Progress | None) -> Answers:
-        takes_text = "text" in self._saved.schema.kinds.values()
+    def _answer(self, data: Any, options: ReadOptions, progress: Progress | None) -> Answers:
+        takes_text = TEXT.name in self._saved.schema.kinds.values()
         if takes_text and isinstance(data, str) and not data.startswith("~") and not lexists(data):
             raise InputError(
                 f"{data!r:.200} is not a file. To predict one text, put it in a list: [text]."
             )
-        parts = routes.predict(self._saved, data, options, Observer(progress or silent))
+        parts = self._saved.predict(data, options, Observer(progress or silent))
         answers = Answers.joined(list(parts))
         for sentence in answers.warnings:
             warnings.warn(sentence, stacklevel=3)
         return answers
-
-
-def _names(columns: str | Sequence[str] | None) -> tuple[str, ...]:
-    return (columns,) if isinstance(columns, str) else tuple(() if columns is None else columns)

@@ -4,8 +4,10 @@ import os
 
 import pytest
 
-from redistill.data import read_test, read_training, read_unlabelled, split_folders
+from redistill.data.folders import split_folders
 from redistill.errors import InputError
+from redistill.runs.reading import read_test, read_training
+from tests.files import read_unlabelled
 
 
 def test_an_untidy_folder(picture, write, tmp_path):

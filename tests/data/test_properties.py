@@ -10,8 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from redistill.data import read_table, read_training, read_unlabelled
+from redistill.data import read_table
+from redistill.runs.reading import read_training
 from redistill.tables.spreadsheet import from_text, write_csv
+from tests.files import read_unlabelled
 
 words = st.text("abcé€\"',;", min_size=1, max_size=5)
 texts = st.lists(words, min_size=4, max_size=6).flatmap(
@@ -66,7 +68,8 @@ def test_format_column_order_and_header_case_change_no_row(write, name, table, o
     clean = read_training(write(table.to_csv(index=False)))
     path = write(SAVERS[name](table.iloc[:, order].rename(columns=str.upper)), name)
 
-    other, later = read_training(path), read_unlabelled(path, clean.schema)
+    flags = {"encoding": "cp1252"} if name == "europe.csv" else {}  # Random letters tell nothing.
+    other, later = read_training(path, **flags), read_unlabelled(path, clean.schema, **flags)
 
     assert other.labels.tolist() == table.label.tolist()
     assert other.ids == later.ids == table.id.tolist()

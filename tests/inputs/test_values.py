@@ -8,8 +8,9 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from redistill.data import read_training, read_unlabelled
 from redistill.errors import InputError
+from redistill.runs.reading import read_training
+from tests.files import read_unlabelled
 
 
 @pytest.fixture

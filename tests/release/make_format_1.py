@@ -20,10 +20,9 @@ import redistill
 from redistill import Classifier, Regressor, Run, SelfDistilledLogistic, SelfDistilledRidge
 from redistill.cli import main
 from redistill.review import Session
-from redistill.runs.documents import read_json, write_json
-from redistill.runs.manifest import read_manifest, write_manifest
+from redistill.runs.manifest import read_json, read_manifest, write_json, write_manifest
 from redistill.runs.observer import Observer
-from redistill.runs.routes import reopen
+from redistill.runs.reopening import reopen
 from redistill.workflow import publish
 from tests.release.answers import RUNS, estimator_answers, run_answers
 

@@ -1,19 +1,21 @@
 import io
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
 
-from redistill.data import read_training
 from redistill.noise.audit import Audit
 from redistill.report import render
-from redistill.runs.examples import example_pictures
-from redistill.runs.findings import ClassFindings, Curve, Findings
-from redistill.runs.summary import summarise
+from redistill.runs.reading import read_training
+from redistill.runs.record import FittedRun
+from redistill.runs.summary import example_pictures, summarise
+from redistill.search.result import FitResult
 from redistill.search.verdict import Verdict
 
 ROWS = 600
+HELPED = Verdict("helped", "given labels", "accuracy", 0.05, 0.02, 0.08, ROWS)
 
 
 @pytest.fixture
@@ -45,9 +47,9 @@ def picture():
 
 @pytest.fixture(scope="session")
 def make_findings():
-    """Findings in which every fifth row is flagged as belonging to the class before its label."""
+    """A run in which every fifth row is flagged as belonging to the class before its label."""
 
-    def make(labels, text="a short text"):
+    def make(labels, text="a short text", verdict=HELPED, xi=(0, 1, 2)):
         labels = np.resize(np.array(labels, dtype=object), ROWS)
         numeric = isinstance(labels[0], float)
         table = pd.DataFrame({"text": [f"{text} {row}" for row in range(ROWS)], "label": labels})
@@ -60,19 +62,20 @@ def make_findings():
         status = np.where(flagged, "suspect", "ok")
         audit = Audit(dataset.labels, names[believed], 0.1 + 0.8 * flagged, flagged, status)
         recall = np.resize([0.8, np.nan], len(names))
-        classes = ClassFindings(
-            names.tolist(), believed[:, None], np.ones((ROWS, 1)), recall=recall
-        )
-        return Findings(
-            dataset=dataset,
-            model=None,
-            audit=audit,
-            verdict=Verdict("helped", "given labels", "accuracy", 0.05, 0.02, 0.08, ROWS),
+        agreement = [0.5, 0.7, 0.6][: len(xi)]
+        details = SimpleNamespace(
+            **dict.fromkeys(["flips", "class_noise", "plain_recall"]),
+            xi=xi,
+            xi_grid=xi,
+            xi_agreement=agreement,
+            xi_errors=agreement,
             method="a student",
-            options={},
-            classes=None if numeric else classes,
+            settings={},
             noise_rate=0.2,
-            curves=[Curve("Agreement", "ξ", "Share", [0, 1, 2], {"a": [0.5, 0.7, 0.6]}, True)],
+            recall=recall,
         )
+        model = SimpleNamespace(classes=names, encoders=list)
+        result = FitResult(model, None, audit, verdict, details)
+        return FittedRun(dataset, result, audit, model=model, options={})
 
     return make

@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from redistill.runs.findings import Curve
 from redistill.search.verdict import Verdict
+from redistill.tasks.task import Curve
 
 MARKUP = '"><img src=x onerror=alert(1)></style><script>alert(1)</script>{{ 7 * 7 }}'
 
@@ -95,7 +95,7 @@ def test_the_page_follows_the_readers_colour_scheme(visit, make_findings):
 def test_a_numeric_target_gets_a_scatter_and_no_class_sections(visit, make_findings):
     verdict = Verdict("worse", "test set", "RMSE", -0.5, -0.8, -0.2, 100)
 
-    page = visit(replace(make_findings(np.linspace(-5, 5, 50).tolist()), verdict=verdict))
+    page = visit(make_findings(np.linspace(-5, 5, 50).tolist(), verdict=verdict))
 
     assert page.locator("#flips, #classes").count() == 0
     assert page.locator(".scatter .series-1 circle").count() == 120
@@ -108,7 +108,7 @@ def test_learning_curves_are_drawn_to_scale_without_a_verdict(visit, make_findin
     lines = {"given": [0.2, np.nan, 0.6], "test": [0.4] * 3}
     curve = Curve("Learning", "Round", "Accuracy", [1, 2, 3], lines, percent=True)
 
-    page = visit(replace(make_findings(["cat", "dog"]), verdict=None, curves=[curve]))
+    page = visit(replace(make_findings(["cat", "dog"], verdict=None, xi=[]), curves=[curve]))
 
     assert "No verdict" in page.locator(".verdict").inner_text()
     assert page.locator(".key").all_inner_texts() == ["given", "test"]

@@ -11,7 +11,7 @@ from redistill import Run
 from redistill.review import Session
 from redistill.review.app import create_app
 from redistill.runs.observer import Observer
-from redistill.runs.routes import reopen
+from redistill.runs.reopening import reopen
 from redistill.workflow import publish
 
 TOPICS = {

@@ -4,11 +4,11 @@ import pandas as pd
 import pytest
 
 from redistill import InputError, Run
-from redistill.data import read_training
 from redistill.runs.checks.checked_file import read_checked
 from redistill.runs.checks.decisions import Decision, append, read_log
 from redistill.runs.checks.ledger import Ledger
 from redistill.runs.checks.row_keys import RowFinder
+from redistill.runs.reading import read_training
 
 ROWS = [("red", "a"), ("green", "b"), ("twin", "a"), ("twin", "b"), ("twin", "b"), ("blue", "a")]
 

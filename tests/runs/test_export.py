@@ -9,11 +9,11 @@ import pytest
 from PIL import Image
 
 from redistill import InputError
-from redistill.data import read_table, read_training
-from redistill.runs.export.changes import Change
+from redistill.data import Source, read_table
+from redistill.runs.export.changes import Change, as_edits
 from redistill.runs.export.pictures import copy_pictures
-from redistill.runs.export.tables import copy_table
 from redistill.runs.observer import Observer
+from redistill.runs.reading import read_training
 
 
 def export(source, out, answers, **flags):
@@ -23,7 +23,8 @@ def export(source, out, answers, **flags):
     changes = [Change(places.index(at), "", "", label, "person") for at, label in answers.items()]
     if source.is_dir():
         return copy_pictures(dataset, changes, out, Observer())
-    return copy_table(read_table(source), dataset, changes, out, Observer())
+    table = Source(read_table(source))
+    return table.write_copy(as_edits(table, dataset, changes), out)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])

@@ -138,7 +138,7 @@ def test_a_failed_fit_leaves_the_earlier_run_byte_for_byte(copy, noisy, monkeypa
         raise OSError(28, "No space left on device")
 
     before = contents()
-    monkeypatch.setattr(pd.DataFrame, "to_parquet", full_disk)
+    monkeypatch.setattr("pyarrow.parquet.ParquetWriter.write_table", full_disk)
 
     with pytest.raises(OSError, match="No space"):
         Run.fit(noisy[:60], out=copy)
@@ -163,7 +163,7 @@ def test_any_change_to_a_model_file_is_refused_by_name(copy):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": 2}, "format 2.*Upgrade"),
+        ({"format": 3}, "format 3.*Upgrade"),
         ({"format": "one"}, "damaged"),
         ({"product": "other"}, "damaged"),
         ({"model": "forest"}, "unknown kind"),

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from redistill.cli.options import PATH, features_option, seed_option, sheet_option
+from redistill.cli.options import PATH, encoding_option, features_option, seed_option, sheet_option
 
 KINDS = ("random", "hierarchical", "adversarial", "pair", "matrix", "additive", "gross", "swap")
 
@@ -22,6 +22,7 @@ KINDS = ("random", "hierarchical", "adversarial", "pair", "matrix", "additive", 
 @features_option
 @click.option("--encoder", metavar="NAME", help="The encoder of the adversarial kind's model.")
 @sheet_option
+@encoding_option
 @seed_option
 def corrupt(data: Path, out: Path, **options: Any) -> None:
     """Copy the table DATA with some labels made wrong, to try a method on known errors.

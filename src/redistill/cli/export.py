@@ -1,10 +1,17 @@
 """`redistill export`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
-from redistill.cli.options import PATH, data_option, moved_features_option, moved_votes_option
+from redistill.cli.options import (
+    PATH,
+    data_option,
+    encoding_option,
+    moved_features_option,
+    moved_votes_option,
+)
 from redistill.cli.text import printable
 
 
@@ -22,17 +29,19 @@ from redistill.cli.text import printable
 @data_option
 @moved_features_option
 @moved_votes_option
-def export(run: Path, out: Path, threshold: float | None, **source: Path | None) -> None:
+@encoding_option
+def export(run: Path, out: Path, threshold: float | None, **source: Any) -> None:
     """Copy the data of RUN with its checked labels applied, and list each change beside it.
 
     Every other cell and the order of the rows stay as they were. The source is never changed.
     """
     from redistill.cli.terminal import Terminal
-    from redistill.runs import routes
+    from redistill.runs import export as exporting
+    from redistill.runs.reopening import reopen
 
     with Terminal() as terminal:
-        reopened = routes.reopen(run, terminal.observer, **source)
-        exported = routes.export(reopened, out, terminal.observer, threshold=threshold)
+        reopened = reopen(run, terminal.observer, **source)
+        exported = exporting.export(reopened, out, terminal.observer, threshold=threshold)
     if not exported.changes and threshold is None:
         terminal.warn(
             "No checked row changes a label, so the copy is the same as its source. "

@@ -9,6 +9,7 @@ from redistill.cli.options import (
     PATH,
     cluster_option,
     device_option,
+    encoding_option,
     features_option,
     memory_option,
     out_option,
@@ -36,6 +37,7 @@ from redistill.cli.options import (
     help="A model on the Hugging Face hub, a folder, or `ngrams`, which needs no download.",
 )
 @sheet_option
+@encoding_option
 @click.option(
     "--task",
     type=click.Choice(["classification", "regression"]),
@@ -73,12 +75,12 @@ def fit(data: Path, out: Path, **options: Any) -> None:
     is unambiguous.
     """
     from redistill.cli.terminal import Terminal
-    from redistill.runs import routes
+    from redistill.runs import fitting
     from redistill.runs.folder import require_free
     from redistill.runs.options import FitOptions
     from redistill.workflow import publish
 
     require_free(out)
     with Terminal() as terminal:
-        summary = publish(routes.fit(data, FitOptions(**options), terminal.observer, out), out)
+        summary = publish(fitting.fit(data, FitOptions(**options), terminal.observer, out), out)
     terminal.conclude(summary, out)

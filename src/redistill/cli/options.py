@@ -34,6 +34,9 @@ cluster_option = click.option(
     help="Leave the rows to Dask workers: `local` starts some, an address joins a scheduler.",
 )
 sheet_option = click.option("--sheet", metavar="NAME", help="The sheet of an Excel workbook.")
+encoding_option = click.option(
+    "--encoding", metavar="NAME", help="How the text of DATA is saved, such as utf-8 or cp1252."
+)
 features_option = click.option(
     "--features",
     type=PATH,

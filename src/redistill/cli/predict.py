@@ -11,6 +11,7 @@ from redistill.cli.options import (
     PATH,
     cluster_option,
     device_option,
+    encoding_option,
     features_option,
     memory_option,
     sheet_option,
@@ -27,6 +28,7 @@ from redistill.errors import InputError
 @features_option
 @click.option("--encoder", type=PATH, metavar="FOLDER", help="A local copy of the run's encoder.")
 @sheet_option
+@encoding_option
 @device_option
 @memory_option
 @cluster_option
@@ -37,19 +39,19 @@ def predict(run: Path, data: Path, out: Path | None, encoder: Path | None, **fla
     picture or a folder of them, or a .npy file of embeddings.
     """
     from redistill.cli.terminal import Terminal
-    from redistill.runs import routes
-    from redistill.runs.large.predicting import PredictOptions
-    from redistill.runs.large.spool import spooled_csv
-    from redistill.runs.saved import open_run
+    from redistill.data import ReadOptions
+    from redistill.runs.saved import SavedRun
+    from redistill.runs.spool import spooled_csv
 
-    options, terminal = PredictOptions(**flags), Terminal()
+    device = flags.pop("device")
+    options, terminal = ReadOptions(**flags), Terminal()
     if out is not None:
         _require_safe(out, run, [data, options.features])
-    saved = open_run(run, encoder=encoder, device=options.device)
+    saved = SavedRun.open(run, encoder=encoder, device=device)
 
     def frames() -> Generator[Any, None, None]:
         with terminal:
-            for answers in routes.predict(saved, data, options, terminal.observer):
+            for answers in saved.predict(data, options, terminal.observer, device):
                 terminal.observer.hear(warnings=answers.warnings)
                 frame = answers.to_frame()
                 yield frame.round(dict.fromkeys(frame.columns[2:], 6))

@@ -3,10 +3,17 @@
 import webbrowser
 from pathlib import Path
 from threading import Thread
+from typing import Any
 
 import click
 
-from redistill.cli.options import PATH, data_option, moved_features_option, moved_votes_option
+from redistill.cli.options import (
+    PATH,
+    data_option,
+    encoding_option,
+    moved_features_option,
+    moved_votes_option,
+)
 from redistill.cli.text import command, printable
 
 
@@ -33,13 +40,14 @@ from redistill.cli.text import command, printable
 @data_option
 @moved_features_option
 @moved_votes_option
+@encoding_option
 def review(
     run: Path,
     port: int | None,
     no_browser: bool,
     queue: Path | None,
     rows: int,
-    **source: Path | None,
+    **source: Any,
 ) -> None:
     """Open a page on this machine that asks about one row of RUN at a time.
 
@@ -49,8 +57,7 @@ def review(
     from redistill.cli.terminal import Terminal
     from redistill.review import Server, Session
     from redistill.runs.checks.queue import write_queue
-    from redistill.runs.reopening import require_reviewable
-    from redistill.runs.routes import reopen
+    from redistill.runs.reopening import reopen, require_reviewable
     from redistill.workflow import publish
 
     require_reviewable(run)
@@ -59,7 +66,7 @@ def review(
         terminal.observer.hear(warnings=[*reopened.warnings, *reopened.ledger().warnings()])
         if queue is not None:
             questions = write_queue(reopened, queue, rows)
-            click.echo(printable(_advice(queue, questions, reopened.dataset.schema.separator)))
+            click.echo(printable(_advice(queue, questions, reopened.ledger().task.advice)))
             return
         session = Session(reopened, publish, terminal.progress)
     server = Server(session, port)
@@ -72,11 +79,10 @@ def review(
     click.echo(printable(f"\nRows checked: {checked:,}. For a corrected copy: {next_step}"))
 
 
-def _advice(queue: Path, questions: int, separator: str | None) -> str:
-    sets = f"Write all of a row's labels, parted by {separator!r}, or [] if none applies.\n"
+def _advice(queue: Path, questions: int, advice: str) -> str:
     return (
         f"Questions written to {queue}: {questions:,}.\n"
         "Fill in its 'label' column from the top, for right rows as well as wrong ones.\n"
-        f"{sets if separator else ''}"
-        f"Then give your `redistill fit` command again, with --checked {queue}"
+        + f"{advice}\n" * bool(advice)
+        + f"Then give your `redistill fit` command again, with --checked {queue}"
     )

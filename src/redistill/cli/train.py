@@ -57,6 +57,7 @@ def _option(name: str, kind: Any, text: str, **more: Any) -> Any:
 @_option("noise-rate", float, "coteaching: the assumed share of wrong labels.", metavar="X")
 @_option("alpha", WEIGHT, "sce: the weight of cross-entropy.", metavar="X")
 @_option("beta", WEIGHT, "sce: the weight of its reverse.", metavar="X")
+@_option("encoding", str, "How the text of a table given as --test is saved.", metavar="NAME")
 @out_option
 @seed_option
 @device_option
@@ -68,7 +69,7 @@ def train(data: Path, out: Path, **flags: Any) -> None:
     """
     from redistill.cli.terminal import Terminal
     from redistill.runs.folder import require_free
-    from redistill.runs.network_extra import require_deep
+    from redistill.runs.network import require_deep
     from redistill.workflow import publish
 
     names = sorted({name for method in METHODS.values() for name in method.options})

@@ -2,13 +2,16 @@
 
 import os
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from redistill.data.assembly import Draft
-from redistill.data.dataset import Skipped
+import numpy as np
+
+from redistill.data.dataset import Draft, Skipped
 from redistill.data.labels import merge_spellings
+from redistill.data.packed import Texts
+from redistill.data.schema import Schema
 from redistill.errors import InputError
 from redistill.inputs.picture_files import is_picture
 from redistill.tables.formats import as_path
@@ -43,11 +46,11 @@ def files_in(root: Path) -> list[Path]:
     return [path for path, fault in _walk(root, root.resolve(), set(), depth=0) if fault is None]
 
 
-def labelled_pictures(root: Path, column: str, *, part: int, known: Sequence[str] = ()) -> Draft:
+def labelled_pictures(root: Path, schema: Schema, *, part: int) -> Draft:
     """Label each picture by its top folder. `part` is 0 or 1, to choose from a split root."""
     split = split_folders(root)
     top = class_root(root, part)
-    draft, paths = _pictures(root, top)
+    draft, paths = _pictures(root, top, schema)
     if split:
         draft.notes.append(f"{root} holds a training set and a test set: read {split[part]}.")
     places = [path.relative_to(top).parts for path in paths]
@@ -56,8 +59,10 @@ def labelled_pictures(root: Path, column: str, *, part: int, known: Sequence[str
         raise InputError(
             f"{top} has no class folders. Put each class's pictures in its own folder."
         )
-    draft.inputs = {column: [paths[row].absolute() for row in draft.positions]}
-    draft.labels, merges = merge_spellings([_shown(p[0]) for p in places if len(p) > 1], known)
+    draft.hold({name: [paths[row].absolute() for row in draft.positions] for name in schema.kinds})
+    names = [_shown(place[0]) for place in places if len(place) > 1]
+    draft.labels, merges = merge_spellings(names, schema.classes)
+    draft.is_labelled = np.asarray(draft.labels != "")
     draft.notes += merges
     if nested := sorted({_shown(place[0]) for place in places if len(place) > 2}):
         draft.notes.append(f"Pictures in folders inside {quoted(nested)} count as that class.")
@@ -67,13 +72,13 @@ def labelled_pictures(root: Path, column: str, *, part: int, known: Sequence[str
     return draft
 
 
-def unlabelled_pictures(root: Path, column: str) -> Draft:
-    draft, paths = _pictures(root, root)
-    draft.inputs = {column: [path.absolute() for path in paths]}
+def unlabelled_pictures(root: Path, schema: Schema) -> Draft:
+    draft, paths = _pictures(root, root, schema)
+    draft.hold({name: [path.absolute() for path in paths] for name in schema.kinds})
     return draft
 
 
-def _pictures(root: Path, top: Path) -> tuple[Draft, list[Path]]:
+def _pictures(root: Path, top: Path, schema: Schema) -> tuple[Draft, list[Path]]:
     paths, strays = [], []
     for path, fault in _walk(top, top.resolve(), set(), depth=0):
         if fault is None and is_picture(path):
@@ -82,7 +87,8 @@ def _pictures(root: Path, top: Path) -> tuple[Draft, list[Path]]:
             strays.append(Skipped(_id(path, root), fault or "not a picture", None))
     if not paths:
         raise InputError(f"{top} holds no pictures. Pass a folder of pictures, or a table's file.")
-    return Draft(str(root), [_id(path, root) for path in paths], root, strays=strays), paths
+    ids = Texts.of([_id(path, root) for path in paths])
+    return Draft(str(root), ids, schema, root, strays=strays), paths
 
 
 def _walk(

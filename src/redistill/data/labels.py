@@ -8,13 +8,11 @@ from decimal import Decimal
 
 import numpy as np
 
-from redistill.arrays import Labels
+from redistill.arrays import Bools, Labels
 from redistill.errors import InputError
 from redistill.tables.limits import MAX_CLASSES
 from redistill.tables.names import counted, name_words, quoted
 from redistill.tables.numbers import are_numbers, evident_mark, is_missing, parse_number
-
-TASKS = ("classification", "regression")
 
 # A leading zero marks a code, which is not the number without it.
 _PLAIN_NUMBER = re.compile(r"[+-]?(0|[1-9]\d{0,24})([.,]\d{1,17})?")
@@ -22,27 +20,25 @@ _CLASS_WORDS = {"label", "labels", "class", "category", "code", "id"}
 _FEW_CLASSES = 20
 
 
-def guess_task(cells: Sequence[str], column: str) -> str:
+def are_amounts(cells: Sequence[str], column: str) -> bool:
     """Take numbers for a measurement, unless they repeat as the codes of classes do."""
     present = [cell.strip() for cell in cells if not is_missing(cell)]
     distinct = list(dict.fromkeys(present))
     sample = distinct[:: 1 + len(distinct) // 2000]
     if not are_numbers(sample) or any(re.fullmatch(r"0\d+", cell) for cell in sample):
-        return "classification"
+        return False
     mark = evident_mark(sample) or "."
     values = np.unique([parse_number(cell, mark) for cell in distinct])
     values = values[np.isfinite(values)]
     if len(values) <= 2:
-        return "classification"
+        return False
     if len(present) < 2 * len(values):
-        return "regression"
+        return True
     if np.any(values % 1):
-        return "classification" if len(values) <= 5 else "regression"
+        return len(values) > 5
     are_codes = values[0] in (0, 1) and len(values) >= 0.95 * (values[-1] - values[0] + 1)
     is_named = name_words(column)[-1] in _CLASS_WORDS
-    return (
-        "classification" if len(values) <= _FEW_CLASSES or are_codes or is_named else "regression"
-    )
+    return not (len(values) <= _FEW_CLASSES or are_codes or is_named)
 
 
 def merge_spellings(cells: Sequence[str], known: Sequence[str] = ()) -> tuple[Labels, list[str]]:
@@ -65,6 +61,18 @@ def merge_spellings(cells: Sequence[str], known: Sequence[str] = ()) -> tuple[La
     more = f"; and {len(merges) - 8:,} more" if len(merges) > 8 else ""
     note = f"Merged labels that differ only in spelling: {'; '.join(sorted(merges)[:8])}{more}."
     return np.array([chosen[cell] for cell in cells], dtype=object), [note] if merges else []
+
+
+def merge_labels(cells: Sequence[str], known: Sequence[str] = ()) -> tuple[Labels, list[str]]:
+    """Merge the spellings of each class, and leave an empty cell as no label."""
+    is_filled = np.array([bool(cell.strip()) for cell in cells], dtype=bool)
+    labels = np.full(len(cells), "", dtype=object)
+    labels[is_filled], merges = merge_spellings([cell for cell in cells if cell.strip()], known)
+    return labels, merges
+
+
+def has_label(labels: Labels) -> Bools:
+    return labels != "" if labels.dtype == object else ~np.isnan(labels)
 
 
 def checked_classes(labels: Iterable[str], place: str) -> list[str]:
@@ -99,3 +107,12 @@ def _class_key(label: str, as_number: bool) -> object:
         return plain if "," in plain else Decimal(plain)
     folded = unicodedata.normalize("NFKC", label).casefold()
     return re.sub("[\u200b\ufeff]", "", folded).strip()
+
+
+def full_stop_warnings(classes: Sequence[str]) -> list[str]:
+    known = set(classes)
+    stopped = [name for name in classes if name.endswith(".") and name[:-1] in known]
+    return [
+        f"Kept apart, though they differ from another class only by a full stop: "
+        f"{quoted(stopped)}. If that is a slip, mend it in the data."
+    ] * bool(stopped)

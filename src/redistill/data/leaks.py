@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from redistill.arrays import Floats, Ints, Labels
-from redistill.data.dataset import has_label
+from redistill.data.labels import has_label
+from redistill.inputs import CATEGORY, NUMBER
 
 _NEARLY_ALWAYS = 0.98
 _FEWEST_ROWS, _MOST_ROWS = 20, 5000
@@ -22,10 +23,10 @@ def leak_warnings(inputs: Mapping[str, Any], kinds: Mapping[str, str], labels: L
     codes = np.unique(labels, return_inverse=True)[1]
     warnings = []
     for column, kind in kinds.items():
-        if kind == "number":
+        if kind == NUMBER.name:
             values = inputs[column][rows]
             leaks = _tracks(values, labels) if labels.dtype != object else _decides(values, codes)
-        elif kind == "category" and labels.dtype == object:
+        elif kind == CATEGORY.name and labels.dtype == object:
             cells = [inputs[column][row] for row in rows]
             leaks = _repeats(cells, labels) or _decides(np.array(cells, dtype=object), codes)
         else:

@@ -1,25 +1,16 @@
 """Choosing the label, the id and the inputs among a table's columns."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
+from redistill.data.schema import SchemaOptions
 from redistill.errors import InputError
-from redistill.inputs.kinds import INPUT_KINDS, infer_kind, is_named_as_id
+from redistill.inputs import CATEGORY, NUMBER, TEXT, UNUSED, infer_kind, kind_named
+from redistill.inputs.kinds import is_named_as_id
 from redistill.tables.names import LABEL_NAMES, UNNAMED, counted, name_key, name_words, quoted
 from redistill.tables.table import Table
 
-_KIND_TITLES = {
-    "text": "Text",
-    "image": "Pictures",
-    "number": "Numbers",
-    "date": "Dates",
-    "category": "Categories",
-    "id": "Not used, as they look like ids",
-    "empty": "Not used, as they are empty",
-    "list": "Not used, as they hold lists (pass embeddings as --features)",
-    "lost pictures": "Not used, as the pictures that they name are not found",
-    "other": "Not used",
-}
+_LOST = "lost pictures"
 
 
 @dataclass(frozen=True)
@@ -33,21 +24,16 @@ class Named:
     ignore: list[str]
 
     @classmethod
-    def find(
-        cls,
-        table: Table,
-        label: str | None,
-        text: Sequence[str],
-        id: str | None,
-        group: str | None,
-        ignore: Sequence[str],
-    ) -> "Named":
+    def find(cls, table: Table, options: SchemaOptions) -> "Named":
+        def found(column: str | None, flag: str) -> str | None:
+            return None if column is None else table.find(column, flag)
+
         named = cls(
-            None if label is None else table.find(label, "--label"),
-            [table.find(column, "--text") for column in text],
-            None if id is None else table.find(id, "--id"),
-            None if group is None else table.find(group, "--group"),
-            [table.find(column, "--ignore") for column in ignore],
+            found(options.label, "--label"),
+            [table.find(column, "--text") for column in options.text],
+            found(options.id, "--id"),
+            found(options.group, "--group"),
+            [table.find(column, "--ignore") for column in options.ignore],
         )
         if named.label in named.others:
             raise InputError(f"The column {named.label!r} cannot be the label and something else.")
@@ -61,16 +47,18 @@ class Named:
         return {name for name in (*self.text, self.id, self.group, *self.ignore) if name}
 
 
-def choose_label(table: Table, named: Named, *, has_features: bool, has_votes: bool = False) -> str:
-    """Beside votes the table need have no such column, and the name returned is then a new one."""
+def choose_label(
+    table: Table, named: Named, *, has_features: bool, is_optional: bool = False
+) -> str:
+    """If the column `is_optional` and the table lacks it, the name returned is a new one."""
     if named.label is not None:
         return named.label
     free = [column for column in table.columns if column not in named.others]
     by_name = [[c for c in free if name_key(c) in names] for names in LABEL_NAMES]
     by_name.append([column for column in free if name_words(column)[-1] == "label"])
-    if not table.match("x") and not has_votes:
+    if not table.match("x") and not is_optional:
         by_name.append([column for column in free if name_key(column) == "y"])
-    if has_votes and not any(by_name):
+    if is_optional and not any(by_name):
         return "voted label" if table.match("label") else "label"
     found = next(filter(None, by_name), None) or _only_plain_column(
         table, free, has_other_input=has_features or bool(named.text)
@@ -88,8 +76,10 @@ def _only_plain_column(table: Table, free: list[str], *, has_other_input: bool) 
     if len(free) > 20:
         return []
     kinds = {column: infer_kind(table, column) for column in free}
-    plain = [column for column in free if kinds[column] in ("category", "number")]
-    is_rich = has_other_input or bool({"text", "image"} & set(kinds.values()))
+    plain = [column for column in free if kinds[column] in (CATEGORY.name, NUMBER.name)]
+    is_rich = has_other_input or any(
+        kind not in UNUSED and kind_named(kind).is_rich for kind in kinds.values()
+    )
     return plain if is_rich and len(plain) == 1 else []
 
 
@@ -97,8 +87,8 @@ def survey(table: Table, named: Named, label: str) -> dict[str, str]:
     """Return the kind of each column that has no other part."""
     free = [column for column in table.columns if column != label and column not in named.others]
     found = {column: infer_kind(table, column) for column in free}
-    if named.id and named.id not in named.ignore and infer_kind(table, named.id) == "image":
-        found[named.id] = "image"  # A path may name the row, while the picture is its input.
+    if named.id and named.id not in named.ignore and _in_files(kind := infer_kind(table, named.id)):
+        found[named.id] = kind  # A path may name the row, while the file is its input.
     return found
 
 
@@ -108,24 +98,24 @@ def choose_id(table: Table, named: Named, found: Mapping[str, str]) -> str | Non
         return named.id
     ids = [c for c, kind in found.items() if kind == "id" and not c.startswith(UNNAMED)]
     unique = [column for column in ids if len(set(table.cells(column))) >= 0.98 * len(table)]
-    pictures = [column for column, kind in found.items() if kind in ("image", "lost pictures")]
+    paths = [column for column, kind in found.items() if _in_files(kind) or kind == _LOST]
     plainly = [column for column in ids if name_key(column) == "id"]
-    candidates = plainly or list(filter(is_named_as_id, unique)) or pictures or unique
+    candidates = plainly or list(filter(is_named_as_id, unique)) or paths or unique
     return candidates[0] if len(candidates) == 1 else None
 
 
 def choose_inputs(table: Table, named: Named, found: Mapping[str, str]) -> dict[str, str]:
     if named.text:
-        return dict.fromkeys(named.text, "text")
-    kinds = {column: kind for column, kind in found.items() if kind in INPUT_KINDS}
-    if len(pictures := [column for column, kind in kinds.items() if kind == "image"]) > 1:
+        return dict.fromkeys(named.text, TEXT.name)
+    kinds = {column: kind for column, kind in found.items() if kind not in UNUSED}
+    if len(pictures := [column for column, kind in kinds.items() if _in_files(kind)]) > 1:
         raise InputError(
             f"{table.name} has several columns of pictures: {quoted(pictures)}. "
             "Keep one, and pass the others as --ignore."
         )
     if kinds:
         return kinds
-    if lost := [column for column, kind in found.items() if kind == "lost pictures"]:
+    if lost := [column for column, kind in found.items() if kind == _LOST]:
         raise InputError(
             f"{table.name}: the pictures in column {lost[0]!r} are not found, such as "
             f"{quoted(table.sample(lost[0], 1))}. Write each path from the table's own folder."
@@ -141,15 +131,29 @@ def describe_columns(
     inputs: Mapping[str, str], found: Mapping[str, str], taken: Collection[str | None]
 ) -> list[str]:
     """Say what became of each column."""
-    members: dict[str, list[str]] = {kind: [] for kind in _KIND_TITLES}
+    used = map(kind_named, sorted(set(inputs.values())))
+    shown = sorted(used, key=lambda k: (k != TEXT, not k.is_rich, k != NUMBER, k == CATEGORY))
+    titles = {k.name: k.title for k in shown if k.shown_as} | UNUSED | {"other": "Not used"}
+    members: dict[str, list[str]] = {kind: [] for kind in titles}
     for column, kind in {**found, **inputs}.items():
         if column in inputs:
             members.get(kind, []).append(column)
         elif column not in taken:
-            members["other" if kind in INPUT_KINDS else kind].append(column)
+            members[kind if kind in UNUSED else "other"].append(column)
     return [
-        f"{_KIND_TITLES[kind]}: {quoted(columns)}"
+        f"{titles[kind]}: {quoted(columns)}"
         + (f" ({counted(len(columns), 'column')})." if len(columns) > 8 else ".")
         for kind, columns in members.items()
         if columns
     ]
+
+
+def describe_id(table: Table, column: str | None, *, has_candidates: bool) -> str:
+    if column is not None:
+        return f"Id: {column!r}."
+    cure = " (to use a column, name it with --id)" if has_candidates else ""
+    return f"Id: the {'index' if table.index else 'row number'}{cure}."
+
+
+def _in_files(found: str) -> bool:
+    return found not in UNUSED and kind_named(found).in_files

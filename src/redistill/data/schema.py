@@ -1,42 +1,78 @@
-"""What was decided about the columns at fit, to be applied again to later data."""
+"""How rows are to be read: the user's options, and what a fit decided about the columns."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
-from redistill.data.label_sets import merge_sets, names_in
-from redistill.data.labels import merge_spellings
+from redistill.inputs import EMBEDDING, InputKind, kind_named
+from redistill.storage.codec import FORMAT
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ReadOptions:
+    """The flags that say how to read any data. `features` may be a path or an array."""
+
+    features: Any = None
+    sheet: str | None = None
+    encoding: str | None = None
+    memory: str | int | None = None
+    cluster: str | None = None
+
+    @property
+    def asks_to_stream(self) -> bool:
+        return self.memory is not None or self.cluster is not None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SchemaOptions(ReadOptions):
+    """With the flags that say what training data's columns and labels are."""
+
+    label: str | None = None
+    text: Any = ()  # Like `ignore`: a tuple of names, to which one name or None is turned.
+    id: str | None = None
+    group: str | None = None
+    ignore: Any = ()
+    task: str | None = None
+    votes: Any = None
+    multi_label: str | None = None
+
+    def __post_init__(self) -> None:
+        for flag in ("text", "ignore"):
+            names = getattr(self, flag)
+            names = [names] if isinstance(names, str) else () if names is None else names
+            object.__setattr__(self, flag, tuple(names))
+
+    @property
+    def columns(self) -> list[str]:
+        named = self.label, self.id, self.group, *self.text, *self.ignore
+        return [name for name in named if name is not None]
 
 
 @dataclass(frozen=True)
 class Schema:
     """The part that each column plays."""
 
-    kinds: dict[str, str]  # For each input: text, category, number, date, image or embedding.
-    task: str  # "classification" or "regression"
+    kinds: dict[str, str]  # The name of each input's `InputKind`.
+    task: str  # The name of a `Task`.
     label: str | None = None  # None for a folder of pictures.
     id: str | None = None
     group: str | None = None
     classes: list[str] = field(default_factory=list)  # Later labels are spelt to match these.
     spellings: dict[str, str] = field(default_factory=dict)  # Decimal mark or date order.
-    separator: str | None = None  # Between a row's labels, where it may have several.
+    task_settings: Mapping[str, Any] = field(default_factory=dict)
     embedding: str | None = None  # The column of embeddings, in Parquet shards.
+    rules: int = FORMAT  # The format whose rules read the run's source and new data.
+    encoding: str | None = None  # By rules 1, the source's: new data in a code page shares it.
 
-    def spelt(self, typed: Sequence[str]) -> list[str]:
-        """Return labels with each class spelt as it is here."""
-        if self.separator is None:
-            return list(merge_spellings(typed, self.classes)[0])
-        return list(merge_sets(typed, self.separator, self.classes)[0])
+    @property
+    def input_kinds(self) -> dict[str, InputKind]:
+        return {column: kind_named(name) for column, name in self.kinds.items()}
 
-    def classes_in(self, labels: Iterable[str]) -> set[str]:
-        """Return the classes that some labels name."""
-        if self.separator is None:
-            return set(labels) - {""}
-        return {name for label in set(labels) for name in names_in(label, self.separator)}
+    @property
+    def is_embedded(self) -> bool:
+        return EMBEDDING.name in self.kinds.values()
 
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
-
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Schema":
-        return cls(**stored)
+    @property
+    def reads_files(self) -> bool:
+        """Whether some cells only name the files that hold the inputs."""
+        return any(kind.in_files for kind in self.input_kinds.values())

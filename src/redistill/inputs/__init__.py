@@ -12,7 +12,6 @@ from redistill.inputs.kinds import (
     infer_kind,
     kind_named,
     row_hashes,
-    source_digest,
 )
 from redistill.inputs.numbers import NUMBER
 from redistill.inputs.picture_files import open_picture
@@ -42,5 +41,4 @@ __all__ = [
     "open_picture",
     "row_hashes",
     "save_encoder",
-    "source_digest",
 ]

@@ -1,12 +1,12 @@
 """The kinds of input, and what is done with each alike: telling it, and hashing its rows."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from redistill.arrays import Ints, Labels
+from redistill.arrays import Ints
 from redistill.errors import InputError
 from redistill.inputs.categories import CATEGORY
 from redistill.inputs.cells import Cells, Column
@@ -29,7 +29,6 @@ KINDS: tuple[InputKind, ...] = (
     TEXT,
     CATEGORY,
 )
-INPUT_KINDS = ("text", "image", "number", "date", "category")
 UNUSED = {
     "id": "Not used, as they look like ids",
     "empty": "Not used, as they are empty",
@@ -77,13 +76,6 @@ def row_hashes(
         (scalars if getattr(digests, "ndim", None) == 1 else others).append(digests)
     rows = zip(*([np.column_stack(scalars)] if scalars else []), *others, strict=True)
     return [hashlib.sha256(b"".join(row)).hexdigest()[:_HASH_LENGTH] for row in rows], unreadable
-
-
-def source_digest(ids: Sequence[str], hashes: Sequence[str], labels: Labels | None) -> str:
-    digest = hashlib.sha256()
-    for column in (ids, hashes, () if labels is None else labels.tolist()):
-        digest.update("\0".join(map(str, column)).encode())
-    return digest.hexdigest()[:_HASH_LENGTH]
 
 
 class ValueReader(Cells):

@@ -3,14 +3,14 @@
 from pathlib import Path
 from typing import Any
 
-from redistill.data.votes import in_words
 from redistill.errors import InputError
 from redistill.review.similar import Neighbours
-from redistill.runs.checks.opinions import Opinions
 from redistill.runs.contents import Contents
-from redistill.runs.fitting import Prepared, labels_of
+from redistill.runs.fitting import Prepared
 from redistill.runs.reopening import Reopened
 from redistill.search.questions import RANDOM
+from redistill.tasks import task_of
+from redistill.tasks.task import Beliefs
 
 SIMILAR_ROWS = 5
 LONGEST_TEXT, LONGEST_GLIMPSE = 50_000, 240
@@ -20,7 +20,7 @@ MOST_VALUES, MOST_GLIMPSED_VALUES = 300, 8
 class Cards:
     def __init__(self, run: Reopened, prepared: Prepared) -> None:
         self._dataset = prepared.dataset
-        self._given = labels_of(prepared.dataset)
+        self._given = prepared.dataset.labels
         self._contents = Contents(run, prepared.dataset)
         self._neighbours = Neighbours(prepared.encoded.features, prepared.dataset.is_labelled)
 
@@ -42,21 +42,22 @@ class Cards:
         return list(self._contents.pictures(self.row(name)).values())[number]
 
     def card(
-        self, row: int, reason: str, opinions: Opinions, checked: dict[int, str]
+        self, row: int, reason: str, beliefs: Beliefs, checked: dict[int, str]
     ) -> dict[str, Any]:
         """Leave out the model's chances for a row that it did not judge, or that is random."""
-        given, likeliest = self._given[row], opinions.top_classes[row]
-        chances = dict(zip(likeliest, opinions.top_probabilities[row].tolist(), strict=False))
+        given, likeliest = self._given[row], beliefs.top_classes[row]
+        chances = dict(zip(likeliest, beliefs.top_probabilities[row].tolist(), strict=False))
         chances.setdefault(given, max(1 - sum(chances.values()), 0.0))
-        if opinions.chances is not None:
-            chances = opinions.chances[row]
-        has_odds = reason != RANDOM and opinions.is_judged[row]
+        if beliefs.proba_by_label is not None:
+            chances = beliefs.proba_by_label[row]
+        has_odds = reason != RANDOM and beliefs.is_judged[row]
         return {
             **self._content(row, LONGEST_TEXT, MOST_VALUES),
             "reason": reason,
             "others": [name for name in likeliest if name != given],
             "candidates": list(chances) if has_odds else sorted(chances),
-            "votes": self._dataset.votes and in_words(self._dataset.votes[row]),
+            "votes": None,
+            **task_of(self._dataset.schema).remarks(self._dataset, row),
             "chances": list(chances.items()) if has_odds else None,
             "similar": [
                 {**self.glimpse(other), "checked": checked.get(self._dataset.positions[other])}

@@ -8,15 +8,15 @@ from typing import Any, TypeAlias
 
 from redistill.errors import InputError
 from redistill.runs.checks.ledger import Ledger
-from redistill.runs.class_values import extended
-from redistill.runs.findings import Findings
 from redistill.runs.fitting import Prepared
 from redistill.runs.folder import reading
 from redistill.runs.manifest import read_manifest
 from redistill.runs.observer import Observer
+from redistill.runs.record import FittedRun
 from redistill.runs.reopening import Reopened
+from redistill.tasks.class_values import extended
 
-Publish: TypeAlias = Callable[[Findings, Path], dict[str, Any]]
+Publish: TypeAlias = Callable[[FittedRun, Path], dict[str, Any]]
 
 
 class Refitter:
@@ -31,12 +31,12 @@ class Refitter:
         self._manifest = run.manifest
         self.status: dict[str, Any] = {}
 
-    def start(self, ledger: Ledger, done: Callable[[Findings, dict[str, Any]], None]) -> None:
+    def start(self, ledger: Ledger, done: Callable[[FittedRun, dict[str, Any]], None]) -> None:
         if "stage" not in self.status:
             self._progress("Starting", 0, 1)
             Thread(target=self._work, args=[ledger, done], daemon=True).start()
 
-    def _work(self, ledger: Ledger, done: Callable[[Findings, dict[str, Any]], None]) -> None:
+    def _work(self, ledger: Ledger, done: Callable[[FittedRun, dict[str, Any]], None]) -> None:
         try:
             done(*self._refit(ledger))
             self.status = {}
@@ -44,16 +44,16 @@ class Refitter:
             cause = str(error) if isinstance(error, InputError | OSError) else repr(error)
             self.status = {"error": f"The refit failed, and your answers are safe. {cause}"}
 
-    def _refit(self, ledger: Ledger) -> tuple[Findings, dict[str, Any]]:
+    def _refit(self, ledger: Ledger) -> tuple[FittedRun, dict[str, Any]]:
         run, observer = self._run, Observer(self._progress)
         self._require_unchanged()
-        findings = run.refit(self._prepared, ledger, observer)
-        findings = replace(findings, class_values=extended(run.class_values, findings.dataset))
+        fitted = run.refit(self._prepared, ledger, observer)
+        fitted = replace(fitted, class_values=extended(run.class_values, fitted.dataset))
         self._require_unchanged()
         self._progress("Writing the run", 0, 1)
-        summary = self._publish(findings, run.folder)
+        summary = self._publish(fitted, run.folder)
         self._manifest = read_manifest(run.folder)
-        return findings, summary
+        return fitted, summary
 
     def _require_unchanged(self) -> None:
         with reading(self._run.folder):

@@ -15,14 +15,14 @@ from redistill.review.tally import figures_of, tally
 from redistill.runs.checks.asking import Asker
 from redistill.runs.checks.decisions import DROP, LABEL, SAMPLE, SKIP, UNDO, Decision, append
 from redistill.runs.checks.ledger import Ledger
-from redistill.runs.documents import read_json
-from redistill.runs.findings import Findings
+from redistill.runs.export import export
 from redistill.runs.fitting import prepare
-from redistill.runs.manifest import DECISIONS, SUMMARY
+from redistill.runs.manifest import DECISIONS, SUMMARY, read_json
 from redistill.runs.observer import Observer
+from redistill.runs.record import FittedRun
 from redistill.runs.reopening import Reopened
-from redistill.runs.routes import export
 from redistill.search.questions import RANDOM
+from redistill.tasks import task_of
 
 RECENT_ROWS = 8
 LONGEST_NEW_CLASS = 200
@@ -37,7 +37,7 @@ class Session:
         self._run, self._dataset = run, prepared.dataset
         self._rows = {at: row for row, at in enumerate(self._dataset.positions.tolist())}
         self._asker = Asker(self._dataset, run.finder, run.options.seed)
-        self._opinions = run.opinions(self._dataset)
+        self._beliefs = run.beliefs(self._dataset)
         self._refitter = Refitter(run, prepared, publish)
         self._lock = RLock()
         self._ledger_size, self._known = self._log_size(), run.ledger()
@@ -50,7 +50,7 @@ class Session:
     def next_card(self) -> dict[str, Any] | None:
         """Return the next question, or None once every row is decided."""
         with self._lock:
-            while questions := self._asker.ask(self._opinions, self._ledger(), 1):
+            while questions := self._asker.ask(self._beliefs, self._ledger(), 1):
                 row, reason = questions[0].row, questions[0].reason
                 if self._position(row) not in self._ledger().decided:
                     return self._card(row, reason)
@@ -83,6 +83,7 @@ class Session:
         with self._lock:
             ledger = self._ledger()
             decided = [(self._rows[at], d) for at, d in ledger.decided.items() if at in self._rows]
+            beyond = len(self._run.finder.dataset) - len(self._run.dataset)
             recent = [
                 {**self.cards.glimpse(row), "action": decision.action, "label": decision.label}
                 for row, decision in reversed(decided[-RECENT_ROWS:])
@@ -90,14 +91,15 @@ class Session:
             return {
                 "title": self._figures.get("title") or self.folder.name,
                 "classes": self._classes(),
-                "separator": self._dataset.schema.separator,
-                "tally": tally(ledger, len(self._dataset) + self._run.rows_beyond()),
+                "separator": None,
+                **ledger.task.settings,
+                "tally": tally(ledger, len(self._dataset) + beyond),
                 "unfitted": len({at for at, _ in ledger.answers().items() ^ self._fitted.items()}),
                 "recent": recent,
                 "figures": self._figures,
                 "firstFigures": self._first_figures,
                 "refit": self._refitter.status,
-                "exportable": self._dataset.source.path is not None,
+                "exportable": self._dataset.origin.path is not None,
                 "warnings": [*self._run.warnings, *ledger.warnings()],
             }
 
@@ -105,10 +107,10 @@ class Session:
         """Start a refit with the decisions so far. Reviewing goes on meanwhile."""
         ledger = self._run.ledger()
 
-        def adopt(findings: Findings, summary: dict[str, Any]) -> None:
-            opinions = self._run.opinions_after(findings, self._dataset)
+        def adopt(fitted: FittedRun, summary: dict[str, Any]) -> None:
+            beliefs = self._run.beliefs(self._dataset, fitted)
             with self._lock:
-                self._opinions, self._figures = opinions, figures_of(summary)
+                self._beliefs, self._figures = beliefs, figures_of(summary)
                 self._fitted = ledger.answers()
 
         with self._lock:
@@ -116,7 +118,7 @@ class Session:
 
     def export(self) -> str:
         """Write a corrected copy under a new name in the run folder, and say what was done."""
-        source = Path(self._dataset.source.path or "")
+        source = Path(self._dataset.origin.path or "")
         is_packed = source.suffix.lower() == ".gz"
         suffix = "".join(source.suffixes[-1 - is_packed :]) if source.is_file() else ""
         suffix = ".csv" if suffix.lower() in (".xls", ".ods", ".xlsb") else suffix
@@ -146,7 +148,7 @@ class Session:
         ledger = self._ledger()
         earlier = ledger.decided.get(self._position(row))
         return {
-            **self.cards.card(row, reason, self._opinions, ledger.labels()),
+            **self.cards.card(row, reason, self._beliefs, ledger.labels()),
             "earlier": earlier and {"action": earlier.action, "label": earlier.label},
         }
 
@@ -161,10 +163,10 @@ class Session:
         return [*self._dataset.schema.classes, *self._ledger().new_classes()]
 
     def _spelt(self, label: str) -> str:
-        schema = replace(self._dataset.schema, classes=self._classes())
-        [spelt] = [label] if label in schema.classes else schema.spelt([label])
-        new = schema.classes_in([spelt]) - set(schema.classes)
+        task = task_of(replace(self._dataset.schema, classes=self._classes()))
+        [spelt] = [label] if label in task.classes else task.spelt([label])
+        new = task.classes_in([spelt]) - set(task.classes)
         is_fit = all(len(name) <= LONGEST_NEW_CLASS and name.isprintable() for name in new)
-        if not (is_fit and (spelt or schema.separator)):
+        if not (is_fit and (spelt or task.blank_is_label)):
             raise InputError(f"Name a class with 1 to {LONGEST_NEW_CLASS} printable characters.")
         return spelt

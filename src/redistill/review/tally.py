@@ -12,7 +12,7 @@ from redistill.search.verdict import FEWEST_ROWS
 def tally(ledger: Ledger, rows: int) -> dict[str, int]:
     labels = ledger.labels()
     given = {at: ledger.decided[at].row.given for at in labels}
-    judged = {at for at in labels if given[at] or ledger.finder.dataset.schema.separator}
+    judged = {at for at in labels if given[at] or ledger.task.blank_is_label}
     changed = {at for at in judged if labels[at] != given[at]}
     actions = Counter(decision.action for decision in ledger.decided.values())
     return {

@@ -3,43 +3,39 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from redistill.data import Dataset
-from redistill.inputs.kinds import infer_kind
-from redistill.inputs.values import ValueReader
-from redistill.runs.examples import spell
+from redistill.data import Dataset, Source
+from redistill.inputs import (
+    CATEGORY,
+    PICTURE,
+    UNUSED,
+    InputKind,
+    ValueReader,
+    infer_kind,
+    kind_named,
+)
 from redistill.runs.reopening import Reopened
-
-_SHOWN_AS_THEY_ARE = ("text", "image")
+from redistill.runs.summary import shorten
 
 
 class Contents:
     """The rows' inputs or, as embeddings tell a person nothing, their table's cells."""
 
     def __init__(self, run: Reopened, dataset: Dataset) -> None:
-        self._columns = {
-            name: (kind, dataset.inputs[name])
-            for name, kind in dataset.schema.kinds.items()
-            if kind != "embedding"
-        }
+        kinds = dataset.schema.input_kinds
+        self._columns = {n: (kind, dataset.inputs[n]) for n, kind in kinds.items() if kind.shown_as}
         if run.pictures is not None:
-            self._columns["picture"] = ("image", [run.pictures[at] for at in dataset.positions])
-        elif not self._columns and dataset.source.kind == "table":
-            self._columns = _table_columns(run, dataset)
+            self._columns["picture"] = (PICTURE, [run.pictures[at] for at in dataset.positions])
+        elif not self._columns and run.draft.source is not None:
+            self._columns = _table_columns(run, run.draft.source, dataset)
 
     def texts(self, row: int) -> dict[str, str]:
         return self._of(row, "text")
 
     def pictures(self, row: int) -> dict[str, Path | bytes]:
-        return self._of(row, "image")
+        return self._of(row, "picture")
 
     def values(self, row: int) -> dict[str, str]:
-        return {
-            name: spell(values[row], kind)
-            for name, (kind, values) in self._columns.items()
-            if kind not in _SHOWN_AS_THEY_ARE
-        }
+        return {name: shorten(value) for name, value in self._of(row, "value").items()}
 
     def cells(self, row: int) -> dict[str, str]:
         """Return all that fits in a spreadsheet, with each picture as its path."""
@@ -48,21 +44,25 @@ class Contents:
         }
         return self.texts(row) | paths | self.values(row)
 
-    def _of(self, row: int, wanted: str) -> dict[str, Any]:
+    def _of(self, row: int, form: str) -> dict[str, Any]:
         return {
-            name: values[row] for name, (kind, values) in self._columns.items() if kind == wanted
+            name: kind.preview(values[row])
+            for name, (kind, values) in self._columns.items()
+            if kind.shown_as == form
         }
 
 
-def _table_columns(run: Reopened, dataset: Dataset) -> dict[str, tuple[str, Any]]:
-    table = run.table_of(dataset)
+def _table_columns(
+    run: Reopened, source: Source, dataset: Dataset
+) -> dict[str, tuple[InputKind, Any]]:
+    table, columns = source.take(dataset.positions), dict[str, tuple[InputKind, Any]]()
     hidden = {dataset.schema.label, *map(table.match, run.options.ignore)}
-    reader = ValueReader(table, np.asarray(dataset.positions), {})
-    kinds = {name: infer_kind(table, name) for name in table.columns if name not in hidden}
-    return {
-        name: (kind, reader.read(name, kind))
-        if kind in _SHOWN_AS_THEY_ARE
-        else ("category", table.cells(name))
-        for name, kind in kinds.items()
-        if name != dataset.schema.id or kind == "image"
-    }
+    reader = ValueReader(table, dataset.positions, {})
+    for name in (name for name in table.columns if name not in hidden):
+        kind = CATEGORY if (found := infer_kind(table, name)) in UNUSED else kind_named(found)
+        if name != dataset.schema.id or kind.in_files:
+            is_plain = kind.shown_as == "value"
+            columns[name] = (
+                (CATEGORY, table.cells(name)) if is_plain else (kind, reader.read(name, found))
+            )
+    return columns

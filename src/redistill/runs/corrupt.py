@@ -7,10 +7,10 @@ import numpy as np
 
 from redistill import noise
 from redistill.arrays import Floats, Ints, Labels
-from redistill.data import Table, read_table, read_training, roles
-from redistill.data.labels import guess_task, merge_spellings
+from redistill.data import SchemaOptions, Table, read_table, roles
+from redistill.data.labels import are_amounts, merge_spellings
 from redistill.errors import InputError
-from redistill.inputs.values import ValueReader
+from redistill.inputs import ValueReader
 from redistill.noise.corruption_checks import check_rate
 from redistill.runs.corrupt_rules import read_hierarchy, read_matrix
 from redistill.runs.observer import Observer
@@ -48,6 +48,7 @@ class Corruption:
     features: Path | None = None
     encoder: str | None = None
     sheet: str | None = None
+    encoding: str | None = None
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -70,8 +71,10 @@ class Corruption:
 def corrupt_file(data: Path, out: Path, how: Corruption, observer: Observer) -> tuple[int, int]:
     """Write the copy, and return how many labels changed and how many rows have one."""
     _require_safe(data, out, how)
-    table = read_table(data, sheet=how.sheet, expect=[how.label] if how.label else [])
-    named = roles.Named.find(table, how.label, (), None, None, ())
+    table = read_table(
+        data, sheet=how.sheet, expect=[how.label] if how.label else [], encoding=how.encoding
+    )
+    named = roles.Named.find(table, SchemaOptions(label=how.label))
     column = roles.choose_label(table, named, has_features=how.features is not None)
     observer.hear([*table.notes, f"Label: {column!r}."], ())
     corrupted = _corrupt_targets if how.kind in NUMERIC_KINDS else _corrupt_classes
@@ -88,7 +91,7 @@ def corrupt_file(data: Path, out: Path, how: Corruption, observer: Observer) -> 
         for row, value in changed.items()
         if value not in holder
     }
-    write_copy(table, Edits(column, copied, typed, set()), out, observer)
+    observer.hear(write_copy(table, Edits(column, copied, typed, set()), out))
     return len(changed), len(rows)
 
 
@@ -140,17 +143,17 @@ def _corrupt_classes(
         raise InputError(f"{table.name}: the column {column!r} holds no labels. Check --label.")
     labels, merges = merge_spellings([cells[row] for row in rows])
     doubt = f"{column!r} looks like amounts. For those, use --kind additive, gross or swap."
-    observer.hear(merges, [doubt] if guess_task(cells, column) == "regression" else [])
+    observer.hear(merges, [doubt] if are_amounts(cells, column) else [])
     classes, rate = _in_order(set(labels)), how.rate or 0.0
     if how.hierarchy is not None:
-        groups = read_hierarchy(how.hierarchy, classes)
+        groups = read_hierarchy(how.hierarchy, classes, how.encoding)
         flipped = noise.flip_hierarchical(labels, rate, hierarchy=groups, random_state=how.seed)
     elif how.matrix is not None:
-        chances = read_matrix(how.matrix, classes)
-        flipped = noise.flip_by_matrix(labels, chances, classes=classes, random_state=how.seed)
+        transition = read_matrix(how.matrix, classes, how.encoding)
+        flipped = noise.flip_by_matrix(labels, transition, classes=classes, random_state=how.seed)
     elif how.kind == "adversarial":
-        rows, labels, beliefs = _beliefs(table, column, how, observer)
-        flipped = noise.flip_adversarial(labels, rate, probabilities=beliefs, random_state=how.seed)
+        rows, labels, proba = _teacher_proba(table, column, how, observer)
+        flipped = noise.flip_adversarial(labels, rate, probabilities=proba, random_state=how.seed)
     else:
         flip = noise.flip_pairs if how.kind == "pair" else noise.flip_random
         flipped = flip(labels, rate, classes=classes, random_state=how.seed)
@@ -164,15 +167,21 @@ def _in_order(classes: set[str]) -> list[str]:
     return names if np.isnan(values).any() else [names[i] for i in values.argsort(kind="stable")]
 
 
-def _beliefs(
+def _teacher_proba(
     table: Table, column: str, how: Corruption, observer: Observer
 ) -> tuple[Ints, Labels, Floats]:
-    """Fit the paper's teacher to the labels as they are. Return its rows, labels and beliefs."""
+    """Fit the paper's teacher to the labels as they are. Return its rows, labels and output."""
     from redistill.estimators.logistic import SelfDistilledLogistic
     from redistill.inputs import fit_encoder
+    from redistill.runs.reading import read_training
 
     dataset = read_training(
-        table.path, label=column, features=how.features, sheet=how.sheet, task="classification"
+        table.path,
+        label=column,
+        features=how.features,
+        sheet=how.sheet,
+        encoding=how.encoding,
+        task="classification",
     )
     dataset = dataset.without(dict.fromkeys(np.flatnonzero(~dataset.is_labelled).tolist(), ""))
     _, encoded = fit_encoder(
@@ -180,6 +189,5 @@ def _beliefs(
     )
     dataset = dataset.without(encoded.unreadable)
     observer.hear(encoded.notes, dataset.warnings)
-    assert dataset.labels is not None
     teacher = SelfDistilledLogistic(xi=0.0).fit(encoded.features, dataset.labels)
     return dataset.positions, dataset.labels, teacher.predict_proba(encoded.features)

@@ -8,13 +8,13 @@ from redistill.arrays import Floats
 from redistill.data import read_table
 from redistill.data.labels import merge_spellings
 from redistill.errors import InputError
-from redistill.inputs.values import ValueReader
+from redistill.inputs import ValueReader
 from redistill.tables.names import quoted
 
 
-def read_hierarchy(path: Path, classes: list[str]) -> dict[str, str]:
+def read_hierarchy(path: Path, classes: list[str], encoding: str | None) -> dict[str, str]:
     """Read the columns `class` and `group`, or else the first two."""
-    table = read_table(path, expect=["class", "group"])
+    table = read_table(path, expect=["class", "group"], encoding=encoding)
     if len(table.columns) < 2:
         raise InputError(f"{path} needs two columns, with the header class,group.")
     member, group = table.match("class"), table.match("group")
@@ -33,9 +33,9 @@ def read_hierarchy(path: Path, classes: list[str]) -> dict[str, str]:
     return groups
 
 
-def read_matrix(path: Path, classes: list[str]) -> Floats:
+def read_matrix(path: Path, classes: list[str], encoding: str | None) -> Floats:
     """Read a row for each true class, named in the first column, and a column for each label."""
-    table = read_table(path, expect=["class"])
+    table = read_table(path, expect=["class"], encoding=encoding)
     first, *others = table.columns
     rows = _places(table.cells(first), classes, f"{path} needs one row")
     columns = _places(others, classes, f"{path} needs, after the rows' names, one column")

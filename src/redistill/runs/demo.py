@@ -12,10 +12,10 @@ from sklearn.model_selection import train_test_split
 
 from redistill.arrays import Floats
 from redistill.noise import flip_pairs
-from redistill.runs.findings import Findings
 from redistill.runs.fitting import fit
 from redistill.runs.observer import Observer
 from redistill.runs.options import FitOptions
+from redistill.runs.record import FittedRun
 
 KIND = "demo"  # Of its source, which a review makes again instead of reading.
 FLIP_RATE = 0.35
@@ -46,19 +46,19 @@ class Digits:
             test_features=test_pixels,
         )
 
-    def finish(self, findings: Findings) -> Findings:
+    def finish(self, run: FittedRun) -> FittedRun:
         """Add what only a demonstration knows."""
-        dataset = findings.dataset
+        dataset = run.dataset
         return replace(
-            findings,
-            dataset=replace(dataset, notes=(STORY,), source=replace(dataset.source, kind=KIND)),
+            run,
+            dataset=replace(dataset, notes=(STORY,), origin=replace(dataset.origin, kind=KIND)),
             title="Handwritten digits",
             pictures=[self.pictures[position] for position in dataset.positions],
             truth=self.truth[dataset.positions],
         )
 
 
-def fit_demo(observer: Observer, out: Path) -> Findings:
+def fit_demo(observer: Observer, out: Path) -> FittedRun:
     """Fit flipped labels, and score against the true ones."""
     observer.note(STORY)
     digits = Digits()

@@ -1,14 +1,18 @@
 """The file that makes a folder a run, and vouches for the rest of its record."""
 
 import hashlib
+import json
+import math
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from redistill.errors import InputError
-from redistill.runs.documents import read_json, write_json
+from redistill.storage.codec import FORMAT
 
 MANIFEST = "manifest.json"
 MODEL = "model"
@@ -35,7 +39,6 @@ RUN_FILES = (
 )
 
 PRODUCT = "redistill"
-FORMAT = 1
 
 
 def write_manifest(folder: Path, entries: Mapping[str, Any]) -> None:
@@ -100,6 +103,28 @@ def require_intact(folder: Path, manifest: Mapping[str, Any], part: str) -> None
 
 def damaged(folder: Path, reason: str) -> InputError:
     return InputError(f"The run in {folder} is damaged: {reason}. Restore a copy, or fit again.")
+
+
+def to_plain(value: Any) -> Any:
+    """Return `value` in strict JSON's own types, with None for a number that is not finite."""
+    if isinstance(value, np.ndarray | np.generic):
+        return to_plain(value.tolist())
+    if isinstance(value, Mapping):
+        return {str(key): to_plain(entry) for key, entry in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [to_plain(entry) for entry in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return str(value) if isinstance(value, Path) else value
+
+
+def write_json(path: Path, document: Mapping[str, Any]) -> None:
+    text = json.dumps(to_plain(document), indent=2, allow_nan=False)
+    path.write_text(text + "\n", encoding="utf-8", newline="\n")
+
+
+def read_json(path: Path) -> Any:
+    return json.loads(path.read_bytes())
 
 
 def _files(path: Path) -> list[Path]:

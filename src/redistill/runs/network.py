@@ -1,28 +1,40 @@
 """A run's model when it is a network trained from scratch."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from safetensors import SafetensorError
 from scipy.special import softmax
 
 from redistill.arrays import Floats, Ints, Labels
-from redistill.data import Dataset
-from redistill.progress import Progress
-from redistill.runs.documents import read_json, write_json
-from redistill.runs.manifest import damaged
-from redistill.runs.models import Predictions
-from redistill.runs.network_extra import require_deep
+from redistill.errors import InputError
+from redistill.inputs.protocol import EncodeOptions
+from redistill.runs.manifest import damaged, read_json, write_json
+from redistill.runs.model import Predictions
 from redistill.runs.network_pictures import read_pixels
+from redistill.tasks import Task
 
 if TYPE_CHECKING:  # PyTorch is imported where it is used, after `require_deep` has found it.
     from torch import nn
 
 FORMAT = 1
 DESIGN, WEIGHTS = "network.json", "network.safetensors"
+_STORED_DESIGN = ("architecture", "classes", "channels", "side")
 _BATCH = 128
+
+
+def require_deep() -> None:
+    """Name the extra to install, as a fault for the user to mend, where PyTorch is missing."""
+    try:
+        import_module("redistill.deep")
+    except ModuleNotFoundError as error:
+        if error.name != "torch":
+            raise
+        raise InputError(str(error)) from error
 
 
 @dataclass(frozen=True)
@@ -57,8 +69,15 @@ class NetworkModel:
 
         weights = self.network.state_dict().items()
         (folder / WEIGHTS).write_bytes(save({k: v.cpu().contiguous() for k, v in weights}))
-        stored = {"format": FORMAT, "design": asdict(self.design), "sharpness": self.sharpness}
-        write_json(folder / DESIGN, stored)
+        design = {
+            "architecture": self.design.architecture,
+            "classes": self.design.classes,
+            "channels": self.design.channels,
+            "side": self.design.side,
+        }
+        write_json(
+            folder / DESIGN, {"format": FORMAT, "design": design, "sharpness": self.sharpness}
+        )
 
     @classmethod
     def load(cls, folder: Path, *, device: str | None) -> Self:
@@ -73,7 +92,7 @@ class NetworkModel:
             stored = read_json(folder / DESIGN)
             if stored["format"] != FORMAT:
                 raise ValueError(f"format {stored['format']} needs a later redistill")
-            design = Design(**stored["design"])
+            design = Design(*(stored["design"][name] for name in _STORED_DESIGN))
             with seeded(place):  # Building draws random weights.
                 network = design.build()
             network.load_state_dict(load((folder / WEIGHTS).read_bytes()))
@@ -81,15 +100,23 @@ class NetworkModel:
         except (OSError, ValueError, TypeError, KeyError, RuntimeError, SafetensorError) as error:
             raise damaged(folder.parent, f"its network is unreadable ({error})") from error
 
-    def predict(self, dataset: Dataset, *, progress: Progress) -> Predictions:
-        grey = self.design.channels == 1
-        pixels = read_pixels(dataset, side=self.design.side, grey=grey, progress=progress)
+    @property
+    def classes(self) -> Labels:
+        return np.array(self.design.classes, dtype=object)
+
+    def encoders(self) -> list[dict[str, Any]]:
+        return []
+
+    def predict(self, inputs: Mapping[str, Any], task: Task, how: EncodeOptions) -> Predictions:
+        (pictures,), grey = inputs.values(), self.design.channels == 1
+        pixels = read_pixels(pictures, side=self.design.side, grey=grey, progress=how.progress)
         logits = self.logits(pixels.values)
         confidence = softmax(self.sharpness * logits, axis=1).max(axis=1)
-        return Predictions(self.names(logits), confidence, pixels.unreadable)
+        columns = {"predicted": self.names(logits), "confidence": confidence}
+        return Predictions(columns, pixels.unreadable)
 
     def logits(self, pixels: Ints) -> Floats:
-        """Return (rows, classes) scores."""
+        """Return scores of shape (n_samples, n_classes)."""
         import torch
 
         from redistill.deep.learner import infer
@@ -100,4 +127,4 @@ class NetworkModel:
 
     def names(self, logits: Floats) -> Labels:
         """Return each row's likeliest class."""
-        return np.array(self.design.classes, dtype=object)[logits.argmax(axis=1)]
+        return self.classes[logits.argmax(axis=1)]

@@ -1,7 +1,8 @@
 """Judging labels by a network's predictions, averaged over its training."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from scipy import optimize, stats
@@ -11,9 +12,21 @@ from redistill.noise.audit import Audit, audit_rows, conflicting
 from redistill.noise.posterior import posterior, probabilities
 from redistill.noise.stacking import fit_stack
 from redistill.noise.transition import estimate_transition
-from redistill.runs.findings import ClassFindings
 
 _LUCK = 1e-3  # The chance that a network which has learnt nothing passes for one that has.
+
+
+@dataclass(frozen=True, eq=False)
+class NetworkDetails:
+    """What a report reads of a classifier's `search_`, as far as a network's training tells it."""
+
+    top_classes: Ints  # (n_samples, up to 3), likeliest first.
+    top_probabilities: Floats
+    flips: Floats | None = None  # Row: true class. Column: given label.
+    method: str = ""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    noise_rate = class_noise = recall = plain_recall = None
+    xi = xi_agreement = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +34,7 @@ class Calibration:
     """The audit, and how sure of the true class the network has reason to be on average."""
 
     audit: Audit
-    classes: ClassFindings
+    details: NetworkDetails
     confidence: float
     signal: bool
 
@@ -44,7 +57,7 @@ def judge_labels(
     conflicts = conflicting(np.unique(hashes, return_inverse=True)[1], codes)
     return Calibration(
         rows.named(np.array(names, dtype=object), conflicts),
-        ClassFindings(names, rows.top_classes, rows.top_probabilities, flips if signal else None),
+        NetworkDetails(rows.top_classes, rows.top_probabilities, flips if signal else None),
         _mean_confidence(logits.T),
         signal,
     )

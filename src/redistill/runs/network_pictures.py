@@ -8,7 +8,6 @@ import numpy as np
 from PIL import ImageOps
 
 from redistill.arrays import Ints
-from redistill.data import Dataset
 from redistill.errors import InputError
 from redistill.inputs import open_picture
 from redistill.progress import Progress
@@ -19,7 +18,7 @@ _SAMPLE = 50
 
 @dataclass(frozen=True, eq=False)
 class Pixels:
-    """The readable pictures of a dataset, as (rows, channels, side, side)."""
+    """The readable pictures, as (n_samples, channels, side, side)."""
 
     values: Ints
     unreadable: dict[int, str]
@@ -30,15 +29,9 @@ class Pixels:
         return Pixels(self.values[:, :1].copy(), self.unreadable) if colourless else self
 
 
-def pictures_of(dataset: Dataset) -> Sequence[Path | bytes]:
-    """Return a picture folder's files."""
-    (pictures,) = dataset.inputs.values()
-    return pictures
-
-
-def usual_side(dataset: Dataset) -> int:
+def usual_side(pictures: Sequence[Path | bytes]) -> int:
     """Return the median shorter side of some pictures, within what the networks were made for."""
-    pictures, sides = pictures_of(dataset), []
+    sides = []
     for source in pictures[:: max(1, len(pictures) // _SAMPLE)]:
         try:
             sides.append(min(open_picture(source).size))
@@ -47,9 +40,11 @@ def usual_side(dataset: Dataset) -> int:
     return int(np.clip(np.median(sides or LARGEST_USUAL_SIDE), SMALLEST_SIDE, LARGEST_USUAL_SIDE))
 
 
-def read_pixels(dataset: Dataset, *, side: int, grey: bool = False, progress: Progress) -> Pixels:
+def read_pixels(
+    pictures: Sequence[Path | bytes], *, side: int, grey: bool = False, progress: Progress
+) -> Pixels:
     """Scale each picture to cover a square, and keep its centre."""
-    pictures, unreadable = pictures_of(dataset), {}
+    unreadable: dict[int, str] = {}
     values = np.empty((len(pictures), 1 if grey else 3, side, side), dtype=np.uint8)
     for row, source in enumerate(pictures):
         try:

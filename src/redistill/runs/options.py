@@ -6,41 +6,31 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from redistill.data import Schema
+from redistill.data import SchemaOptions
 from redistill.errors import InputError
 from redistill.estimators.budget import parse_size
 from redistill.estimators.classifier import SCORINGS
+from redistill.tasks import check_options
 
 LARGEST_SEED = 2**32 - 1
 _DATA = ("features", "test", "test_features", "checked", "votes")
-_READING = ("label", "text", "id", "group", "ignore", "features", "sheet", "task")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class FitOptions:
-    """The flags of `redistill fit`. Data may be a path or a value in memory."""
+class FitOptions(SchemaOptions):
+    """The flags of `redistill fit`, under their own names. Data may be a path or a value."""
 
-    label: str | None = None
-    text: tuple[str, ...] = ()
-    id: str | None = None
-    group: str | None = None
-    ignore: tuple[str, ...] = ()
-    features: Any = None
     encoder: str | None = None
-    sheet: str | None = None
-    task: str | None = None
-    votes: Any = None
-    multi_label: str | None = None
     scoring: str = "accuracy"
     test: Any = None
     test_features: Any = None
     checked: Any = None
     seed: int = 0
     device: str | None = None
-    memory: str | int | None = None
-    cluster: str | None = None
 
     def __post_init__(self) -> None:
+        super().__post_init__()
+        check_options(self)
         if self.scoring not in SCORINGS:
             raise InputError(f"--scoring {self.scoring!r} is unknown. Use {' or '.join(SCORINGS)}.")
         if not (isinstance(self.seed, Integral) and 0 <= int(self.seed) <= LARGEST_SEED):
@@ -51,18 +41,6 @@ class FitOptions:
             parse_size(self.memory)
         if self.test_features is not None and self.test is None:
             raise InputError("--test-features needs --test as well.")
-
-    def require_use_of_test_features(self, schema: Schema) -> None:
-        if self.test_features is not None and "embedding" not in schema.kinds.values():
-            raise InputError("--test-features is for a fit on embeddings. Pass --features as well.")
-
-    @property
-    def asks_to_stream(self) -> bool:
-        return self.memory is not None or self.cluster is not None
-
-    def for_reading(self) -> dict[str, Any]:
-        """Return the options that every reader of training data takes."""
-        return {name: getattr(self, name) for name in _READING}
 
     def to_json(self) -> dict[str, Any]:
         """Return the options for the manifest, where data held in memory is only named."""

@@ -1,116 +1,236 @@
-"""A run together with its source, read again as that is now."""
+"""A run together with its source, read again as that is now.
+
+Of a streamed run, a random sample of rows is reviewed. It is the start of the order in which
+random questions are drawn from every row, so the estimates are those of the whole. Doubtful rows
+are drawn by chance in any run, and lose nothing.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from redistill.data import Dataset, Table, read_table
+from redistill.arrays import Ints
+from redistill.data import Dataset, Draft, Origin, Schema, Source
+from redistill.data.sources import Files, open_source
 from redistill.errors import InputError
-from redistill.noise import audit
-from redistill.runs import demo
-from redistill.runs.checks.decisions import Decision
-from redistill.runs.checks.gathering import with_new_classes
+from redistill.noise.audit import CHECKED
+from redistill.runs import demo, manifest, memory
+from redistill.runs.checks.decisions import Decision, read_log
 from redistill.runs.checks.ledger import Ledger
-from redistill.runs.checks.opinions import Opinions, opinions_of
 from redistill.runs.checks.row_keys import RowFinder
-from redistill.runs.encoded_model import EncodedModel
-from redistill.runs.findings import Findings
-from redistill.runs.fitting import Prepared, find_test, fit_prepared, read_data
+from redistill.runs.executor import Executor
+from redistill.runs.fitting import Prepared, StreamPlan, fit_rows
 from redistill.runs.folder import reading
-from redistill.runs.manifest import ROWS, read_manifest
+from redistill.runs.formats import by_its_rules, read_inputs, read_origin
+from redistill.runs.lines import beliefs_of, find_lines, read_lines
 from redistill.runs.observer import Observer
-from redistill.runs.options import FitOptions
-from redistill.runs.saved import read_inputs
-from redistill.runs.stored import Stored
-from redistill.runs.tables import rows_table
+from redistill.runs.options import FitOptions, is_in_memory
+from redistill.runs.reading import open_training
+from redistill.runs.record import FittedRun
+from redistill.runs.writing import rows_table
+from redistill.tasks import task_of
+from redistill.tasks.task import Beliefs, ClassValues
+
+SAMPLED_ROWS = 10_000
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Reopened:
     """All that a review, a refit or an export starts from."""
 
     folder: Path
     manifest: dict[str, Any]
-    record: pd.DataFrame  # `rows.parquet`.
     imported: Sequence[Decision]
-    class_values: Mapping[str, bool | float] | None
+    class_values: ClassValues
     data: Any
     options: FitOptions
-    dataset: Dataset
-    finder: RowFinder
+    draft: Draft
+    finder: RowFinder  # Its dataset has every row.
+    lines: Ints  # Each row's line of `rows.parquet` as that was at first, or −1.
     warnings: Sequence[str]
     pictures: Sequence[bytes] | None = None  # By position, for rows whose inputs have none.
-    finish: Callable[[Findings], Findings] = lambda findings: findings
+    finish: Callable[[FittedRun], FittedRun] = lambda run: run
+
+    @cached_property
+    def dataset(self) -> Dataset:
+        """The rows to review: all, or a sample of streamed ones with those that are decided."""
+        whole = self.finder.dataset
+        if not whole.origin.streamed:
+            return whole
+        ledger = self.ledger()
+        is_taken = np.isin(whole.positions, list(ledger.decided))
+        first = np.argsort(self.finder.draw(whole.positions, self.options.seed), kind="stable")
+        is_taken[first[: SAMPLED_ROWS + len(ledger.drawn)]] = True
+        return whole.take(np.flatnonzero(is_taken))
+
+    @cached_property
+    def record(self) -> pd.DataFrame:
+        """Their lines, indexed by position. The run's first stands by for rows that have none."""
+        positions = self.dataset.positions
+        lines = self.lines[np.searchsorted(self.finder.dataset.positions, positions)]
+        return pd.concat(read_lines(self.folder, np.r_[0, lines], np.r_[-1, positions]))
 
     def ledger(self) -> Ledger:
         return Ledger(self.finder, self.folder, self.imported)
 
-    def opinions(self, dataset: Dataset) -> Opinions:
-        return opinions_of(dataset, self.record)
+    def beliefs(self, dataset: Dataset, after: FittedRun | None = None) -> Beliefs:
+        """Return what the run believes of some of `self.dataset`, or what a refit does."""
+        if after is None:
+            return beliefs_of(dataset, self.record)
+        rows = np.flatnonzero(np.isin(after.dataset.positions, dataset.positions))
+        return beliefs_of(dataset, rows_table(after, rows).set_index("position"))
 
     def fitted_answers(self) -> dict[int, str | None]:
         """Return those of the ledger's answers that the stored model has learnt from."""
         record = self.record
-        fitted = record[record.status == audit.CHECKED]
-        learnt, kept = set(zip(fitted.hash, fitted.suggested, strict=True)), set(record.position)
+        fitted = record[record.status == CHECKED]
+        learnt, kept = set(zip(fitted.hash, fitted.suggested, strict=True)), set(record.index)
         return {
             at: label
             for at, label in self.ledger().answers().items()
             if (at not in kept if label is None else (self.finder.key(at).hash, label) in learnt)
         }
 
-    def rows_beyond(self) -> int:
-        """Count the source's rows that `dataset` leaves out, where it is only a sample."""
-        return 0
+    def refit(self, prepared: Prepared, ledger: Ledger, observer: Observer) -> FittedRun:
+        """Fit every row again, on this machine. `prepared` is `dataset` with its features."""
+        options, whole = self.options, self.finder.dataset
+        ready: Prepared | StreamPlan = prepared
+        if whole.origin.streamed:
+            budget = memory.Budget.of(options, options.device)
+            ready = StreamPlan.of(
+                self.draft, budget.holding(memory.bytes_of_checks(self.draft)), options
+            )
+        executor = Executor(observer.progress)
+        return self.finish(fit_rows(self.data, whole, ready, ledger, options, executor, observer))
 
-    def refit(self, prepared: Prepared, ledger: Ledger, observer: Observer) -> Findings:
-        test = find_test(self.data, with_new_classes(self.dataset, ledger), self.options, observer)
-        return self.finish(fit_prepared(prepared, ledger, test, self.options, observer))
-
-    def opinions_after(self, findings: Findings, dataset: Dataset) -> Opinions:
-        return opinions_of(dataset, rows_table(findings))
-
-    def table_of(self, dataset: Dataset) -> Table:
-        return self.table().take(dataset.positions.tolist())
-
-    def table(self) -> Table:
-        schema, options = self.dataset.schema, self.options
-        named = [schema.label, schema.id, schema.group, *options.text, *options.ignore]
-        table = read_table(self.data, sheet=options.sheet, expect=filter(None, named))
-        if table.checksum != self.dataset.source.checksum:
-            raise InputError(f"{table.name} changed a moment ago. Give the command again.")
-        return table
+    def source(self) -> Source | None:
+        """Return the table, if its file is still as it was read. None for a folder of pictures."""
+        source, options = self.draft.source, self.options
+        if source is not None and not isinstance(source, Files):  # Those watch their own files.
+            table, expect = source.sample, options.columns
+            now = open_source(
+                self.data, expect=expect, sheet=options.sheet, encoding=table.dialect.encoding
+            )
+            if now.sample.checksum != table.checksum:
+                raise InputError(f"{table.name} changed a moment ago. Give the command again.")
+        return source
 
 
 def require_reviewable(folder: Path) -> None:
     with reading(folder):
-        if read_manifest(folder).get("model") != EncodedModel.kind:
+        stored = manifest.read_manifest(folder)
+        if stored.get("model") == "network":
             raise InputError(
                 f"{folder} holds a network from `redistill train`, which cannot learn from checked "
                 "rows. Run `redistill fit` on the same pictures, and review that run."
             )
-        if read_inputs(folder)[0].task != "classification":
+        if not task_of(read_inputs(folder, stored)[0]).takes_checks:
             raise InputError(
                 f"{folder} predicts a number, and a review is for classes. Check its likeliest "
                 "errors in labels.csv, and correct them in the data itself."
             )
 
 
-def reopen(stored: Stored, observer: Observer) -> Reopened:
-    """Read a run's source again, whole."""
-    with reading(stored.folder):
-        record = pd.read_parquet(stored.folder / ROWS)
-    kept = stored.folder, stored.manifest, record, stored.imported, stored.class_values
-    if stored.data is None:
+def reopen(
+    folder: Path,
+    observer: Observer,
+    *,
+    data: Any = None,
+    features: Any = None,
+    votes: Any = None,
+    encoding: str | None = None,
+) -> Reopened:
+    """Read a run's source again. The keywords say where a file has moved to, or how it is saved."""
+    with reading(folder):
+        stored = manifest.read_manifest(folder)
+        manifest.require_intact(folder, stored, manifest.ROWS)
+        (schema, class_values), origin = read_inputs(folder, stored), read_origin(stored)
+        imported = read_log(folder / manifest.CHECKED)
+    warnings, extras = list(imported.warnings), dict[str, Any]()
+    if origin.kind == demo.KIND:
         digits = demo.Digits()
-        dataset = read_data(digits.table, digits.options, Observer())
-        read = digits.table, digits.options, dataset, RowFinder(dataset), stored.warnings
-        return Reopened(*kept, *read, digits.pictures, digits.finish)
-    dataset = read_data(stored.data, stored.options, Observer(observer.progress))
-    if set(dataset.hashes).isdisjoint(record["hash"]):
-        raise stored.mismatch()
-    warnings = stored.warnings_for(dataset)
-    return Reopened(*kept, stored.data, stored.options, dataset, RowFinder(dataset), warnings)
+        data, options = digits.table, digits.options
+        extras = {"pictures": digits.pictures, "finish": digits.finish}
+    else:
+        data = _stored_path(folder, origin.path, "--data") if data is None else data
+        moved = {"features": features, "votes": votes, "encoding": encoding}
+        options = _options(folder, stored["options"], schema, origin, moved, warnings)
+    encoding = encoding or (origin.dialect.encoding if origin.dialect else None)
+    draft = open_training(
+        data, options, encoding=encoding, rules=schema.rules, stream=origin.streamed
+    )
+    dataset = by_its_rules(Executor(observer.progress).read(draft))
+    is_changed = dataset.origin.digest != origin.digest
+    try:
+        lines = find_lines(folder, dataset, is_changed=is_changed)
+    except LookupError:
+        raise InputError(
+            f"{data} has none of the rows that {folder} was fitted on, or its columns differ. Pass "
+            f"the right file as --data, name its --encoding, or fit it again with --out {folder}."
+        ) from None
+    if is_changed and origin.kind != demo.KIND:
+        warnings.append(
+            f"{data} has changed since the run was fitted. Its rows were found again by their "
+            "content; the model has no opinion of a new or edited row until it is fitted again."
+        )
+    return Reopened(
+        folder=folder,
+        manifest=stored,
+        imported=imported.decisions,
+        class_values=class_values,
+        data=data,
+        # A run may come from anyone, so an address in it is never joined.
+        options=replace(options, cluster=None),
+        draft=draft,
+        finder=RowFinder(dataset),
+        lines=lines,
+        warnings=warnings,
+        **extras,
+    )
+
+
+def _stored_path(folder: Path, path: str | None, flag: str) -> Path:
+    if path is None or is_in_memory(path):
+        raise InputError(
+            f"{folder} was fitted on data in memory, which a run does not keep. "
+            f"Save that data to a file, and pass it as {flag}."
+        )
+    if not Path(path).exists():
+        raise InputError(
+            f"{folder} was fitted on {path}, which is gone. Pass its new place as {flag}."
+        )
+    return Path(path)
+
+
+def _options(
+    folder: Path,
+    stored: Mapping[str, Any],
+    schema: Schema,
+    origin: Origin,
+    moved: Mapping[str, Any],
+    warnings: list[str],
+) -> FitOptions:
+    """Return the flags of the fit, held to what it found, less a test set that is gone."""
+    flags = {flag.name: stored[flag.name] for flag in fields(FitOptions) if flag.name in stored}
+    if moved["votes"] is not None and not flags.get("votes"):
+        raise InputError(f"{folder} was fitted without votes. To use them, fit again with --votes.")
+    if schema.is_embedded and schema.embedding is None and moved["features"] is None:
+        flags["features"] = _stored_path(folder, origin.features_path, "--features")
+    if flags.get("votes") and moved["votes"] is None:
+        flags["votes"] = _stored_path(folder, flags["votes"], "--votes")
+    flags |= {name: value for name, value in moved.items() if value is not None}
+    if not all(Path(flags[name]).exists() for name in ("test", "test_features") if flags.get(name)):
+        warnings.append(
+            f"The test set {flags['test']} is not found, so a refit is not scored on it."
+        )
+        flags |= {"test": None, "test_features": None}
+    task = task_of(schema)
+    flags.update(id=schema.id, task=task.option)
+    if task.labels_in_table:
+        flags["label"] = schema.label
+    return FitOptions(**flags)

@@ -1,7 +1,8 @@
-"""A run folder opened again, to predict with."""
+"""A run folder opened again, and its answers for new rows, a batch at a time."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,42 +10,43 @@ import numpy as np
 import pandas as pd
 from pyarrow import parquet
 
-from redistill.arrays import Floats, Labels
-from redistill.data import Dataset, Schema, read_unlabelled
-from redistill.progress import Progress
-from redistill.runs.class_values import restore
-from redistill.runs.documents import read_json
-from redistill.runs.encoded_model import EncodedModel
+from redistill.arrays import Bools, Labels
+from redistill.data import Draft, ReadOptions, Schema
+from redistill.data.apply_schema import open_unlabelled
+from redistill.data.dataset import MOST_WARNINGS_OF_BATCHES
+from redistill.data.stores import Batch, HeldInputs
+from redistill.inputs import row_hashes
+from redistill.inputs.protocol import EncodeOptions
+from redistill.runs import memory
+from redistill.runs.cluster import executor_for
+from redistill.runs.fitting import require_width
 from redistill.runs.folder import reading
-from redistill.runs.manifest import INPUTS, MODEL, ROWS, damaged, read_manifest, require_intact
-from redistill.runs.models import RunModel
+from redistill.runs.formats import read_inputs
+from redistill.runs.manifest import MODEL, ROWS, damaged, read_manifest, require_intact
+from redistill.runs.model import EncodedModel, RunModel
+from redistill.runs.observer import Observer
+from redistill.runs.writing import TOP_COLUMNS
+from redistill.tasks import task_of
+from redistill.tasks.class_values import restore
+from redistill.tasks.task import ClassValues
 
-_LISTS = ("top_classes", "top_probabilities")
+_WORKING_BYTES, _BYTES_OF_CLASS = 100 * memory.MB, 400_000  # For one batch.
 
 
 @dataclass(frozen=True, eq=False)
 class Answers:
-    """One entry for each input row, in input order. A row that could not be read is left empty."""
+    """Columns of shape (n_rows,), in input order. A row that could not be read is left empty."""
 
-    ids: Labels
-    predicted: Labels
-    confidence: Labels
-    warnings: tuple[str, ...] = ()
-    chances: Mapping[str, Floats] = field(default_factory=dict)  # Of each of several labels.
+    columns: Mapping[str, Labels]
+    warnings: Sequence[str] = ()
 
     @classmethod
     def joined(cls, parts: Sequence["Answers"]) -> "Answers":
-        return cls(
-            np.concatenate([part.ids for part in parts]),
-            np.concatenate([part.predicted for part in parts]),
-            np.concatenate([part.confidence for part in parts]),
-            tuple(warning for part in parts for warning in part.warnings),
-            {name: np.concatenate([p.chances[name] for p in parts]) for name in parts[0].chances},
-        )
+        columns = {n: np.concatenate([part.columns[n] for part in parts]) for n in parts[0].columns}
+        return cls(columns, [warning for part in parts for warning in part.warnings])
 
     def to_frame(self) -> pd.DataFrame:
-        columns = {"id": self.ids, "predicted": self.predicted, "confidence": self.confidence}
-        return pd.DataFrame(columns | {f"p({name})": p for name, p in self.chances.items()})
+        return pd.DataFrame(self.columns)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,45 +55,77 @@ class SavedRun:
 
     schema: Schema
     model: RunModel
-    class_values: Mapping[str, bool | float] | None
+    class_values: ClassValues
 
-    def read(self, data: Any, *, sheet: str | None, features: Any, progress: Progress) -> Dataset:
-        return read_unlabelled(data, self.schema, features=features, sheet=sheet, progress=progress)
+    @classmethod
+    def open(
+        cls, folder: Path, *, encoder: Path | None = None, device: str | None = None
+    ) -> "SavedRun":
+        """Load a run's model, after checking that it is whole and of a known format."""
+        with reading(folder):
+            manifest = read_manifest(folder)
+            require_intact(folder, manifest, MODEL)
+            model = _load_model(folder, manifest.get("model"), encoder, device)
+            schema, class_values = read_inputs(folder, manifest)
+            return cls(schema, model, class_values)
 
-    def answer(self, dataset: Dataset, *, progress: Progress) -> Answers:
-        predictions = self.model.predict(dataset, progress=progress)
-        dataset = dataset.without(predictions.unreadable)
-        confidence = predictions.confidence
-        answers = Answers(
-            np.array(dataset.ids, dtype=object),
-            predictions.predicted,
-            np.full(len(dataset), np.nan) if confidence is None else confidence.astype(np.float64),
-            dataset.warnings,
-            predictions.chances,
-        )
-        answers = _with_gaps(answers, dataset)
-        if self.class_values is None:
-            return answers
-        return replace(answers, predicted=restore(answers.predicted, self.class_values))
+    def predict(
+        self, data: Any, options: ReadOptions, observer: Observer, device: str | None = None
+    ) -> Iterator[Answers]:
+        """Yield the answers for all the rows, in one part or in several."""
+        budget = memory.Budget.of(options, device, data)
+        with executor_for(options.cluster, observer) as executor:
+            draft = open_unlabelled(data, self.schema, options)
+            executor.require_sight(draft)
+            self._require_room(draft, budget)
+            ids, store, positions = draft.ids, draft.store, draft.positions
+            warnings = [*draft.warnings, *draft.about_repeats(ids)]
+            # A service that answers one request at a time should not fill a disk cache with them.
+            how = EncodeOptions(cache=draft.path is not None)
+            if draft.streamed or not isinstance(store, HeldInputs):
+                del draft
+                memory.give_back()
+                job, pieces = partial(self._answer, how), store.pieces(positions)
+                parts = executor.each(job, pieces, stage="Predicting", rows=len(positions))
+            else:
+                how = replace(how, progress=observer.progress)
+                parts = iter([self._answer(how, Batch(positions, store.at(positions)))])
+            done, room, gaps = 0, MOST_WARNINGS_OF_BATCHES, dict[int, str]()
+            for answers, unreadable in parts:
+                rows = slice(done, done := done + len(answers.columns["predicted"]))
+                warnings += answers.warnings[:room]
+                room, gaps = max(room - len(answers.warnings), 0), gaps | unreadable
+                if gaps and done == len(positions):
+                    first, count = min(gaps), f"Rows without a prediction: {len(gaps):,}."
+                    warnings.append(f"{count} The first, {ids[first]}: {gaps[first]}")
+                names = np.array(ids[rows].tolist(), dtype=object)
+                yield Answers({"id": names, **answers.columns}, warnings)
+                warnings = []
 
+    def _require_room(self, draft: Draft, budget: memory.Budget) -> None:
+        held = draft.ids.nbytes + (0 if budget.size is None else draft.store.nbytes)
+        if isinstance(self.model, EncodedModel):
+            require_width(draft, self.model.encoder)
+            held += memory.bytes_of_encoder(self.model.encoder)
+        budget = replace(budget, reading=budget.reading + memory.bytes_to_read_ids(draft))
+        working = _WORKING_BYTES + _BYTES_OF_CLASS * len(self.schema.classes)
+        budget.holding(held).left_after(working, f"to predict {len(draft.ids):,} rows")
 
-def open_run(folder: Path, *, encoder: Path | None = None, device: str | None = None) -> SavedRun:
-    """Load a run's model, after checking that it is whole and of a known format."""
-    with reading(folder):
-        manifest = read_manifest(folder)
-        require_intact(folder, manifest, MODEL)
-        model = _load_model(folder, manifest.get("model"), encoder, device)
-        schema, class_values = read_inputs(folder)
-        return SavedRun(schema, model, class_values)
-
-
-def read_inputs(folder: Path) -> tuple[Schema, Mapping[str, bool | float] | None]:
-    """Return how a run reads its rows, and the values behind its classes."""
-    try:
-        inputs = read_json(folder / MODEL / INPUTS)
-        return Schema.from_json(inputs["schema"]), inputs["class_values"]
-    except (OSError, ValueError, TypeError, KeyError) as error:
-        raise damaged(folder, f"{MODEL}/{INPUTS} is unreadable") from error
+    def _answer(self, how: EncodeOptions, batch: Batch) -> tuple[Answers, dict[int, str]]:
+        """Return why any row cannot be read too, by its position. Ids stay with the caller."""
+        positions, inputs, gaps = batch.positions, batch.inputs, dict[int, str]()
+        if self.schema.reads_files:  # Only their hashing is wary of pipes and devices.
+            faults = row_hashes(inputs, self.schema.kinds, how.progress)[1]
+            gaps = {int(positions[row]): reason for row, reason in faults.items()}
+            positions = np.delete(positions, list(faults))
+            inputs = HeldInputs(inputs, batch.positions).at(positions)
+        predictions = self.model.predict(inputs, task_of(self.schema), how)
+        gaps |= {int(positions[row]): reason for row, reason in predictions.unreadable.items()}
+        is_read = ~np.isin(batch.positions, list(gaps))
+        columns = {name: _with_gaps(one, is_read) for name, one in predictions.columns.items()}
+        columns["predicted"] = restore(columns["predicted"], self.class_values)
+        columns["confidence"] = columns["confidence"].astype(np.float64)
+        return Answers(columns, batch.warnings), gaps
 
 
 def read_rows(folder: Path) -> pd.DataFrame:
@@ -99,7 +133,7 @@ def read_rows(folder: Path) -> pd.DataFrame:
     with reading(folder):
         require_intact(folder, read_manifest(folder), ROWS)
         names = parquet.read_schema(folder / ROWS).names
-        return pd.read_parquet(folder / ROWS, columns=[n for n in names if n not in _LISTS])
+        return pd.read_parquet(folder / ROWS, columns=[n for n in names if n not in TOP_COLUMNS])
 
 
 def _load_model(folder: Path, kind: Any, encoder: Path | None, device: str | None) -> RunModel:
@@ -112,22 +146,9 @@ def _load_model(folder: Path, kind: Any, encoder: Path | None, device: str | Non
     raise damaged(folder, f"its model is of an unknown kind, {kind!r}")
 
 
-def _with_gaps(answers: Answers, dataset: Dataset) -> Answers:
-    """Put an empty answer in the place of each row that was skipped."""
-    gaps = [row for row in dataset.skipped if row.position is not None]
-    if not gaps:
-        return answers
-    order = np.array([*dataset.positions, *(row.position for row in gaps)]).argsort()
-    blank = np.nan if dataset.schema.task == "regression" else None
-    warning = f"Rows without a prediction: {len(gaps):,}. The first, {gaps[0].id}: {gaps[0].reason}"
-
-    def with_gaps(values: Labels, filler: float | None = np.nan) -> Labels:
-        return np.concatenate([values, np.full(len(gaps), filler)])[order]
-
-    return Answers(
-        np.array([*answers.ids, *(row.id for row in gaps)], dtype=object)[order],
-        with_gaps(answers.predicted, blank),
-        with_gaps(answers.confidence),
-        (*answers.warnings, warning),
-        {name: with_gaps(chances) for name, chances in answers.chances.items()},
-    )
+def _with_gaps(values: Labels, is_read: Bools) -> Labels:
+    if is_read.all():
+        return values
+    filled = np.full(len(is_read), np.nan if values.dtype.kind == "f" else None)
+    filled[is_read] = values
+    return filled

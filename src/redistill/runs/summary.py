@@ -1,4 +1,4 @@
-"""Every figure that the report shows, computed apart from the page."""
+"""Every figure and row that the report shows, computed apart from the page."""
 
 from collections import Counter
 from dataclasses import asdict
@@ -7,76 +7,111 @@ from typing import Any
 
 import numpy as np
 
+from redistill.arrays import Ints
+from redistill.data import Dataset
 from redistill.noise.audit import CHECKED
 from redistill.runs.checks.outlook import outlook
-from redistill.runs.class_figures import by_class, by_label, flips
-from redistill.runs.documents import to_plain
-from redistill.runs.encoded_model import EncodedModel
-from redistill.runs.examples import likeliest_errors
-from redistill.runs.findings import Curve, Findings
-from redistill.runs.manifest import FORMAT
+from redistill.runs.manifest import to_plain
+from redistill.runs.model import EncodedModel
+from redistill.runs.record import FittedRun
 from redistill.search.verdict import Verdict
+from redistill.storage.codec import FORMAT
+from redistill.tasks.task import Curve
 
-MOST_POINTS = 1500
-MOST_ANNOTATORS = 200
+FEWEST_EXAMPLES, MOST_EXAMPLES = 12, 96
+MOST_COLUMNS, LONGEST_TEXT = 20, 600
+# Every summary and example has these keys, which are null unless its task fills them in.
+_TASK_FIGURES = ("classes", "separator", "by_class", "flips", "by_label", "annotators", "targets")
+_TASK_REMARKS = ("votes", "labels")
 
 
-def summarise(findings: Findings) -> dict[str, Any]:
+def summarise(run: FittedRun) -> dict[str, Any]:
     """Return the content of `summary.json`."""
-    dataset, audit, classes = findings.dataset, findings.audit, findings.classes
-    named, is_labelled = classes or findings.labels, dataset.is_labelled
+    dataset, audit, details, task = run.dataset, run.audit, run.result.details, run.task
+    figures, checks = task.figures(run), getattr(details, "checks", None)
+    awaits_checks = task.takes_checks and isinstance(run.model, EncodedModel) and checks is None
+    curves = [*figures.pop("curves", ()), *run.curves]
     summary = {
         "format": FORMAT,
-        "title": findings.title or _title(dataset.source.path),
-        "task": dataset.schema.task,
+        "title": run.title or _title(dataset.origin.path),
+        "task": task.option,
         "rows": len(dataset),
-        "classes": named and len(named.names),
-        "separator": dataset.schema.separator,
         "flagged": np.count_nonzero(audit.flagged),
-        "unlabelled": np.count_nonzero(~is_labelled & (audit.status != CHECKED)),
+        "unlabelled": np.count_nonzero(~dataset.is_labelled & (audit.status != CHECKED)),
         "skipped": len(dataset.skipped),
-        "cut_short": findings.cut_short,
+        "cut_short": run.cut_short,
         "statuses": dict(sorted(Counter(audit.status).items())),
-        "noise_rate": findings.noise_rate,
-        "checks": findings.checks,
-        "outlook": outlook(is_labelled) if _awaits_checks(findings) else None,
-        "verdict": _verdict(findings.verdict),
-        "held_out_verdict": _verdict(findings.held_out_verdict),
-        "test": findings.test,
-        "truth": _truth(findings),
-        "method": findings.method,
-        "settings": findings.settings,
+        "noise_rate": details.noise_rate,
+        "checks": checks and asdict(checks),
+        "outlook": outlook(dataset.is_labelled) if awaits_checks else None,
+        "verdict": _verdict(run.verdict),
+        "held_out_verdict": _verdict(run.result.verdict) if run.test else None,
+        "test": run.test and run.test.scores,
+        "truth": _truth(run),
+        "method": details.method,
+        "settings": details.settings,
         "label": dataset.schema.label,
         "inputs": dataset.schema.kinds,
-        "encoders": findings.encoders,
+        "encoders": run.model.encoders(),
         "notes": dataset.notes,
         "warnings": dataset.warnings,
-        "errors": likeliest_errors(findings),
-        "by_class": classes and by_class(audit, classes),
-        "flips": classes and flips(audit, classes),
-        "by_label": findings.labels and by_label(findings.labels),
-        "annotators": _annotators(findings),
-        "targets": None if named else _targets(findings),
-        "curves": [asdict(curve) for curve in findings.curves if _has_points(curve)],
+        "errors": _likeliest_errors(run),
+        **dict.fromkeys(_TASK_FIGURES) | figures,
+        "curves": [asdict(curve) for curve in curves if _has_points(curve)],
     }
     return dict(to_plain(summary))
 
 
-def _awaits_checks(findings: Findings) -> bool:
-    is_estimator = isinstance(findings.model, EncodedModel)
-    has_classes = findings.dataset.schema.task == "classification"
-    return is_estimator and has_classes and findings.checks is None
+def example_pictures(run: FittedRun) -> list[Path | bytes]:
+    """Return a picture for each of the summary's `errors`, or none if the rows have none."""
+    rows, shown, places = _examples(run)
+    for name, pictures in shown.shown_as("picture").items():
+        preview = shown.schema.input_kinds[name].preview
+        return [preview(pictures[at]) for at in places]  # type: ignore[misc]
+    return [] if run.pictures is None else [run.pictures[row] for row in rows]
 
 
-def _annotators(findings: Findings) -> dict[str, Any] | None:
-    if (table := findings.annotators) is None:
-        return None
-    return {
-        "count": len(table),
-        "votes": table.votes.sum(),
-        "accuracy": (table.accuracy * table.votes).sum() / table.votes.sum(),
-        "each": table[:MOST_ANNOTATORS].to_dict("records"),
-    }
+def shorten(text: str) -> str:
+    return text if len(text) <= LONGEST_TEXT else text[:LONGEST_TEXT].rstrip() + "…"
+
+
+def _examples(run: FittedRun) -> tuple[Ints, Dataset, Ints]:
+    """Return the flagged rows or at least a few, those as a dataset, and their places in it."""
+    audit, count = run.audit, min(max(run.audit.flagged.sum(), FEWEST_EXAMPLES), MOST_EXAMPLES)
+    order = np.argsort(-audit.p_wrong, kind="stable")
+    ranked = order[((audit.status != CHECKED) & run.dataset.is_labelled)[order]]
+    has_signal = run.verdict is None or run.verdict.signal
+    rows = run.task.in_order_shown(audit, ranked)[: count * has_signal]
+    ascending, places = np.unique(rows, return_inverse=True)
+    return rows, run.dataset.take(ascending), places
+
+
+def _likeliest_errors(run: FittedRun) -> list[dict[str, Any]]:
+    (rows, shown, places), audit, task = _examples(run), run.audit, run.task
+    texts, values, kinds = (
+        shown.texts,
+        list(shown.shown_as("value").items()),
+        shown.schema.input_kinds,
+    )
+    return [
+        {
+            "id": shown.ids[at],
+            "given": audit.given[row],
+            "suggested": audit.suggested[row],
+            "true": None if run.truth is None else run.truth[row],
+            "p_wrong": audit.p_wrong[row],
+            "flagged": audit.flagged[row],
+            "status": audit.status[row],
+            **dict.fromkeys(_TASK_REMARKS) | task.example(run, row),
+            "texts": {name: shorten(cells[at]) for name, cells in texts.items()},
+            "columns": {
+                name: shorten(str(kinds[name].preview(cells[at])))
+                for name, cells in values[:MOST_COLUMNS]
+            },
+            "more_columns": len(values[MOST_COLUMNS:]),
+        }
+        for row, at in zip(rows, places, strict=True)
+    ]
 
 
 def _title(path: str | None) -> str:
@@ -90,22 +125,11 @@ def _verdict(verdict: Verdict | None) -> dict[str, Any] | None:
     return {**asdict(verdict), "finding": verdict.finding, "caveat": verdict.caveat}
 
 
-def _truth(findings: Findings) -> dict[str, Any] | None:
-    if findings.truth is None:
+def _truth(run: FittedRun) -> dict[str, Any] | None:
+    if run.truth is None:
         return None
-    wrong = findings.audit.given != findings.truth
-    return {"wrong": wrong.sum(), "flagged_wrong": (wrong & findings.audit.flagged).sum()}
-
-
-def _targets(findings: Findings) -> dict[str, Any]:
-    """Given against expected targets, for evenly spaced rows, to keep the page small."""
-    audit, rows = findings.audit, np.flatnonzero(findings.dataset.is_labelled)
-    rows = rows[np.linspace(0, len(rows) - 1, min(len(rows), MOST_POINTS)).astype(int)]
-    return {
-        "given": audit.given[rows],
-        "expected": audit.suggested[rows],
-        "flagged": audit.flagged[rows],
-    }
+    wrong = run.audit.given != run.truth
+    return {"wrong": wrong.sum(), "flagged_wrong": (wrong & run.audit.flagged).sum()}
 
 
 def _has_points(curve: Curve) -> bool:

@@ -1,4 +1,4 @@
-"""The job of `redistill train`: from a folder of pictures to findings, by way of a network."""
+"""The job of `redistill train`: from a folder of pictures to a run, by way of a network."""
 
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -10,19 +10,22 @@ import torch
 from torch.utils.data import TensorDataset
 
 from redistill import deep
-from redistill.data import Dataset, read_training
+from redistill.data import Dataset
 from redistill.deep.learner import choose_device
 from redistill.errors import InputError
-from redistill.runs.findings import Curve, Findings
-from redistill.runs.fitting import doubts_about_test, find_test, labels_of, remark
+from redistill.runs.fitting import doubts_about_test, remark
 from redistill.runs.network import Design, NetworkModel
 from redistill.runs.network_audit import judge_labels, match_confidence
 from redistill.runs.network_pictures import Pixels, read_pixels, usual_side
 from redistill.runs.observer import Observer
 from redistill.runs.options import FitOptions
-from redistill.runs.scoring import judge_classes, score_classes
+from redistill.runs.reading import open_test, read_training
+from redistill.runs.record import FittedRun, TestResult
 from redistill.runs.training_options import METHODS, TrainOptions
 from redistill.runs.training_plan import TEST, Plan, build_method
+from redistill.search.result import FitResult
+from redistill.tasks.classes import score_classes
+from redistill.tasks.task import Curve
 
 _CALIBRATION_ROWS = 2000
 _NO_SIGNAL = (
@@ -33,7 +36,7 @@ _NO_SIGNAL = (
 
 def train_network(
     data: Path, options: TrainOptions, checkpoints: Path, observer: Observer
-) -> Findings:
+) -> FittedRun:
     """Train on a folder of pictures. Flags and the test set are checked before any training."""
     method = build_method(options)
     choose_device(options.device)
@@ -51,12 +54,9 @@ def train_network(
     if test is not None and options.compare and options.method != "ce":
         plain = plan.train(deep.CrossEntropy(), "Training plainly, to compare", None)
     ours = plan.train(method, "Training", plain.network if plain else None)
-    findings = replace(
-        _judge(dataset, ours, plan, observer),
-        settings={name: value for name, value in settings.items() if value is not None},
-        curves=_curves(ours, plain),
-    )
-    return findings if test is None else _score(findings, test, plan, ours, plain)
+    settings = {name: value for name, value in settings.items() if value is not None}
+    run = replace(_audited(dataset, ours, plan, settings, observer), curves=_curves(ours, plain))
+    return run if test is None else replace(run, test=_scored(test, plan, ours, plain))
 
 
 def _prepare(
@@ -69,33 +69,42 @@ def _prepare(
         )
     dataset = read_training(data, progress=observer.progress)
     observer.hear(dataset.notes, dataset.warnings)
-    test = find_test(data, dataset, FitOptions(test=options.test), observer)
+    flags = FitOptions(test=options.test, encoding=options.encoding)
+    opened = open_test(data, dataset.schema, flags, observer)
+    test = None if opened is None else opened.finish(observer.progress)
 
-    side = options.size or usual_side(dataset)
-    pixels = read_pixels(dataset, side=side, progress=observer.progress).grey_if_colourless()
+    side = options.size or usual_side(_pictures(dataset))
+    pixels = read_pixels(
+        _pictures(dataset), side=side, progress=observer.progress
+    ).grey_if_colourless()
     dataset, grey = _readable(dataset, pixels), pixels.values.shape[1] == 1
-    classes = sorted(set(labels_of(dataset)))
+    classes = sorted(set(dataset.labels))
     if len(classes) < 2:
         raise InputError(f"Only the class {classes[0]!r} has a readable picture. Add another.")
     note = f"Pictures are read at {side} × {side}, in {'grey' if grey else 'colour'}."
     dataset = remark(dataset, observer, notes=[note])
     test_rows = None
     if test is not None:
-        test_pixels = read_pixels(test, side=side, grey=grey, progress=observer.progress)
+        test_pixels = read_pixels(_pictures(test), side=side, grey=grey, progress=observer.progress)
         test = _readable(test, test_pixels)
         test_rows = _tensors(test, test_pixels, classes)
-        warnings = [*test.warnings, *doubts_about_test(test, dataset)]
+        warnings = doubts_about_test(test, dataset)
         dataset = remark(dataset, observer, warnings=warnings)
     plan = Plan(
         design=Design(options.network, classes, pixels.values.shape[1], side),
         training=_tensors(dataset, pixels, classes),
         test=test_rows,
         options=options,
-        identity=" ".join(each.source.digest for each in (dataset, test) if each is not None),
+        identity=" ".join(each.origin.digest for each in (dataset, test) if each is not None),
         checkpoints=checkpoints,
         progress=observer.progress,
     )
     return dataset, test, plan
+
+
+def _pictures(dataset: Dataset) -> list[Path | bytes]:
+    (pictures,) = dataset.inputs.values()
+    return list(pictures)
 
 
 def _readable(dataset: Dataset, pixels: Pixels) -> Dataset:
@@ -103,51 +112,50 @@ def _readable(dataset: Dataset, pixels: Pixels) -> Dataset:
     if not len(dataset):
         last = dataset.skipped[-1]
         raise InputError(
-            f"No picture in {dataset.source.path} is readable. {last.id}: {last.reason}"
+            f"No picture in {dataset.origin.path} is readable. {last.id}: {last.reason}"
         )
     return dataset
 
 
 def _tensors(dataset: Dataset, pixels: Pixels, classes: list[str]) -> TensorDataset:
     """A test label that training lacks gets the number −1, which no prediction equals."""
-    codes = pd.Index(classes).get_indexer(labels_of(dataset))
+    codes = pd.Index(classes).get_indexer(dataset.labels)
     return TensorDataset(torch.from_numpy(pixels.values), torch.tensor(codes))
 
 
-def _judge(dataset: Dataset, ours: deep.Training, plan: Plan, observer: Observer) -> Findings:
+def _audited(
+    dataset: Dataset, ours: deep.Training, plan: Plan, settings: dict[str, Any], observer: Observer
+) -> FittedRun:
     pixels, codes = (tensor.numpy() for tensor in plan.training.tensors)
-    judged = judge_labels(ours.probabilities.numpy(), codes, plan.design.classes, dataset.hashes)
+    judged = judge_labels(
+        ours.probabilities.numpy(), codes, plan.design.classes, dataset.hashes.tolist()
+    )
     model = NetworkModel(plan.design, ours.network)
     sample = np.ascontiguousarray(pixels[:: max(1, len(pixels) // _CALIBRATION_ROWS)])
     flags: dict[str, Any] = asdict(plan.options)
-    return Findings(
-        dataset=dataset if judged.signal else remark(dataset, observer, warnings=[_NO_SIGNAL]),
-        model=replace(model, sharpness=match_confidence(model.logits(sample), judged.confidence)),
-        audit=judged.audit,
-        verdict=None,
-        method=METHODS[plan.options.method].title,
+    model = replace(model, sharpness=match_confidence(model.logits(sample), judged.confidence))
+    details = replace(judged.details, method=METHODS[plan.options.method].title, settings=settings)
+    unjudged: Any = None  # Without a test set there is no plain network, and so no verdict.
+    return FittedRun(
+        dataset if judged.signal else remark(dataset, observer, warnings=[_NO_SIGNAL]),
+        FitResult(model, None, judged.audit, unjudged, details),
+        judged.audit,
+        model=model,
         options=flags.pop("parameters") | flags,
-        classes=judged.classes,
     )
 
 
-def _score(
-    findings: Findings, test: Dataset, plan: Plan, ours: deep.Training, plain: deep.Training | None
-) -> Findings:
+def _scored(
+    test: Dataset, plan: Plan, ours: deep.Training, plain: deep.Training | None
+) -> TestResult:
     def predict(run: deep.Training) -> Any:
         assert plan.test is not None
         model = NetworkModel(plan.design, run.network)
         return model.names(model.logits(plan.test.tensors[0].numpy()))
 
-    labels, predicted = labels_of(test), predict(ours)
-    rival = predict(plain) if plain else None
-    verdict = None if rival is None else judge_classes(labels, predicted, rival)
-    return replace(
-        findings,
-        test=score_classes(labels, predicted, rival),
-        test_skipped=test.skipped,
-        verdict=verdict and replace(verdict, plain="the same network trained plainly"),
-    )
+    scores, verdict = score_classes(test.labels, predict(ours), predict(plain) if plain else None)
+    verdict = verdict and replace(verdict, plain="the same network trained plainly")
+    return TestResult(scores, verdict, test.skipped)
 
 
 def _curves(ours: deep.Training, plain: deep.Training | None) -> list[Curve]:

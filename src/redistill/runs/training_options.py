@@ -46,6 +46,8 @@ class TrainOptions:
     test: Path | None
     seed: int
     device: str | None
+    # Not in the name of a checkpoint, as it changes no picture.
+    encoding: str | None = field(default=None, repr=False)
     parameters: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:

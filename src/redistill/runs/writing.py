@@ -1,59 +1,99 @@
-"""A fit's findings as the files of a run, all but its report."""
+"""A fitted run as files, all but its report. Its tables are written a batch of rows at a time."""
 
-from collections.abc import Mapping
-from dataclasses import asdict
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from redistill.data.large import Digests
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyarrow import parquet
+
+from redistill.arrays import Ints
 from redistill.inputs import cache_folder
+from redistill.noise.audit import CHECKED
+from redistill.runs import manifest
 from redistill.runs.checks.decisions import to_lines
-from redistill.runs.documents import write_json
-from redistill.runs.findings import Findings
-from redistill.runs.large.tables import write_tables
-from redistill.runs.manifest import (
-    ANNOTATORS,
-    CHECKED,
-    INPUTS,
-    LABELS,
-    MODEL,
-    ROWS,
-    SKIPPED,
-    SUMMARY,
-    write_manifest,
-)
-from redistill.runs.tables import labels_table, rows_table, skipped_table
-from redistill.tables.spreadsheet import write_csv
+from redistill.runs.formats import inputs_to_json, origin_to_json
+from redistill.runs.manifest import write_json
+from redistill.runs.record import FittedRun
+from redistill.runs.spool import spooled_csv
+from redistill.tables.spreadsheet import LONGEST_CELL, write_csv
+
+BATCH_ROWS = 2**15
+TOP_COLUMNS = ("top_classes", "top_probabilities")
 
 
-def write_files(folder: Path, findings: Findings, summary: Mapping[str, Any]) -> None:
+def write_files(folder: Path, run: FittedRun, summary: Mapping[str, Any]) -> None:
     """Fill an empty folder."""
-    dataset = findings.dataset
-    (folder / MODEL).mkdir()
-    findings.model.save(folder / MODEL)
-    write_json(
-        folder / MODEL / INPUTS,
-        {"schema": dataset.schema.to_json(), "class_values": findings.class_values},
-    )
-    if isinstance(dataset.hashes, Digests):
-        write_tables(folder, findings)
-    else:
-        rows = rows_table(findings)
-        rows.to_parquet(folder / ROWS, index=False)
-        write_csv(folder / LABELS, labels_table(rows, dataset))
-    write_csv(folder / SKIPPED, skipped_table(findings))
-    if findings.annotators is None:
-        (folder / ANNOTATORS).touch()
-    else:
-        write_csv(folder / ANNOTATORS, findings.annotators.round(4))
-    (folder / CHECKED).write_bytes(to_lines(findings.imported))
-    write_json(folder / SUMMARY, summary)
-    write_manifest(
-        folder,
-        {
-            "model": findings.model.kind,
-            "options": findings.options,
-            "source": asdict(dataset.source),
-            "features": {"cache": cache_folder(), "encoders": findings.encoders},
-        },
-    )
+    dataset, model = run.dataset, folder / manifest.MODEL
+    model.mkdir()
+    run.model.save(model)
+    write_json(model / manifest.INPUTS, inputs_to_json(dataset.schema, run.class_values))
+    _write_rows(folder / manifest.ROWS, run)
+    with spooled_csv(_labels(run)) as table:
+        table.write(folder / manifest.LABELS)
+    skipped = [(row.id, row.reason, "training") for row in dataset.skipped]
+    skipped += [(row.id, row.reason, "test") for row in (run.test.skipped if run.test else ())]
+    write_csv(folder / manifest.SKIPPED, pd.DataFrame(skipped, columns=["id", "reason", "set"]))
+    (folder / manifest.ANNOTATORS).touch()  # An empty file removes an earlier run's.
+    for name, frame in run.task.tables(run).items():
+        write_csv(folder / name, frame)
+    (folder / manifest.CHECKED).write_bytes(to_lines(run.imported))
+    write_json(folder / manifest.SUMMARY, summary)
+    entries = {
+        "model": run.model.kind,
+        "options": run.options,
+        "source": origin_to_json(dataset.origin),
+        "features": {"cache": cache_folder(), "encoders": run.model.encoders()},
+    }
+    manifest.write_manifest(folder, entries)
+
+
+def rows_table(run: FittedRun, rows: Ints, *, with_top: bool = True) -> pd.DataFrame:
+    """Return some rows' lines of `rows.parquet`."""
+    dataset, audit = run.dataset, run.audit
+    columns = {
+        "id": dataset.ids[rows].tolist(),
+        "position": dataset.positions[rows],
+        "hash": dataset.hashes[rows].tolist(),
+        "given": pd.Series(audit.given[rows]).where(dataset.is_labelled[rows]),
+        "suggested": audit.suggested[rows],
+        "p_wrong": np.asarray(audit.p_wrong[rows], dtype=np.float64),
+        "flagged": audit.flagged[rows],
+        "status": audit.status[rows],
+    }
+    return pd.DataFrame(columns | run.task.columns(run, rows, with_top=with_top))
+
+
+def ranking(p_wrong: Any, is_blank: Any, status: Any) -> Ints:
+    """Order rows with the likeliest error first, then unlabelled and checked ones."""
+    return np.lexsort((-p_wrong, is_blank, status == CHECKED))
+
+
+def _batches(rows: Ints) -> Iterator[Ints]:
+    return (rows[start : start + BATCH_ROWS] for start in range(0, len(rows), BATCH_ROWS))
+
+
+def _write_rows(path: Path, run: FittedRun) -> None:
+    frames = (rows_table(run, rows) for rows in _batches(np.arange(len(run.dataset))))
+    first = pa.Table.from_pandas(next(frames), preserve_index=False).replace_schema_metadata()
+    # A batch in which no row has a label would give that column no type.
+    given = first.schema.field("suggested").with_name("given")
+    schema = first.schema.set(first.schema.get_field_index("given"), given)
+    with parquet.ParquetWriter(path, schema) as writer:
+        writer.write_table(first.cast(schema))
+        for frame in frames:
+            writer.write_table(pa.Table.from_pandas(frame, preserve_index=False).cast(schema))
+
+
+def _labels(run: FittedRun) -> Iterator[pd.DataFrame]:
+    """Texts stand beside the labels unless they are streamed, as this is not the disk's order."""
+    dataset, audit = run.dataset, run.audit
+    texts = {} if dataset.origin.streamed else dataset.texts
+    for rows in _batches(ranking(audit.p_wrong, ~dataset.is_labelled, audit.status)):
+        table = rows_table(run, rows, with_top=False).drop(columns=["position", "hash"])
+        for name, cells in texts.items():
+            heading = f"input {name}" if name in table else name
+            table[heading] = [cells[row][:LONGEST_CELL] for row in rows]
+        yield table.round({"p_wrong": 6, "confidence": 6})

@@ -1,5 +1,6 @@
 """Writing a file whole or not at all."""
 
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -24,3 +25,18 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_whole(path: Path, content: bytes | Iterable[bytes]) -> None:
     with replacing(path) as partial, partial.open("wb") as file:
         file.writelines([content] if isinstance(content, bytes) else content)
+
+
+@contextmanager
+def replacing_folder(path: Path) -> Iterator[Path]:
+    """The same for a folder, which must be new or empty."""
+    path = path.resolve()
+    partial = path.with_name(f".{uuid4().hex}.partial")
+    try:
+        partial.mkdir(parents=True)
+        yield partial
+        if path.exists():
+            path.rmdir()
+        partial.rename(path)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)

@@ -2,14 +2,13 @@
 
 import gzip
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from redistill.errors import InputError
 from redistill.storage.atomic import write_whole
 from redistill.tables.edits import Edits, cells_or_blanks
-from redistill.tables.files import File
+from redistill.tables.files import File, encoded_text
 from redistill.tables.formats import FORMATS, read_bytes
 from redistill.tables.names import UNNAMED
 from redistill.tables.spreadsheet import write_csv
@@ -18,18 +17,11 @@ from redistill.tables.table import Table
 _TABLE_SUFFIXES = {".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods", ".json", ".jsonl", ".parquet"}
 
 
-def write_copy(table: Table, edits: Edits, out: Path, observer: Any = None) -> list[str]:
+def write_copy(table: Table, edits: Edits, out: Path) -> list[str]:
     """Write it whole or not at all, and return what the user should know of it."""
     assert table.path is not None
-    suffix, own = _suffix(out), _suffix(table.path)
-    is_converted = out.suffix.lower() == ".csv" and table.dialect.format != "csv"
-    is_csv = suffix == ".csv" and (is_converted or table.dialect.format == "csv")
-    if suffix != own and suffix in _TABLE_SUFFIXES and not is_csv:
-        raise InputError(
-            f"The copy of {table.name} keeps its format, so it cannot be {out.name}. "
-            f"End --out in {own or '.csv'}."
-        )
-    if is_converted:
+    require_suffix(table, out)
+    if _is_converted(table, out):
         out.parent.mkdir(parents=True, exist_ok=True)
         write_csv(out, _flattened(table, edits))
         return []
@@ -37,9 +29,21 @@ def write_copy(table: Table, edits: Edits, out: Path, observer: Any = None) -> l
     content = _edited(file, table, edits)
     out.parent.mkdir(parents=True, exist_ok=True)
     write_whole(out, gzip.compress(content, mtime=0) if out.suffix.lower() == ".gz" else content)
-    if observer:
-        observer.hear(file.notes)
     return file.notes
+
+
+def require_suffix(table: Table, out: Path) -> None:
+    suffix, own = _suffix(out), _suffix(table.path or out)
+    is_csv = suffix == ".csv" and (_is_converted(table, out) or table.dialect.format == "csv")
+    if suffix != own and suffix in _TABLE_SUFFIXES and not is_csv:
+        raise InputError(
+            f"The copy of {table.name} keeps its format, so it cannot be {out.name}. "
+            f"End --out in {own or '.csv'}."
+        )
+
+
+def _is_converted(table: Table, out: Path) -> bool:
+    return out.suffix.lower() == ".csv" and table.dialect.format != "csv"
 
 
 def _suffix(path: Path) -> str:
@@ -52,14 +56,7 @@ def _edited(file: File, table: Table, edits: Edits) -> bytes:
     edited = form.edit(file if form.magic else file.decoded(dialect.encoding), table, edits)
     if isinstance(edited, bytes):
         return edited
-    text = "\ufeff" * dialect.bom + edited
-    try:
-        return text.encode(dialect.encoding or "utf-8")
-    except UnicodeEncodeError as error:
-        raise InputError(
-            f"{table.name} is in {dialect.encoding}, which lacks the {text[error.start]!r} of a "
-            "new class. Save it as UTF-8 and export again."
-        ) from error
+    return encoded_text("\ufeff" * dialect.bom + edited, table)
 
 
 def _flattened(table: Table, edits: Edits) -> pd.DataFrame:

@@ -4,7 +4,7 @@ import csv
 import re
 from array import array
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cache, partial
@@ -20,40 +20,54 @@ from redistill.tables.spreadsheet import as_text
 from redistill.tables.table import Dialect, Table
 
 _DELIMITERS = "\t;,|"  # In a tie the earlier wins: commas are also found inside numbers and texts.
-_NO_DELIMITER = "\x1f"
+NO_DELIMITER = "\x1f"
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _DECLARED = re.compile(r'"?sep=(.)"?[ \t]*(?=[\r\n])', re.IGNORECASE)
 _SAMPLE_CHARACTERS, _SAMPLE_RECORDS = 2**20, 200
 
 
 def _read(file: File) -> Table:
-    text, name, dialect, familiar = file.text, file.name, file.dialect, file.familiar
-    with _long_cells_allowed():
-        if declared := _DECLARED.match(text):
-            delimiter, text = declared[1], text[declared.end() :]
-        else:
-            delimiter = _find_delimiter(text.lstrip("\r\n")[:_SAMPLE_CHARACTERS], familiar)
-        dialect = replace(dialect, delimiter=None if delimiter == _NO_DELIMITER else delimiter)
+    name, familiar = file.name, file.familiar
+    delimiter, start = find_delimiter(file.text, familiar)
+    text, dialect = file.text[start:], replace(file.dialect, delimiter=delimiter)
+    with long_cells_allowed():
         try:
-            records = (record for record, _ in _records(text, name, delimiter))
+            is_spaced = has_spaces_after_delimiters(text, dialect)
+            records = records_of(lines_of(text), name, dialect, is_spaced)
             return table_from_records(records, name, dialect, familiar)
         except InputError:
             # Many programs write tab-separated texts as they are, with no quoting at all.
-            if delimiter == "\t" and (rows := _unquoted_rows(text)):
-                return table_from_records(rows, name, replace(dialect, quoted=False), familiar)
+            dialect = replace(dialect, quoted=False)
+            rows = (
+                list(records_of(lines_of(text), name, dialect, False)) if delimiter == "\t" else []
+            )
+            if len({len(row) for row in rows}) == 1:
+                return table_from_records(rows, name, dialect, familiar)
             raise
+
+
+def find_delimiter(text: str, familiar: Collection[str]) -> tuple[str | None, int]:
+    """Return the delimiter, and where the records start: after a line that declares it."""
+    if declared := _DECLARED.match(text):
+        return declared[1], declared.end()
+    with long_cells_allowed():
+        delimiter = _likeliest_delimiter(text.lstrip("\r\n")[:_SAMPLE_CHARACTERS], familiar)
+    return None if delimiter == NO_DELIMITER else delimiter, 0
 
 
 def _spanned_records(text: str, name: str, dialect: Dialect) -> Iterator[tuple[Record, int, int]]:
     """Yield each record that `_read` saw, with its start and end in the text."""
-    start = declared.end() if (declared := _DECLARED.match(text)) else 0
-    if not dialect.quoted:
-        lines = (line for line in _LINE.finditer(text, start) if line[0].strip())
-        yield from ((line[0].rstrip("\r\n").split("\t"), *line.span()) for line in lines)
-        return
-    with _long_cells_allowed():
-        for record, lines_read in _records(text[start:], name, dialect.delimiter or _NO_DELIMITER):
-            end = min(start + sum(map(len, lines_read)), len(text))
+    start = end = declared.end() if (declared := _DECLARED.match(text)) else 0
+
+    def counted_lines() -> Iterator[str]:
+        nonlocal start, end
+        for line in _LINE.finditer(text, start):
+            start, end = start if dialect.quoted else line.start(), line.end()
+            yield line[0]
+
+    is_spaced = has_spaces_after_delimiters(text[start:], dialect)
+    with long_cells_allowed():
+        for record in records_of(counted_lines(), name, dialect, is_spaced):
             yield record, start, end
             start = end
 
@@ -64,7 +78,7 @@ def lines_of(text: str) -> Iterator[str]:
 
 
 @contextmanager
-def _long_cells_allowed() -> Iterator[None]:
+def long_cells_allowed() -> Iterator[None]:
     before = csv.field_size_limit(MAX_CELL_CHARACTERS)
     try:
         yield
@@ -72,11 +86,11 @@ def _long_cells_allowed() -> Iterator[None]:
         csv.field_size_limit(before)
 
 
-def _find_delimiter(sample: str, familiar: Collection[str]) -> str:
+def _likeliest_delimiter(sample: str, familiar: Collection[str]) -> str:
     """Choose the delimiter that gives the most records of one width, and a familiar header."""
     first = next((line.strip() for line in lines_of(sample) if line.strip()), "")
     if name_key(first.strip('"')) in familiar and "\t" not in first:
-        return _NO_DELIMITER
+        return NO_DELIMITER
     scores = {}
     for delimiter in _DELIMITERS:
         records = [r for r in _sample_records(sample, delimiter) if "".join(r).strip()]
@@ -89,7 +103,7 @@ def _find_delimiter(sample: str, familiar: Collection[str]) -> str:
         )
         if share >= 0.5 or len(records[0]) > 1:
             scores[delimiter] = (is_named, share)
-    return max(scores, key=scores.__getitem__, default=_NO_DELIMITER)
+    return max(scores, key=scores.__getitem__, default=NO_DELIMITER)
 
 
 def _sample_records(sample: str, delimiter: str) -> list[Record]:
@@ -100,17 +114,22 @@ def _sample_records(sample: str, delimiter: str) -> list[Record]:
     return records
 
 
-def _records(text: str, name: str, delimiter: str) -> Iterator[tuple[Record, list[str]]]:
-    """Yield each record with its lines, which are valid until the next is read."""
+def records_of(
+    lines: Iterable[str], name: str, dialect: Dialect, is_spaced: bool
+) -> Iterator[Record]:
+    """Yield each record as soon as its last line is read."""
+    delimiter = dialect.delimiter or NO_DELIMITER
+    if not dialect.quoted:
+        yield from (line.rstrip("\r\n").split(delimiter) for line in lines if line.strip())
+        return
     spanned: list[str] = []
 
     def watched_lines() -> Iterator[str]:
         # The last line break makes a quote left open on the last line span two.
-        for line in chain(lines_of(text), ["\n"]):
+        for line in chain(lines, ["\n"]):
             spanned.append(line)
             yield line
 
-    is_spaced = _has_spaces_after_delimiters(text, delimiter)
     reader = csv.reader(watched_lines(), delimiter=delimiter, skipinitialspace=is_spaced)
     try:
         for record in reader:
@@ -119,7 +138,7 @@ def _records(text: str, name: str, delimiter: str) -> Iterator[tuple[Record, lis
                     f"{name}, line {reader.line_num - len(spanned) + 1}: a quote is opened and "
                     'not closed. Close it, and write a quote inside a quoted cell as "".'
                 )
-            yield [] if _is_fence(spanned[0]) else record, spanned
+            yield [] if _is_fence(spanned[0]) else record
             spanned.clear()
     except csv.Error as error:
         raise cell_too_long(f"{name}, line {reader.line_num - len(spanned) + 1}") from error
@@ -130,9 +149,10 @@ def _is_fence(line: str) -> bool:
     return line.startswith("```") and re.fullmatch(r"```\w*\s*", line) is not None
 
 
-def _has_spaces_after_delimiters(text: str, delimiter: str) -> bool:
+def has_spaces_after_delimiters(text: str, dialect: Dialect) -> bool:
+    delimiter = dialect.delimiter or NO_DELIMITER
     lines = [line for line in islice(lines_of(text), 20) if delimiter in line]
-    return bool(lines) and all(f"{delimiter} " in line for line in lines)
+    return dialect.quoted and bool(lines) and all(f"{delimiter} " in line for line in lines)
 
 
 def _is_well_quoted(lines: list[str], delimiter: str, is_spaced: bool) -> bool:
@@ -143,11 +163,6 @@ def _is_well_quoted(lines: list[str], delimiter: str, is_spaced: bool) -> bool:
     except csv.Error:
         return False
     return True
-
-
-def _unquoted_rows(text: str) -> list[Record] | None:
-    rows = [line.rstrip("\r\n").split("\t") for line in lines_of(text) if line.strip()]
-    return rows if len({len(row) for row in rows}) == 1 else None
 
 
 def _edit(file: File, table: Table, edits: Edits) -> str:
@@ -195,8 +210,7 @@ def _edit(file: File, table: Table, edits: Edits) -> str:
 def _cell_pattern(text: str, table: Table, place: int) -> re.Pattern[str]:
     """Match a record up to the end of its cell at `place`, which is the one group."""
     delimiter = table.dialect.delimiter or ""
-    is_spaced = table.dialect.quoted and delimiter and _has_spaces_after_delimiters(text, delimiter)
-    spaces = " *+" if is_spaced else ""
+    spaces = " *+" if has_spaces_after_delimiters(text, table.dialect) else ""
     quotation = '(?:"(?:[^"]|"")*+")?+' if table.dialect.quoted else ""
     cell = rf"{quotation}[^{re.escape(delimiter)}\r\n]*+"
     return re.compile(f"(?:{spaces}{cell}{re.escape(delimiter)}){{{place}}}{spaces}({cell})")

@@ -56,23 +56,17 @@ class File:
                 max_bytes=len(content) or 1,
                 encoding_era=chardet.EncodingEra.MODERN_WEB,  # Or a few accents look like DOS.
             )["encoding"]
+        # chardet names none for a header such as "BMI", which starts as a bitmap does.
+        encoding = codec_named(encoding or "utf-8")
         try:
-            # chardet names none for a header such as "BMI", which starts as a bitmap does. ASCII
-            # is recorded as UTF-8, so that an edit may bring any letter into the file.
-            encoding = codecs.lookup(encoding or "utf-8").name.replace("ascii", "utf-8")
             text = content.decode(encoding)
-        except LookupError as error:
-            raise InputError(
-                f"--encoding {encoding} is not known. Pass one such as utf-8, utf-16 or cp1252."
-            ) from error
         except UnicodeError as error:
-            line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
+            if not is_detected:
+                line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
+                raise not_text(self.name, line, encoding) from error
             raise InputError(
                 f"{self.name} is not a table that can be read. Save it as CSV, TSV, Excel, "
                 "Parquet, JSON Lines or JSON. If it is text, name its --encoding."
-                if is_detected
-                else f"{self.name}, line {line}: these bytes are not {encoding} text. Mend that "
-                "line, or name the file's --encoding."
             ) from error
         if is_detected and not encoding.startswith("utf"):
             self.notes.append(
@@ -92,3 +86,32 @@ class Format:
     edit: Callable[[File, Table, Edits], bytes | str]  # Returns the whole of the edited copy.
     magic: tuple[bytes, ...] = ()
     recognises: Callable[[File], bool] = lambda file: False
+
+
+def codec_named(encoding: str) -> str:
+    """An ASCII file is recorded as UTF-8, so that an edit may bring any letter into it."""
+    try:
+        "".encode(encoding)  # Some codecs are not for text.
+        return codecs.lookup(encoding).name.replace("ascii", "utf-8")
+    except (LookupError, ValueError) as error:
+        raise InputError(
+            f"--encoding {encoding} is not known. Pass one such as utf-8, utf-16 or cp1252."
+        ) from error
+
+
+def not_text(name: str, line: int, encoding: str) -> InputError:
+    return InputError(
+        f"{name}, line {line}: these bytes are not {encoding} text. Mend that line, or name the "
+        "file's --encoding."
+    )
+
+
+def encoded_text(text: str, table: Table) -> bytes:
+    """Turn an edited text into the bytes of a table's own encoding."""
+    try:
+        return text.encode(table.dialect.encoding or "utf-8")
+    except UnicodeEncodeError as error:
+        raise InputError(
+            f"{table.name} is in {table.dialect.encoding}, which lacks the {text[error.start]!r} "
+            "of a new class. Save it as UTF-8 and export again."
+        ) from error

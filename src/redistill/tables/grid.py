@@ -30,7 +30,7 @@ def table_from_records(
     places, top = _top(records, name)
     header_row = _find_header(top, familiar)
     names = column_names(top[header_row], name)
-    arrays = _columns(_rows(chain(top[header_row + 1 :], records), len(names), name), len(names))
+    arrays = _columns(rows_of(chain(top[header_row + 1 :], records), len(names), name), len(names))
     columns = {
         column: values
         for column, values in zip(names, arrays, strict=True)
@@ -127,7 +127,7 @@ def _is_title(rows: Sequence[Record], index: int) -> bool:
     return False
 
 
-def _rows(records: Iterable[Record], width: int, name: str) -> Iterator[Record]:
+def rows_of(records: Iterable[Record], width: int, name: str) -> Iterator[Record]:
     count = present = 0
     for record in records:
         if not _is_row(record, width):

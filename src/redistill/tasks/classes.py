@@ -1,93 +1,204 @@
-"""One class for each row, from a label or from votes."""
+"""One class for each row."""
 
-from dataclasses import asdict, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from redistill.arrays import Labels, Matrix
-from redistill.data import Dataset
-from redistill.data.votes import long_form
+from redistill.arrays import Floats, Ints, Labels, Matrix
+from redistill.data import Dataset, Draft, SchemaOptions, Table
+from redistill.data.infer_schema import Parsed
+from redistill.data.labels import checked_classes, full_stop_warnings, merge_labels, merge_spellings
 from redistill.estimators.classifier import Classifier
-from redistill.noise.audit import CHECKED, OK, SUSPECT, Audit
-from redistill.runs.checks.ledger import Trusted
-from redistill.runs.findings import ClassFindings, Curve, Findings
-from redistill.runs.options import FitOptions
-from redistill.runs.scoring import judge_classes, score_classes
-from redistill.search.votes import Votes
-from redistill.tasks.task import XI_CAPTION, XI_LABEL, Scored, as_given_now
+from redistill.noise.audit import Audit
+from redistill.search.result import FitResult
+from redistill.search.verdict import compare_hits
+from redistill.tasks.class_values import values_in_frame
+from redistill.tasks.label_sets import separator_warnings
+from redistill.tasks.task import (
+    XI_CAPTION,
+    XI_LABEL,
+    Beliefs,
+    ClassValues,
+    Curve,
+    Outcome,
+    Scores,
+    Task,
+    entries,
+)
+
+MOST_PAIRS, MOST_CELLS = 10, 4000
+SMALLEST_SHARE = 0.005  # Rounds to 1%.
+NEAR_CERTAIN = 0.995
 
 
-class Classification:
-    def __init__(self, options: FitOptions) -> None:
-        self.options = options
+class Classes(Task):
+    name = option = "classification"
+    takes_folders = takes_checks = True
 
-    def estimator(self) -> Classifier:
-        return Classifier(scoring=self.options.scoring, random_state=self.options.seed)
+    @classmethod
+    def claim(
+        cls, options: SchemaOptions, column: str, cells: Sequence[str]
+    ) -> Mapping[str, Any] | None:
+        return {}
 
-    def labels(self, dataset: Dataset, trusted: Trusted | None) -> dict[str, Any]:
-        if trusted is None:
-            return {"y": dataset.labels}
-        return {"y": trusted.given, "checked": trusted.checked, "sampled": trusted.sampled}
+    def parse(self, table: Table, column: str) -> Parsed:
+        labels, merges = merge_labels(table.cells(column), self.classes)
+        return Parsed(labels, notes=merges)
 
-    def audit(self, estimator: Any, labels: Labels) -> Audit:
-        return as_given_now(estimator.audit_, labels)
+    def spelt(self, typed: Sequence[str]) -> list[str]:
+        return list(merge_spellings(typed, self.classes)[0])
 
-    def explain(self, findings: Findings, estimator: Any) -> Findings:
-        search = estimator.search_
-        classes = ClassFindings(
-            names=estimator.classes_.tolist(),
-            top_classes=search.top_classes,
-            top_probabilities=search.top_probabilities,
-            flips=search.flips,
-            noise=search.class_noise,
-            recall=search.recall,
-            plain_recall=search.plain_recall,
-        )
+    def classes_in(self, labels: Iterable[Any]) -> set[str]:
+        return set(labels) - {""}
+
+    def find_classes(self, draft: Draft, options: SchemaOptions) -> list[str]:
+        place = f"{draft.name}, column {draft.schema.label!r},"
+        return checked_classes(draft.labels[draft.is_labelled], place)
+
+    def describe(self, draft: Draft, options: SchemaOptions) -> None:
+        classes = draft.schema.classes
+        are_numbers = all(name[-1].isdigit() and not name[0].isalpha() for name in classes)
+        is_doubtful = options.task is None and len(classes) > 2 and are_numbers
+        cure = " (if these are amounts, pass --task regression)" * is_doubtful
+        draft.notes.append(f"Label: {draft.schema.label!r}, {len(classes):,} classes{cure}.")
+        super().describe(draft, options)
+        draft.warnings += full_stop_warnings(classes) + separator_warnings(classes)
+
+    def class_values(self, data: Any, options: SchemaOptions, dataset: Dataset) -> ClassValues:
+        return values_in_frame(data, dataset)
+
+    def estimator(self, scoring: str) -> Classifier:
+        return Classifier(scoring=scoring)
+
+    def predict(self, estimator: Any, features: Matrix) -> dict[str, Labels]:
+        proba = estimator.predict_proba(features)
+        return {
+            "predicted": estimator.classes_[proba.argmax(axis=1)],
+            "confidence": proba.max(axis=1),
+        }
+
+    def score(self, result: FitResult, features: Matrix, labels: Labels, scoring: str) -> Scores:
+        ours, plain = result.model.predict(features), result.plain.predict(features)
+        return score_classes(labels, ours, plain, scoring)
+
+    def columns(self, outcome: Outcome, rows: Ints, *, with_top: bool) -> dict[str, Any]:
+        details, audit, columns = outcome.result.details, outcome.audit, {}
+        names = np.array(outcome.result.model.classes, dtype=object)[details.top_classes[rows]]
+        proba, suggested = details.top_probabilities[rows], audit.suggested[rows]
+        if with_top:
+            columns = {"top_classes": names.tolist(), "top_probabilities": proba.tolist()}
+        if self.labels_in_table and outcome.dataset.is_labelled.all():
+            return columns
+        listed = (proba * (names == suggested[:, None])).max(axis=1)
+        is_kept = suggested == audit.given[rows]
+        return columns | {"confidence": np.where(is_kept, 1 - audit.p_wrong[rows], listed)}
+
+    def figures(self, outcome: Outcome) -> dict[str, Any]:
+        names, details = np.asarray(outcome.result.model.classes).tolist(), outcome.result.details
+        given = pd.Index(names).get_indexer(outcome.audit.given)  # −1 for a row without a label.
         curve = Curve(
             "Agreement against ξ",
             XI_LABEL,
             "Held-out agreement with the given labels",
-            x=search.xi,
-            lines={"student": search.xi_agreement},
+            x=details.xi,
+            lines={"student": details.xi_agreement},
             percent=True,
             caption=XI_CAPTION.format("label") + " Wrong labels keep agreement below accuracy.",
         )
-        checks = search.checks and asdict(search.checks)
-        return replace(findings, classes=classes, curves=[curve], checks=checks)
+        return {
+            "classes": len(names),
+            "by_class": _by_class(outcome.audit, given, names, details),
+            "flips": _transitions(outcome.audit, given, names, details.flips),
+            "curves": [curve],
+        }
 
-    def score(self, estimator: Any, features: Matrix, labels: Labels) -> Scored:
-        ours, plain = estimator.predict(features), estimator.plain_.predict(features)
-        verdict = judge_classes(labels, ours, plain, scoring=self.options.scoring)
-        return score_classes(labels, ours, plain), verdict
+    def in_order_shown(self, audit: Audit, ranked: Ints) -> Ints:
+        """Otherwise the clearest class fills the page with a dozen copies of one mistake."""
+        certain = ranked[audit.p_wrong[ranked] >= NEAR_CERTAIN]
+        turns = pd.Series(certain).groupby(audit.given[certain]).cumcount().to_numpy()
+        return np.r_[certain[np.argsort(turns, kind="stable")], ranked[len(certain) :]]
+
+    def beliefs(self, plain: Beliefs, labels: Labels, lines: pd.DataFrame) -> Beliefs:
+        tops = zip(lines.top_classes, labels, lines.is_found, strict=True)
+        classes = [list(names) if known else [given] for names, given, known in tops]
+        proba, likeliest = np.stack(lines.top_probabilities.tolist()), plain.likeliest.copy()
+        proba[~lines.is_found.to_numpy()] = np.arange(proba.shape[1]) == 0
+        # The audit suggests another class only for the rows that it flags.
+        unflagged = plain.is_judged & ~lines.flagged.to_numpy()
+        likeliest[unflagged] = [classes[row][0] for row in np.flatnonzero(unflagged)]
+        return replace(plain, likeliest=likeliest, top_classes=classes, top_probabilities=proba)
+
+    def propose(
+        self, beliefs: Beliefs, row: int, written: Any, given: Any, threshold: float
+    ) -> dict[str, Any] | None:
+        p_wrong, likeliest = beliefs.p_wrong[row], beliefs.likeliest[row]
+        if given is not None and written in (given, None):
+            return {"after": likeliest, "p_wrong": p_wrong} if p_wrong >= threshold else None
+        confidence = beliefs.top_probabilities[row, 0]
+        is_sure = likeliest != "" and confidence >= threshold
+        return {"after": likeliest, "confidence": confidence} if is_sure else None
 
 
-class Voting(Classification):
-    def estimator(self) -> Classifier:
-        return super().estimator().set_params(annotators=True)
+def score_classes(
+    labels: Labels, ours: Labels, plain: Labels | None, scoring: str = "accuracy"
+) -> Scores:
+    """Score both models' predictions on a test set, and compare them by `scoring`."""
+    _, codes, counts = np.unique(labels, return_inverse=True, return_counts=True)
+    weights, scores = 1.0 / counts[codes], dict[str, Any](rows=len(labels))
+    for prefix, predicted in (("", ours), ("plain_", plain)):
+        if predicted is not None:
+            hits = labels == predicted
+            scores[f"{prefix}accuracy"] = float(np.mean(hits))
+            scores[f"{prefix}balanced_accuracy"] = float(np.average(hits, weights=weights))
+    if plain is None:
+        return scores, None
+    return scores, compare_hits(
+        labels == ours,
+        labels == plain,
+        basis="test set",
+        metric=scoring.replace("_", " "),
+        weights=weights if scoring == "balanced_accuracy" else None,
+    )
 
-    def labels(self, dataset: Dataset, trusted: Trusted | None) -> dict[str, Any]:
-        assert dataset.votes is not None
-        votes = Votes(*long_form(dataset.votes), count=len(dataset))
-        return super().labels(dataset, trusted) | {"y": votes}
 
-    def audit(self, estimator: Any, labels: Labels) -> Audit:
-        """Leaving rows out can turn a tie, and the label that was read is the one to judge."""
-        audit, search = estimator.audit_, estimator.search_
-        is_turned = (audit.given != labels) & (labels != "")
-        is_own = estimator.classes_[search.top_classes] == labels[:, None]
-        p_wrong = 1 - (search.top_probabilities * is_own).sum(axis=1)
-        flagged = np.where(is_turned, (p_wrong > 0.5) & (audit.status != CHECKED), audit.flagged)
-        is_plain = np.isin(audit.status, [OK, SUSPECT])
-        return Audit(
-            labels,
-            audit.suggested,
-            np.where(is_turned, p_wrong.clip(0), audit.p_wrong),
-            flagged,
-            np.where(is_plain, np.where(flagged, SUSPECT, OK), audit.status),
-        )
+def _by_class(audit: Audit, given: Ints, names: list[str], details: Any) -> list[dict[str, Any]]:
+    """Return one entry for each given label. What `details` lacks is counted, or unknown."""
+    count, known = len(names), given >= 0
+    rows, unknown = np.bincount(given[known], minlength=count), np.full(count, np.nan)
+    mean_p_wrong = np.bincount(given[known], audit.p_wrong[known], count) / np.maximum(rows, 1)
+    columns = {
+        "name": names,
+        "rows": rows,
+        "flagged": np.bincount(given[audit.flagged], minlength=count),
+        "noise": mean_p_wrong if details.class_noise is None else details.class_noise,
+        "recall": unknown if details.recall is None else details.recall,
+        "plain_recall": unknown if details.plain_recall is None else details.plain_recall,
+    }
+    return entries(columns)
 
-    def explain(self, findings: Findings, estimator: Any) -> Findings:
-        annotators = estimator.annotators_.rename_axis("annotator").reset_index()
-        worst_first = annotators.sort_values("high", kind="stable")
-        return replace(super().explain(findings, estimator), annotators=worst_first)
+
+def _transitions(
+    audit: Audit, given: Ints, names: list[str], transition: Floats | None
+) -> dict[str, Any]:
+    """Return the transition matrix's larger cells, and the pairs with the most flagged rows."""
+    believed, counts = given.copy(), np.zeros((len(names),) * 2, dtype=np.int64)
+    believed[audit.flagged] = pd.Index(names).get_indexer(audit.suggested[audit.flagged])
+    np.add.at(counts, (believed[given >= 0], given[given >= 0]), 1)
+    if transition is None:
+        transition = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    np.fill_diagonal(counts, 0)
+    pairs = [
+        {"true": names[i], "given": names[j], "flagged": counts[i, j], "share": transition[i, j]}
+        for i, j in _largest(counts, MOST_PAIRS, least=1)
+    ]
+    cells = sorted(_largest(transition, MOST_CELLS, least=SMALLEST_SHARE))
+    return {"pairs": pairs, "cells": [(i, j, round(float(transition[i, j]), 4)) for i, j in cells]}
+
+
+def _largest(matrix: Floats | Ints, most: int, *, least: float) -> list[tuple[int, int]]:
+    cells = np.argwhere(matrix >= least)
+    order = np.argsort(-matrix[cells[:, 0], cells[:, 1]], kind="stable")[:most]
+    return [(row, column) for row, column in cells[order].tolist()]

@@ -1,71 +1,276 @@
-"""Several labels for each row: sets as text in a run, and a matrix to the estimator."""
+"""Several labels a row. A run keeps a set as one text: its names, sorted and joined."""
 
-from dataclasses import asdict, replace
+import ast
+import json
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.metrics import average_precision_score, f1_score
 
-from redistill.arrays import Floats, Labels, Matrix
-from redistill.data import Dataset
-from redistill.data.label_sets import as_marks, as_sets
+from redistill.arrays import Bools, Floats, Ints, Labels, Matrix
+from redistill.data import Dataset, Draft, SchemaOptions, Table
+from redistill.data.infer_schema import Parsed
+from redistill.data.labels import checked_classes, full_stop_warnings, merge_spellings
 from redistill.errors import InputError
 from redistill.estimators.classifier import Classifier
-from redistill.noise.audit import Audit
-from redistill.runs.checks.ledger import Trusted
-from redistill.runs.findings import Findings, LabelFindings
-from redistill.runs.options import FitOptions
-from redistill.runs.scoring import score_label_sets
+from redistill.noise.audit import CHECKED, Audit
 from redistill.search.multilabel.comparison import compare_rankings
-from redistill.tasks.task import Scored, as_given_now
+from redistill.search.result import FitResult
+from redistill.tables.edits import cells_or_blanks
+from redistill.tables.names import counted, quoted
+from redistill.tasks.task import Beliefs, Outcome, Scores, Task, Trusted, as_given_now, entries
+
+OTHER_LABELS = 4
+_USUAL_SEPARATORS = "|;,"
 
 
-class MultiLabel:
-    def __init__(self, options: FitOptions, names: list[str], separator: str) -> None:
-        if options.scoring != "accuracy":
+class SeveralLabels(Task):
+    name, option = "several labels", "classification"
+    takes_checks = blank_is_label = is_wide = True
+
+    def __init__(self, classes: list[str], settings: Mapping[str, Any]) -> None:
+        super().__init__(classes, settings)
+        self.separator: str = settings["separator"]
+        self.advice = (
+            f"Write all of a row's labels, parted by {self.separator!r}, or [] if none applies."
+        )
+
+    @classmethod
+    def check(cls, options: SchemaOptions) -> None:
+        if (separator := options.multi_label) is None:
+            return
+        if not (separator and isinstance(separator, str)):
+            raise InputError("--multi-label takes the text between a row's labels, such as '|'.")
+        if options.task not in (None, cls.option):
+            raise InputError(f"--multi-label is for classes. Drop --task {options.task}.")
+
+    @classmethod
+    def claim(
+        cls, options: SchemaOptions, column: str, cells: Sequence[str]
+    ) -> Mapping[str, Any] | None:
+        return None if options.multi_label is None else {"separator": options.multi_label}
+
+    def parse(self, table: Table, column: str) -> Parsed:
+        return self._merged(table.cells(column))
+
+    def spelt(self, typed: Sequence[str]) -> list[str]:
+        return list(self._merged(typed).labels)
+
+    def classes_in(self, labels: Iterable[Any]) -> set[str]:
+        return {name for label in set(labels) for name in self._names(label)}
+
+    def find_classes(self, draft: Draft, options: SchemaOptions) -> list[str]:
+        names = {label: self._names(label) for label in set(draft.labels)}
+        place = f"{draft.name}, column {draft.schema.label!r},"
+        return checked_classes((name for label in draft.labels for name in names[label]), place)
+
+    def describe(self, draft: Draft, options: SchemaOptions) -> None:
+        column, classes = draft.schema.label, draft.schema.classes
+        draft.notes.append(f"Label: {column!r}, any number of {len(classes):,} labels on each row.")
+        if empty := int((draft.labels == "").sum()):
+            rows = counted(empty, "row")
+            draft.notes.append(f"An empty label is taken to mean that none applies: {rows}.")
+        draft.warnings += full_stop_warnings(classes)
+        if set(draft.labels) <= {"", *classes}:
+            draft.warnings.append(
+                f"No row has two labels parted by {self.separator!r}. Check --multi-label."
+            )
+
+    def estimator(self, scoring: str) -> Classifier:
+        if scoring != "accuracy":
             raise InputError(
                 "With --multi-label the score is mean average precision, in which every label "
                 "counts the same already. Drop --scoring."
             )
-        self.options, self.names, self.separator = options, names, separator
+        return Classifier()
 
-    def estimator(self) -> Classifier:
-        return Classifier(random_state=self.options.seed)
+    def fit_arguments(self, dataset: Dataset, trusted: Trusted | None) -> dict[str, Any]:
+        arguments = super().fit_arguments(dataset, trusted)
+        y = pd.DataFrame(self._indicators(arguments["y"], np.int8), columns=self.classes)
+        checks = {} if trusted is None else {"checked": self._indicators(trusted.checked)}
+        return arguments | checks | {"y": y}
 
-    def labels(self, dataset: Dataset, trusted: Trusted | None) -> dict[str, Any]:
-        given = dataset.labels if trusted is None else trusted.given
-        assert given is not None
-        y = pd.DataFrame(self._marks(given).astype(np.int8), columns=self.names)
-        if trusted is None:
-            return {"y": y}
-        return {"y": y, "checked": self._marks(trusted.checked), "sampled": trusted.sampled}
-
-    def audit(self, estimator: Any, labels: Labels) -> Audit:
-        audit = estimator.audit_
-        given, suggested = (
-            as_sets(marks, self.names, self.separator) for marks in (audit.given, audit.suggested)
-        )
+    def audit(self, result: FitResult, labels: Labels) -> Audit:
+        audit = result.audit
+        given, suggested = self._sets(audit.given), self._sets(audit.suggested)
         in_words = Audit(given, suggested, audit.p_wrong, audit.flagged, audit.status)
         return as_given_now(in_words, labels)
 
-    def explain(self, findings: Findings, estimator: Any) -> Findings:
-        audit, search = estimator.audit_, estimator.search_
-        labels = LabelFindings(
-            names=self.names,
-            given=self._marks(findings.audit.given) == 1,
-            chances=np.abs(audit.given - audit.p_wrong_by_label),
-            missed=search.missed,
-            spurious=search.spurious,
-            average_precision=search.average_precision,
-            plain_average_precision=search.plain_average_precision,
+    def predict(self, estimator: Any, features: Matrix) -> dict[str, Labels]:
+        proba = estimator.predict_proba(features)
+        return {
+            "predicted": self._sets(proba > 0.5),
+            "confidence": np.maximum(proba, 1 - proba).prod(axis=1),
+            **{f"p({name})": one for name, one in zip(self.classes, proba.T, strict=True)},
+        }
+
+    def score(self, result: FitResult, features: Matrix, labels: Labels, scoring: str) -> Scores:
+        """A label that no test row has is left out of the mean."""
+        truth, scores = self._indicators(labels), dict[str, Any](rows=len(labels))
+        ours, plain = result.model.predict_proba(features), result.plain.predict_proba(features)
+        for prefix, proba in (("", ours), ("plain_", plain)):
+            pairs = zip(truth.T, proba.T, strict=True)
+            precisions = [average_precision_score(*pair) for pair in pairs if pair[0].any()]
+            scores[f"{prefix}mean_average_precision"] = float(np.mean(precisions))
+            scores[f"{prefix}f1"] = float(f1_score(truth.ravel() == 1, proba.ravel() > 0.5))
+        return scores, compare_rankings(truth, ours, plain, basis="test set")
+
+    def columns(self, outcome: Outcome, rows: Ints, *, with_top: bool) -> dict[str, Any]:
+        """The top labels are the given and the likely ones, and the likeliest few of the rest."""
+        changes = [self.example(outcome, row)["labels"] for row in rows]
+        columns = {k: [self._joined(one[k]) for one in changes] for k in ("add", "remove")}
+        if not with_top:
+            return columns
+        names, top = [], []
+        for given, proba in zip(*self._posterior(outcome, rows), strict=True):
+            order = np.argsort(-proba, kind="stable")
+            is_other = ~(given | (proba > 0.5))[order]
+            listed = order[~is_other | (is_other.cumsum() <= OTHER_LABELS)]
+            names.append([self.classes[at] for at in listed])
+            top.append(proba[listed].tolist())
+        return columns | {"top_classes": names, "top_probabilities": top}
+
+    def figures(self, outcome: Outcome) -> dict[str, Any]:
+        (given, proba), details = self._posterior(outcome, slice(None)), outcome.result.details
+        columns = {
+            "name": self.classes,
+            "rows": given.sum(axis=0),
+            "add": ((proba > 0.5) & ~given).sum(axis=0),
+            "remove": (given & ~(proba > 0.5)).sum(axis=0),
+            "missed": details.missed,
+            "spurious": details.spurious,
+            "average_precision": details.average_precision,
+            "plain_average_precision": details.plain_average_precision,
+        }
+        return {"classes": len(self.classes), "by_label": entries(columns), **self.settings}
+
+    def example(self, outcome: Outcome, row: int) -> dict[str, Any]:
+        given, ours = (
+            self._names(one[row]) for one in (outcome.audit.given, outcome.audit.suggested)
         )
-        return replace(findings, labels=labels, checks=search.checks and asdict(search.checks))
+        add, remove = sorted({*ours} - {*given}), sorted({*given} - {*ours})
+        return {"labels": {"given": given, "add": add, "remove": remove}}
 
-    def score(self, estimator: Any, features: Matrix, labels: Labels) -> Scored:
-        truth = self._marks(labels)
-        ours, plain = estimator.predict_proba(features), estimator.plain_.predict_proba(features)
-        verdict = compare_rankings(truth, ours, plain, basis="test set")
-        return score_label_sets(truth, ours, plain), verdict
+    def beliefs(self, plain: Beliefs, labels: Labels, lines: pd.DataFrame) -> Beliefs:
+        """A row's two answers are the likeliest set, and the same but for its least sure label."""
+        is_open = lines.is_found & (lines.status != CHECKED)
+        rows = zip(lines.top_classes, lines.top_probabilities, labels, is_open, strict=True)
+        by_label = [
+            dict(zip(names, map(float, proba), strict=True))
+            if known
+            else dict.fromkeys(self._names(given), 1.0)
+            for names, proba, given, known in rows
+        ]
+        sets, proba = zip(*map(self._top_sets, by_label), strict=True)
+        return replace(
+            plain, top_classes=[*sets], top_probabilities=np.array(proba), proba_by_label=by_label
+        )
 
-    def _marks(self, labels: Labels) -> Floats:
-        return as_marks(labels, self.names, self.separator)
+    def propose(
+        self, beliefs: Beliefs, row: int, written: Any, given: Any, threshold: float
+    ) -> dict[str, Any] | None:
+        own, proba = set(self._names(given)), (beliefs.proba_by_label or [])[row]
+        wrong = {name for name, p in proba.items() if abs((name in own) - p) >= threshold}
+        return {"after": self._joined(own ^ wrong), "p_wrong": beliefs.p_wrong[row]}
+
+    def formatter(self, sample: Table, column: str) -> tuple[Callable[[Any], str], bool]:
+        if all(_listed(cell) is None for cell in cells_or_blanks(sample, column)):
+            return str, False
+        return lambda label: json.dumps(self._names(label), ensure_ascii=False), True
+
+    def _names(self, label: str) -> list[str]:
+        return _split(label, self.separator)
+
+    def _joined(self, names: Iterable[str]) -> str:
+        return self.separator.join(sorted(set(names)))
+
+    def _merged(self, cells: Sequence[str]) -> Parsed:
+        """Give each name one spelling. Each distinct cell is split once."""
+        lists = {cell: _listed(cell.strip()) for cell in dict.fromkeys(cells)}
+        sets = {
+            cell: self._names(cell if items is None else self.separator.join(items))
+            for cell, items in lists.items()
+        }
+        typed = [name for cell in cells for name in sets[cell]]
+        spelt, merges = merge_spellings(typed, self.classes)
+        spellings = dict(zip(typed, spelt, strict=True))
+        labels = {cell: self._joined(spellings[one] for one in sets[cell]) for cell in sets}
+        return Parsed(np.array([labels[cell] for cell in cells], dtype=object), notes=merges)
+
+    def _indicators(self, labels: Labels, dtype: Any = np.float32) -> Labels:
+        """Return (n_samples, n_classes) of 0 and 1, with NaN for None. Other names are ignored."""
+        codes, sets = pd.factorize(labels)
+        columns = {name: column for column, name in enumerate(self.classes)}
+        distinct = np.zeros((len(sets) + 1, len(columns)), dtype)
+        for row, label in enumerate(sets):
+            distinct[row, [columns[name] for name in self._names(label) if name in columns]] = 1
+        if (codes < 0).any():
+            distinct[-1] = np.nan
+        return distinct[codes]
+
+    def _sets(self, indicators: Bools | Floats) -> Labels:
+        packed = np.ascontiguousarray(np.packbits(indicators != 0, axis=1))
+        _, firsts, codes = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), True, True)
+        names = np.array(self.classes, dtype=object)
+        sets = [self._joined(names[indicators[row] != 0]) for row in firsts]
+        return np.array(sets, dtype=object)[codes]
+
+    def _posterior(self, outcome: Outcome, rows: Any) -> tuple[Bools, Floats]:
+        """Return which labels are given, and that each applies, as (n_rows, n_classes)."""
+        fitted: Any = outcome.result.audit
+        proba = np.abs(fitted.given[rows] - fitted.p_wrong_by_label[rows])
+        return self._indicators(outcome.audit.given[rows], bool), proba
+
+    def _top_sets(self, proba: dict[str, float]) -> tuple[list[str], list[float]]:
+        likely = {name for name, p in proba.items() if p > 0.5}
+        doubts = {name: min(p, 1 - p) for name, p in proba.items()}
+        least_sure = max(doubts, key=doubts.__getitem__, default="")
+        doubt = doubts.get(least_sure, 0.0)
+        sets = [likely, likely ^ {least_sure}] if doubt else [likely]
+        return [self._joined(names) for names in sets], [1 - doubt, doubt]
+
+
+def separator_warnings(classes: Collection[str]) -> list[str]:
+    """Notice classes that are lists, or other classes joined together."""
+    if classes and all(_listed(name) is not None for name in classes):
+        return ["Each list of labels is taken as one class. To part them, pass --multi-label '|'."]
+    known = set(classes)
+    sets = [
+        (separator, name)
+        for separator in _USUAL_SEPARATORS
+        for name in classes
+        if len(names := _split(name, separator)) > 1 and known.issuperset(names)
+    ]
+    if not sets:
+        return []
+    separator = Counter(separator for separator, _ in sets).most_common(1)[0][0]
+    return [
+        f"A label such as {quoted([sets[0][1]])} is taken as one class. If a row may have "
+        f"several, pass --multi-label {separator!r}."
+    ]
+
+
+def _split(label: str, separator: str) -> list[str]:
+    """Split a set into its names.
+
+    >>> _split("joy, love,", ", "), _split("", "|")
+    (['joy', 'love'], [])
+    """
+    return [name.strip() for name in label.split(separator.strip() or separator) if name.strip()]
+
+
+def _listed(cell: str) -> list[str] | None:
+    """Return the items of a cell that holds a list, as JSON or pandas writes one.
+
+    >>> _listed('["joy", 3]'), _listed("['joy']"), _listed("[joy]")
+    (['joy', '3'], ['joy'], None)
+    """
+    if cell.startswith("["):
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return [str(item) for item in ast.literal_eval(cell)]
+    return None

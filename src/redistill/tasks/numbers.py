@@ -1,60 +1,118 @@
 """A numeric target."""
 
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from sklearn.metrics import root_mean_squared_error
 
 from redistill.arrays import Labels, Matrix
-from redistill.data import Dataset
+from redistill.data import Draft, SchemaOptions, Table
+from redistill.data.infer_schema import Parsed
+from redistill.data.labels import are_amounts
 from redistill.errors import InputError
+from redistill.estimators.budget import Costs
 from redistill.estimators.regressor import Regressor
-from redistill.estimators.stored_rows import answers, is_stored
+from redistill.inputs import NUMBER, ValueReader
 from redistill.noise.audit import Audit
-from redistill.runs.checks.ledger import Trusted
-from redistill.runs.findings import Curve, Findings
-from redistill.runs.options import FitOptions
-from redistill.runs.scoring import score_targets
 from redistill.search.regression import compare_errors
-from redistill.tasks.task import XI_CAPTION, XI_LABEL, Scored
+from redistill.search.result import FitResult
+from redistill.tables.edits import decimal_mark
+from redistill.tables.names import quoted
+from redistill.tables.numbers import is_missing
+from redistill.tasks.task import XI_CAPTION, XI_LABEL, Beliefs, Curve, Outcome, Scores, Task
+
+MOST_POINTS = 1500
 
 
-class Regression:
-    def __init__(self, options: FitOptions) -> None:
-        if options.scoring != "accuracy":
+class Numbers(Task):
+    name = option = "regression"
+
+    @classmethod
+    def claim(
+        cls, options: SchemaOptions, column: str, cells: Sequence[str]
+    ) -> Mapping[str, Any] | None:
+        is_guessed = options.task is None and are_amounts(cells, column)
+        return {} if is_guessed or options.task == cls.option else None
+
+    def parse(self, table: Table, column: str) -> Parsed:
+        reader = ValueReader(table, np.arange(len(table)), {})
+        targets = reader.read(column, NUMBER.name)
+        rows = np.flatnonzero(np.isnan(targets)).tolist()
+        rejected = {
+            row: f"the target {quoted([cell])} is not a number"
+            for row, cell in zip(rows, table.take(rows).cells(column), strict=True)
+            if not is_missing(cell)
+        }
+        return Parsed(targets, rejected, warnings=reader.warnings)
+
+    def find_classes(self, draft: Draft, options: SchemaOptions) -> list[str]:
+        if np.ptp(draft.labels[draft.is_labelled]) == 0:
             raise InputError(
-                f"--scoring {options.scoring} is for classes, but the label is read as a numeric "
+                f"{draft.name}, column {draft.schema.label!r}, has one value only, so there is "
+                "nothing to learn."
+            )
+        return []
+
+    def describe(self, draft: Draft, options: SchemaOptions) -> None:
+        cure = " (if these are classes, pass --task classification)" * (options.task is None)
+        column = draft.schema.label
+        draft.notes.append(f"Label: {column!r}, a number to predict by regression{cure}.")
+        super().describe(draft, options)
+
+    def estimator(self, scoring: str) -> Regressor:
+        if scoring != "accuracy":
+            raise InputError(
+                f"--scoring {scoring} is for classes, but the label is read as a numeric "
                 "target. Drop --scoring, or pass --task classification."
             )
-        self.options = options
+        return Regressor()
 
-    def estimator(self) -> Regressor:
-        return Regressor(random_state=self.options.seed)
+    def costs(self, rows: int, width: int) -> Costs:
+        return Costs.of_targets(rows, width)
 
-    def labels(self, dataset: Dataset, trusted: Trusted | None) -> dict[str, Any]:
-        return {"y": dataset.labels}
+    def audit(self, result: FitResult, labels: Labels) -> Audit:
+        return replace(result.audit, given=labels)
 
-    def audit(self, estimator: Any, labels: Labels) -> Audit:
-        return replace(estimator.audit_, given=labels)
+    def predict(self, estimator: Any, features: Matrix) -> dict[str, Labels]:
+        predicted = estimator.predict(features)
+        return {"predicted": predicted, "confidence": np.full(len(predicted), np.nan)}
 
-    def explain(self, findings: Findings, estimator: Any) -> Findings:
-        search = estimator.search_
+    def score(self, result: FitResult, features: Matrix, labels: Labels, scoring: str) -> Scores:
+        ours, plain = result.model.predict(features), result.plain.predict(features)
+        scores = {
+            "rows": len(labels),
+            "rmse": float(root_mean_squared_error(labels, ours)),
+            "plain_rmse": float(root_mean_squared_error(labels, plain)),
+        }
+        return scores, compare_errors(labels, ours, plain, basis="test set")
+
+    def figures(self, outcome: Outcome) -> dict[str, Any]:
+        """Targets are shown for evenly spaced rows, to keep the page small."""
+        audit, details = outcome.audit, outcome.result.details
+        rows = np.flatnonzero(outcome.dataset.is_labelled)
+        rows = rows[np.linspace(0, len(rows) - 1, min(len(rows), MOST_POINTS)).astype(int)]
+        targets = {"given": audit.given, "expected": audit.suggested, "flagged": audit.flagged}
         curve = Curve(
             "Error against ξ",
             XI_LABEL,
             "Held-out RMSE on the sound targets",
-            x=search.xi_grid,
-            lines={"student": search.xi_errors},
+            x=details.xi_grid,
+            lines={"student": details.xi_errors},
             caption=XI_CAPTION.format("target"),
         )
-        return replace(findings, curves=[curve])
+        return {"targets": {name: one[rows] for name, one in targets.items()}, "curves": [curve]}
 
-    def score(self, estimator: Any, features: Matrix, labels: Labels) -> Scored:
-        targets = np.asarray(labels, dtype=np.float64)
-        ours, by_plain = estimator.predict(features), estimator.plain_.predict
-        is_streamed = is_stored(features)
-        plain = (
-            answers(features, features.shape[1], by_plain) if is_streamed else by_plain(features)
-        )
-        verdict = compare_errors(targets, ours, plain, basis="test set")
-        return score_targets(targets, ours, plain), verdict
+    def propose(
+        self, beliefs: Beliefs, row: int, written: Any, given: Any, threshold: float
+    ) -> dict[str, Any] | None:
+        p_wrong, expected = beliefs.p_wrong[row], beliefs.likeliest[row]
+        is_due = not np.isnan(expected) if given is None else p_wrong >= threshold
+        # An expected target has no claim to sixteen digits.
+        found = {"after": float(f"{expected:.7g}"), "p_wrong": None if given is None else p_wrong}
+        return found if is_due else None
+
+    def formatter(self, sample: Table, column: str) -> tuple[Callable[[Any], str], bool]:
+        mark = decimal_mark(sample, column)
+        return lambda target: str(target).replace(".", mark), False

@@ -1,18 +1,25 @@
-"""What a fit needs of each form of label."""
+"""What a run needs of each form of label, from reading a cell to writing a corrected one."""
 
-from dataclasses import replace
-from typing import Any, Protocol, TypeAlias
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
+import pandas as pd
 
-from redistill.arrays import Labels, Matrix
-from redistill.data import Dataset
+from redistill.arrays import Bools, Floats, Ints, Labels, Matrix
+from redistill.data import Dataset, Draft, SchemaOptions, Source, Table
+from redistill.data.infer_schema import Parsed
+from redistill.data.labels import has_label
+from redistill.estimators.budget import Costs
 from redistill.noise.audit import Audit
-from redistill.runs.checks.ledger import Trusted
-from redistill.runs.findings import Findings
+from redistill.search.result import FitResult
 from redistill.search.verdict import Verdict
+from redistill.tables.names import counted
 
-Scored: TypeAlias = tuple[dict[str, Any], Verdict]
+Scores: TypeAlias = tuple[dict[str, Any], Verdict | None]
+ClassValues: TypeAlias = Mapping[str, bool | float] | None
 
 XI_LABEL = "ξ, the weight on the teacher"
 XI_CAPTION = (
@@ -21,23 +28,200 @@ XI_CAPTION = (
 )
 
 
-class Task(Protocol):
-    def estimator(self) -> Any:
-        """Return the estimator to fit."""
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """A fit of the rows of `dataset`, in their order."""
 
-    def labels(self, dataset: Dataset, trusted: Trusted | None) -> dict[str, Any]:
+    dataset: Dataset
+    result: FitResult
+    audit: Audit  # The result's, with labels written as the dataset writes them.
+
+
+@dataclass(frozen=True, eq=False)
+class Trusted:
+    """Checked rows, as arrays of shape (n_samples,)."""
+
+    given: Labels  # As first given, even where the source has been corrected since.
+    checked: Labels  # None for a row that is not checked.
+    sampled: Bools
+
+
+@dataclass(frozen=True, eq=False)
+class Beliefs:
+    """What a run believes of each row of a dataset. One that it did not judge is as given."""
+
+    is_judged: Bools
+    p_wrong: Floats
+    likeliest: Labels
+    top_classes: list[list[str]]  # The likeliest answers to a question about the row.
+    top_probabilities: Floats  # (n_samples, n_top)
+    proba_by_label: list[dict[str, float]] | None = None  # If an answer has several parts.
+
+    def other_than(self, row: int, given: str) -> str | None:
+        """Return the row's likeliest answer but for its own."""
+        return next((name for name in self.top_classes[row] if name != given), None)
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """One line chart of the report."""
+
+    title: str
+    x_label: str
+    y_label: str
+    x: Sequence[float] | Floats
+    lines: Mapping[str, Sequence[float] | Floats]  # Each as long as `x`. NaN is left out.
+    percent: bool = False  # The values are fractions, to be shown in percent.
+    caption: str = ""
+
+
+class Task(ABC):
+    """One form of label. In a run each row's label is one text or one number.
+
+    Attributes:
+        classes: The names that labels are made of, sorted. Empty for numbers.
+        settings: JSON values from `claim`, which a run stores.
+    """
+
+    name: str  # Stored in a run.
+    option: ClassVar[str]  # Its value of --task, and of "task" in a summary.
+    labels_in_table = True  # If not, `find_classes` reads them.
+    takes_folders = False  # A picture's folder can be its label.
+    takes_checks = False  # Its rows can be reviewed, and passed as --checked.
+    blank_is_label = False
+    is_wide = False  # A fit holds a number for every class of every row.
+    advice = ""  # For a person who fills in a queue.
+
+    def __init__(self, classes: list[str], settings: Mapping[str, Any]) -> None:
+        self.classes, self.settings = classes, settings
+
+    # Reading.
+
+    @classmethod  # noqa: B027 (most have no flags of their own)
+    def check(cls, options: SchemaOptions) -> None:
+        """Refuse a misuse of this task's flags."""
+
+    @classmethod
+    @abstractmethod
+    def claim(
+        cls, options: SchemaOptions, column: str, cells: Sequence[str]
+    ) -> Mapping[str, Any] | None:
+        """Return the task's settings if the flags or the label column's cells call for it."""
+
+    @abstractmethod
+    def parse(self, table: Table, column: str) -> Parsed:
+        """Read a column of labels, spelling them as `classes` are spelt."""
+
+    def is_labelled(self, labels: Labels) -> Bools:
+        return has_label(labels) | self.blank_is_label
+
+    def spelt(self, typed: Sequence[str]) -> list[str]:
+        """Return a person's answers as labels."""
+        return list(typed)
+
+    def classes_in(self, labels: Iterable[Any]) -> set[str]:
+        """Return the classes that some labels name."""
+        return set()
+
+    @abstractmethod
+    def find_classes(self, draft: Draft, options: SchemaOptions) -> list[str]:
+        """Return the classes of a draft's labels, or refuse labels with nothing to learn."""
+
+    def describe(self, draft: Draft, options: SchemaOptions) -> None:
+        """Add what was found to the draft's notes and warnings."""
+        if empty := int((~draft.is_labelled).sum()):
+            draft.notes.append(f"Without a label: {counted(empty, 'row')}. Each gets a suggestion.")
+
+    def class_values(self, data: Any, options: SchemaOptions, dataset: Dataset) -> ClassValues:
+        """Return the value behind each class, if a DataFrame held them as numbers or flags."""
+        return None
+
+    # Fitting and predicting.
+
+    @abstractmethod
+    def estimator(self, scoring: str) -> Any:
+        """Return the estimator to fit, or refuse the value of --scoring."""
+
+    def costs(self, rows: int, width: int) -> Costs:
+        """Return what that estimator needs in memory."""
+        return Costs.of_classes(rows, width, len(self.classes), every_class=self.is_wide)
+
+    def fit_arguments(self, dataset: Dataset, trusted: Trusted | None) -> dict[str, Any]:
         """Return `y`, and any checks, as arguments of the estimator's `fit`."""
+        if trusted is None:
+            return {"y": dataset.labels}
+        return {"y": trusted.given, "checked": trusted.checked, "sampled": trusted.sampled}
 
-    def audit(self, estimator: Any, labels: Labels) -> Audit:
-        """Return the audit of the dataset's `labels`, written as the dataset writes them."""
+    def audit(self, result: FitResult, labels: Labels) -> Audit:
+        """Return the audit of a dataset's labels, written as the dataset writes them."""
+        return as_given_now(result.audit, labels)
 
-    def explain(self, findings: Findings, estimator: Any) -> Findings:
-        """Add what this task's search learnt beyond the audit."""
+    @abstractmethod
+    def predict(self, estimator: Any, features: Matrix) -> dict[str, Labels]:
+        """Return `predicted`, `confidence` and any further columns, each of shape (n_samples,)."""
 
-    def score(self, estimator: Any, features: Matrix, labels: Labels) -> Scored:
-        """Return the scores and the verdict on a test set."""
+    @abstractmethod
+    def score(self, result: FitResult, features: Matrix, labels: Labels, scoring: str) -> Scores:
+        """Return both models' scores on a test set, and the verdict."""
+
+    # Writing a run.
+
+    def columns(self, outcome: Outcome, rows: Ints, *, with_top: bool) -> dict[str, Any]:
+        """Return the task's own columns of `rows.parquet` for some rows.
+
+        `top_classes` and `top_probabilities`, which `labels.csv` leaves out, come `with_top`.
+        """
+        return {}
+
+    @abstractmethod
+    def figures(self, outcome: Outcome) -> dict[str, Any]:
+        """Return the task's own entries of the summary. "curves" is a list of `Curve`."""
+
+    def tables(self, outcome: Outcome) -> dict[str, pd.DataFrame]:
+        """Return further CSV files of the run, by name."""
+        return {}
+
+    def in_order_shown(self, audit: Audit, ranked: Ints) -> Ints:
+        """Reorder the rows that are likeliest to be wrong, for the report."""
+        return ranked
+
+    def remarks(self, dataset: Dataset, row: int) -> dict[str, str]:
+        """Return what a person should know of how a row got its label."""
+        return {}
+
+    def example(self, outcome: Outcome, row: int) -> dict[str, Any]:
+        """Return the task's own entries for one of the report's rows."""
+        return self.remarks(outcome.dataset, row)
+
+    # Reviewing and exporting.
+
+    def beliefs(self, plain: Beliefs, labels: Labels, lines: pd.DataFrame) -> Beliefs:
+        """Add the likeliest answers, from the rows' lines of `rows.parquet` and `is_found`."""
+        return plain
+
+    @abstractmethod
+    def propose(
+        self, beliefs: Beliefs, row: int, written: Any, given: Any, threshold: float
+    ) -> dict[str, Any] | None:
+        """Return the model's label as `after`, with `p_wrong` or `confidence`, if sure enough.
+
+        `written` is the label in the source, and `given` the one fitted. None is no label.
+        """
+
+    def written(self, source: Source, dataset: Dataset) -> Labels:
+        """Return the label that the source itself has for each row of a dataset."""
+        return dataset.labels
+
+    def formatter(self, sample: Table, column: str) -> tuple[Callable[[Any], str], bool]:
+        """Return how to write a label into this column, and whether that gives a JSON list."""
+        return str, False
 
 
 def as_given_now(audit: Audit, labels: Labels) -> Audit:
     """A row that was corrected in the source is fitted with its first label, but is right now."""
     return replace(audit, given=labels, p_wrong=np.where(audit.given == labels, audit.p_wrong, 0.0))
+
+
+def entries(columns: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """Turn columns into rows."""
+    return [dict(zip(columns, line, strict=True)) for line in zip(*columns.values(), strict=True)]

@@ -4,9 +4,9 @@ import numpy as np
 
 from redistill.data import Dataset
 from redistill.runs.checks.ledger import Ledger
-from redistill.runs.checks.opinions import Opinions
 from redistill.runs.checks.row_keys import RowFinder
 from redistill.search.questions import Question, next_questions
+from redistill.tasks.task import Beliefs
 
 
 class Asker:
@@ -16,11 +16,11 @@ class Asker:
         self._positions = dataset.positions
         self._draw = finder.draw(dataset.positions, seed)
 
-    def ask(self, opinions: Opinions, ledger: Ledger, count: int) -> list[Question]:
+    def ask(self, beliefs: Beliefs, ledger: Ledger, count: int) -> list[Question]:
         """A random question may name a row that is decided already."""
         asked = np.isin(self._positions, list(ledger.decided))
         return next_questions(
-            opinions.top_probabilities,
+            beliefs.top_probabilities,
             draw=self._draw,
             asked=asked,
             sampled=asked & np.isin(self._positions, list(ledger.drawn)),

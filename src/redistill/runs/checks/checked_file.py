@@ -14,6 +14,7 @@ from redistill.runs.checks.row_keys import RowFinder, RowKey
 from redistill.search.questions import RANDOM
 from redistill.tables.names import counted, quoted
 from redistill.tables.spreadsheet import from_text
+from redistill.tasks import task_of
 
 _YES = {"true", "yes", "y", "x", "1", "1.0", "wahr", "vrai", "verdadero"}
 _NO = {"", "false", "no", "n", "0", "0.0", "falsch", "faux", "falso"}
@@ -44,7 +45,7 @@ def fingerprint(key: RowKey) -> str:
 def read_checked(source: Any, finder: RowFinder) -> tuple[list[Decision], list[str]]:
     """Return a decision for each line that was filled in, and warnings."""
     schema = finder.dataset.schema
-    if schema.task != "classification":
+    if not task_of(schema).takes_checks:
         raise InputError(
             "--checked is for classes, but the label is read as a numeric target. Correct such "
             "targets in the data itself, or pass --task classification."
@@ -83,7 +84,7 @@ def _lines(table: Table, schema: Schema) -> Iterator[_Line]:
         return [cell.strip() for cell in table.cells(column)] if column else [""] * len(table)
 
     def classes(typed: list[str]) -> list[str]:
-        return schema.spelt([cell if cell in known else from_text(cell) for cell in typed])
+        return task_of(schema).spelt([cell if cell in known else from_text(cell) for cell in typed])
 
     known, answers = set(schema.classes), cells("label", "checked", schema.label, needed=True)
     columns = zip(

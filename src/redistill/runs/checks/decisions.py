@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,8 @@ from filelock import FileLock
 from redistill.errors import InputError
 from redistill.runs.checks.row_keys import RowKey
 
-FORMAT = 1
+FORMAT = 1  # Of a line.
+_STORED_KEY = ("id", "hash", "given", "copy", "copies", "column", "position", "file")
 LABEL, DROP, SKIP = "label", "drop", "skip"
 UNDO = "undo"
 SAMPLE = "sample"  # The random draw reached a row that was decided already.
@@ -75,7 +76,20 @@ def append(path: Path, decisions: Iterable[Decision]) -> int:
 
 
 def to_lines(decisions: Iterable[Decision]) -> bytes:
-    return "".join(json.dumps({"format": FORMAT, **asdict(d)}) + "\n" for d in decisions).encode()
+    return "".join(json.dumps(_to_json(decision)) + "\n" for decision in decisions).encode()
+
+
+def _to_json(decision: Decision) -> dict[str, Any]:
+    key = decision.row
+    row = key.id, key.hash, key.given, key.copy, key.copies, key.column, key.position, key.file
+    return {
+        "format": FORMAT,
+        "action": decision.action,
+        "row": dict(zip(_STORED_KEY, row, strict=True)),
+        "label": decision.label,
+        "reason": decision.reason,
+        "time": decision.time,
+    }
 
 
 def _parse(line: Any, path: Path) -> Decision:
@@ -86,4 +100,6 @@ def _parse(line: Any, path: Path) -> Decision:
         action == LABEL
     ):
         raise ValueError(action)
-    return Decision(action, RowKey(**line["row"]), label, str(line["reason"]), str(line["time"]))
+    row: dict[str, Any] = {"position": None, "file": None, **line["row"]}
+    key = RowKey(*(row[name] for name in _STORED_KEY))
+    return Decision(action, key, label, str(line["reason"]), str(line["time"]))

@@ -10,20 +10,21 @@ from redistill.runs.checks.ledger import Ledger
 from redistill.runs.checks.row_keys import RowFinder
 from redistill.runs.manifest import CHECKED, DECISIONS
 from redistill.tables.names import counted, quoted
+from redistill.tasks import task_of
 
 
 def gather_checks(
-    dataset: Dataset, checked: Any, out: Path | None, finder_of: type[RowFinder] = RowFinder
+    dataset: Dataset, checked: Any, out: Path | None
 ) -> tuple[Ledger | None, list[str]]:
     """Return the decisions of `--checked` and of the run folder, if any, and warnings."""
     if checked is not None:
-        finder = finder_of(dataset)
+        finder = RowFinder(dataset)
         imported, warnings = read_checked(checked, finder)
         return Ledger(finder, out, imported), warnings
     forgotten = f"The earlier run in {out} was fitted with --checked. Pass it again to use it."
     warnings = [forgotten] * _has_lines(out, CHECKED)
-    if dataset.schema.task == "classification" and _has_lines(out, DECISIONS):
-        return Ledger(finder_of(dataset), out), warnings
+    if task_of(dataset.schema).takes_checks and _has_lines(out, DECISIONS):
+        return Ledger(RowFinder(dataset), out), warnings
     return None, warnings
 
 

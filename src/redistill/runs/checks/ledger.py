@@ -2,27 +2,18 @@
 
 import heapq
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from redistill.arrays import Bools, Labels
 from redistill.data import Dataset
 from redistill.runs.checks.decisions import DROP, LABEL, SAMPLE, UNDO, Decision, read_log
 from redistill.runs.checks.row_keys import RowFinder, RowKey
 from redistill.runs.manifest import DECISIONS
 from redistill.search.questions import RANDOM
 from redistill.tables.names import counted, quoted
-
-
-@dataclass(frozen=True, eq=False)
-class Trusted:
-    """What a classifier takes, aligned with a dataset."""
-
-    given: Labels  # As first given, even where the source has been corrected since.
-    checked: Labels
-    sampled: Bools
+from redistill.tasks import task_of
+from redistill.tasks.task import Trusted
 
 
 class Ledger:
@@ -38,6 +29,7 @@ class Ledger:
         self, finder: RowFinder, folder: Path | None, imported: Sequence[Decision] = ()
     ) -> None:
         self.finder, self.imported = finder, imported
+        self.task = task_of(finder.dataset.schema)
         self.decided: dict[int, Decision] = {}
         self.drawn: set[int] = set()
         self._lapsed: dict[tuple[str, int], RowKey] = {}
@@ -72,13 +64,12 @@ class Ledger:
 
     def labels(self) -> dict[int, str]:
         """Return each checked label, spelt as the source spells that class."""
-        schema = self.finder.dataset.schema
         typed = {
             at: decision.label or ""
             for at, decision in self.decided.items()
-            if decision.label or (decision.action == LABEL and schema.separator)
+            if decision.label or (decision.action == LABEL and self.task.blank_is_label)
         }
-        return dict(zip(typed, schema.spelt(list(typed.values())), strict=True))
+        return dict(zip(typed, self.task.spelt(list(typed.values())), strict=True))
 
     def dropped(self) -> set[int]:
         return {at for at, decision in self.decided.items() if decision.action == DROP}
@@ -88,13 +79,11 @@ class Ledger:
         return {**self.labels(), **dict.fromkeys(self.dropped())}
 
     def new_classes(self) -> list[str]:
-        schema = self.finder.dataset.schema
-        return sorted(schema.classes_in(self.labels().values()) - set(schema.classes))
+        return sorted(self.task.classes_in(self.labels().values()) - set(self.task.classes))
 
     def trusted(self, dataset: Dataset) -> Trusted:
-        assert dataset.labels is not None
         labels, positions = self.labels(), dataset.positions
-        given, classes_in = dataset.labels.copy(), dataset.schema.classes_in
+        given, classes_in = dataset.labels.copy(), self.task.classes_in
         classes = classes_in(given)
         checked, sampled = np.full(len(given), None), np.zeros(len(given), dtype=bool)
         for row in np.flatnonzero(np.isin(positions, list(labels))):

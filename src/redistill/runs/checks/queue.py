@@ -4,7 +4,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from redistill.data.votes import in_words
 from redistill.errors import InputError
 from redistill.runs.checks.asking import Asker
 from redistill.runs.checks.checked_file import fingerprint
@@ -31,25 +30,26 @@ def write_queue(run: Reopened, out: Path, count: int) -> int:
     if out.suffix.lower() != ".csv":
         raise InputError(f"The queue is written as CSV, so give {out} a .csv name.")
     ledger, dataset = run.ledger(), run.dataset
-    opinions, contents, labels = run.opinions(dataset), Contents(run, dataset), ledger.labels()
+    beliefs, contents, labels = run.beliefs(dataset), Contents(run, dataset), ledger.labels()
     lines = []
 
     def written(label: str | None) -> str | None:
-        return NO_LABELS if label == "" and dataset.schema.separator else label or None
+        return NO_LABELS if label == "" and ledger.task.blank_is_label else label or None
 
     for row, reason in _reasons(run, ledger, count).items():
         position = int(dataset.positions[row])
         key, decision = ledger.finder.key(position), ledger.decided.get(position)
         # On a random row, the model's agreement would invite a rubber stamp.
         suggested = (
-            opinions.other_than(row, key.given) if reason == RANDOM else opinions.likeliest[row]
+            beliefs.other_than(row, key.given) if reason == RANDOM else beliefs.likeliest[row]
         )
         before = (key.id, written(labels.get(position)), key.given, written(suggested))
         is_dropped = decision is not None and decision.action == DROP
         after = ("yes" * is_dropped, "yes" * (reason == RANDOM), reason, fingerprint(key))
-        inputs = {_heading(name): cell[:LONGEST_CELL] for name, cell in contents.cells(row).items()}
-        if dataset.votes is not None:
-            inputs = {"votes": in_words(dataset.votes[row])} | inputs
+        cells = contents.cells(row).items()
+        inputs = ledger.task.remarks(dataset, row) | {
+            _heading(n): c[:LONGEST_CELL] for n, c in cells
+        }
         lines.append(
             dict(zip(_BEFORE, before, strict=True)) | inputs | dict(zip(_AFTER, after, strict=True))
         )
@@ -72,7 +72,7 @@ def _reasons(run: Reopened, ledger: Ledger, count: int) -> dict[int, str]:
     }
     asker = Asker(dataset, ledger.finder, run.options.seed)
     # A random question may fall on a row that has its answer, which leaves room for another.
-    for question in asker.ask(run.opinions(dataset), ledger, count + len(ledger.decided)):
+    for question in asker.ask(run.beliefs(dataset), ledger, count + len(ledger.decided)):
         reasons[question.row] = question.reason
         decision = ledger.decided.get(dataset.positions[question.row])
         count -= decision is None or decision.action == SKIP

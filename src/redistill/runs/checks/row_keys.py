@@ -1,10 +1,12 @@
 """Finding a row again after its source was sorted, edited or read with other options."""
 
 import hashlib
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from redistill.arrays import Floats, Ints
 from redistill.data import Dataset
@@ -28,23 +30,23 @@ class RowFinder:
     """Makes the keys of a dataset's rows, and finds the rows of earlier keys."""
 
     def __init__(self, dataset: Dataset) -> None:
-        assert dataset.labels is not None
-        self.dataset = dataset
-        self._given = dataset.labels
+        self.dataset, self._given = dataset, dataset.labels
         # A picture can change while the table that names it does not.
-        self._file = None if "image" in dataset.schema.kinds.values() else dataset.source.checksum
-        self._index()
+        self._file = None if dataset.schema.reads_files else dataset.origin.checksum
+        self._words = words = dataset.hashes.values
+        order = np.lexsort((pd.factorize(self._given, sort=True)[0], words[:, 1], words[:, 0]))
+        self._order = order.astype(np.min_scalar_type(len(order)))  # By hash, label and place.
 
     def key(self, position: int) -> RowKey:
         dataset, row = self.dataset, self._row_at(position)
         assert row is not None
-        content = dataset.hashes[row]
+        twins = self._rows_with(content := dataset.hashes[row])
         return RowKey(
             id=dataset.ids[row],
             hash=content,
             given=str(self._given[row]),
-            copy=self._copy_of(row),
-            copies=len(self._rows_with(content)),
+            copy=twins.index(row),
+            copies=len(twins),
             column=dataset.schema.label,
             position=position,
             file=self._file,
@@ -62,29 +64,35 @@ class RowFinder:
 
     def draw(self, positions: Ints, seed: int) -> Floats:
         """Return a random number for each row, fixed by its content and not by its id or place."""
-        names = (f"{seed} {key.hash} {key.copy}" for key in map(self.key, positions.tolist()))
-        digests = (hashlib.sha256(name.encode()).digest() for name in names)
+        words, order = self._words, self._order
+        places = np.arange(len(order))
+        is_first = np.r_[True, (words[order[1:]] != words[order[:-1]]).any(axis=1)]
+        copies = np.empty(len(order), np.uint64)
+        copies[order] = places - np.maximum.accumulate(places * is_first)
+        rows = np.searchsorted(self.dataset.positions, positions)
+        if self.dataset.origin.streamed:  # Millions of rows need a quicker hash.
+            salts = pd.util.hash_array(copies[rows] << 32 | seed)
+            return np.asarray(pd.util.hash_array(words[rows, 0] ^ salts) / 2**64)
+        pairs = zip(self.dataset.hashes[rows], copies[rows].tolist(), strict=True)
+        digests = (hashlib.sha256(f"{seed} {one} {copy}".encode()).digest() for one, copy in pairs)
         return np.array([int.from_bytes(digest[:6]) for digest in digests]) / 2**48
 
-    def _index(self) -> None:
-        dataset = self.dataset
-        self._rows = {position: row for row, position in enumerate(dataset.positions.tolist())}
-        self._twins: dict[str, list[int]] = {}
-        self._copy = [0] * len(dataset)
-        for row in sorted(range(len(dataset)), key=lambda row: str(self._given[row])):
-            twins = self._twins.setdefault(dataset.hashes[row], [])
-            self._copy[row] = len(twins)
-            twins.append(row)
-
     def _row_at(self, position: int | None) -> int | None:
-        return self._rows.get(position)
+        if not isinstance(position, int | np.integer):
+            return None
+        positions = self.dataset.positions
+        row = bisect_left(positions, position)
+        return row if row < len(positions) and positions[row] == position else None
 
-    def _rows_with(self, content: str) -> Sequence[int]:
+    def _rows_with(self, content: str) -> list[int]:
         """Return the rows with this hash, by label and then in order."""
-        return self._twins.get(content, [])
 
-    def _copy_of(self, row: int) -> int:
-        return self._copy[row]
+        def content_of(row: int) -> str:
+            return str(self._words[row].tobytes().hex())
+
+        start = bisect_left(self._order, str(content), key=content_of)
+        stop = bisect_right(self._order, str(content), start, key=content_of)
+        return list(self._order[start:stop].tolist())
 
     def _among(self, twins: Sequence[int], key: RowKey) -> int | None:
         """Tell apart rows with the same inputs: by a true id, by their labels, or by place."""

@@ -1,5 +1,6 @@
 """Which labels an export changes, and on whose word."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,17 +8,17 @@ import numpy as np
 import pandas as pd
 
 from redistill.arrays import Labels
-from redistill.data import Dataset
-from redistill.data.dataset import has_label
-from redistill.data.label_sets import joined, names_in
+from redistill.data import Dataset, Source
 from redistill.runs.checks.ledger import Ledger
-from redistill.runs.checks.opinions import Opinions
-from redistill.runs.fitting import labels_of
+from redistill.runs.lines import beliefs_of, read_lines
+from redistill.runs.reopening import Reopened
+from redistill.tables.edits import Edits
+from redistill.tasks import task_of
 
 PERSON, MODEL, VOTES = "person", "model", "votes"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Change:
     row: int  # In the dataset.
     id: str
@@ -34,59 +35,69 @@ class Change:
 
 
 def find_changes(
-    dataset: Dataset, written: Labels, opinions: Opinions, ledger: Ledger, threshold: float | None
+    run: Reopened, ledger: Ledger, written: Labels, threshold: float | None
 ) -> list[Change]:
     """A person's word stands, even where it keeps a label that the model doubts.
 
-    `written` holds the labels that the source has, which with votes need not be the dataset's.
+    `written` holds the labels that the source has, which need not be those that were fitted.
     """
-    answers = ledger.answers() if dataset.schema.task == "classification" else {}
-    befores = np.where(has_label(written) | bool(dataset.schema.separator), written, np.array(None))
-    givens = np.where(dataset.is_labelled, labels_of(dataset), np.array(None))
-    changes = []
-    for row, at in enumerate(dataset.positions.tolist()):
-        before, given = befores[row], givens[row]
-        start = row, dataset.ids[row], before
-        if at in answers:
-            changes.append(Change(*start, answers[at], PERSON, time=ledger.decided[at].time))
-        elif threshold and (found := _proposal(dataset, opinions, row, before, given, threshold)):
-            changes.append(Change(*start, by=MODEL, **found))
-        elif before is None and given is not None:
-            changes.append(Change(*start, given, VOTES))
-    return [change for change in changes if change.after is None or change.after != change.before]
+    dataset, task = run.finder.dataset, ledger.task
+    befores = np.where(task.is_labelled(written), written, np.array(None))
+    found = {
+        row: {"after": dataset.labels[row], "by": VOTES}
+        for row in np.flatnonzero(~task.is_labelled(written) & dataset.is_labelled).tolist()
+    }
+    if threshold:
+        found.update(_proposals(run, befores, threshold))
+    for at, label in (ledger.answers() if task.takes_checks else {}).items():
+        row = int(np.searchsorted(dataset.positions, at))
+        found[row] = {"after": label, "by": PERSON, "time": ledger.decided[at].time}
+    rows = [
+        r for r in sorted(found) if found[r]["after"] is None or found[r]["after"] != befores[r]
+    ]
+    ids = dataset.ids[np.array(rows, dtype=np.int64)]
+    return [Change(r, name, befores[r], **found[r]) for r, name in zip(rows, ids, strict=True)]
+
+
+def as_edits(source: Source, dataset: Dataset, changes: list[Change]) -> Edits:
+    """A label that the column already holds is copied from there, with its type and spelling."""
+    column, sample = dataset.schema.label or "", source.sample
+    after = {int(dataset.positions[change.row]): change.after for change in changes}
+    labels = set(after.values()) - {""}
+    cells = source.take(columns=[column]).cells(column) if column in sample.columns else []
+    holders = {cell: at for at, cell in enumerate(cells) if cell in labels}
+    write, are_lists = task_of(dataset.schema).formatter(sample, column)
+    kept = {at: label for at, label in after.items() if label is not None}
+    return Edits(
+        column,
+        copied={at: holders[label] for at, label in kept.items() if label in holders},
+        typed={at: write(label) for at, label in kept.items() if label not in holders},
+        removed=after.keys() - kept.keys(),
+        are_lists=are_lists,
+    )
 
 
 def changes_table(changes: list[Change]) -> pd.DataFrame:
     lines = [
-        (c.id, c.kind, c.before, c.after, c.by, _chance(c.p_wrong), _chance(c.confidence), c.time)
+        (c.id, c.kind, c.before, c.after, c.by, _rounded(c.p_wrong), _rounded(c.confidence), c.time)
         for c in changes
     ]
     columns = ["id", "change", "before", "after", "by", "p_wrong", "confidence", "time"]
     return pd.DataFrame(lines, columns=columns, dtype=object)
 
 
-def _proposal(
-    dataset: Dataset, opinions: Opinions, row: int, before: Any, given: Any, threshold: float
-) -> dict[str, Any] | None:
-    """Return the model's label for a row with how sure it is, if that is sure enough."""
-    p_wrong, likeliest = opinions.p_wrong[row], opinions.likeliest[row]
-    if opinions.chances is not None:
-        separator = dataset.schema.separator or ""
-        own = set(names_in(given, separator))
-        doubts = {name: abs((name in own) - p) for name, p in opinions.chances[row].items()}
-        wrong = {name for name, doubt in doubts.items() if doubt >= threshold}
-        return {"after": joined(own ^ wrong, separator), "p_wrong": p_wrong}
-    if dataset.schema.task == "regression":
-        is_due = not np.isnan(likeliest) if given is None else p_wrong >= threshold
-        # An expected target has no claim to sixteen digits.
-        found = {"after": float(f"{likeliest:.7g}"), "p_wrong": None if given is None else p_wrong}
-        return found if is_due else None
-    if given is not None and before in (given, None):
-        return {"after": likeliest, "p_wrong": p_wrong} if p_wrong >= threshold else None
-    confidence = opinions.top_probabilities[row, 0]
-    is_sure = likeliest != "" and confidence >= threshold
-    return {"after": likeliest, "confidence": confidence} if is_sure else None
+def _proposals(run: Reopened, befores: Labels, threshold: float) -> Iterator[tuple[int, Any]]:
+    """Only the lines of doubtful rows are unpacked, unless the source has labels of its own."""
+    dataset, task = run.finder.dataset, task_of(run.finder.dataset.schema)
+    least = threshold * task.labels_in_table
+    for lines in read_lines(run.folder, run.lines, dataset.positions, least):
+        rows = np.searchsorted(dataset.positions, lines.index)
+        beliefs = beliefs_of(dataset.take(rows), lines)
+        for at, row in enumerate(rows.tolist()):
+            given = dataset.labels[row] if dataset.is_labelled[row] else None
+            if proposal := task.propose(beliefs, at, befores[row], given, threshold):
+                yield row, proposal | {"by": MODEL}
 
 
-def _chance(share: float | None) -> float | None:
+def _rounded(share: float | None) -> float | None:
     return None if share is None else round(float(share), 6)

@@ -5,14 +5,23 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from redistill.errors import InputError
-from redistill.runs.export.changes import MODEL, PERSON, VOTES, Change, changes_table, find_changes
+from redistill.runs.export.changes import (
+    MODEL,
+    PERSON,
+    VOTES,
+    Change,
+    as_edits,
+    changes_table,
+    find_changes,
+)
 from redistill.runs.export.pictures import copy_pictures
-from redistill.runs.export.tables import copy_table, written_labels
-from redistill.runs.fitting import labels_of
 from redistill.runs.folder import require_not_of_run
 from redistill.runs.observer import Observer
 from redistill.runs.reopening import Reopened
+from redistill.runs.spool import spooled_csv
 from redistill.tables.spreadsheet import write_csv
+
+_LISTED_TOGETHER = 2**15
 
 
 @dataclass(frozen=True)
@@ -37,26 +46,33 @@ def export(
     run: Reopened, out: Path, observer: Observer, *, threshold: float | None = None
 ) -> Exported:
     """Write the copy and, beside it, the record of its changes. The source is only read."""
-    source = run.dataset.source
-    out, record = places_to_write(run, out)
-    ledger = run.ledger()
+    out, record = _places_to_write(run, out)
+    dataset, ledger, source = run.finder.dataset, run.ledger(), run.source()
     observer.hear(warnings=[*run.warnings, *ledger.warnings()])
-    dataset, table = run.dataset, None if source.kind == "folder" else run.table()
-    written = labels_of(dataset) if table is None else written_labels(table, dataset)
-    changes = find_changes(dataset, written, run.opinions(dataset), ledger, threshold)
-    listing = changes_table(changes)
-    if table is None:
-        listing["path"] = copy_pictures(dataset, changes, out, observer)
-    else:
-        require_replaceable(out, record)
-        copy_table(table, dataset, changes, out, observer)
-    write_csv(record, listing)
+    written = dataset.labels if source is None else ledger.task.written(source, dataset)
+    changes = find_changes(run, ledger, written, threshold)
+    if source is None:
+        paths = copy_pictures(dataset, changes, out, observer)
+        write_csv(record, changes_table(changes).assign(path=paths))
+        return Exported(out, record, changes)
+    is_file = Path(dataset.origin.path or "").is_file()
+    if is_file and (out.is_dir() or (out.exists() and not record.exists())):
+        raise InputError(f"{out} exists and is not an earlier export. Pass a new file to --out.")
+    observer.hear(source.write_copy(as_edits(source, dataset, changes), out))
+    is_elsewhere = out.resolve().parent != Path(dataset.origin.path or "").resolve().parent
+    if is_elsewhere and dataset.schema.reads_files:
+        observer.warn(
+            "The pictures' paths are copied as they are: relative ones need the source's folder."
+        )
+    starts = range(0, max(len(changes), 1), _LISTED_TOGETHER)
+    with spooled_csv(changes_table(changes[at : at + _LISTED_TOGETHER]) for at in starts) as table:
+        table.write(record)
     return Exported(out, record, changes)
 
 
-def places_to_write(run: Reopened, out: Path) -> tuple[Path, Path]:
+def _places_to_write(run: Reopened, out: Path) -> tuple[Path, Path]:
     """Return where the copy and the record of its changes go."""
-    if run.dataset.source.path is None:
+    if run.finder.dataset.origin.path is None:
         raise InputError(
             f"{run.folder} is the demo, which has no file to correct. Fit one of yours."
         )
@@ -67,15 +83,10 @@ def places_to_write(run: Reopened, out: Path) -> tuple[Path, Path]:
     return out, record
 
 
-def require_replaceable(out: Path, record: Path) -> None:
-    if out.is_dir() or (out.exists() and not record.exists()):
-        raise InputError(f"{out} exists and is not an earlier export. Pass a new file to --out.")
-
-
 def _require_not_an_input(path: Path, run: Reopened) -> None:
     options = run.options
     sources = (
-        run.dataset.source.path,
+        run.finder.dataset.origin.path,
         options.features,
         options.votes,
         options.test,

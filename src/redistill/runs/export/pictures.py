@@ -1,6 +1,5 @@
 """A copy of a folder of pictures, in which each corrected one is in its new class's folder."""
 
-import os
 import re
 import shutil
 from itertools import count
@@ -11,8 +10,8 @@ from redistill.data.folders import class_root, files_in
 from redistill.errors import InputError
 from redistill.inputs.picture_files import is_file
 from redistill.runs.export.changes import Change
-from redistill.runs.fitting import labels_of
 from redistill.runs.observer import Observer
+from redistill.storage.atomic import replacing_folder
 
 _UNFIT_FOR_A_NAME = re.compile(r'[<>:"/\\|?*\x00-\x1f]|^\.|\.$')
 
@@ -23,12 +22,12 @@ def copy_pictures(
     """Write the copy whole or not at all. Return each changed picture's path in it."""
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise InputError(f"{out} is not a new or empty folder. Pass one that is to --out.")
-    root, pictures = Path(dataset.source.path or ""), dataset.inputs["image"]
+    root, (pictures,) = Path(dataset.origin.path or ""), dataset.inputs.values()
     places = {path: path for path in (*filter(is_file, files_in(root)), *pictures)}
     top = class_root(root)
     folders = {
         label: path.relative_to(top).parts[0]
-        for label, path in zip(labels_of(dataset), pictures, strict=True)
+        for label, path in zip(dataset.labels, pictures, strict=True)
     }
     taken = {str(path).casefold() for path in places}
     for change in changes:
@@ -41,7 +40,11 @@ def copy_pictures(
         moved = top.joinpath(folders[change.after], *path.relative_to(top).parts[1:])
         places[path] = _claim(moved, taken)
     targets = {path: place.relative_to(root) for path, place in places.items()}
-    _copy(targets, out, observer)
+    with replacing_folder(out) as partial:
+        for done, (path, target) in enumerate(targets.items(), start=1):
+            (partial / target).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(path, partial / target)
+            observer.progress("Copying pictures", done, len(targets))
     return [None if c.after is None else targets[pictures[c.row]].as_posix() for c in changes]
 
 
@@ -62,19 +65,3 @@ def _claim(path: Path, taken: set[str]) -> Path:
         free = next(numbered)
     taken.add(str(free).casefold())
     return free
-
-
-def _copy(targets: dict[Path, Path], out: Path, observer: Observer) -> None:
-    out = out.resolve()
-    partial = out.with_name(f".{out.name}.{os.getpid()}.partial")
-    try:
-        partial.mkdir(parents=True)
-        for done, (path, target) in enumerate(targets.items(), start=1):
-            (partial / target).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy2(path, partial / target)
-            observer.progress("Copying pictures", done, len(targets))
-        if out.exists():
-            out.rmdir()
-        partial.rename(out)
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)

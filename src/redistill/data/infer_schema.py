@@ -1,0 +1,239 @@
+"""Opening the data to fit on, which decides the schema."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+
+from redistill.arrays import Bools, Ints, Labels, evenly
+from redistill.data import roles
+from redistill.data.dataset import Draft
+from redistill.data.folders import labelled_pictures
+from redistill.data.labels import checked_classes, has_label
+from redistill.data.leaks import leak_warnings
+from redistill.data.packed import Texts
+from redistill.data.schema import Schema, SchemaOptions
+from redistill.data.sources import Files, Source, open_source, shard_paths
+from redistill.data.stores import Columns, HeldInputs, Store, VectorColumn
+from redistill.errors import InputError
+from redistill.inputs import EMBEDDING, PICTURE, TEXT, ValueReader
+from redistill.inputs.embeddings import COLUMN
+from redistill.storage.codec import FORMAT
+from redistill.tables.formats import as_path
+from redistill.tables.names import quoted
+from redistill.tables.numbers import possible_marks
+from redistill.tables.table import Table
+
+_LABELS_TO_GUESS_FROM = 100_000
+_FOOTER_ROWS = 3
+_TOTAL = re.compile(r"\s*((grand )?totale?s?|sum(me|a)?|gesamt|average|mean):?\s*", re.IGNORECASE)
+
+
+@dataclass(frozen=True, eq=False)
+class Parsed:
+    """A column of labels, with "" or NaN for a cell that holds none."""
+
+    labels: Labels  # (n_rows,)
+    rejected: Mapping[int, str] = field(default_factory=dict)  # Why some rows cannot be kept.
+    notes: Sequence[str] = ()
+    warnings: Sequence[str] = ()
+
+
+class LabelReader(Protocol):
+    """The part of a `Task` that reads."""
+
+    name: str
+    settings: Mapping[str, Any]
+    labels_in_table: bool
+    takes_folders: bool
+
+    def parse(self, table: Table, column: str) -> Parsed: ...
+
+    def is_labelled(self, labels: Labels) -> Bools: ...
+
+    def classes_in(self, labels: Any) -> set[str]: ...
+
+    def find_classes(self, draft: Draft, options: SchemaOptions) -> list[str]: ...
+
+    def describe(self, draft: Draft, options: SchemaOptions) -> None: ...
+
+
+# Given the name of the label column and some of its cells, which a folder or a table may lack.
+ChooseTask = Callable[[str, Sequence[str]], LabelReader]
+
+
+def infer_schema(
+    data: Any,
+    options: SchemaOptions,
+    choose: ChooseTask,
+    *,
+    encoding: str | None = None,
+    rules: int = FORMAT,
+    stream: bool = False,
+) -> Draft:
+    """Open a table, a DataFrame, Parquet shards or a folder of pictures.
+
+    A run that opens its source again passes the keywords, as it recorded them.
+    """
+    path, stream = as_path(data), stream or options.asks_to_stream
+    if path is not None and path.is_dir() and not shard_paths(path):
+        return replace(_open_folder(path, options, choose("", []), rules), streamed=stream)
+    if options.text and options.features is not None:
+        raise InputError("--text and --features each give the inputs. Pass only one of them.")
+    source = open_source(
+        data,
+        expect=options.columns,
+        sheet=options.sheet,
+        encoding=encoding or options.encoding,
+        stream=stream,
+    )
+    lists = source.vector_columns
+    vectors = [name for name in lists if name not in options.ignore and not options.text]
+    ignored = [name for name in options.ignore if name not in lists]
+    named = roles.Named.find(source.sample, replace(options, ignore=ignored))
+    is_embedded = options.features is not None or bool(vectors)
+    is_optional = options.votes is not None
+    label = roles.choose_label(
+        source.sample, named, has_features=is_embedded, is_optional=is_optional
+    )
+    schema = Schema({}, "", label, rules=rules, encoding=encoding if rules == 1 else None)
+    draft = Draft.of_source(source, schema, data, stream=stream)
+    task = _read_labels(draft, source, label, choose)
+
+    sample, rows = kept_sample(draft, source)
+    found = roles.survey(sample, named, label)
+    id_column = roles.choose_id(sample, named, found)
+    _read_names(draft, source, id_column, named.group)
+    draft.schema = replace(draft.schema, id=id_column, group=named.group)
+    draft.schema = replace(draft.schema, classes=task.find_classes(draft, options))
+    if is_embedded:
+        _open_embeddings(draft, source, options.features, vectors)
+        texts = {column: kind for column, kind in found.items() if kind == TEXT.name}
+        draft.captions = store_of(draft, sample, rows, texts)[0] if texts else draft.captions
+    else:
+        kinds = roles.choose_inputs(sample, named, found)
+        draft.store, inputs, spellings = store_of(draft, sample, rows, kinds)
+        draft.schema = replace(draft.schema, kinds=kinds, spellings=spellings)
+        draft.warnings += leak_warnings(inputs, kinds, draft.labels[rows])
+    task.describe(draft, options)
+    draft.notes += [
+        *[f"Embeddings: {draft.schema.embedding!r}."] * bool(draft.schema.embedding),
+        *roles.describe_columns(draft.schema.kinds, found, taken=[id_column]),
+        roles.describe_id(sample, id_column, has_candidates="id" in found.values()),
+    ]
+    return draft
+
+
+def take_labels(draft: Draft, table: Table, column: str, task: LabelReader, *, keep: bool) -> None:
+    """Put a whole column's labels in the draft. Rows without one stay if `keep` is set."""
+    parsed = task.parse(table, column)
+    labels, blank = parsed.labels, ~has_label(parsed.labels)
+    if blank.all():
+        raise InputError(f"{table.name}: the column {column!r} holds no labels. Check --label.")
+    is_labelled = task.is_labelled(labels)
+    if not keep:
+        draft.reasons = dict.fromkeys(np.flatnonzero(~is_labelled).tolist(), "no label")
+    draft.reasons |= parsed.rejected
+    if not (draft.streamed and draft.schema.rules == 1):  # Such a run never looked for totals.
+        for row in range(max(len(labels) - _FOOTER_ROWS, 0), len(labels)):
+            if blank[row] and row not in draft.reasons and _is_total(draft, row):
+                draft.reasons[row] = "a row of totals"
+    kept = draft.positions if draft.reasons else slice(None)
+    draft.labels, draft.is_labelled = labels[kept], is_labelled[kept]
+    draft.notes += parsed.notes
+    draft.warnings += parsed.warnings
+
+
+def store_of(
+    draft: Draft,
+    sample: Table,
+    rows: Ints,
+    kinds: Mapping[str, str],
+    names: Mapping[str, str] | None = None,
+) -> tuple[Store, dict[str, Any], dict[str, str]]:
+    """Return the store of some columns, their values in the sample, and how they are spelt.
+
+    The sample holds these `rows` of the draft. `names` gives the table's column for each input.
+    """
+    names, earlier = names or {name: name for name in kinds}, draft.schema.spellings
+    positions = draft.positions[rows]
+    reader = ValueReader(sample, positions, earlier)
+    inputs = {name: reader.read(names[name], kinds[name], known_as=name) for name in kinds}
+    if isinstance(draft.source, Files):  # Its batches bring their own warnings.
+        spellings = earlier | {
+            n: reader.spellings[c] for n, c in names.items() if c in reader.spellings
+        }
+        return Columns(draft.source, kinds, names, spellings), inputs, spellings
+    draft.warnings += reader.warnings
+    return HeldInputs(inputs, positions), inputs, reader.spellings
+
+
+def _open_folder(root: Path, options: SchemaOptions, task: LabelReader, rules: int) -> Draft:
+    if options.columns or options.features is not None or options.sheet or not task.takes_folders:
+        raise InputError(
+            f"{root} is a folder of pictures, whose classes are its folders. Options for "
+            "columns, sheets, features, votes, several labels or regression need a table with "
+            "a column of paths."
+        )
+    schema = Schema({PICTURE.name: PICTURE.name}, task.name, rules=rules)
+    draft = labelled_pictures(root, schema, part=0)
+    classes = checked_classes(draft.labels, str(root))
+    draft.schema = replace(schema, classes=classes)
+    draft.notes.insert(0, f"Label: the folder of each picture, {len(classes):,} classes.")
+    return draft
+
+
+def _read_labels(draft: Draft, source: Source, label: str, choose: ChooseTask) -> LabelReader:
+    table, cells = source.sample, []
+    if label in table.columns:
+        table = source.take(columns=[label])
+        few = evenly(len(table), _LABELS_TO_GUESS_FROM if draft.streamed else len(table))
+        cells = Source(table).take(few).cells(label)
+    task = choose(label, cells)
+    del cells
+    draft.schema = replace(draft.schema, task=task.name, task_settings=task.settings)
+    if task.labels_in_table:
+        take_labels(draft, table, label, task, keep=True)
+    return task
+
+
+def _is_total(draft: Draft, row: int) -> bool:
+    """Whether a row sums up the numbers above it, as a sheet's last often does."""
+    assert draft.source is not None
+    last = draft.source.take(np.array([row]))
+    cells = [last.cells(column)[0] for column in last.columns]
+    return any(map(_TOTAL.fullmatch, cells)) and any(map(possible_marks, cells))
+
+
+def kept_sample(draft: Draft, source: Source) -> tuple[Table, Ints]:
+    """Return the sample without the rows that are left out, and which kept rows it holds."""
+    _, rows, in_sample = np.intersect1d(draft.positions, source.sampled, True, True)
+    return Source(source.sample).take(in_sample), rows
+
+
+def _read_names(draft: Draft, source: Source, id_column: str | None, group: str | None) -> None:
+    if not (columns := [name for name in (id_column, group) if name is not None]):
+        return
+    cells = source.take(columns=columns).columns
+    if id_column is not None:
+        draft.ids = Texts.of_ids(cells[id_column])
+    if group is not None:  # As with ids, a row whose group is empty belongs with no other.
+        draft.groups = Texts.of_ids(cells[group]).codes()[draft.positions]
+
+
+def _open_embeddings(draft: Draft, source: Source, features: Any, vectors: list[str]) -> None:
+    draft.schema = replace(draft.schema, kinds={COLUMN: EMBEDDING.name})
+    if features is not None:
+        draft.use_embeddings(features)
+        return
+    if len(vectors) > 1:
+        raise InputError(
+            f"{draft.name} has several columns of embeddings: {quoted(vectors)}. "
+            "Keep one, and pass the others as --ignore."
+        )
+    assert isinstance(source, Files)
+    draft.schema = replace(draft.schema, embedding=vectors[0])
+    draft.store = VectorColumn.open(source, vectors[0])

@@ -1,0 +1,283 @@
+"""Where a table's cells are. A DataFrame or a small file is a source of one batch."""
+
+import gzip
+import os
+import re
+from bisect import bisect_right
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+import pyarrow as pa
+
+from redistill.arrays import Ints, evenly
+from redistill.errors import InputError
+from redistill.inputs.picture_files import has_picture_suffix, is_file
+from redistill.storage.atomic import replacing, replacing_folder
+from redistill.tables.copies import require_suffix, write_copy
+from redistill.tables.edits import Edits
+from redistill.tables.formats import as_path, read_bytes, read_table
+from redistill.tables.frames import as_column
+from redistill.tables.names import (
+    FAMILIAR_NAMES,
+    UNNAMED,
+    counted,
+    name_key,
+    name_words,
+    quoted,
+)
+from redistill.tables.shards import Shard
+from redistill.tables.streamed import DelimitedFile, is_delimited
+from redistill.tables.table import Dialect, Table, cells_of, is_numeric
+
+SHARDS = Dialect("shards")
+LARGEST_FILE_HELD = 2**23  # When rows are streamed. A packed file counts five times.
+SAMPLED_ROWS, _MOST_SHARDS_SAMPLED = 5000, 16
+_SUFFIXES = (".parquet", ".parq", ".pq")
+_HELD_OUT_WORDS = {"test", "validation", "valid", "val", "dev"}
+
+
+class File(Protocol):
+    """A file whose rows are read in batches. They are counted from 0 within it."""
+
+    @property
+    def path(self) -> Path: ...
+
+    @property
+    def is_seekable(self) -> bool:
+        """Whether its last rows can be read without its first."""
+
+    def __len__(self) -> int: ...
+
+    def narrowed(self, start: int, stop: int) -> "File":
+        """Return no more than another process needs to read these rows."""
+
+    def batches(self, columns: Sequence[str], rows: Ints, size: int) -> Iterator[tuple[Ints, Any]]:
+        """Yield the ascending `rows`, up to `size` at a time, with their cells by column."""
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """A table held in memory. Columns are chosen on its `sample`, which here is all of it."""
+
+    sample: Table  # Its name, path, dialect, checksum and notes are the source's.
+    warnings: Sequence[str] = ()
+
+    def __len__(self) -> int:
+        return len(self.sample)
+
+    @property
+    def sampled(self) -> Ints:
+        """The positions of the sample's rows."""
+        return np.arange(len(self))
+
+    @property
+    def vector_columns(self) -> list[str]:
+        """The columns of embeddings, which the sample leaves out."""
+        return []
+
+    def spread(self, count: int) -> Ints:
+        """Return the positions of up to `count` rows from all along, which are quick to read."""
+        return evenly(len(self), count)
+
+    def take(self, positions: Ints | None = None, columns: Sequence[str] | None = None) -> Table:
+        """Return some rows, whose positions ascend, of some columns. None stands for all."""
+        table = self.sample
+        if columns is not None:
+            table = replace(table, columns={name: table.columns[name] for name in columns})
+        is_all = positions is None or len(positions) == len(self)
+        return table if is_all else table.take(np.asarray(positions).tolist())
+
+    def write_copy(self, edits: Edits, out: Path) -> list[str]:
+        """Write an edited copy, whole or not at all. Return what the user should know of it."""
+        return write_copy(self.sample, edits, out)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Files(Source):
+    """A table left on the disk. Rows are counted from 0 through all its files."""
+
+    files: Sequence[Any]  # Each a `File` that holds rows.
+    stored_names: Mapping[str, str]  # The files' name for each of the sample's columns.
+
+    def __len__(self) -> int:
+        return int(self.starts[-1])
+
+    @cached_property
+    def starts(self) -> Ints:
+        """Each file's first row, and then the number of rows."""
+        return np.cumsum([0, *map(len, self.files)])
+
+    @property
+    def sampled(self) -> Ints:
+        return self.spread(SAMPLED_ROWS)
+
+    def spread(self, count: int) -> Ints:
+        chosen = evenly(len(self.files), _MOST_SHARDS_SAMPLED)
+        sizes = np.diff(self.starts)[chosen]
+        rows, ends = evenly(sizes.sum(), count), sizes.cumsum()
+        owners = np.searchsorted(ends, rows, side="right")
+        return np.asarray(rows + (self.starts[chosen] - ends + sizes)[owners])
+
+    def split(self, positions: Ints) -> Iterator[tuple[Any, int, Ints]]:
+        """Yield each file that holds some of the positions, its start, and its rows at them."""
+        groups = np.split(positions, np.searchsorted(positions, self.starts[1:-1]))
+        for file, start, rows in zip(self.files, self.starts.tolist(), groups, strict=False):
+            if len(rows):
+                yield file, start, rows - start
+
+    def take(self, positions: Ints | None = None, columns: Sequence[str] | None = None) -> Table:
+        names = self.stored_names
+        names = names if columns is None else {column: names[column] for column in columns}
+        size = 2**16 if positions is None else 2**12
+        parts = [
+            {column: as_column(cells[name]) for column, name in names.items()}
+            for file, _, rows in self.split(
+                np.arange(len(self)) if positions is None else positions
+            )
+            for _, cells in file.batches(list(names.values()), rows, size)
+        ]
+        joined = {column: _joined([part.pop(column) for part in parts]) for column in names}
+        return replace(self.sample, columns=joined)
+
+    def write_copy(self, edits: Edits, out: Path) -> list[str]:
+        require_suffix(self.sample, out)
+        out.parent.mkdir(parents=True, exist_ok=True)
+        opener: Any = gzip.open if out.suffix.lower() == ".gz" else open
+        with replacing(out) as partial, opener(partial, "wb") as file:
+            self.files[0].write_copy(edits, file)
+        return []
+
+
+class Shards(Files):
+    """A Parquet file, or a folder of them. The first gives the columns."""
+
+    @property
+    def vector_columns(self) -> list[str]:
+        return list(self.files[0].vector_columns())
+
+    def write_copy(self, edits: Edits, out: Path) -> list[str]:
+        """Write a folder for a folder and a file for a file."""
+        source = Path(self.sample.name).absolute()
+        if source.is_dir() and out.exists() and (out.is_file() or any(out.iterdir())):
+            raise InputError(f"{out} exists. Pass a new folder to --out, for the corrected shards.")
+        if out.suffix.lower() in (".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".gz"):
+            cure = "Pass a new folder to --out." if source.is_dir() else "End --out in .parquet."
+            raise InputError(f"The copy of {source} stays Parquet, so not {out.name}. {cure}")
+        typed = dict(edits.typed)
+        if holders := sorted(set(edits.copied.values())):
+            cells = self.take(np.array(holders), [edits.column]).cells(edits.column)
+            held = dict(zip(holders, cells, strict=True))
+            typed |= {row: held[holder] for row, holder in edits.copied.items()}
+        column = self.stored_names.get(edits.column, edits.column)
+        own = [Edits(column, {}, {}, set(), edits.are_lists) for _ in self.files]
+        starts = self.starts.tolist()
+        for at in [*typed, *edits.removed]:
+            owner = bisect_right(starts, at) - 1
+            if at in typed:
+                own[owner].typed[at - starts[owner]] = typed[at]
+            else:
+                own[owner].removed.add(at - starts[owner])
+        out.parent.mkdir(parents=True, exist_ok=True)
+        with (replacing_folder if source.is_dir() else replacing)(out) as partial:
+            for shard, changes in zip(self.files, own, strict=True):
+                copy = partial / shard.path.relative_to(source)
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                shard.write_copy(changes, copy)
+        return []
+
+
+def open_source(
+    data: Any,
+    *,
+    expect: Iterable[str | None] = (),
+    sheet: str | None = None,
+    encoding: str | None = None,
+    stream: bool = False,
+) -> Source:
+    """Open a table. With `stream`, Parquet and a large delimited file stay on the disk.
+
+    `expect` names columns that the caller will look for.
+    """
+    path, names = as_path(data), list(filter(None, expect))
+    familiar = FAMILIAR_NAMES | {name_key(str(name)) for name in names}
+    if path is None or not (path.is_dir() or stream) or is_held(path, encoding):
+        source = Source(read_table(data, sheet=sheet, expect=names, encoding=encoding))
+    elif path.is_dir() or is_parquet(path):
+        source = _open_shards(path, familiar)
+    else:
+        file = DelimitedFile.open(path, familiar, encoding)
+        source = Files(file.head, files=[file], stored_names={c: c for c in file.head.columns})
+    if not len(source):
+        raise InputError(f"{source.sample.name} has no rows of data below its header.")
+    return replace(source, sample=source.take(source.sampled))
+
+
+def is_held(path: Path, encoding: str | None = None) -> bool:
+    """Whether a file is read whole even when rows are streamed."""
+    if path.is_dir() or is_parquet(path):
+        return False
+    return unpacked_size(path) <= LARGEST_FILE_HELD or not is_delimited(path, encoding)
+
+
+def unpacked_size(path: Path) -> int:
+    """Return about how many bytes of text a file holds."""
+    return path.stat().st_size * (5 if is_file(path) and read_bytes(path, 2) == b"\x1f\x8b" else 1)
+
+
+def is_parquet(path: Path) -> bool:
+    return is_file(path) and read_bytes(path, 4) == b"PAR1"
+
+
+def shard_paths(folder: Path) -> list[Path]:
+    """Return the Parquet files at any depth, with part-2 before part-10. None beside pictures."""
+    paths = []
+    for parent, folders, names in os.walk(folder):
+        if any(map(has_picture_suffix, names)):
+            return []
+        folders[:] = [name for name in folders if name[0] not in "._"]
+        if not {"manifest.json", "rows.parquet"} <= set(names):  # A run that was put here.
+            shown = (name for name in names if name[0] not in "._")
+            paths += [Path(parent, name) for name in shown if name.lower().endswith(_SUFFIXES)]
+    return sorted(paths, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(20), str(path)))
+
+
+def _open_shards(path: Path, familiar: Collection[str]) -> Shards:
+    """Read every file's footer, so that a truncated one is named before any work is done."""
+    root = path.absolute()
+    shards = [one for one in map(Shard.open, shard_paths(root) or [root]) if len(one)]
+    if not shards:
+        raise InputError(f"{path} has no rows. Pass a folder of Parquet files that do.")
+    vectors, names = shards[0].vector_columns(), {}
+    for place, field in enumerate(shards[0].schema):
+        name, kind = field.name, field.type
+        is_opaque = kind in (pa.binary(), pa.large_binary()) or hasattr(kind, "storage_type")
+        could_be_labels = name_key(name) in set(familiar) - {"id", "text"} and name not in vectors
+        if not is_opaque and (could_be_labels or not kind.num_fields):
+            names[f"{UNNAMED}{place}" if name.startswith("__index_level_") else name] = name
+    note = f"Read as {counted(len(shards), 'shard')} of {sum(map(len, shards)):,} rows in all."
+    places = [shard.path.relative_to(root).as_posix() for shard in shards]
+    held_out = [place for place in places if _HELD_OUT_WORDS & set(name_words(place))]
+    warning = (
+        f"Every shard in {path} is read, {quoted(held_out, 3)} too. Keep a test set in a "
+        "folder of its own, and pass that as --test."
+    )
+    return Shards(
+        Table(str(path), {}, SHARDS, shards[0].path, notes=(note,)),
+        [warning] * (0 < len(held_out) < len(places)),
+        files=shards,
+        stored_names=names,
+    )
+
+
+def _joined(columns: Sequence[pa.Array]) -> pa.Array:
+    """One shard may store as numbers what another stores as text."""
+    if len({column.type for column in columns}) > 1:
+        columns = [
+            pa.array(cells_of(column), pa.large_string()) if is_numeric(column) else column
+            for column in columns
+        ]
+    return pa.concat_arrays(columns) if columns else pa.array([], pa.large_string())

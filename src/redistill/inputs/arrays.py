@@ -1,1 +1,0 @@
-from redistill.inputs.embeddings import *  # noqa: F403

@@ -1,1 +1,0 @@
-from redistill.inputs.kinds import row_hashes, source_digest  # noqa: F401

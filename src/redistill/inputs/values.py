@@ -1,2 +1,0 @@
-from redistill.inputs.cells import clean_text  # noqa: F401
-from redistill.inputs.kinds import ValueReader  # noqa: F401

@@ -1,1 +1,0 @@
-"""The jobs of a run whose inputs are streamed, here or on a cluster."""

@@ -1,0 +1,49 @@
+"""Everything that a finished fit has to put in its run folder."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from redistill.arrays import Labels
+from redistill.data import Skipped
+from redistill.runs.checks.decisions import Decision
+from redistill.runs.model import RunModel
+from redistill.search.verdict import Verdict
+from redistill.tasks import Outcome, Task, task_of
+from redistill.tasks.task import ClassValues, Curve
+
+
+@dataclass(frozen=True, eq=False)
+class TestResult:
+    __test__ = False
+
+    scores: Mapping[str, Any]
+    verdict: Verdict | None  # None when no plain model was fitted to compare with.
+    skipped: Sequence[Skipped] = ()
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FittedRun(Outcome):
+    """A fit's result, with the model that takes raw rows and what is known besides."""
+
+    model: RunModel
+    options: Mapping[str, Any]  # What the user asked for.
+    imported: Sequence[Decision] = ()  # From `--checked`.
+    test: TestResult | None = None
+    curves: Sequence[Curve] = ()  # Besides the task's.
+    cut_short: int = 0  # Texts longer than the encoder reads.
+    class_values: ClassValues = None
+    title: str | None = None  # To call the data by, in place of its file name.
+    pictures: Sequence[Path | bytes] | None = None  # To show for rows whose inputs have none.
+    truth: Labels | None = None  # The true labels, where a demonstration knows them.
+
+    @property
+    def task(self) -> Task:
+        return task_of(self.dataset.schema)
+
+    @property
+    def verdict(self) -> Verdict | None:
+        """A test set's leads, but that the features carry no signal is the first thing to say."""
+        own = self.result.verdict
+        return own if self.test is None or (own and not own.signal) else self.test.verdict

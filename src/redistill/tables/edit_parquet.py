@@ -1,1 +1,0 @@
-from redistill.tables.parquet import edited_column  # noqa: F401

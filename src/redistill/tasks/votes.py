@@ -1,0 +1,121 @@
+"""One class for each row, from the votes of several annotators. Its label is their majority."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from redistill.arrays import Ints, Labels
+from redistill.data import Dataset, Draft, SchemaOptions, Source
+from redistill.data.labels import checked_classes, full_stop_warnings, merge_labels
+from redistill.data.votes import CastVotes, read_votes
+from redistill.errors import InputError
+from redistill.estimators.classifier import Classifier
+from redistill.noise.audit import CHECKED, OK, SUSPECT, Audit
+from redistill.noise.ballots import Ballots
+from redistill.search.result import FitResult
+from redistill.search.votes import Votes
+from redistill.tasks.class_values import are_numeric, extended
+from redistill.tasks.classes import Classes
+from redistill.tasks.task import ClassValues, Outcome, Task, Trusted
+
+ANNOTATORS = "annotators.csv"
+MOST_ANNOTATORS = 200
+
+
+class VotedClasses(Classes):
+    name = "votes"
+    labels_in_table = takes_folders = False
+    is_wide = True
+
+    @classmethod
+    def check(cls, options: SchemaOptions) -> None:
+        if options.votes is not None and options.multi_label:
+            raise InputError("A vote names one class, so --votes cannot go with --multi-label.")
+        if options.votes is not None and options.task not in (None, cls.option):
+            raise InputError(f"--votes are for classes. Drop --task {options.task}.")
+
+    @classmethod
+    def claim(
+        cls, options: SchemaOptions, column: str, cells: Sequence[str]
+    ) -> Mapping[str, Any] | None:
+        return None if options.votes is None else {}
+
+    def find_classes(self, draft: Draft, options: SchemaOptions) -> list[str]:
+        draft.annotations = cast = read_votes(options.votes, draft, options.encoding)
+        shape, count = (len(draft.ids), len(cast.names)), len(cast.classes)
+        ballots = Ballots.of(
+            cast.positions, cast.annotators, cast.codes, shape=shape, classes=count
+        )
+        draft.is_labelled = ballots.given >= 0
+        draft.labels = np.where(draft.is_labelled, cast.classes[ballots.given], "")
+        return checked_classes(cast.classes[cast.codes], "--votes")
+
+    def describe(self, draft: Draft, options: SchemaOptions) -> None:
+        draft.notes.append(f"Label: from the votes, {len(draft.schema.classes):,} classes.")
+        Task.describe(self, draft, options)
+        draft.warnings += full_stop_warnings(draft.schema.classes)
+
+    def class_values(self, data: Any, options: SchemaOptions, dataset: Dataset) -> ClassValues:
+        is_typed = isinstance(options.votes, pd.DataFrame) and "label" in options.votes
+        return extended({}, dataset) if is_typed and are_numeric(options.votes["label"]) else None
+
+    def estimator(self, scoring: str) -> Classifier:
+        return Classifier(annotators=True, scoring=scoring)
+
+    def fit_arguments(self, dataset: Dataset, trusted: Trusted | None) -> dict[str, Any]:
+        cast: CastVotes = dataset.annotations
+        kept = np.isin(cast.positions, dataset.positions)
+        rows = np.searchsorted(dataset.positions, cast.positions[kept])
+        voters, annotators = np.unique(cast.annotators[kept], return_inverse=True)
+        labels, names = cast.classes[cast.codes[kept]], cast.names[voters].tolist()
+        votes = Votes(rows, annotators, labels, names, count=len(dataset))
+        return super().fit_arguments(dataset, trusted) | {"y": votes}
+
+    def audit(self, result: FitResult, labels: Labels) -> Audit:
+        """Leaving rows out can turn a tie, and the label that was read is the one to judge."""
+        audit, details = result.audit, result.details
+        is_turned = (audit.given != labels) & (labels != "")
+        is_own = result.model.classes[details.top_classes] == labels[:, None]
+        p_wrong = 1 - (details.top_probabilities * is_own).sum(axis=1)
+        flagged = np.where(is_turned, (p_wrong > 0.5) & (audit.status != CHECKED), audit.flagged)
+        is_plain = np.isin(audit.status, [OK, SUSPECT])
+        plain = np.array([OK, SUSPECT], dtype=object)[flagged.astype(np.int8)]
+        p_wrong = np.where(is_turned, p_wrong.clip(0), audit.p_wrong)
+        return Audit(
+            labels, audit.suggested, p_wrong, flagged, np.where(is_plain, plain, audit.status)
+        )
+
+    def columns(self, outcome: Outcome, rows: Ints, *, with_top: bool) -> dict[str, Any]:
+        votes = [self.remarks(outcome.dataset, row)["votes"] for row in rows]
+        return super().columns(outcome, rows, with_top=with_top) | {"votes": votes}
+
+    def figures(self, outcome: Outcome) -> dict[str, Any]:
+        if (table := self.tables(outcome, decimals=None).get(ANNOTATORS)) is None:
+            return super().figures(outcome)
+        annotators = {
+            "count": len(table),
+            "votes": table.votes.sum(),
+            "accuracy": (table.accuracy * table.votes).sum() / table.votes.sum(),
+            "each": table[:MOST_ANNOTATORS].to_dict("records"),
+        }
+        return super().figures(outcome) | {"annotators": annotators}
+
+    def tables(self, outcome: Outcome, decimals: int | None = 4) -> dict[str, pd.DataFrame]:
+        if outcome.result.annotators is None:
+            return {}
+        table = outcome.result.annotators.rename_axis("annotator").reset_index()
+        worst_first = table.sort_values("high", kind="stable")
+        return {ANNOTATORS: worst_first if decimals is None else worst_first.round(decimals)}
+
+    def remarks(self, dataset: Dataset, row: int) -> dict[str, str]:
+        """Count the row's votes, the commonest first."""
+        counts = Counter(label for _, label in dataset.annotations.of(dataset.positions[row]))
+        return {"votes": ", ".join(f"{label} ×{count}" for label, count in counts.most_common())}
+
+    def written(self, source: Source, dataset: Dataset) -> Labels:
+        if (column := dataset.schema.label or "") not in source.sample.columns:
+            return np.full(len(dataset), "", dtype=object)
+        return merge_labels(source.take(dataset.positions, [column]).cells(column), self.classes)[0]
