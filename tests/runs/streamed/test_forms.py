@@ -7,7 +7,8 @@ from pandas.testing import assert_frame_equal
 
 from redistill import Run
 from redistill.data import sources, stores
-from tests.inputs.test_images import backbones  # noqa: F401
+from tests.inputs.conftest import randomised  # noqa: F401
+from tests.inputs.test_images import backbone  # noqa: F401
 
 WORDS_OF = {"card": ["stolen", "wallet"], "refund": ["money", "back"], "wire": ["send", "abroad"]}
 NAMES = np.array([*WORDS_OF])
@@ -73,15 +74,14 @@ def test_shards_take_votes_and_lists_of_labels(form, redistill):
     assert_frame_equal(pd.read_parquet("2GB.parquet"), pd.read_parquet("None.parquet"))
 
 
-def test_a_table_of_pictures_streams_past_unreadable_ones(picture, write, backbones):  # noqa: F811
+def test_a_table_of_pictures_streams_past_unreadable_ones(picture, write, backbone):  # noqa: F811
     paths = [picture(f"{number}.png").name for number in range(60)]
     write(b"not a picture", paths[30])
     table = pd.DataFrame({"file": [*paths, "absent.png"], "label": np.arange(61) % 2})
     table.to_csv("data.csv", index=False)
 
     whole, streamed = (
-        Run.fit("data.csv", encoder=backbones["dino"][0], memory=m, out=str(m))
-        for m in (None, "2GB")
+        Run.fit("data.csv", encoder=backbone()[0], memory=m, out=str(m)) for m in (None, "2GB")
     )
 
     assert_frame_equal(streamed.labels, whole.labels, atol=1e-3)
