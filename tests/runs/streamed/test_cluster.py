@@ -10,6 +10,7 @@ from redistill import Run
 from redistill.data import Draft, Schema
 from redistill.data.stores import Piece
 from redistill.errors import InputError
+from redistill.inputs.tokens import MAX_CHARACTERS
 from redistill.runs import cluster
 from redistill.runs.observer import Observer
 from tests.inputs.conftest import WORDS, text_model, word_vectors  # noqa: F401
@@ -45,9 +46,10 @@ def test_workers_give_the_run_and_the_predictions_of_one_machine(
 
 def test_workers_encode_texts(text_model, address, only_workers_read, tmp_path):  # noqa: F811
     rng, encoder = np.random.default_rng(0), text_model()
-    words = rng.choice(WORDS[2:], size=(120, 9))
-    texts = [" ".join(row[: 9 if at < 5 else 4]) for at, row in enumerate(words)]
-    table = pd.DataFrame({"text": texts, "label": (words[:, :4] == "card").any(axis=1)})
+    words = rng.choice(WORDS[2:], size=(120, 4))
+    texts = [" ".join(row) for row in words]
+    texts[:5] = [f"{text} {'x' * MAX_CHARACTERS}" for text in texts[:5]]
+    table = pd.DataFrame({"text": texts, "label": (words == "card").any(axis=1)})
     (tmp_path / "shards").mkdir()
     for start in (0, 60):
         table[start : start + 60].to_parquet(tmp_path / "shards" / f"{start}.parquet")
@@ -62,7 +64,7 @@ def test_workers_encode_texts(text_model, address, only_workers_read, tmp_path):
     assert_frame_equal(run.labels[["id", "p_wrong"]], whole.labels[["id", "p_wrong"]], atol=1e-4)
     assert run.summary["cut_short"] == 5
     shown = run.summary["errors"][0]
-    assert shown["texts"] == {"text": texts[int(shown["id"]) - 1]}
+    assert shown["texts"]["text"][:99] == texts[int(shown["id"]) - 1][:99]
     predicted = run.predict(tmp_path / "shards", cluster=address)
     assert predicted.tolist() == whole.predict(table).astype(str).tolist()
 
