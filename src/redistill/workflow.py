@@ -68,7 +68,7 @@ class Run:
         encoder: Location | None = None,
         sheet: str | None = None,
         task: str | None = None,
-        votes: Location | pd.DataFrame | None = None,
+        votes: Location | pd.DataFrame | Labels | None = None,
         multi_label: str | None = None,
         scoring: str = "accuracy",
         test: Location | pd.DataFrame | None = None,
@@ -80,12 +80,17 @@ class Run:
         cluster: str | None = None,
         progress: Progress | None = None,
         encoding: str | None = None,
+        header: bool | None = None,
+        annotator: str | Sequence[str] | None = (),
+        vote_id: str | None = None,
+        vote_label: str | None = None,
+        abstain: Any = (),
     ) -> Self:
         """Do what `redistill fit` does. Each keyword is the flag of the same name.
 
-        `features` and `test_features` may be arrays as well as `.npy` files. `votes` and `checked`
-        may be DataFrames, and `checked` may map ids to labels. `progress` is called with a stage's
-        name, the steps done and their total.
+        `features`, `test_features` and `votes` may be arrays as well as `.npy` files. `votes` and
+        `checked` may be DataFrames, and `checked` may map ids to labels. `header=False` is
+        `--no-header`. `progress` is called with a stage's name, the steps done and their total.
 
         Raises:
             InputError: The data or an option is at fault, or `out` is not free. `out` is unchanged.
@@ -101,7 +106,12 @@ class Run:
             sheet=sheet,
             encoding=encoding,
             task=task,
+            header=header,
             votes=votes,
+            annotator=annotator,
+            vote_id=vote_id,
+            vote_label=vote_label,
+            abstain=abstain,
             multi_label=multi_label,
             scoring=scoring,
             test=test,
@@ -144,6 +154,7 @@ class Run:
         cluster: str | None = None,
         progress: Progress | None = None,
         encoding: str | None = None,
+        header: bool | None = None,
     ) -> Labels:
         """Return the predicted class or target of each row, in order.
 
@@ -151,7 +162,12 @@ class Run:
         A picture that cannot be read gets None, and a warning.
         """
         options = ReadOptions(
-            features=features, sheet=sheet, encoding=encoding, memory=memory, cluster=cluster
+            features=features,
+            sheet=sheet,
+            encoding=encoding,
+            header=header,
+            memory=memory,
+            cluster=cluster,
         )
         return self._answer(data, options, progress).columns["predicted"]
 
@@ -165,10 +181,16 @@ class Run:
         cluster: str | None = None,
         progress: Progress | None = None,
         encoding: str | None = None,
+        header: bool | None = None,
     ) -> pd.DataFrame:
         """Return what `redistill predict` writes: `id`, `predicted` and `confidence`."""
         options = ReadOptions(
-            features=features, sheet=sheet, encoding=encoding, memory=memory, cluster=cluster
+            features=features,
+            sheet=sheet,
+            encoding=encoding,
+            header=header,
+            memory=memory,
+            cluster=cluster,
         )
         return self._answer(data, options, progress).to_frame()
 

@@ -91,3 +91,15 @@ def test_a_folder_that_cannot_be_fitted_says_why(picture, tmp_path, names, messa
         picture(name)
     with pytest.raises(InputError, match=message):
         read_training(tmp_path)
+
+
+def test_a_third_split_is_named_as_unused(picture, tmp_path):
+    for split in ("train", "test", "validation"):
+        for name in ("cat", "dog"):
+            picture(f"pets/{split}/{name}/0.png")
+
+    dataset = read_training(tmp_path / "pets")
+
+    assert len(dataset) == 2
+    assert "Not used" in dataset.warnings[0]
+    assert "'validation'" in dataset.warnings[0]

@@ -82,7 +82,7 @@ def test_format_column_order_and_header_case_change_no_row(write, name, table, o
 def test_what_we_write_holds_no_formula_and_reads_back(tmp_path, cells):
     write_csv(tmp_path / "out.csv", pd.DataFrame({"id": range(len(cells)), "text": cells}))
 
-    written = read_table(tmp_path / "out.csv").cells("text")
+    written = pd.read_csv(tmp_path / "out.csv", dtype=str).text
 
     assert not any(cell.lstrip().startswith(("=", "@")) for cell in written)
-    assert [from_text(cell) for cell in written] == [from_text(cell) for cell in cells]
+    assert read_table(tmp_path / "out.csv").cells("text") == [from_text(cell) for cell in cells]

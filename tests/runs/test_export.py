@@ -169,8 +169,6 @@ def test_pictures_move_without_overwriting_or_leaving_the_copy(tmp_path):
         moves.get(n, n): c for n, c in before.items() if n != names[1]
     }
     assert contents(tmp_path / "in") == before
-    with pytest.raises(InputError, match="not a new or empty"):
-        export(tmp_path / "in", tmp_path / "out", {})
 
 
 @pytest.mark.parametrize("suffix", ["csv", "jsonl", "json", "parquet", "xlsx"])

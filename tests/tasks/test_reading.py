@@ -47,7 +47,7 @@ def test_a_repeated_vote_is_named_and_counts_once(tmp_path):
         (VOTES + "9,x,cat\n", {}, r"votes.csv, data row 6: no row .* has the id '9'"),
         (VOTES + "2,,cat\n", {}, "data row 6: 'annotator' is empty"),
         (VOTES, {"data": DATA.assign(id=["01", "1", "1", "3"])}, "data row 4: 2 rows"),
-        ("id,x,y\n1,cat,dog\n", {}, "needs the columns 'id', 'annotator' and 'label'"),
+        ("id\n1\n", {}, "not clear which columns hold the votes. Name it with --annotator"),
         ("id,annotator,label\n1,x,\n", {}, "holds no votes"),
         ("id,annotator,label\n1,x,cat\n2,y,cat\n", {}, "one class only"),
         (VOTES, {"task": "regression"}, "for classes"),
@@ -84,7 +84,9 @@ def test_a_missing_or_wrong_separator_draws_a_warning():
 
     assert "--multi-label ';'" in read_training(table).warnings[0]
     assert "Check --multi-label" in read_training(table, multi_label="|").warnings[0]
-    assert "Each list" in read_training(DATA.assign(label=[["joy"], []] * 2)).warnings[0]
+    assert (
+        "Each list" in read_training(DATA.assign(label=[["joy", "fear"], ["joy"]] * 2)).warnings[0]
+    )
 
 
 def test_an_empty_label_is_kept_for_training_and_left_out_of_a_test():

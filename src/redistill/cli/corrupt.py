@@ -5,7 +5,14 @@ from typing import Any
 
 import click
 
-from redistill.cli.options import PATH, encoding_option, features_option, seed_option, sheet_option
+from redistill.cli.options import (
+    PATH,
+    encoding_option,
+    features_option,
+    header_option,
+    seed_option,
+    sheet_option,
+)
 
 KINDS = ("random", "hierarchical", "adversarial", "pair", "matrix", "additive", "gross", "swap")
 
@@ -23,6 +30,7 @@ KINDS = ("random", "hierarchical", "adversarial", "pair", "matrix", "additive", 
 @click.option("--encoder", metavar="NAME", help="The encoder of the adversarial kind's model.")
 @sheet_option
 @encoding_option
+@header_option
 @seed_option
 def corrupt(data: Path, out: Path, **options: Any) -> None:
     """Copy the table DATA with some labels made wrong, to try a method on known errors.

@@ -11,6 +11,7 @@ from redistill.cli.options import (
     device_option,
     encoding_option,
     features_option,
+    header_option,
     memory_option,
     out_option,
     seed_option,
@@ -38,13 +39,31 @@ from redistill.cli.options import (
 )
 @sheet_option
 @encoding_option
+@header_option
 @click.option(
     "--task",
     type=click.Choice(["classification", "regression"]),
     help="Overrides the guess from the label column.",
 )
 @click.option(
-    "--votes", type=PATH, metavar="FILE", help="Labels by several annotators: id,annotator,label."
+    "--votes",
+    type=PATH,
+    metavar="FILE",
+    help="A line for each vote, or a column for each annotator. It may be DATA itself.",
+)
+@click.option(
+    "--annotator",
+    metavar="COL",
+    multiple=True,
+    help="In --votes: the column of annotators' names or, repeated, each annotator's own.",
+)
+@click.option("--vote-id", metavar="COL", help="In --votes: the column that names a vote's row.")
+@click.option("--vote-label", metavar="COL", help="In --votes: the column of labels.")
+@click.option(
+    "--abstain",
+    metavar="VALUE",
+    multiple=True,
+    help="A value that means no label, such as -1. May be repeated.",
 )
 @click.option(
     "--multi-label", metavar="SEPARATOR", help="A row may have several labels, parted by this."
@@ -70,9 +89,9 @@ from redistill.cli.options import (
 def fit(data: Path, out: Path, **options: Any) -> None:
     """Fit the best model that DATA's labels allow, rank them, and say whether it helped.
 
-    DATA is a table (CSV, TSV, Excel, Parquet or JSON Lines), a folder of Parquet shards, or a
-    folder with one folder of pictures for each class. Columns are found without flags where that
-    is unambiguous.
+    DATA is a table (CSV, TSV, Excel, Parquet or JSON Lines), a labelling tool's export, a folder
+    of Parquet shards, or a folder with one folder of pictures for each class. Columns are found
+    without flags where that is unambiguous.
     """
     from redistill.cli.terminal import Terminal
     from redistill.runs import fitting

@@ -37,6 +37,11 @@ sheet_option = click.option("--sheet", metavar="NAME", help="The sheet of an Exc
 encoding_option = click.option(
     "--encoding", metavar="NAME", help="How the text of DATA is saved, such as utf-8 or cp1252."
 )
+header_option = click.option(
+    "--header/--no-header",
+    default=None,
+    help="Whether the first row names the columns. Found from the content by default.",
+)
 features_option = click.option(
     "--features",
     type=PATH,

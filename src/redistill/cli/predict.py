@@ -13,6 +13,7 @@ from redistill.cli.options import (
     device_option,
     encoding_option,
     features_option,
+    header_option,
     memory_option,
     sheet_option,
 )
@@ -29,6 +30,7 @@ from redistill.errors import InputError
 @click.option("--encoder", type=PATH, metavar="FOLDER", help="A local copy of the run's encoder.")
 @sheet_option
 @encoding_option
+@header_option
 @device_option
 @memory_option
 @cluster_option
@@ -68,12 +70,11 @@ def predict(run: Path, data: Path, out: Path | None, encoder: Path | None, **fla
 
 def _require_safe(out: Path, run: Path, sources: list[Path | None]) -> None:
     """Refuse to write over an input or a file of the run."""
-    from redistill.runs.folder import require_not_of_run
+    from redistill.runs.overwriting import require_replaceable
 
     if out.is_dir():
         raise InputError(f"{out} is a folder. Pass a file name to --out, such as predictions.csv.")
     if out.suffix.lower() in (".xlsx", ".xls", ".parquet", ".json", ".jsonl", ".npy"):
         raise InputError(f"Predictions are written as CSV, not as {out.suffix}. Use a .csv name.")
-    if out.exists() and any(path and path.exists() and path.samefile(out) for path in sources):
-        raise InputError(f"{out} is also the input. Pass another file to --out.")
-    require_not_of_run(out, run)
+    # A folder of pictures is not changed by a table that is put beside them.
+    require_replaceable(out, [path for path in sources if path and not path.is_dir()], run)

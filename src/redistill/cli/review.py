@@ -15,6 +15,7 @@ from redistill.cli.options import (
     moved_votes_option,
 )
 from redistill.cli.text import command, printable
+from redistill.errors import shell_word
 
 
 @click.command(short_help="Check the rows that matter most, on a local page or in a spreadsheet.")
@@ -27,7 +28,10 @@ from redistill.cli.text import command, printable
 )
 @click.option("--no-browser", is_flag=True, help="Print the page's address without opening it.")
 @click.option(
-    "--queue", type=PATH, metavar="FILE.csv", help="Write the questions for a spreadsheet instead."
+    "--queue",
+    type=PATH,
+    metavar="FILE",
+    help="Write the questions instead: as .csv for a spreadsheet, or .json for Label Studio.",
 )
 @click.option(
     "--rows",
@@ -80,9 +84,17 @@ def review(
 
 
 def _advice(queue: Path, questions: int, advice: str) -> str:
+    if queue.suffix.lower() == ".json":
+        return (
+            f"Questions written to {queue}: {questions:,}.\n"
+            f"In Label Studio, paste {queue.with_suffix('.xml')} as a project's labelling "
+            "interface, import the questions, and answer them in order.\n"
+            "Then export as JSON, and give your `redistill fit` command again, with that file as "
+            "--checked."
+        )
     return (
         f"Questions written to {queue}: {questions:,}.\n"
         "Fill in its 'label' column from the top, for right rows as well as wrong ones.\n"
         + f"{advice}\n" * bool(advice)
-        + f"Then give your `redistill fit` command again, with --checked {queue}"
+        + f"Then give your `redistill fit` command again, with --checked {shell_word(queue)}"
     )

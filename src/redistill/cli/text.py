@@ -1,7 +1,8 @@
 """Users' text, made fit for a terminal."""
 
 import re
-import shlex
+
+from redistill.errors import shell_word
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -17,4 +18,4 @@ def printable(text: str) -> str:
 
 def command(*words: object) -> str:
     """Return a command that can be pasted into a shell."""
-    return shlex.join(["redistill", *map(str, words)])
+    return " ".join(["redistill", *map(shell_word, words)])

@@ -12,14 +12,14 @@ from redistill.data.infer_schema import LabelReader, kept_sample, store_of, take
 from redistill.data.packed import Texts
 from redistill.data.roles import Named, choose_label
 from redistill.data.schema import ReadOptions, Schema
-from redistill.data.sources import Files, Source, is_parquet, open_source, shard_paths
-from redistill.data.stores import VectorColumn
+from redistill.data.sources import Source, is_parquet, open_source, shard_paths
+from redistill.data.stores import vector_store
 from redistill.errors import InputError
 from redistill.inputs import PICTURE, TEXT, infer_kind
 from redistill.inputs.picture_files import is_picture
 from redistill.tables.formats import as_path, read_lines
 from redistill.tables.frames import is_frame
-from redistill.tables.names import counted, quoted
+from redistill.tables.names import counted, numbered_column, quoted
 from redistill.tables.table import Table, cell_text
 
 
@@ -44,7 +44,7 @@ def open_labelled(data: Any, schema: Schema, task: LabelReader, options: ReadOpt
 def open_unlabelled(data: Any, schema: Schema, options: ReadOptions) -> Draft:
     """Open a path, a DataFrame, embeddings, or a list of texts, pictures or rows, to predict."""
     path, is_text = as_path(data), list(schema.kinds.values()) == [TEXT.name]
-    is_array = path is None or path.suffix.lower() == ".npy"
+    is_array = path.suffix.lower() == ".npy" if path else not _has_vectors(data, schema)
     if schema.is_embedded and options.features is None and is_array:
         draft = Draft(str(path or "The array"), Texts.of([]), schema, path)
         draft.use_embeddings(data)
@@ -53,7 +53,7 @@ def open_unlabelled(data: Any, schema: Schema, options: ReadOptions) -> Draft:
     elif path is not None and is_picture(path):
         draft = Draft(str(path), Texts.of([cell_text(path.name)]), _of_pictures(schema, path), path)
         draft.hold({name: [path.absolute()] for name in schema.kinds})
-    elif path and is_text and (lines := read_lines(path, min(schema.kinds), options.encoding)):
+    elif path and is_text and (lines := _text_lines(path, schema, options)):
         draft = _open_items(lines, schema)
     elif path is not None or is_frame(data):
         draft, source = _open_table(data, schema, options)
@@ -62,6 +62,23 @@ def open_unlabelled(data: Any, schema: Schema, options: ReadOptions) -> Draft:
         draft = _open_items(_as_list(data), schema)
     draft.streamed |= options.asks_to_stream
     return draft
+
+
+def _text_lines(path: Path, schema: Schema, options: ReadOptions) -> list[str] | None:
+    """Return the lines of a .txt file that holds texts alone."""
+    lines = read_lines(path, min(schema.kinds), options.encoding)
+    if not lines or schema.rules == 1:
+        return lines
+    is_tabbed = schema.width and all("\t" in line for line in lines if line.strip())
+    return None if is_tabbed or "__label__" in lines[0] else lines
+
+
+def _has_vectors(data: Any, schema: Schema) -> bool:
+    """A frame may hold a column of embeddings, or be an array of them itself."""
+    if isinstance(data, list) and data and isinstance(data[0], Mapping):
+        return True
+    names = getattr(data, "column_names", None) or (data.columns if is_frame(data) else ())
+    return schema.embedding in list(names)
 
 
 def _holds_pictures(path: Path) -> bool:
@@ -80,14 +97,31 @@ def _open_table(data: Any, schema: Schema, options: ReadOptions) -> tuple[Draft,
     path, needs_vectors = as_path(data), schema.is_embedded and options.features is None
     stream = options.asks_to_stream or bool(needs_vectors and path and is_parquet(path))
     how: dict[str, Any] = {"expect": [*schema.kinds, schema.label], "sheet": options.sheet}
+    how |= {"header": options.header, "rules": schema.rules}
     source = open_source(data, **how, encoding=options.encoding, stream=stream)
     pages = {one for one in (schema.encoding, source.sample.dialect.encoding) if one}
     if options.encoding is None and sum(not page.startswith("utf") for page in pages) == 2:
         source = open_source(data, **how, encoding=schema.encoding, stream=stream)
+    if schema.width is not None:
+        source = _by_position(source, schema, schema.width)
     draft = Draft.of_source(source, schema, data, stream=stream)
     if column := source.sample.match(schema.id or "id"):
         draft.ids = Texts.of_ids(source.take(columns=[column]).columns[column])
     return draft, source
+
+
+def _by_position(source: Source, schema: Schema, width: int) -> Source:
+    """The run's data had no header, so these columns are its own, with or without its label."""
+    table, every = source.sample, [numbered_column(at + 1) for at in range(width)]
+    if not table.is_headless and all(map(table.match, schema.kinds)):
+        return source
+    names = [name for name in every if name != schema.label or len(table.columns) == width]
+    if len(names) != len(table.columns):
+        raise InputError(
+            f"{table.name} has {counted(len(table.columns), 'column')}, and the run's data had "
+            f"{width}, without a header. Give it the same columns, with or without the label."
+        )
+    return source.renamed(dict(zip(table.columns, names, strict=True)))
 
 
 def _open_inputs(draft: Draft, source: Source, features: Any) -> None:
@@ -97,14 +131,14 @@ def _open_inputs(draft: Draft, source: Source, features: Any) -> None:
         draft.store = store_of(draft, *kept_sample(draft, source), schema.kinds, names)[0]
     elif features is not None:
         draft.use_embeddings(features)
-    elif not isinstance(source, Files) or not vectors:
+    elif not vectors:
         raise InputError(
             f"The run was fitted on embeddings, so {draft.name} needs its own. To predict, "
             "pass their .npy file as the data; to test, pass it as --test-features."
         )
     elif schema.embedding in vectors or len(vectors) == 1:
         column = schema.embedding if schema.embedding in vectors else vectors[0]
-        draft.store = VectorColumn.open(source, str(column))
+        draft.store = vector_store(source, str(column))
     else:
         raise InputError(
             f"The run was fitted on embeddings, so {draft.name} needs one column of them, and it "

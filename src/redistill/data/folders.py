@@ -53,6 +53,13 @@ def labelled_pictures(root: Path, schema: Schema, *, part: int) -> Draft:
     draft, paths = _pictures(root, top, schema)
     if split:
         draft.notes.append(f"{root} holds a training set and a test set: read {split[part]}.")
+        if not part and (
+            unused := [f.name for f in _subfolders(split[0].parent) if f not in split]
+        ):
+            draft.warnings.append(
+                f"Not used in {root}: {quoted(unused)}. To score on such a folder pass it as "
+                f"--test, and to learn from it move its pictures into {split[0].name!r}."
+            )
     places = [path.relative_to(top).parts for path in paths]
     draft.reasons = {row: "not in a class folder" for row, p in enumerate(places) if len(p) == 1}
     if len(draft.reasons) == len(paths):

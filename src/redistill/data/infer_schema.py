@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -12,23 +13,30 @@ from redistill.arrays import Bools, Ints, Labels, evenly
 from redistill.data import roles
 from redistill.data.dataset import Draft
 from redistill.data.folders import labelled_pictures
+from redistill.data.label_cells import plain_column
 from redistill.data.labels import checked_classes, has_label
 from redistill.data.leaks import leak_warnings
+from redistill.data.own_votes import (
+    annotators_columns,
+    is_same_data,
+    with_mean_votes,
+    with_own_votes,
+)
 from redistill.data.packed import Texts
 from redistill.data.schema import Schema, SchemaOptions
 from redistill.data.sources import Files, Source, open_source, shard_paths
-from redistill.data.stores import Columns, HeldInputs, Store, VectorColumn
+from redistill.data.stores import Columns, HeldInputs, Store, vector_store
 from redistill.errors import InputError
-from redistill.inputs import EMBEDDING, PICTURE, TEXT, ValueReader
-from redistill.inputs.embeddings import COLUMN
+from redistill.inputs import EMBEDDING, PICTURE, TEXT, UNUSED, ValueReader
+from redistill.inputs.embeddings import COLUMN, vector_width
 from redistill.storage.codec import FORMAT
 from redistill.tables.formats import as_path
-from redistill.tables.names import quoted
+from redistill.tables.names import FAMILIAR_NAMES, name_key, quoted
 from redistill.tables.numbers import possible_marks
 from redistill.tables.table import Table
 
 _LABELS_TO_GUESS_FROM = 100_000
-_FOOTER_ROWS = 3
+_FOOTER_ROWS, _SHORTEST_EMBEDDING = 3, 16
 _TOTAL = re.compile(r"\s*((grand )?totale?s?|sum(me|a)?|gesamt|average|mean):?\s*", re.IGNORECASE)
 
 
@@ -49,6 +57,7 @@ class LabelReader(Protocol):
     settings: Mapping[str, Any]
     labels_in_table: bool
     takes_folders: bool
+    blank_is_label: bool
 
     def parse(self, table: Table, column: str) -> Parsed: ...
 
@@ -62,7 +71,7 @@ class LabelReader(Protocol):
 
 
 # Given the name of the label column and some of its cells, which a folder or a table may lack.
-ChooseTask = Callable[[str, Sequence[str]], LabelReader]
+ChooseTask = Callable[[SchemaOptions, str, Sequence[str]], LabelReader]
 
 
 def infer_schema(
@@ -71,6 +80,7 @@ def infer_schema(
     choose: ChooseTask,
     *,
     encoding: str | None = None,
+    header: bool | None = None,
     rules: int = FORMAT,
     stream: bool = False,
 ) -> Draft:
@@ -80,28 +90,44 @@ def infer_schema(
     """
     path, stream = as_path(data), stream or options.asks_to_stream
     if path is not None and path.is_dir() and not shard_paths(path):
-        return replace(_open_folder(path, options, choose("", []), rules), streamed=stream)
+        return replace(_open_folder(path, options, choose(options, "", []), rules), streamed=stream)
     if options.text and options.features is not None:
         raise InputError("--text and --features each give the inputs. Pass only one of them.")
+    has_own_votes = rules > 1 and is_same_data(options.votes, data)
     source = open_source(
         data,
         expect=options.columns,
         sheet=options.sheet,
         encoding=encoding or options.encoding,
-        stream=stream,
+        header=options.header if header is None else header,
+        rules=rules,
+        stream=stream and not has_own_votes,
     )
+    if (export := source.sample.export) and export.refusal:
+        raise InputError(f"{source.sample.name} is {export.tool}. {export.refusal}")
+    layout = None
+    if has_own_votes:
+        source, layout = with_own_votes(source, options)
     lists = source.vector_columns
-    vectors = [name for name in lists if name not in options.ignore and not options.text]
-    ignored = [name for name in options.ignore if name not in lists]
-    named = roles.Named.find(source.sample, replace(options, ignore=ignored))
+    ignored = [
+        name for name in options.ignore if name not in lists or name in source.sample.columns
+    ]
+    hidden = layout.votes if layout else ()
+    named = roles.Named.find(source.sample, replace(options, ignore=ignored), hidden)
+    vectors = _embedding_columns(source, options, named)
     is_embedded = options.features is not None or bool(vectors)
-    is_optional = options.votes is not None
-    label = roles.choose_label(
-        source.sample, named, has_features=is_embedded, is_optional=is_optional
+    label = _label_column(source, options, named, is_embedded=is_embedded)
+    schema = Schema(
+        *({}, "", label),
+        abstain=options.abstain,
+        width=len(source.sample.columns) if source.sample.is_headless else None,
+        rules=rules,
+        encoding=encoding if rules == 1 else None,
     )
-    schema = Schema({}, "", label, rules=rules, encoding=encoding if rules == 1 else None)
     draft = Draft.of_source(source, schema, data, stream=stream)
-    task = _read_labels(draft, source, label, choose)
+    task, options = _read_labels(draft, source, options, choose)
+    if layout is not None or (has_own_votes and source.sample.export):
+        options = replace(options, votes=layout or source.sample)
 
     sample, rows = kept_sample(draft, source)
     found = roles.survey(sample, named, label)
@@ -121,7 +147,9 @@ def infer_schema(
     task.describe(draft, options)
     draft.notes += [
         *[f"Embeddings: {draft.schema.embedding!r}."] * bool(draft.schema.embedding),
-        *roles.describe_columns(draft.schema.kinds, found, taken=[id_column]),
+        *roles.describe_columns(
+            draft.schema.kinds, found, taken=[id_column, draft.schema.embedding, *hidden]
+        ),
         roles.describe_id(sample, id_column, has_candidates="id" in found.values()),
     ]
     return draft
@@ -129,6 +157,9 @@ def infer_schema(
 
 def take_labels(draft: Draft, table: Table, column: str, task: LabelReader, *, keep: bool) -> None:
     """Put a whole column's labels in the draft. Rows without one stay if `keep` is set."""
+    table, is_withheld, plain = plain_column(table, column, draft.schema)
+    if task.name == "regression" and table.export:
+        table = with_mean_votes(table, column, draft.schema)
     parsed = task.parse(table, column)
     labels, blank = parsed.labels, ~has_label(parsed.labels)
     if blank.all():
@@ -136,6 +167,8 @@ def take_labels(draft: Draft, table: Table, column: str, task: LabelReader, *, k
     is_labelled = task.is_labelled(labels)
     if not keep:
         draft.reasons = dict.fromkeys(np.flatnonzero(~is_labelled).tolist(), "no label")
+    if task.blank_is_label:
+        draft.reasons |= dict.fromkeys(np.flatnonzero(is_withheld).tolist(), "no label")
     draft.reasons |= parsed.rejected
     if not (draft.streamed and draft.schema.rules == 1):  # Such a run never looked for totals.
         for row in range(max(len(labels) - _FOOTER_ROWS, 0), len(labels)):
@@ -143,8 +176,8 @@ def take_labels(draft: Draft, table: Table, column: str, task: LabelReader, *, k
                 draft.reasons[row] = "a row of totals"
     kept = draft.positions if draft.reasons else slice(None)
     draft.labels, draft.is_labelled = labels[kept], is_labelled[kept]
-    draft.notes += parsed.notes
-    draft.warnings += parsed.warnings
+    draft.notes += [*plain.notes, *parsed.notes]
+    draft.warnings += [*plain.warnings, *parsed.warnings]
 
 
 def store_of(
@@ -186,18 +219,54 @@ def _open_folder(root: Path, options: SchemaOptions, task: LabelReader, rules: i
     return draft
 
 
-def _read_labels(draft: Draft, source: Source, label: str, choose: ChooseTask) -> LabelReader:
-    table, cells = source.sample, []
+def _embedding_columns(source: Source, options: SchemaOptions, named: roles.Named) -> list[str]:
+    """Beside other inputs, a short list is likelier to be a box or a place than an embedding."""
+    sample, taken = source.sample, {*options.ignore, *named.others, named.label}
+    found = [name for name in source.vector_columns if name not in taken and not options.text]
+    if not found or isinstance(source, Files):
+        return found
+    found = [name for name in found if name_key(name) not in FAMILIAR_NAMES]
+    wide = [name for name in found if vector_width(sample, name) >= _SHORTEST_EMBEDDING]
+    others = [kind for kind in roles.survey(sample, named, "").values() if kind not in UNUSED]
+    return wide or (found if len(others) <= (named.label is None) else [])
+
+
+def _label_column(
+    source: Source, options: SchemaOptions, named: roles.Named, *, is_embedded: bool
+) -> str:
+    is_optional = options.votes is not None
+    try:
+        return roles.choose_label(
+            source.sample, named, has_features=is_embedded, is_optional=is_optional
+        )
+    except InputError as error:
+        if source.sample.export or not (columns := annotators_columns(source.sample, options)):
+            raise
+        raise InputError(
+            f"{error} If {quoted(columns, 3)} each hold an annotator's labels, pass this file as "
+            "--votes too."
+        ) from None
+
+
+def _read_labels(
+    draft: Draft, source: Source, options: SchemaOptions, choose: ChooseTask
+) -> tuple[LabelReader, SchemaOptions]:
+    """Return the options too: a tool's export by several annotators is its own --votes."""
+    table, label, cells = source.sample, draft.schema.label or "", []
     if label in table.columns:
         table = source.take(columns=[label])
         few = evenly(len(table), _LABELS_TO_GUESS_FROM if draft.streamed else len(table))
-        cells = Source(table).take(few).cells(label)
-    task = choose(label, cells)
+        cells = plain_column(Source(table).take(few), label, draft.schema)[0].cells(label)
+    task = choose(options, label, cells)
+    is_plain = task.name == "classification"
+    if is_plain and table.export and len({who for who, _ in chain(*table.export.votes(label))}) > 1:
+        options = replace(options, votes=source.sample)
+        task = choose(options, label, cells)
     del cells
     draft.schema = replace(draft.schema, task=task.name, task_settings=task.settings)
     if task.labels_in_table:
         take_labels(draft, table, label, task, keep=True)
-    return task
+    return task, options
 
 
 def _is_total(draft: Draft, row: int) -> bool:
@@ -234,6 +303,5 @@ def _open_embeddings(draft: Draft, source: Source, features: Any, vectors: list[
             f"{draft.name} has several columns of embeddings: {quoted(vectors)}. "
             "Keep one, and pass the others as --ignore."
         )
-    assert isinstance(source, Files)
     draft.schema = replace(draft.schema, embedding=vectors[0])
-    draft.store = VectorColumn.open(source, vectors[0])
+    draft.store = vector_store(source, vectors[0])

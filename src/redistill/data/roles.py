@@ -3,14 +3,17 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
+from redistill.data.labels import are_amounts
 from redistill.data.schema import SchemaOptions
 from redistill.errors import InputError
 from redistill.inputs import CATEGORY, NUMBER, TEXT, UNUSED, infer_kind, kind_named
 from redistill.inputs.kinds import is_named_as_id
+from redistill.inputs.pictures import is_stored_within
 from redistill.tables.names import LABEL_NAMES, UNNAMED, counted, name_key, name_words, quoted
+from redistill.tables.numbers import are_numbers
 from redistill.tables.table import Table
 
-_LOST = "lost pictures"
+_LOST, _HIDDEN = "lost pictures", "annotation"
 
 
 @dataclass(frozen=True)
@@ -22,18 +25,21 @@ class Named:
     id: str | None
     group: str | None
     ignore: list[str]
+    hidden: Collection[str] = ()  # Votes, and a tool's bookkeeping. No part is guessed for them.
 
     @classmethod
-    def find(cls, table: Table, options: SchemaOptions) -> "Named":
+    def find(cls, table: Table, options: SchemaOptions, hidden: Collection[str] = ()) -> "Named":
         def found(column: str | None, flag: str) -> str | None:
             return None if column is None else table.find(column, flag)
 
+        export = table.export
         named = cls(
             found(options.label, "--label"),
             [table.find(column, "--text") for column in options.text],
             found(options.id, "--id"),
             found(options.group, "--group"),
             [table.find(column, "--ignore") for column in options.ignore],
+            {*hidden, *({*export.bookkeeping} - {*export.questions} if export else ())},
         )
         if named.label in named.others:
             raise InputError(f"The column {named.label!r} cannot be the label and something else.")
@@ -53,7 +59,12 @@ def choose_label(
     """If the column `is_optional` and the table lacks it, the name returned is a new one."""
     if named.label is not None:
         return named.label
-    free = [column for column in table.columns if column not in named.others]
+    free = [c for c in table.columns if c not in named.others and c not in named.hidden]
+    if table.export and (asked := [c for c in free if c in table.export.questions]):
+        plain = [column for column in asked if name_key(column) in LABEL_NAMES[0]]
+        return _the_only(table, plain or asked)
+    if table.is_headless and not is_optional:
+        return _the_only(table, _likeliest_by_cells(table, free))
     by_name = [[c for c in free if name_key(c) in names] for names in LABEL_NAMES]
     by_name.append([column for column in free if name_words(column)[-1] == "label"])
     if not table.match("x") and not is_optional:
@@ -63,12 +74,35 @@ def choose_label(
     found = next(filter(None, by_name), None) or _only_plain_column(
         table, free, has_other_input=has_features or bool(named.text)
     )
+    return _the_only(table, found)
+
+
+def _the_only(table: Table, found: list[str]) -> str:
     if len(found) != 1:
         raise InputError(
             f"{table.name}: it is not clear which column holds the labels. Name it with "
             f"--label, from {quoted(found or table.columns, most=20)}."
         )
     return found[0]
+
+
+def _likeliest_by_cells(table: Table, free: list[str]) -> list[str]:
+    """Take the last column of classes or, failing that, the last of numbers.
+
+    Where several columns of numbers look like classes they are likelier to be scores or counts,
+    and a lone column of words outranks them.
+    """
+    words, codes, amounts = list[str](), list[str](), list[str]()
+    for column in free:
+        cells = table.sample(column, 2000)
+        is_few = 1 < len(set(cells)) <= max(len(cells) / 2, 2)
+        if are_numbers(cells):
+            (codes if is_few and not are_amounts(cells, column) else amounts).append(column)
+        elif is_few and (len(set(cells)) <= 100 or infer_kind(table, column) == CATEGORY.name):
+            words.append(column)
+    if len(words) == 1 and len(codes) > 1:
+        return words
+    return ([column for column in free if column in {*words, *codes}] or amounts)[-1:]
 
 
 def _only_plain_column(table: Table, free: list[str], *, has_other_input: bool) -> list[str]:
@@ -86,7 +120,8 @@ def _only_plain_column(table: Table, free: list[str], *, has_other_input: bool) 
 def survey(table: Table, named: Named, label: str) -> dict[str, str]:
     """Return the kind of each column that has no other part."""
     free = [column for column in table.columns if column != label and column not in named.others]
-    found = {column: infer_kind(table, column) for column in free}
+    hidden = {*named.hidden, *(table.export.questions if table.export else ())}
+    found = {c: _HIDDEN if c in hidden else infer_kind(table, c) for c in free}
     if named.id and named.id not in named.ignore and _in_files(kind := infer_kind(table, named.id)):
         found[named.id] = kind  # A path may name the row, while the file is its input.
     return found
@@ -96,9 +131,12 @@ def choose_id(table: Table, named: Named, found: Mapping[str, str]) -> str | Non
     """Return the id column: the user's, or else the only one that is plainly meant as one."""
     if named.id is not None:
         return named.id
+    if table.export and table.export.id in found:
+        return table.export.id
     ids = [c for c, kind in found.items() if kind == "id" and not c.startswith(UNNAMED)]
     unique = [column for column in ids if len(set(table.cells(column))) >= 0.98 * len(table)]
     paths = [column for column, kind in found.items() if _in_files(kind) or kind == _LOST]
+    paths = [column for column in paths if not is_stored_within(table, column)]
     plainly = [column for column in ids if name_key(column) == "id"]
     candidates = plainly or list(filter(is_named_as_id, unique)) or paths or unique
     return candidates[0] if len(candidates) == 1 else None

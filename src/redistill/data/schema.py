@@ -4,8 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from redistill.inputs import EMBEDDING, InputKind, kind_named
 from redistill.storage.codec import FORMAT
+from redistill.tables.table import cell_text
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -15,6 +18,7 @@ class ReadOptions:
     features: Any = None
     sheet: str | None = None
     encoding: str | None = None
+    header: bool | None = None
     memory: str | int | None = None
     cluster: str | None = None
 
@@ -34,12 +38,17 @@ class SchemaOptions(ReadOptions):
     ignore: Any = ()
     task: str | None = None
     votes: Any = None
+    annotator: Any = ()  # One column of annotators' names, or each annotator's own.
+    vote_id: str | None = None
+    vote_label: str | None = None
+    abstain: Any = ()  # Values that mean no label, which are turned to text.
     multi_label: str | None = None
 
     def __post_init__(self) -> None:
-        for flag in ("text", "ignore"):
+        for flag in ("text", "ignore", "annotator", "abstain"):
             names = getattr(self, flag)
-            names = [names] if isinstance(names, str) else () if names is None else names
+            names = () if names is None else [names] if np.isscalar(names) else names
+            names = map(cell_text, names) if flag == "abstain" else names
             object.__setattr__(self, flag, tuple(names))
 
     @property
@@ -60,7 +69,9 @@ class Schema:
     classes: list[str] = field(default_factory=list)  # Later labels are spelt to match these.
     spellings: dict[str, str] = field(default_factory=dict)  # Decimal mark or date order.
     task_settings: Mapping[str, Any] = field(default_factory=dict)
-    embedding: str | None = None  # The column of embeddings, in Parquet shards.
+    embedding: str | None = None  # The table's column of embeddings.
+    abstain: tuple[str, ...] = ()  # Values that mean no label.
+    width: int | None = None  # The number of columns, if they are known by position alone.
     rules: int = FORMAT  # The format whose rules read the run's source and new data.
     encoding: str | None = None  # By rules 1, the source's: new data in a code page shares it.
 

@@ -1,10 +1,9 @@
 """Where a table's cells are. A DataFrame or a small file is a source of one batch."""
 
-import gzip
 import os
 import re
 from bisect import bisect_right
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -15,14 +14,14 @@ import pyarrow as pa
 
 from redistill.arrays import Ints, evenly
 from redistill.errors import InputError
+from redistill.inputs.embeddings import vector_width
 from redistill.inputs.picture_files import has_picture_suffix, is_file
 from redistill.storage.atomic import replacing, replacing_folder
-from redistill.tables.copies import require_suffix, write_copy
+from redistill.tables.copies import write_as_named, write_copy
 from redistill.tables.edits import Edits
-from redistill.tables.formats import as_path, read_bytes, read_table
-from redistill.tables.frames import as_column
+from redistill.tables.formats import Hints, as_path, read_bytes, read_table
+from redistill.tables.frames import is_picture_record
 from redistill.tables.names import (
-    FAMILIAR_NAMES,
     UNNAMED,
     counted,
     name_key,
@@ -32,6 +31,7 @@ from redistill.tables.names import (
 from redistill.tables.shards import Shard
 from redistill.tables.streamed import DelimitedFile, is_delimited
 from redistill.tables.table import Dialect, Table, cells_of, is_numeric
+from redistill.tables.tools import as_items
 
 SHARDS = Dialect("shards")
 LARGEST_FILE_HELD = 2**23  # When rows are streamed. A packed file counts five times.
@@ -58,6 +58,9 @@ class File(Protocol):
     def batches(self, columns: Sequence[str], rows: Ints, size: int) -> Iterator[tuple[Ints, Any]]:
         """Yield the ascending `rows`, up to `size` at a time, with their cells by column."""
 
+    def column(self, name: str, cells: pa.Array) -> pa.Array:
+        """Return a batch's cells as a `Table` holds them."""
+
 
 @dataclass(frozen=True, eq=False)
 class Source:
@@ -76,8 +79,14 @@ class Source:
 
     @property
     def vector_columns(self) -> list[str]:
-        """The columns of embeddings, which the sample leaves out."""
-        return []
+        """The columns of embeddings. The sample of `Files` leaves them out."""
+        widths = {name: vector_width(self.sample, name) for name in self.sample.columns}
+        return [name for name, width in widths.items() if width]
+
+    def renamed(self, names: Mapping[str, str]) -> "Source":
+        """Give every column a new name, to read it by."""
+        columns = {names[name]: values for name, values in self.sample.columns.items()}
+        return replace(self, sample=replace(self.sample, columns=columns))
 
     def spread(self, count: int) -> Ints:
         """Return the positions of up to `count` rows from all along, which are quick to read."""
@@ -105,6 +114,14 @@ class Files(Source):
 
     def __len__(self) -> int:
         return int(self.starts[-1])
+
+    @property
+    def vector_columns(self) -> list[str]:
+        return []
+
+    def renamed(self, names: Mapping[str, str]) -> "Files":
+        stored = {names[name]: own for name, own in self.stored_names.items()}
+        return replace(self, sample=super().renamed(names).sample, stored_names=stored)
 
     @cached_property
     def starts(self) -> Ints:
@@ -134,7 +151,7 @@ class Files(Source):
         names = names if columns is None else {column: names[column] for column in columns}
         size = 2**16 if positions is None else 2**12
         parts = [
-            {column: as_column(cells[name]) for column, name in names.items()}
+            {column: file.column(name, cells[name]) for column, name in names.items()}
             for file, _, rows in self.split(
                 np.arange(len(self)) if positions is None else positions
             )
@@ -144,11 +161,7 @@ class Files(Source):
         return replace(self.sample, columns=joined)
 
     def write_copy(self, edits: Edits, out: Path) -> list[str]:
-        require_suffix(self.sample, out)
-        out.parent.mkdir(parents=True, exist_ok=True)
-        opener: Any = gzip.open if out.suffix.lower() == ".gz" else open
-        with replacing(out) as partial, opener(partial, "wb") as file:
-            self.files[0].write_copy(edits, file)
+        write_as_named(self.sample, lambda file: self.files[0].write_copy(edits, file), out)
         return []
 
 
@@ -162,8 +175,6 @@ class Shards(Files):
     def write_copy(self, edits: Edits, out: Path) -> list[str]:
         """Write a folder for a folder and a file for a file."""
         source = Path(self.sample.name).absolute()
-        if source.is_dir() and out.exists() and (out.is_file() or any(out.iterdir())):
-            raise InputError(f"{out} exists. Pass a new folder to --out, for the corrected shards.")
         if out.suffix.lower() in (".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".gz"):
             cure = "Pass a new folder to --out." if source.is_dir() else "End --out in .parquet."
             raise InputError(f"The copy of {source} stays Parquet, so not {out.name}. {cure}")
@@ -190,37 +201,31 @@ class Shards(Files):
         return []
 
 
-def open_source(
-    data: Any,
-    *,
-    expect: Iterable[str | None] = (),
-    sheet: str | None = None,
-    encoding: str | None = None,
-    stream: bool = False,
-) -> Source:
+def open_source(data: Any, *, stream: bool = False, **known: Any) -> Source:
     """Open a table. With `stream`, Parquet and a large delimited file stay on the disk.
 
-    `expect` names columns that the caller will look for.
+    The other keywords are the fields of `Hints`.
     """
-    path, names = as_path(data), list(filter(None, expect))
-    familiar = FAMILIAR_NAMES | {name_key(str(name)) for name in names}
-    if path is None or not (path.is_dir() or stream) or is_held(path, encoding):
-        source = Source(read_table(data, sheet=sheet, expect=names, encoding=encoding))
+    path, hints = as_path(data), Hints(**known)
+    source: Source
+    if path is None or not (path.is_dir() or stream) or is_held(path, hints):
+        source = Source(read_table(data, **known))
     elif path.is_dir() or is_parquet(path):
-        source = _open_shards(path, familiar)
-    else:
-        file = DelimitedFile.open(path, familiar, encoding)
+        source = _open_shards(path, hints)
+    elif as_items((file := DelimitedFile.open(path, hints)).head).export is None:
         source = Files(file.head, files=[file], stored_names={c: c for c in file.head.columns})
+    else:  # An item's lines may lie anywhere in a tool's export.
+        source = Source(read_table(data, **known))
     if not len(source):
         raise InputError(f"{source.sample.name} has no rows of data below its header.")
     return replace(source, sample=source.take(source.sampled))
 
 
-def is_held(path: Path, encoding: str | None = None) -> bool:
+def is_held(path: Path, hints: Hints) -> bool:
     """Whether a file is read whole even when rows are streamed."""
     if path.is_dir() or is_parquet(path):
         return False
-    return unpacked_size(path) <= LARGEST_FILE_HELD or not is_delimited(path, encoding)
+    return unpacked_size(path) <= LARGEST_FILE_HELD or not is_delimited(path, hints)
 
 
 def unpacked_size(path: Path) -> int:
@@ -245,18 +250,21 @@ def shard_paths(folder: Path) -> list[Path]:
     return sorted(paths, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(20), str(path)))
 
 
-def _open_shards(path: Path, familiar: Collection[str]) -> Shards:
+def _open_shards(path: Path, hints: Hints) -> Shards:
     """Read every file's footer, so that a truncated one is named before any work is done."""
     root = path.absolute()
-    shards = [one for one in map(Shard.open, shard_paths(root) or [root]) if len(one)]
+    shards = [Shard.open(one, hints.rules) for one in shard_paths(root) or [root]]
+    shards = list(filter(len, shards))
     if not shards:
         raise InputError(f"{path} has no rows. Pass a folder of Parquet files that do.")
     vectors, names = shards[0].vector_columns(), {}
     for place, field in enumerate(shards[0].schema):
         name, kind = field.name, field.type
-        is_opaque = kind in (pa.binary(), pa.large_binary()) or hasattr(kind, "storage_type")
-        could_be_labels = name_key(name) in set(familiar) - {"id", "text"} and name not in vectors
-        if not is_opaque and (could_be_labels or not kind.num_fields):
+        is_binary = kind in (pa.binary(), pa.large_binary())
+        is_opaque = hasattr(kind, "storage_type") or (is_binary and hints.rules == 1)
+        could_be_labels = name_key(name) in hints.familiar - {"id", "text"} and name not in vectors
+        is_picture = is_picture_record(kind) and hints.rules > 1
+        if not is_opaque and (could_be_labels or is_picture or not kind.num_fields):
             names[f"{UNNAMED}{place}" if name.startswith("__index_level_") else name] = name
     note = f"Read as {counted(len(shards), 'shard')} of {sum(map(len, shards)):,} rows in all."
     places = [shard.path.relative_to(root).as_posix() for shard in shards]
@@ -266,7 +274,7 @@ def _open_shards(path: Path, familiar: Collection[str]) -> Shards:
         "folder of its own, and pass that as --test."
     )
     return Shards(
-        Table(str(path), {}, SHARDS, shards[0].path, notes=(note,)),
+        Table(str(path), {}, replace(SHARDS, rules=hints.rules), shards[0].path, notes=(note,)),
         [warning] * (0 < len(held_out) < len(places)),
         files=shards,
         stored_names=names,

@@ -11,11 +11,10 @@ from typing import Any, Protocol
 import numpy as np
 
 from redistill.arrays import Floats, Ints, between
-from redistill.data.sources import File, Files
+from redistill.data.sources import File, Files, Source
 from redistill.errors import InputError
 from redistill.inputs import ValueReader
-from redistill.inputs.embeddings import COLUMN, finite_vectors, open_embeddings
-from redistill.tables.frames import as_column
+from redistill.inputs.embeddings import COLUMN, column_vectors, finite_vectors, open_embeddings
 from redistill.tables.shards import Shard
 from redistill.tables.table import Table
 
@@ -185,6 +184,12 @@ class VectorColumn:
                 yield Piece(len(some), _vector_batches, shard, start, some, self.column, self.width)
 
 
+def vector_store(source: Source, column: str) -> Store:
+    if isinstance(source, Files):
+        return VectorColumn.open(source, column)
+    return HeldInputs({COLUMN: column_vectors(source.sample, column)}, np.arange(len(source)))
+
+
 def _cell_batches(
     file: File,
     start: int,
@@ -195,7 +200,7 @@ def _cell_batches(
     like: Table,
 ) -> Iterator[Batch]:
     for some, cells in file.batches(list(stored.values()), rows, BATCH_ROWS):
-        columns = {name: as_column(cells[column]) for name, column in stored.items()}
+        columns = {name: file.column(column, cells[column]) for name, column in stored.items()}
         reader = ValueReader(replace(like, name=str(file.path), columns=columns), some, spellings)
         inputs = {name: reader.read(name, kinds[name]) for name in columns}
         yield Batch(start + some, inputs, reader.warnings)

@@ -1,24 +1,21 @@
-"""Reading `--votes`: one line for each label that an annotator gave a row."""
+"""The labels that annotators gave the rows, as arrays."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from redistill.arrays import Ints, Labels
 from redistill.data.dataset import Draft
+from redistill.data.label_cells import minus_one_warnings, plain_column, plain_labels
 from redistill.data.labels import merge_spellings
+from redistill.data.schema import SchemaOptions
+from redistill.data.vote_sources import Cast, find_votes
 from redistill.errors import InputError
-from redistill.tables.formats import read_table
 from redistill.tables.names import counted, quoted
-from redistill.tables.table import Table
 
 THE_TABLE = "(the table)"
-_ID_NAMES = ("id", "task", "item", "row")
-_ANNOTATOR_NAMES = ("annotator", "annotator id", "worker", "worker id", "rater", "rule")
-_LABEL_NAMES = ("label", "vote", "answer")
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,23 +39,25 @@ class CastVotes:
         return list(zip(self.names[self.annotators[own]], labels, strict=True))
 
 
-def read_votes(source: Any, draft: Draft, encoding: str | None) -> CastVotes:
+def read_votes(draft: Draft, options: SchemaOptions) -> CastVotes:
     """Return the votes on a draft's rows, and add to its notes and warnings.
 
     A label in the data itself is often their majority, so it counts only where there is no vote.
     """
     label, ids = draft.schema.label or "", draft.ids.tolist()
-    names = (draft.schema.id, *_ID_NAMES), _ANNOTATOR_NAMES, (*_LABEL_NAMES, label)
-    expect = [name for each in names for name in each if name]
-    table = read_table(source, expect=expect, encoding=encoding)
-    cast = list(_cast(table, [_column(table, each) for each in names], ids, draft.name))
+    table, cast = find_votes(draft, options)
+    cast = _plain(cast, draft, by_model=bool(table.export and table.export.by_model))
     if not cast:
         raise InputError(f"{table.name} holds no votes. Fill in its column of labels.")
-    draft.notes += [*table.notes, *_describe(cast)]
-    if draft.source is not None and label in draft.source.sample.columns:
+    draft.notes += _describe(cast)
+    if draft.source and label in draft.source.sample.columns and table is not draft.source.sample:
         voted = {row for row, _, _ in cast}
-        cells = enumerate(draft.source.take(columns=[label]).cells(label))
-        own = [(row, THE_TABLE, cell) for row, cell in cells if cell.strip() and row not in voted]
+        cells = enumerate(
+            plain_column(draft.source.take(columns=[label]), label, draft.schema)[0].cells(label)
+        )
+        own = [
+            Cast(row, THE_TABLE, cell) for row, cell in cells if cell.strip() and row not in voted
+        ]
         cast += own
         use = f"a vote on the {counted(len(own), 'row')} with no other" if own else "not used"
         draft.notes.append(f"The labels in the column {label!r} are {use}.")
@@ -67,6 +66,7 @@ def read_votes(source: Any, draft: Draft, encoding: str | None) -> CastVotes:
     annotators, voters = _numbered([annotator for _, annotator, _ in cast])
     codes, classes = _numbered(spelt.tolist())
     draft.notes += merges
+    draft.warnings += minus_one_warnings(classes, are_votes=True)
     pairs, counts = np.unique(rows * len(voters) + annotators, return_counts=True)
     if repeated := [ids[row] for row in np.unique(pairs[counts > 1] // len(voters))]:
         draft.warnings.append(
@@ -84,42 +84,18 @@ def _numbered(names: list[str]) -> tuple[Ints, Labels]:
     return np.array([places[name] for name in names]), np.array(list(places), dtype=object)
 
 
-def _column(table: Table, names: Sequence[str | None]) -> str:
-    found = next(filter(None, (table.match(name) for name in names if name)), None)
-    if found is None:
-        raise InputError(
-            f"{table.name} needs the columns 'id', 'annotator' and 'label' to be used as --votes, "
-            f"with one vote on each line. Its columns are {quoted(table.columns, most=20)}."
-        )
-    return found
+def _plain(cast: list[Cast], draft: Draft, *, by_model: bool) -> list[Cast]:
+    if draft.schema.rules == 1:
+        return cast
+    counts = Counter(vote.label for vote in cast)
+    found = plain_labels(counts, draft.schema.abstain, [], by_model=by_model)
+    draft.notes += found.notes
+    draft.warnings += found.warnings
+    votes = (Cast(row, who, found.labels.get(label, label)) for row, who, label in cast)
+    return [vote for vote in votes if vote.label.strip()]
 
 
-def _cast(
-    table: Table, columns: list[str], ids: list[str], data: str
-) -> Iterator[tuple[int, str, str]]:
-    """Yield the row, annotator and label of each vote. An empty label is an abstention."""
-    rows, counts = {name: row for row, name in enumerate(ids)}, Counter(ids)
-    lines = zip(*([cell.strip() for cell in table.cells(name)] for name in columns), strict=True)
-    for number, (name, annotator, label) in enumerate(lines, start=1):
-        if not label:
-            continue
-        place = f"{table.name}, data row {number}"
-        if not counts[name]:
-            raise InputError(
-                f"{place}: no row of {data} has the id {quoted([name])}. Its ids are "
-                f"{quoted(ids, 3)}. Remove the vote, or name the right column with --id."
-            )
-        if counts[name] > 1:
-            raise InputError(
-                f"{place}: {counts[name]:,} rows of {data} have the id {quoted([name])}. "
-                "Give each its own, so that a vote can name it."
-            )
-        if not annotator:
-            raise InputError(f"{place}: {columns[1]!r} is empty. Name whoever gave this label.")
-        yield rows[name], annotator, label
-
-
-def _describe(cast: list[tuple[int, str, str]]) -> Iterator[str]:
+def _describe(cast: list[Cast]) -> Iterator[str]:
     counts = Counter(annotator for _, annotator, _ in cast)
     rows = len({row for row, _, _ in cast})
     yield f"Votes: {len(cast):,} by {counted(len(counts), 'annotator')} on {counted(rows, 'row')}."

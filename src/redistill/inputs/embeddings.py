@@ -1,11 +1,14 @@
-"""Embeddings that the user made elsewhere, as a .npy file or an array."""
+"""Embeddings that the user made elsewhere, as a .npy file, an array or a column of lists."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from redistill.arrays import Floats
 from redistill.errors import InputError
@@ -13,9 +16,12 @@ from redistill.inputs.cells import Column
 from redistill.inputs.protocol import ColumnEncoder, Encoded, EncodeOptions, InputKind, ModelChoice
 from redistill.progress import Progress
 from redistill.tables.formats import as_path
+from redistill.tables.table import Table, is_text, is_vectors
 
 COLUMN = "features"
 _LIST_OF_NUMBERS = re.compile(r"\[[\d\s.,eE+\-\[\]]*\]")
+_FLAT_LIST = re.compile(r"\[[\d\s.,eE+\-]*\]")
+_LISTS_COMPARED = 50
 _IN_MEMORY = "The array of features"
 _ROWS_CHECKED_TOGETHER = 8192
 
@@ -57,6 +63,45 @@ class EmbeddingEncoder:
                 f"{self.width}. Make them with the same model."
             )
         return Encoded(np.asarray(vectors, dtype=np.float32))
+
+
+def vector_width(table: Table, column: str) -> int:
+    """Return the usual length of a column's lists of floats, or 0 if it holds anything else."""
+    values = table.columns[column]
+    if table.dialect.rules == 1 or not (is_vectors(values) or is_text(values)):
+        return 0
+    if is_vectors(values):
+        lengths = pc.list_value_length(values[:_LISTS_COMPARED]).drop_null().to_pylist()
+    else:
+        cells = [cell for cell in values[:_LISTS_COMPARED].to_pylist() if cell]
+        if not all(map(_FLAT_LIST.fullmatch, cells)) or not any("." in cell for cell in cells):
+            return 0
+        lengths = [len(_numbers_in(cell)) for cell in cells]
+    [(usual, count)] = Counter(lengths).most_common(1) or [(0, 0)]
+    return usual if count > 0.9 * len(lengths) else 0
+
+
+def column_vectors(table: Table, column: str) -> Floats:
+    """Return a column of lists, which may be written as text, as (n_rows, width)."""
+    values, width = table.columns[column], vector_width(table, column)
+    if is_text(values):
+        values = pa.array(map(_numbers_in, table.cells(column)), pa.large_list(pa.float64()))
+    lengths = pc.list_value_length(values).fill_null(0).to_numpy()
+    if (odd := np.flatnonzero(lengths != width)).size:
+        raise InputError(
+            f"{table.name}, data row {odd[0] + 1}: {column!r} holds {lengths[odd[0]]:,} numbers, "
+            f"where the other rows have {width:,}. Embed that row again, or remove it."
+        )
+    stored = values.flatten().to_numpy(zero_copy_only=False)
+    return finite_vectors(stored.reshape(-1, width), table.name)
+
+
+def _numbers_in(cell: str) -> Floats:
+    """NumPy prints a list without commas."""
+    try:
+        return np.array(cell.strip("[] ").replace(",", " ").split(), dtype=np.float64)
+    except ValueError:
+        return np.empty(0)
 
 
 def read_embeddings(features: Any, rows: int | None, table_name: str) -> Floats:

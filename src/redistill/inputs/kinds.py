@@ -13,12 +13,12 @@ from redistill.inputs.cells import Cells, Column
 from redistill.inputs.dates import DATE
 from redistill.inputs.embeddings import EMBEDDING
 from redistill.inputs.numbers import NUMBER
-from redistill.inputs.pictures import PICTURE
+from redistill.inputs.pictures import PICTURE, holds_pictures
 from redistill.inputs.protocol import InputKind
 from redistill.inputs.texts import TEXT
 from redistill.progress import Progress
 from redistill.tables.names import name_key, name_words
-from redistill.tables.table import Table
+from redistill.tables.table import Table, is_bytes, is_vectors
 
 # The first that knows a column takes it, and the last takes all that are left.
 KINDS: tuple[InputKind, ...] = (
@@ -33,6 +33,8 @@ UNUSED = {
     "id": "Not used, as they look like ids",
     "empty": "Not used, as they are empty",
     "list": "Not used, as they hold lists (pass embeddings as --features)",
+    "annotation": "Not used, as they are about the labelling",
+    "bytes": "Not used, as they hold bytes that are not pictures",
     "lost pictures": "Not used, as the pictures that they name are not found",
 }
 
@@ -49,6 +51,10 @@ def kind_named(name: str) -> InputKind:
 
 def infer_kind(table: Table, name: str) -> str:
     """Return the name of a column's kind, or the key in `UNUSED` of why it has none."""
+    if is_vectors(values := table.columns[name]):
+        return "list"
+    if is_bytes(values):
+        return PICTURE.name if holds_pictures(values) else "bytes"
     column = Column(table, name)
     if column.is_empty:
         return "empty"

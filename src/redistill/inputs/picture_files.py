@@ -26,6 +26,10 @@ def has_picture_suffix(name: str) -> bool:
     return _SUFFIX.search(name) is not None
 
 
+def starts_as_picture(content: bytes) -> bool:
+    return _START.match(content) is not None
+
+
 def is_file(path: Path) -> bool:
     return os.path.isfile(path)  # noqa: PTH113 (Path's own raises on a name that is too long)
 
@@ -38,7 +42,7 @@ def is_picture(path: Path) -> bool:
         return False
     try:
         with path.open("rb") as file:
-            return _START.match(file.read(16)) is not None
+            return starts_as_picture(file.read(16))
     except OSError:
         return False
 

@@ -1,24 +1,34 @@
-"""Pictures: named by a path in a cell, or handed over one by one."""
+"""Pictures: named by a path in a cell, stored in one, or handed over one by one."""
 
+import base64
 import hashlib
 import io
 import os
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
 from PIL import Image
 
 from redistill.errors import InputError
 from redistill.inputs.cells import Cells, Column
 from redistill.inputs.images import ImageEncoder, Picture
 from redistill.inputs.ngrams import NgramEncoder
-from redistill.inputs.picture_files import has_picture_suffix, is_file, picture_path
+from redistill.inputs.picture_files import (
+    has_picture_suffix,
+    is_file,
+    picture_path,
+    starts_as_picture,
+)
 from redistill.inputs.protocol import ColumnEncoder, InputKind, ModelChoice
 from redistill.progress import Progress
-from redistill.tables.table import Table
+from redistill.tables.table import Table, is_bytes
 
 _ORIENTATION = 0x0112
+_DATA_URI = re.compile(r"data:image/[\w.+-]+;base64,")
 
 
 class PictureKind(InputKind):
@@ -27,14 +37,19 @@ class PictureKind(InputKind):
     name, title, shown_as, in_files, is_rich = "image", "Pictures", "picture", True, True
 
     def detect(self, column: Column) -> str | None:
+        is_inline = all(map(_DATA_URI.match, column.sample))
+        if is_inline and column.table.dialect.rules > 1:
+            return self.name
         if sum(map(has_picture_suffix, column.sample)) <= 0.8 * len(column.sample):
             return None
         paths = (picture_path(cell, _folder_of(column.table)) for cell in column.sample)
         return self.name if any(map(is_file, paths)) else "lost pictures"
 
     def read(self, cells: Cells, column: str, spelling: str | None) -> list[Picture]:
+        if is_bytes(values := cells.table.columns[column]):
+            return [content or b"" for content in values.to_pylist()]
         folder = _folder_of(cells.table)
-        return [picture_path(cell, folder) for cell in cells.table.cells(column)]
+        return [_inline(cell) or picture_path(cell, folder) for cell in cells.table.cells(column)]
 
     def from_items(self, items: Sequence[Any]) -> list[Picture]:
         return [_as_picture(item) for item in items]
@@ -64,6 +79,24 @@ class PictureKind(InputKind):
 
     def preview(self, value: Picture) -> Picture:
         return value
+
+
+def holds_pictures(values: pa.Array) -> bool:
+    """Whether a column of bytes is of picture files."""
+    return any(map(starts_as_picture, values[:50].drop_null().to_pylist()))
+
+
+def is_stored_within(table: Table, column: str) -> bool:
+    """Whether a column holds pictures themselves, and not their paths."""
+    return is_bytes(table.columns[column]) or any(map(_DATA_URI.match, table.sample(column, 1)))
+
+
+def _inline(cell: str) -> bytes | None:
+    """Decode a picture that a web page's address holds, as Prodigy stores one."""
+    if start := _DATA_URI.match(cell):
+        with suppress(ValueError):
+            return base64.b64decode(cell[start.end() :])
+    return None
 
 
 def _folder_of(table: Table) -> Path:

@@ -14,9 +14,9 @@ from redistill.inputs import ValueReader
 from redistill.noise.corruption_checks import check_rate
 from redistill.runs.corrupt_rules import read_hierarchy, read_matrix
 from redistill.runs.observer import Observer
+from redistill.runs.overwriting import require_replaceable
 from redistill.tables.copies import write_copy
 from redistill.tables.edits import Edits, decimal_mark
-from redistill.tables.formats import as_path
 from redistill.tables.numbers import are_numbers, parse_number
 from redistill.tables.table import cell_text
 
@@ -49,6 +49,7 @@ class Corruption:
     encoder: str | None = None
     sheet: str | None = None
     encoding: str | None = None
+    header: bool | None = None
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -72,7 +73,7 @@ def corrupt_file(data: Path, out: Path, how: Corruption, observer: Observer) -> 
     """Write the copy, and return how many labels changed and how many rows have one."""
     _require_safe(data, out, how)
     table = read_table(
-        data, sheet=how.sheet, expect=[how.label] if how.label else [], encoding=how.encoding
+        data, sheet=how.sheet, expect=[how.label], encoding=how.encoding, header=how.header
     )
     named = roles.Named.find(table, SchemaOptions(label=how.label))
     column = roles.choose_label(table, named, has_features=how.features is not None)
@@ -100,9 +101,7 @@ def _require_safe(data: Path, out: Path, how: Corruption) -> None:
         raise InputError(f"{data} is a folder. Pass a table, such as one of paths and labels.")
     if out.exists() and not out.is_file():
         raise InputError(f"{out} is not a file. Pass a file name to --out.")
-    sources = map(as_path, (data, how.hierarchy, how.matrix, how.features))
-    if out.exists() and any(source and source.samefile(out) for source in sources):
-        raise InputError(f"{out} is an input, and is never overwritten. Pass another --out.")
+    require_replaceable(out, [data, how.hierarchy, how.matrix, how.features])
 
 
 def _corrupt_targets(

@@ -35,7 +35,7 @@ def read_hierarchy(path: Path, classes: list[str], encoding: str | None) -> dict
 
 def read_matrix(path: Path, classes: list[str], encoding: str | None) -> Floats:
     """Read a row for each true class, named in the first column, and a column for each label."""
-    table = read_table(path, expect=["class"], encoding=encoding)
+    table = read_table(path, expect=["class"], encoding=encoding, header=True)
     first, *others = table.columns
     rows = _places(table.cells(first), classes, f"{path} needs one row")
     columns = _places(others, classes, f"{path} needs, after the rows' names, one column")

@@ -26,6 +26,7 @@ from redistill.runs.memory import Budget
 from redistill.runs.model import EncodedModel
 from redistill.runs.observer import Observer
 from redistill.runs.options import FitOptions
+from redistill.runs.overwriting import require_outside_run
 from redistill.runs.reading import open_test, open_training
 from redistill.runs.record import FittedRun, TestResult
 from redistill.tasks import task_of
@@ -76,6 +77,8 @@ def fit(data: Any, options: FitOptions, observer: Observer, out: Path | None = N
     The checked rows and the test set are opened first, so that a fault in them shows early.
     """
     checked_device(options.device)
+    if out is not None:
+        require_outside_run([data, *options.data], out)
     budget = Budget.of(options, options.device, data)
     with executor_for(options.cluster, observer) as executor:
         draft = open_training(data, options)

@@ -8,14 +8,26 @@ is in it, such as a person's decisions, stays as it is.
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock
 
 from redistill.errors import InputError
-from redistill.runs.manifest import DECISIONS, MANIFEST, RUN_FILES, is_run, read_manifest
+from redistill.runs.manifest import (
+    CHECKED,
+    DECISIONS,
+    MANIFEST,
+    MODEL,
+    ROWS,
+    RUN_FILES,
+    SUMMARY,
+    has_record,
+    is_run,
+    read_json,
+    read_manifest,
+)
 
 LOCK = ".lock"
 STAGING = ".staging"
@@ -32,19 +44,15 @@ def require_free(out: Path) -> None:
         raise InputError(f"{nearest} cannot be written to. Pass another folder to --out.")
     if nearest != out or (out / READY).exists():
         return
-    if is_run(out):
-        read_manifest(out)  # A later format may hold work that this version cannot keep.
+    if is_run(out) or has_record(out):
+        if is_run(out) and isinstance(read_json(out / MANIFEST).get("format"), int):
+            read_manifest(out)  # A later format may hold work that this version cannot keep.
+        _require_not_held(out)
     elif any(entry.name[0] != "." and entry.name != DECISIONS for entry in out.iterdir()):
         raise InputError(
             f"{out} holds files and is not a run folder, so it was left as it is. "
             "Pass a new or empty folder to --out."
         )
-
-
-def require_not_of_run(out: Path, run: Path) -> None:
-    """Refuse to write over one of a run's own files."""
-    if any(out.resolve().is_relative_to(run.resolve() / name) for name in RUN_FILES):
-        raise InputError(f"{out} belongs to the run. Pass another file to --out.")
 
 
 @contextmanager
@@ -80,28 +88,57 @@ def reading(folder: Path) -> Iterator[None]:
             # Nothing can replace a run on a read-only disk, where no lock can be taken either.
             with suppress(OSError):
                 stack.enter_context(FileLock(folder / LOCK))
-            _finish(folder)
+            _finish(folder, needed=(MANIFEST, MODEL, ROWS, SUMMARY, CHECKED))
         yield
 
 
-def _finish(out: Path) -> None:
-    """Move a decided run into place. It can be stopped at any point and called again."""
-    ready = out / READY
+def _require_not_held(out: Path) -> None:
+    """On Windows, a file that Excel has open can be neither written nor replaced."""
+    for path in (out / name for name in RUN_FILES):
+        if path.is_file() and os.access(path, os.W_OK):
+            try:
+                path.open("rb+").close()
+            except PermissionError as error:
+                raise _held(path) from error
+
+
+def _held(path: Path) -> InputError:
+    return InputError(f"{path} is open in another program. Close it, and give the command again.")
+
+
+def _finish(out: Path, needed: Collection[str] | None = None) -> None:
+    """Move a decided run into place. It can be stopped at any point and called again.
+
+    A file that another program holds is left for a later call. That is an error if it is among
+    the `needed`, which by default is all.
+    """
+    ready, held = out / READY, []
     if not ready.exists():
         return
     for entry in sorted(ready.iterdir(), key=lambda entry: entry.name == MANIFEST):
-        target = out / entry.name
-        if entry.is_file() and not entry.stat().st_size:
-            target.unlink(missing_ok=True)
-            entry.unlink()
-            continue
-        if entry.is_dir() and os.path.lexists(target):
-            # One folder cannot be renamed over another.
-            _remove(out / DISCARDED)
-            target.rename(out / DISCARDED)
-        entry.replace(target)
+        try:
+            _move(entry, out)
+        except PermissionError:
+            held.append(out / entry.name)
     _remove(out / DISCARDED)
-    ready.rmdir()
+    if not held:
+        ready.rmdir()
+    for path in held:
+        if needed is None or path.name in needed:
+            raise _held(path)
+
+
+def _move(entry: Path, out: Path) -> None:
+    target = out / entry.name
+    if entry.is_file() and not entry.stat().st_size:
+        target.unlink(missing_ok=True)
+        entry.unlink()
+        return
+    if entry.is_dir() and os.path.lexists(target):
+        # One folder cannot be renamed over another.
+        _remove(out / DISCARDED)
+        target.rename(out / DISCARDED)
+    entry.replace(target)
 
 
 def _remove(path: Path) -> None:

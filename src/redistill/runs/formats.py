@@ -28,6 +28,8 @@ def inputs_to_json(schema: Schema, class_values: ClassValues) -> dict[str, Any]:
         "classes": schema.classes,
         "spellings": schema.spellings,
         "embedding": schema.embedding,
+        "abstain": schema.abstain,
+        "width": schema.width,
     }
     return {"schema": stored, "class_values": class_values}
 
@@ -42,6 +44,7 @@ def origin_to_json(origin: Origin) -> dict[str, Any]:
         "quoted": origin.dialect.quoted,
         "sheet": origin.dialect.sheet,
         "header_row": origin.dialect.header_row,
+        "has_header": origin.dialect.has_header,
     }
     return {
         "kind": origin.kind,
@@ -71,6 +74,8 @@ def read_inputs(folder: Path, manifest: Mapping[str, Any]) -> tuple[Schema, Clas
             spellings=stored["spellings"],
             task_settings=stored["task_settings"],
             embedding=stored["embedding"],
+            abstain=tuple(stored.get("abstain", ())),
+            width=stored.get("width"),
             rules=stored["rules"],
             encoding=stored["encoding"],
         )
@@ -83,7 +88,9 @@ def read_origin(manifest: Mapping[str, Any]) -> Origin:
     """Of the dialect, only what a second reading cannot find for itself."""
     source, options = manifest["source"], manifest["options"]
     dialect = source["dialect"] and Dialect(
-        source["dialect"]["format"], encoding=source["dialect"]["encoding"]
+        source["dialect"]["format"],
+        encoding=source["dialect"]["encoding"],
+        has_header=source["dialect"].get("has_header"),
     )
     if manifest["format"] == 1:
         is_asked = any(options.get(flag) is not None for flag in ("memory", "cluster"))

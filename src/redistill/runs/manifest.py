@@ -62,12 +62,17 @@ def is_run(folder: Path) -> bool:
         return False
 
 
+def has_record(folder: Path) -> bool:
+    """Whether `folder` holds a run's model and rows, whatever has become of its manifest."""
+    return (folder / MODEL / INPUTS).is_file() and (folder / ROWS).is_file()
+
+
 def read_manifest(folder: Path) -> dict[str, Any]:
     """Return the manifest of a run in a format that this version knows."""
     if not folder.exists():
         raise InputError(f"{folder} does not exist. Pass the folder that `redistill fit` wrote.")
     if not is_run(folder):
-        if (folder / MODEL).is_dir() and (folder / ROWS).exists():
+        if has_record(folder):
             raise damaged(folder, f"{MANIFEST} is missing or unreadable")
         raise InputError(
             f"{folder} is not a run folder. Pass the folder that `redistill fit` wrote."

@@ -16,7 +16,7 @@ from redistill.data import Draft, ReadOptions
 from redistill.data.sources import Files, is_held, unpacked_size
 from redistill.estimators.budget import BudgetError, format_size, parse_size
 from redistill.inputs import PICTURE, Encoder
-from redistill.tables.formats import as_path
+from redistill.tables.formats import Hints, as_path
 from redistill.tasks import Task
 
 MB = 10**6
@@ -46,7 +46,11 @@ class Budget:
         if (size := options.memory) is None:
             return cls(None, held)
         path, votes = as_path(data), as_path(getattr(options, "votes", None))
-        is_table = path and path.suffix.lower() != ".npy" and is_held(path, options.encoding)
+        is_table = (
+            path
+            and path.suffix.lower() != ".npy"
+            and is_held(path, Hints(encoding=options.encoding))
+        )
         reading = OF_TABLE_BYTE * unpacked_size(path) if path and is_table else 0
         if votes is not None and OF_VOTE_BYTE * unpacked_size(votes) > reading:
             path, reading = votes, OF_VOTE_BYTE * unpacked_size(votes)

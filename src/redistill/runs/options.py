@@ -42,6 +42,11 @@ class FitOptions(SchemaOptions):
         if self.test_features is not None and self.test is None:
             raise InputError("--test-features needs --test as well.")
 
+    @property
+    def data(self) -> list[Any]:
+        """The paths or values that a fit reads besides its training data."""
+        return [getattr(self, name) for name in _DATA]
+
     def to_json(self) -> dict[str, Any]:
         """Return the options for the manifest, where data held in memory is only named."""
         options = {option.name: getattr(self, option.name) for option in fields(self)}

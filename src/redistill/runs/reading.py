@@ -1,6 +1,5 @@
 """Reading a run's data, with the task that its labels need."""
 
-from functools import partial
 from typing import Any
 
 from redistill.data import Dataset, Draft, ReadOptions, Schema
@@ -16,7 +15,7 @@ from redistill.tasks import choose_task, task_of
 
 def open_training(data: Any, options: FitOptions, **recorded: Any) -> Draft:
     """`recorded` is what `infer_schema` takes from a run that opens its source again."""
-    return infer_schema(data, options, partial(choose_task, options), **recorded)
+    return infer_schema(data, options, choose_task, **recorded)
 
 
 def read_training(data: Any, *, progress: Progress = silent, **flags: Any) -> Dataset:
@@ -40,7 +39,7 @@ def open_test(
         observer.note(f"Test set: {test}.")
     if test is None:
         return None
-    flags = {name: getattr(options, name) for name in ("encoding", "memory", "cluster")}
+    flags = {name: getattr(options, name) for name in ("encoding", "header", "memory", "cluster")}
     how = ReadOptions(features=options.test_features, **flags)
     draft = open_labelled(test, schema, task_of(schema), how)
     draft.streamed |= stream

@@ -112,10 +112,13 @@ class Reopened:
         """Return the table, if its file is still as it was read. None for a folder of pictures."""
         source, options = self.draft.source, self.options
         if source is not None and not isinstance(source, Files):  # Those watch their own files.
-            table, expect = source.sample, options.columns
-            now = open_source(
-                self.data, expect=expect, sheet=options.sheet, encoding=table.dialect.encoding
-            )
+            table, dialect = source.sample, source.sample.dialect
+            known: dict[str, Any] = {
+                "encoding": dialect.encoding,
+                "header": dialect.has_header,
+                "rules": dialect.rules,
+            }
+            now = open_source(self.data, expect=options.columns, sheet=options.sheet, **known)
             if now.sample.checksum != table.checksum:
                 raise InputError(f"{table.name} changed a moment ago. Give the command again.")
         return source
@@ -158,11 +161,14 @@ def reopen(
         extras = {"pictures": digits.pictures, "finish": digits.finish}
     else:
         data = _stored_path(folder, origin.path, "--data") if data is None else data
+        if votes is None and origin.path and stored["options"].get("votes") == origin.path:
+            votes = data
         moved = {"features": features, "votes": votes, "encoding": encoding}
         options = _options(folder, stored["options"], schema, origin, moved, warnings)
     encoding = encoding or (origin.dialect.encoding if origin.dialect else None)
+    header = origin.dialect.has_header if origin.dialect else None
     draft = open_training(
-        data, options, encoding=encoding, rules=schema.rules, stream=origin.streamed
+        data, options, encoding=encoding, header=header, rules=schema.rules, stream=origin.streamed
     )
     dataset = by_its_rules(Executor(observer.progress).read(draft))
     is_changed = dataset.origin.digest != origin.digest

@@ -40,3 +40,23 @@ def replacing_folder(path: Path) -> Iterator[Path]:
         partial.rename(path)
     finally:
         shutil.rmtree(partial, ignore_errors=True)
+
+
+@contextmanager
+def replacing_with_record(path: Path, record: Path) -> Iterator[tuple[Path, Path]]:
+    """Yield where to write a file or a folder, and a record of it, each under its own name.
+
+    Wherever this is stopped, `path` is either missing or beside its own record.
+    """
+    place = path.resolve()
+    staging = place.with_name(f".{uuid4().hex}.partial")
+    try:
+        staging.mkdir(parents=True)
+        yield staging / path.name, staging / record.name
+        if place.is_dir():
+            place.rmdir()
+        place.unlink(missing_ok=True)
+        write_whole(record, (staging / record.name).read_bytes())
+        (staging / path.name).replace(place)
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)

@@ -5,7 +5,7 @@ import re
 from array import array
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache, partial
 from itertools import chain, islice
@@ -16,20 +16,22 @@ from redistill.tables.files import File, Format
 from redistill.tables.grid import Record, locate, table_from_records
 from redistill.tables.limits import MAX_CELL_CHARACTERS, cell_too_long
 from redistill.tables.names import name_key
-from redistill.tables.spreadsheet import as_text
+from redistill.tables.spreadsheet import as_data, as_text
 from redistill.tables.table import Dialect, Table
 
 _DELIMITERS = "\t;,|"  # In a tie the earlier wins: commas are also found inside numbers and texts.
 NO_DELIMITER = "\x1f"
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _DECLARED = re.compile(r'"?sep=(.)"?[ \t]*(?=[\r\n])', re.IGNORECASE)
+_QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 _SAMPLE_CHARACTERS, _SAMPLE_RECORDS = 2**20, 200
 
 
 def _read(file: File) -> Table:
     name, familiar = file.name, file.familiar
-    delimiter, start = find_delimiter(file.text, familiar)
+    delimiter, start = find_delimiter(file.text, familiar, file.dialect.rules)
     text, dialect = file.text[start:], replace(file.dialect, delimiter=delimiter)
+    dialect = replace(dialect, quoted=not quotes_are_text(lines_of(text), dialect))
     with long_cells_allowed():
         try:
             is_spaced = has_spaces_after_delimiters(text, dialect)
@@ -46,13 +48,32 @@ def _read(file: File) -> Table:
             raise
 
 
-def find_delimiter(text: str, familiar: Collection[str]) -> tuple[str | None, int]:
+def find_delimiter(text: str, familiar: Collection[str], rules: int) -> tuple[str | None, int]:
     """Return the delimiter, and where the records start: after a line that declares it."""
     if declared := _DECLARED.match(text):
         return declared[1], declared.end()
     with long_cells_allowed():
-        delimiter = _likeliest_delimiter(text.lstrip("\r\n")[:_SAMPLE_CHARACTERS], familiar)
+        sample = text[: 2 * _SAMPLE_CHARACTERS].lstrip("\r\n")[:_SAMPLE_CHARACTERS]
+        delimiter = _likeliest_delimiter(sample, familiar, rules)
     return None if delimiter == NO_DELIMITER else delimiter, 0
+
+
+def quotes_are_text(lines: Iterator[str], dialect: Dialect) -> bool:
+    """Whether each tab-separated line with a quote is a whole row, quoted as no writer would."""
+    if dialect.delimiter != "\t" or dialect.rules == 1:
+        return False
+    top = list(islice(filter(str.strip, lines), _SAMPLE_RECORDS))
+    if not top or all(map(_QUOTED.fullmatch, top[0].strip().split("\t"))):
+        return False
+    [(tabs, _)] = Counter(line.count("\t") for line in top).most_common(1)
+    bare = doubled = 0
+    for line in (line for line in chain(top, lines) if '"' in line):
+        if line.count("\t") != tabs:
+            return False
+        for cell in (cell.strip() for cell in line.split("\t") if '"' in cell):
+            is_quoted = _QUOTED.fullmatch(cell) is not None
+            bare, doubled = bare + (not is_quoted), doubled + (is_quoted and '""' in cell[1:-1])
+    return bare > doubled
 
 
 def _spanned_records(text: str, name: str, dialect: Dialect) -> Iterator[tuple[Record, int, int]]:
@@ -86,14 +107,15 @@ def long_cells_allowed() -> Iterator[None]:
         csv.field_size_limit(before)
 
 
-def _likeliest_delimiter(sample: str, familiar: Collection[str]) -> str:
+def _likeliest_delimiter(sample: str, familiar: Collection[str], rules: int) -> str:
     """Choose the delimiter that gives the most records of one width, and a familiar header."""
     first = next((line.strip() for line in lines_of(sample) if line.strip()), "")
     if name_key(first.strip('"')) in familiar and "\t" not in first:
         return NO_DELIMITER
     scores = {}
     for delimiter in _DELIMITERS:
-        records = [r for r in _sample_records(sample, delimiter) if "".join(r).strip()]
+        found = _sample_records(sample, delimiter, is_strict=rules > 1 and delimiter != "\t")
+        records = [record for record in found if "".join(record).strip()]
         widths = Counter(len(record) for record in records if len(record) > 1)
         if not widths:
             continue
@@ -106,12 +128,17 @@ def _likeliest_delimiter(sample: str, familiar: Collection[str]) -> str:
     return max(scores, key=scores.__getitem__, default=NO_DELIMITER)
 
 
-def _sample_records(sample: str, delimiter: str) -> list[Record]:
-    records: list[Record] = []
-    reader = csv.reader(lines_of(sample), delimiter=delimiter, skipinitialspace=True)
-    with suppress(csv.Error):  # The full reading reports it, with its line.
-        records.extend(islice(reader, _SAMPLE_RECORDS))
-    return records
+def _sample_records(sample: str, delimiter: str, *, is_strict: bool) -> Iterator[Record]:
+    """If strict, a record whose quotes do not end at this delimiter is not split by it."""
+    lines = (line.rstrip(" \r\n") + "\n" if is_strict else line for line in lines_of(sample))
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=is_strict)
+    for _ in range(_SAMPLE_RECORDS):
+        try:
+            yield next(reader, [])
+        except csv.Error:  # The full reading reports it, with its line.
+            if not is_strict:
+                return
+            yield ['"']
 
 
 def records_of(
@@ -197,7 +224,8 @@ def _edit(file: File, table: Table, edits: Edits) -> str:
     new = {}
     if edits.column not in table.columns:
         kept = (record for row, record in enumerate(rows) if row not in edits.removed)
-        new = dict.fromkeys(kept, "") | {dialect.header_row: edits.column}
+        header = {} if table.is_headless else {dialect.header_row: edits.column}
+        new = dict.fromkeys(kept, "") | header
     new |= {rows[row]: old(rows[holder]) for row, holder in edits.copied.items()}
     new |= {rows[row]: _written(value, old(rows[row]), table) for row, value in edits.typed.items()}
     splices = [(starts[rows[row]], ends[rows[row]], "") for row in edits.removed]
@@ -218,7 +246,8 @@ def _cell_pattern(text: str, table: Table, place: int) -> re.Pattern[str]:
 
 def _written(value: str, replaced: str, table: Table) -> str:
     """Quote a cell that needs it, or whose column is quoted."""
-    value, delimiter = as_text(value), table.dialect.delimiter or ","
+    value = as_text(value) if table.dialect.rules == 1 else as_data(value)
+    delimiter = table.dialect.delimiter or ","
     if not table.dialect.quoted:
         return re.sub(r"[\t\r\n]", " ", value)
     is_plain = not re.search(rf'["\r\n{re.escape(delimiter)}]', value)

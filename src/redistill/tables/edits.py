@@ -52,4 +52,5 @@ def spliced(text: str, splices: Iterable[Splice]) -> str:
 
 
 def only_as_csv(name: str, cause: str) -> InputError:
-    return InputError(f"{name} cannot be copied as it is: {cause}. Give --out a .csv name.")
+    suffix = ".tsv" if name.lower().endswith(".csv") else ".csv"
+    return InputError(f"{name} cannot be copied as it is: {cause}. Give --out a {suffix} name.")

@@ -3,49 +3,92 @@
 import hashlib
 import os
 import re
-from collections.abc import Collection, Iterable
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import pyarrow.compute as pc
 
 from redistill.errors import InputError
+from redistill.storage.codec import FORMAT
 from redistill.tables.delimited import DELIMITED, lines_of
+from redistill.tables.fasttext import FASTTEXT
 from redistill.tables.files import File
 from redistill.tables.frames import is_frame, read_frame
 from redistill.tables.limits import MAX_CELL_CHARACTERS, cell_too_long
 from redistill.tables.names import FAMILIAR_NAMES, name_key
 from redistill.tables.objects import JSON, table_from_objects
 from redistill.tables.parquet import PARQUET
-from redistill.tables.table import Dialect, Table, is_numeric
+from redistill.tables.table import Dialect, Table, is_text
+from redistill.tables.tools import as_items
 from redistill.tables.workbooks import WORKBOOK
 
-FORMATS = (WORKBOOK, PARQUET, JSON, DELIMITED)  # The first that knows a file reads it.
+FORMATS = (WORKBOOK, PARQUET, JSON, FASTTEXT, DELIMITED)  # The first that knows a file reads it.
+
+_UNREAD_BYTES = {
+    b"\xff\xff\xff\xff": "an Arrow stream",
+    b"ARROW1": "an Arrow or Feather file",
+    b"SQLite format 3": "an SQLite database",
+    b"\x89HDF": "an HDF5 file",
+    b"\x80\x04\x95": "a pickle",
+    b"\x80\x05\x95": "a pickle",
+}
+_UNREAD_TEXTS = {
+    r"(?i)(?:\s*+%.*+)*+\s*+@relation\s": "in Weka's format, ARFF",
+    r"[+-]?[\d.,]++(?: ++\d++:[\d.eE+-]++){2,} *+[\r\n]": "in LIBSVM's format",
+}
 
 
-def read_table(
-    data: Any, *, sheet: str | None = None, expect: Iterable[str] = (), encoding: str | None = None
-) -> Table:
+@dataclass(frozen=True, kw_only=True)
+class Hints:
+    """What is known of a table before it is read. What is None is found from its content."""
+
+    expect: Sequence[str | None] = ()  # Columns that the caller will look for.
+    sheet: str | None = None
+    encoding: str | None = None
+    header: bool | None = None
+    rules: int = FORMAT
+
+    @property
+    def familiar(self) -> frozenset[str]:
+        """The keys of names that help to find the header's row and sheet."""
+        return FAMILIAR_NAMES | {name_key(str(name)) for name in self.expect if name}
+
+    @property
+    def dialect(self) -> Dialect:
+        return Dialect("csv", has_header=self.header, rules=self.rules)
+
+
+def read_table(data: Any, **known: Any) -> Table:
     """Read a file, a DataFrame or a list of dictionaries, with every cell as it was typed.
 
-    `expect` names columns that the caller will look for, which helps to find the header's row
-    and sheet. The `encoding` of a text file is detected unless it is given.
+    The keywords are the fields of `Hints`. A labelling tool's export gives a row for each item.
     """
+    hints = Hints(**known)
     if is_frame(data):
-        table = read_frame(data)
+        table = read_frame(data, hints.rules)
     elif (path := as_path(data)) is not None:
-        familiar = FAMILIAR_NAMES | {name_key(str(name)) for name in expect}
-        table = _read_file(path, sheet, familiar, encoding)
+        table = _read_file(path, hints)
     elif isinstance(data, list | tuple):
-        table = table_from_objects(data, "The list", Dialect("memory"))
+        table = table_from_objects(data, "The list", Dialect("memory", rules=hints.rules))
     else:
         raise InputError(
-            f"Data of type {type(data).__name__} cannot be read. Pass a path, a pandas DataFrame "
+            f"Data of type {type(data).__name__} cannot be read. Pass a path, a DataFrame "
             "or a list of dictionaries."
         )
     _check_cell_lengths(table)
-    return table
+    return as_items(table)
+
+
+def refuse_unread_format(file: File) -> None:
+    """Name a format that would otherwise be taken for delimited text."""
+    names = [name for magic, name in _UNREAD_BYTES.items() if file.content.startswith(magic)]
+    names += [name for start, name in _UNREAD_TEXTS.items() if re.match(start, file.text)]
+    if names and file.dialect.rules > 1:
+        raise InputError(
+            f"{file.name} is {names[0]}, which is not read. Save it as CSV, Parquet or JSON Lines."
+        )
 
 
 def as_path(data: Any) -> Path | None:
@@ -75,10 +118,8 @@ def read_lines(path: Path, column: str, encoding: str | None = None) -> list[str
     return None if name_key(column) in names else lines
 
 
-def _read_file(
-    path: Path, sheet: str | None, familiar: Collection[str], encoding: str | None
-) -> Table:
-    file = File(path, read_bytes(path), Dialect("csv"), familiar)
+def _read_file(path: Path, hints: Hints) -> Table:
+    file = File(path, read_bytes(path), hints.dialect, hints.familiar, hints.sheet)
     digest = hashlib.sha256(file.content)
     file = file.unpacked()
     if file.content.startswith(b"\x93NUMPY"):
@@ -88,9 +129,13 @@ def _read_file(
         )
     form = next((form for form in FORMATS if file.content.startswith(form.magic)), None)
     if form is None:
-        file = file.decoded(encoding)
+        refuse_unread_format(file)
+        file = file.decoded(hints.encoding)
+        refuse_unread_format(file)
         form = next(form for form in FORMATS if form.recognises(file))
-    table = form.read(replace(file, sheet=sheet))
+    table = form.read(file)
+    if table.dialect.format not in ("csv", "excel"):  # The others always name their columns.
+        table = replace(table, dialect=replace(table.dialect, has_header=True))
     digest.update(repr(table.dialect.sheet).encode())
     notes = (*file.notes, *table.notes)
     return replace(table, path=path.absolute(), notes=notes, checksum=digest.hexdigest()[:32])
@@ -98,7 +143,7 @@ def _read_file(
 
 def _check_cell_lengths(table: Table) -> None:
     for column, values in table.columns.items():
-        if values.nbytes > MAX_CELL_CHARACTERS and not is_numeric(values):
+        if values.nbytes > MAX_CELL_CHARACTERS and is_text(values):
             row = pc.index(pc.greater(pc.utf8_length(values), MAX_CELL_CHARACTERS), True).as_py()
             if row >= 0:
                 raise cell_too_long(f"{table.name}, data row {row + 1}, column {column!r}")

@@ -6,11 +6,14 @@ from dataclasses import replace
 from itertools import chain, islice
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from redistill.errors import InputError
+from redistill.tables.headers import ROWS_COMPARED, starts_with_data
 from redistill.tables.limits import check_columns, check_padding
-from redistill.tables.names import UNNAMED, counted, name_key, quoted
-from redistill.tables.table import Dialect, Table, column_names, is_blank
+from redistill.tables.names import UNNAMED, counted, name_key, numbered_column, quoted
+from redistill.tables.spreadsheet import from_text
+from redistill.tables.table import Dialect, Table, column_names, is_blank, text_array
 
 Record = list[str]
 
@@ -28,18 +31,54 @@ def table_from_records(
     """
     records = iter(records)
     places, top = _top(records, name)
-    header_row = _find_header(top, familiar)
-    names = column_names(top[header_row], name)
-    arrays = _columns(rows_of(chain(top[header_row + 1 :], records), len(names), name), len(names))
+    notes, header_row = [], _find_header(top, familiar)
+    top += islice(records, ROWS_COMPARED - _RECORDS_SEARCHED)
+    if dialect.has_header is None:
+        rows = list(filter(_filled, top[header_row:]))
+        is_data = dialect.rules > 1 and starts_with_data(rows, familiar)
+        dialect = replace(dialect, has_header=not is_data)
+        if is_data:
+            notes.append(
+                f"{name} starts with a row of data, so it is read as with --no-header. If "
+                f"{quoted(rows[0], 3)} are its columns' names, pass --header."
+            )
+    if not dialect.has_header:
+        header_row = _first_full_row(top[: len(places)])
+    names = names_in(top[header_row], name, dialect)
+    below = chain(top[header_row + bool(dialect.has_header) :], records)
+    arrays = _columns(rows_of(below, len(names), name), len(names))
     columns = {
-        column: values
+        column: as_typed(values, dialect)
         for column, values in zip(names, arrays, strict=True)
         if not (column.startswith(UNNAMED) and is_blank(values))
     }
-    titles = sum(map(bool, map(_filled, top[:header_row])))
-    note = f"{name}: passed over {counted(titles, 'row')} above the header {quoted(columns, 3)}."
+    if titles := sum(map(bool, map(_filled, top[:header_row]))):
+        first = f"the header {quoted(columns, 3)}" if dialect.has_header else "the data"
+        notes.append(f"{name}: passed over {counted(titles, 'row')} above {first}.")
     dialect = replace(dialect, header_row=places[header_row])
-    return Table(name, columns, dialect, notes=(note,) if titles else ())
+    return Table(name, columns, dialect, notes=tuple(notes))
+
+
+def names_in(first: Record, name: str, dialect: Dialect) -> list[str]:
+    """Return a name for each cell of the header or, if there is none, of the first row."""
+    if dialect.has_header is False:
+        return [numbered_column(at + 1) for at in range(len(first))]
+    return column_names(as_typed(text_array(first), dialect).to_pylist(), name)
+
+
+def as_typed(cells: pa.Array, dialect: Dialect) -> pa.Array:
+    """Take off the apostrophes that keep a spreadsheet from running a text file's cells."""
+    if dialect.format != "csv" or dialect.rules == 1 or not pc.starts_with(cells, "'").true_count:
+        return cells
+    return pa.array(map(from_text, cells.to_pylist()), cells.type)
+
+
+def names_and_rows(records: Iterable[Record], table: Table) -> tuple[list[str], Iterator[Record]]:
+    """Return the name of each cell of a record, and the records from the first row on."""
+    records = islice(records, table.dialect.header_row, None)
+    first = next(records)
+    names = names_in(first, table.name, table.dialect)
+    return names, chain([first] * table.is_headless, records)
 
 
 def locate(records: Iterable[Record], table: Table, column: str) -> tuple[list[int], int]:
@@ -47,8 +86,8 @@ def locate(records: Iterable[Record], table: Table, column: str) -> tuple[list[i
 
     A column that the table lacks is placed after the last.
     """
-    numbered = islice(enumerate(records), table.dialect.header_row, None)
-    names = column_names(next(numbered)[1], table.name)
+    names, below = names_and_rows(records, table)
+    numbered = enumerate(below, start=table.dialect.header_row + (not table.is_headless))
     rows = [at for at, record in numbered if _is_row(record, len(names))]
     return rows, [*names, column].index(column)
 
@@ -77,6 +116,13 @@ def _find_header(top: Sequence[Record], familiar: Collection[str]) -> int:
     while _is_title(rows, chosen):
         chosen += 1
     return places[chosen]
+
+
+def _first_full_row(top: Sequence[Record]) -> int:
+    """Above rows of several cells, a record of one is a title."""
+    filled = [place for place, record in enumerate(top) if _filled(record)]
+    is_wide = len(top[filled[len(filled) // 2]]) > 1
+    return next(place for place in filled if len(top[place]) > is_wide)
 
 
 def _top(records: Iterator[Record], name: str) -> tuple[list[int], list[Record]]:

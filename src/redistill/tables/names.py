@@ -32,6 +32,11 @@ def name_words(name: str) -> list[str]:
     return re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()) or [""]
 
 
+def numbered_column(number: int) -> str:
+    """Name a column of a table that has no header. The first is 1."""
+    return f"column {number}"
+
+
 def quoted(values: Iterable[str], most: int = 8) -> str:
     """List some values for a message, with long ones and a long list cut short.
 

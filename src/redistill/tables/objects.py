@@ -5,7 +5,7 @@ An edit changes values where they stand, so that layout and numbers stay as they
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -37,11 +37,14 @@ def _recognises(file: File) -> bool:
 
 def _read(file: File) -> Table:
     text, name, dialect = file.text, file.name, file.dialect
+    whole = str if dialect.rules == 1 else _whole_number
     lines = (line.strip() for line in lines_of(text) if line.strip())
     first, second = next(lines, ""), next(lines, "")
     if first.startswith("{") and not first.endswith(("{", "[")) and second.startswith("{"):
-        return table_from_objects(_parsed_lines(text, name), name, replace(dialect, format="jsonl"))
-    document = _parse(text, name, first_line=1)
+        return table_from_objects(
+            _parsed_lines(text, name, whole), name, replace(dialect, format="jsonl")
+        )
+    document = _parse(text, name, whole, first_line=1)
     if isinstance(document, dict):
         lists = [v for v in document.values() if v and isinstance(v, list) and type(v[0]) is dict]
         if len(lists) != 1:
@@ -93,16 +96,20 @@ def _check_nesting(value: list[Any] | dict[Any, Any], depth: int, place: str) ->
             _check_nesting(item, depth + 1, place)
 
 
-def _parsed_lines(text: str, name: str) -> Iterator[Any]:
+def _whole_number(digits: str) -> int | str:
+    """Python refuses to convert thousands of digits."""
+    return int(digits) if len(digits) < 100 else digits
+
+
+def _parsed_lines(text: str, name: str, whole: Callable[[str], Any]) -> Iterator[Any]:
     for number, line in enumerate(lines_of(text), start=1):
         if line.strip():
-            yield _parse(line.strip(), name, first_line=number)
+            yield _parse(line.strip(), name, whole, first_line=number)
 
 
-def _parse(text: str, name: str, *, first_line: int) -> Any:
+def _parse(text: str, name: str, whole: Callable[[str], Any], *, first_line: int) -> Any:
     try:
-        # Whole numbers stay as typed, so that a long id loses no digit.
-        return json.loads(text, strict=False, parse_int=str)
+        return json.loads(text, strict=False, parse_int=whole)
     except json.JSONDecodeError as error:
         raise InputError(
             f"{name}, line {first_line + error.lineno - 1}, column {error.colno} is not valid "
@@ -137,10 +144,12 @@ def _edit(file: File, table: Table, edits: Edits) -> str:
 
     splices = [splice(row, old(holder)) for row, holder in edits.copied.items()]
     filled = (row for row, value in enumerate(cells_or_blanks(table, edits.column)) if value)
-    is_numeric = is_number(old(next(filled, 0)))
+    usual, is_ascii = old(next(filled, 0)), text.isascii()
     for row, value in edits.typed.items():
-        is_bare = edits.are_lists or (is_numeric and is_number(value))
-        written = value if is_bare else json.dumps(value, ensure_ascii=text.isascii())
+        is_bare = edits.are_lists or (is_number(usual) and is_number(value))
+        written = value if is_bare else json.dumps(value, ensure_ascii=is_ascii)
+        if usual in ("true", "false") and value in ("True", "False"):
+            written = value.lower()
         splices.append(splice(row, written))
     removals = _from_array(rows, edits.removed) if is_array else _lines(text, rows, edits.removed)
     return spliced(text, [*splices, *removals])
@@ -169,8 +178,7 @@ def _field_spans(text: str, row: _Span, prefix: str) -> Iterator[tuple[str, _Spa
         name = prefix + _DECODER.decode(text[slice(*key)])
         if text[value.start] == "{":
             yield from _field_spans(text, value, f"{name}.")
-        else:
-            yield name.strip(), value
+        yield name.strip(), value
 
 
 def _from_array(rows: list[_Span], removed: set[int]) -> Iterator[Splice]:

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from itertools import accumulate
 from pathlib import Path
@@ -15,9 +15,16 @@ from pyarrow import parquet
 from redistill.arrays import Floats, Ints, between
 from redistill.errors import InputError
 from redistill.tables.edits import Edits
+from redistill.tables.frames import as_column, class_names
 from redistill.tables.limits import check_columns
 from redistill.tables.names import quoted
-from redistill.tables.parquet import edited_column
+from redistill.tables.parquet import (
+    INT96_UNIT,
+    edited_rows,
+    far_times,
+    with_columns_of,
+    writing_options,
+)
 
 _BUFFER_BYTES, _COPIED_TOGETHER = 2**20, 2**13
 _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
@@ -30,14 +37,20 @@ class Shard:
     path: Path
     schema: pa.Schema
     edges: tuple[int, ...]  # Of its row groups.
+    rules: int
+    time_unit: str | None  # In which INT96 times are read. None is nanoseconds.
     is_seekable = True
 
     @classmethod
-    def open(cls, path: Path) -> "Shard":
-        with _opened(path) as file:
+    def open(cls, path: Path, rules: int) -> "Shard":
+        return cls._with_unit(path, rules, INT96_UNIT if rules > 1 else None)
+
+    @classmethod
+    def _with_unit(cls, path: Path, rules: int, unit: str | None) -> "Shard":
+        with _opened(path, unit) as file:
             check_columns(file.metadata.num_columns, str(path))
             sizes = (file.metadata.row_group(at).num_rows for at in range(file.num_row_groups))
-            return cls(path, file.schema_arrow, (0, *accumulate(sizes)))
+            return cls(path, file.schema_arrow, (0, *accumulate(sizes)), rules, unit)
 
     def __len__(self) -> int:
         return self.edges[-1]
@@ -55,7 +68,7 @@ class Shard:
                 f"Its columns are {quoted(self.schema.names, most=20)}. Write it again, or move "
                 "it out of the folder."
             )
-        with _opened(self.path) as file:
+        with _opened(self.path, self.time_unit) as file:
             if file.metadata.num_rows != len(self):
                 raise InputError(f"{self.path} changed while it was read. Give the command again.")
             for group in np.flatnonzero(np.diff(np.searchsorted(rows, self.edges))).tolist():
@@ -63,11 +76,17 @@ class Shard:
                 last = between(rows, at, self.edges[group + 1])[-1]
                 for batch in file.iter_batches(size, [group], columns, use_threads=False):
                     if len(own := between(rows, at, at + len(batch))):
-                        yield own, batch if len(own) == len(batch) else batch.take(own - at)
+                        yield own, batch if len(own) == len(batch) else _taken(batch, own - at)
                     if (at := at + len(batch)) > last:
                         break
                 else:
                     raise _damaged(self.path, f"it ends at row {at:,} of {len(self):,}")
+
+    def column(self, name: str, cells: pa.Array) -> pa.Array:
+        """Return a batch's cells as a `Table` holds them."""
+        if self.rules == 1:
+            return as_column(cells)
+        return as_column(cells, class_names(self.schema).get(name), keep_type=True)
 
     def vector_columns(self) -> list[str]:
         """Lists of wide whole numbers are more likely tokens than embeddings."""
@@ -99,30 +118,52 @@ class Shard:
 
     def write_copy(self, edits: Edits, out: Path) -> None:
         """Shards differ in their types, so the edits may type cells but copy none."""
-        column, schema = edits.column, self.schema
-        if is_new := column not in schema.names:
-            schema = schema.append(pa.field(column, pa.string()))
-        elif not (edits.typed or edits.removed):
+        if edits.column in self.schema.names and not (edits.typed or edits.removed):
             shutil.copyfile(self.path, out)
             return
-        place, changed = schema.get_field_index(column), np.sort([*edits.typed, *edits.removed])
-        codec = parquet.read_metadata(self.path).row_group(0).column(0).compression
-        every = self.batches(self.schema.names, np.arange(len(self)), _COPIED_TOGETHER)
-        with parquet.ParquetWriter(
-            out, schema, compression=codec.replace("UNCOMPRESSED", "NONE")
-        ) as writer:
-            for rows, batch in every:
+        with _opened(self.path, None) as file:
+            options = writing_options(file)
+        changed = np.sort([*edits.typed, *edits.removed])
+        with ExitStack() as stack:
+            writer = None
+            for rows, stored in self._whole_rows(options["use_deprecated_int96_timestamps"]):
                 own = _counted_from(edits, between(changed, rows[0], rows[-1] + 1), rows[0])
-                cells = batch.columns + [pa.nulls(len(rows), pa.string())] * is_new
-                try:
-                    cells[place] = edited_column(cells[place], own)
-                except pa.ArrowException as error:
-                    raise InputError(
-                        f"{self.path}: a new label does not fit the type of {column!r}, which is "
-                        f"{cells[place].type}. Store that column as text, and export again."
-                    ) from error
-                kept = np.delete(np.arange(len(rows)), list(own.removed))
-                writer.write_batch(pa.record_batch(cells, schema).take(kept))
+                edited = edited_rows(stored, own, str(self.path), self.rules, _refusal)
+                if writer is None:
+                    writer = parquet.ParquetWriter(out, edited.schema, **options)
+                    stack.enter_context(writer)
+                writer.write_table(edited)
+
+    def _whole_rows(self, has_int96: bool) -> Iterator[tuple[Ints, pa.Table]]:
+        """Yield every row, with each column of times in a unit that holds all of its values."""
+
+        def read(unit: str | None) -> Iterator[tuple[Ints, pa.Table]]:
+            shard, rows = self._with_unit(self.path, self.rules, unit), np.arange(len(self))
+            for some, batch in shard.batches(self.schema.names, rows, _COPIED_TOGETHER):
+                stored = pa.Table.from_batches([batch])
+                yield some, stored.replace_schema_metadata(self.schema.metadata)
+
+        def in_both_units() -> Iterator[tuple[Ints, pa.Table, pa.Table]]:
+            for (rows, fine), (_, coarse) in zip(read(None), read(INT96_UNIT), strict=True):
+                yield rows, fine, coarse
+
+        if not has_int96:
+            return read(None)
+        far = {at for _, fine, coarse in in_both_units() for at in far_times(fine, coarse)}
+        return ((rows, with_columns_of(fine, wide, far)) for rows, fine, wide in in_both_units())
+
+
+def _refusal(name: str, cause: str) -> InputError:
+    return InputError(f"{name}: {cause}. Store that column as text, and export again.")
+
+
+def _taken(batch: pa.RecordBatch, rows: Ints) -> pa.RecordBatch:
+    """Arrow cannot take rows from its views of strings."""
+    columns = [
+        pa.array(one.to_pylist(), pa.large_string()) if one.type == pa.string_view() else one
+        for one in batch.columns
+    ]
+    return pa.record_batch(columns, batch.schema.names).take(rows)
 
 
 def _counted_from(edits: Edits, rows: Ints, start: int) -> Edits:
@@ -132,10 +173,12 @@ def _counted_from(edits: Edits, rows: Ints, start: int) -> Edits:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[parquet.ParquetFile]:
+def _opened(path: Path, unit: str | None) -> Iterator[parquet.ParquetFile]:
     """Name the file in any fault of reading it."""
     try:
-        with parquet.ParquetFile(path, buffer_size=_BUFFER_BYTES, pre_buffer=False) as file:
+        with parquet.ParquetFile(
+            path, buffer_size=_BUFFER_BYTES, pre_buffer=False, coerce_int96_timestamp_unit=unit
+        ) as file:
             yield file
     except (FileNotFoundError, PermissionError) as error:
         raise InputError(f"{path} is gone, or may not be read. Check the file.") from error

@@ -25,25 +25,36 @@ def as_text(cell: str) -> str:
     return f"'{cell}" if _FORMULA.match(cell) and not _HARMLESS.fullmatch(cell) else cell
 
 
+def as_data(cell: str) -> str:
+    """The same for a copy that must read back: a text with such an apostrophe gets another.
+
+    >>> as_data("'=1"), from_text(as_data("'=1")), from_text("'tis")
+    ("''=1", "'=1", "'tis")
+    """
+    return f"'{cell}" if as_text(bare := cell.lstrip("'")) != bare else cell
+
+
 def from_text(cell: str) -> str:
-    """Undo `as_text`."""
-    return cell[1:] if as_text(cell[1:]) == cell else cell
+    """Undo `as_text` or `as_data`."""
+    return cell[1:] if as_data(cell[1:]) == cell else cell
 
 
-def to_csv(frame: pd.DataFrame, *, header: bool = True) -> str:
+def to_csv(frame: pd.DataFrame, *, header: bool = True, delimiter: str = ",") -> str:
     """Return a table as CSV text, with CRLF line ends."""
     buffer = io.StringIO(newline="")
-    writer = csv.writer(buffer)
+    writer = csv.writer(buffer, delimiter=delimiter)
     writer.writerows([map(_cell, frame.columns)] * header)
     writer.writerows(zip(*(map(_cell, frame[name].tolist()) for name in frame), strict=True))
     return buffer.getvalue()
 
 
 def write_csv(path: Path, frame: pd.DataFrame) -> None:
-    text = to_csv(frame)
-    # Excel needs a byte-order mark to read UTF-8, but simple readers trip on one.
-    content = text.encode("utf-8" if text.isascii() else "utf-8-sig", errors="backslashreplace")
-    write_whole(path, content)
+    write_whole(path, for_excel(to_csv(frame)))
+
+
+def for_excel(text: str) -> bytes:
+    """Excel needs a byte-order mark to read UTF-8, but simple readers trip on one."""
+    return text.encode("utf-8" if text.isascii() else "utf-8-sig", errors="backslashreplace")
 
 
 def _cell(value: Any) -> str:

@@ -22,9 +22,9 @@ from redistill.errors import InputError
 from redistill.tables import delimited
 from redistill.tables.edits import Edits
 from redistill.tables.files import File, codec_named, encoded_text, not_text
-from redistill.tables.formats import FORMATS, read_bytes
-from redistill.tables.grid import Record, rows_of, table_from_records
-from redistill.tables.table import Dialect, Table, column_names
+from redistill.tables.formats import FORMATS, Hints, read_bytes, refuse_unread_format
+from redistill.tables.grid import Record, as_typed, names_and_rows, rows_of, table_from_records
+from redistill.tables.table import Dialect, Table
 
 BLOCK_BYTES = 2**19  # As Python's strings, short cells take thirty times their size.
 _HEAD_BYTES, _HEAD_RECORDS = 2**20, 200
@@ -44,12 +44,16 @@ class DelimitedFile:
     first: int = 0
 
     @classmethod
-    def open(cls, path: Path, familiar: Collection[str], encoding: str | None) -> "DelimitedFile":
-        """It is UTF-8 unless `encoding` is given."""
-        stamp, start = _stamp(path), _start_of(path, encoding)
+    def open(cls, path: Path, hints: Hints) -> "DelimitedFile":
+        """It is UTF-8 unless the hints name an encoding."""
+        stamp, start, familiar = _stamp(path), _start_of(path, hints), hints.familiar
+        refuse_unread_format(start)
         text, dialect = start.text, start.dialect
-        delimiter, _ = delimited.find_delimiter(text, familiar)
+        delimiter, _ = delimited.find_delimiter(text, familiar, hints.rules)
         dialect = replace(dialect, delimiter=delimiter)
+        with _opened(path, dialect) as file:
+            lines = io.TextIOWrapper(file, dialect.encoding, "replace", newline="")
+            dialect = replace(dialect, quoted=not delimited.quotes_are_text(lines, dialect))
         is_spaced = delimited.has_spaces_after_delimiters(text, dialect)
         try:
             head, names, spans = _index(path, dialect, is_spaced, familiar)
@@ -94,6 +98,9 @@ class DelimitedFile:
                 cells = {name: [one[at] for one in records] for name, at in places.items()}
                 yield block, {name: pa.array(one, pa.large_string()) for name, one in cells.items()}
 
+    def column(self, name: str, cells: pa.Array) -> pa.Array:
+        return as_typed(cells, self.head.dialect)
+
     def write_copy(self, edits: Edits, out: IO[bytes]) -> None:
         """Edit each block as a small file of its own: the header, cells to copy, and its rows."""
         holders = np.array(sorted(set(edits.copied.values())), dtype=np.int64)
@@ -103,13 +110,20 @@ class DelimitedFile:
             lent = dict(zip(holders.tolist(), held, strict=True))
             [top] = self._texts(file, np.array([[0, self.spans[0, 0]]]))
             top, dialect = top.removeprefix(_BOM), self.head.dialect
+            head = self.head
+            if head.is_headless:  # The blocks' header is lent, and is not written.
+                names = (dialect.delimiter or "").join(self.names)
+                out.write(encoded_text(_BOM * dialect.bom + top, head))
+                top, dialect = f"{names}\n", replace(dialect, has_header=True, header_row=0)
+                head = replace(head, dialect=dialect)
 
             def edited(text: str, own: Edits) -> str:
                 part = File(self.path, b"", dialect, text=top + text)
-                return str(delimited.DELIMITED.edit(part, self.head, own))
+                return str(delimited.DELIMITED.edit(part, head, own))
 
             new_top = edited("", Edits(edits.column, {}, {}, set()))
-            out.write(encoded_text(_BOM * dialect.bom + new_top, self.head))
+            if not self.head.is_headless:
+                out.write(encoded_text(_BOM * dialect.bom + new_top, head))
             for block in self._blocks(np.arange(len(self)), len(self)):
                 start, stop = int(block[0]), int(block[-1]) + 1
                 size = self.spans[stop, 0] - self.spans[start, 0] if stop < len(self) else -1
@@ -139,18 +153,18 @@ class DelimitedFile:
         return _opened(self.path, self.head.dialect)
 
 
-def is_delimited(path: Path, encoding: str | None) -> bool:
-    start = _start_of(path, encoding)
+def is_delimited(path: Path, hints: Hints) -> bool:
+    start = _start_of(path, hints)
     others = (one for one in FORMATS if one is not delimited.DELIMITED)
     is_other = any(start.content.startswith(one.magic) or one.recognises(start) for one in others)
     return not (is_other or start.content.startswith(b"\x93NUMPY"))
 
 
-def _start_of(path: Path, encoding: str | None) -> File:
-    dialect = Dialect("csv", gzip=read_bytes(path, 2) == b"\x1f\x8b")
+def _start_of(path: Path, hints: Hints) -> File:
+    dialect = replace(hints.dialect, gzip=read_bytes(path, 2) == b"\x1f\x8b")
     with _opened(path, dialect) as file:
         content = file.read(_HEAD_BYTES)
-    codec = codec_named(encoding or "utf-8").removesuffix("-sig")
+    codec = codec_named(hints.encoding or "utf-8").removesuffix("-sig")
     if codec in ("utf-16", "utf-32"):  # These read only from the start of a file.
         codec += "-le" if content.startswith(codecs.BOM_UTF16_LE) else "-be"
     text = content.decode(codec, errors="replace")
@@ -177,8 +191,8 @@ def _index(
     with closing(_records(path, dialect, is_spaced, span)) as records:
         head = table_from_records(islice(records, _HEAD_RECORDS), name, dialect, familiar)
     with closing(_records(path, dialect, is_spaced, span)) as records:
-        names = column_names(next(islice(records, head.dialect.header_row, None)), name)
-        for _ in rows_of(records, len(names), name):
+        names, below = names_and_rows(records, head)
+        for _ in rows_of(below, len(names), name):
             spans.extend(span)
     return head, names, np.frombuffer(spans, np.int64).reshape(-1, 2)
 
@@ -201,7 +215,8 @@ def _records(path: Path, dialect: Dialect, is_spaced: bool, span: list[int]) -> 
     with _opened(path, dialect) as file, delimited.long_cells_allowed():
         lines = counted(io.TextIOWrapper(file, codec, "surrogateescape", newline=""))
         first = next(lines, "").removeprefix(_BOM)
-        lines = chain([first[delimited.find_delimiter(first, ())[1] :]], lines)
+        start = len((_BOM * dialect.bom).encode(codec))
+        lines = chain([first[delimited.find_delimiter(first, (), dialect.rules)[1] :]], lines)
         records: Iterator[Record] = delimited.records_of(lines, str(path), dialect, is_spaced)
         for record in records:
             span[:], start = (start, done), done

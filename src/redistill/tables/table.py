@@ -11,22 +11,26 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from redistill.errors import InputError
+from redistill.storage.codec import FORMAT
 from redistill.tables.limits import check_columns
-from redistill.tables.names import UNNAMED, name_key, quoted
+from redistill.tables.names import UNNAMED, name_key, numbered_column, quoted
+
+if TYPE_CHECKING:
+    from redistill.tables.tools.export import Export
 
 
 @dataclass(frozen=True)
 class Dialect:
     """What a writer needs to save a table as it was found."""
 
-    format: str  # "csv", "excel", "parquet", "jsonl", "json" or "memory"
+    format: str  # One of a `Format`'s names, or "memory".
     gzip: bool = False
     encoding: str | None = None
     bom: bool = False
@@ -34,6 +38,9 @@ class Dialect:
     quoted: bool = True  # False where a quotation mark is an ordinary character.
     sheet: str | None = None
     header_row: int = 0  # Records above the header: titles and empty rows.
+    # None until the reader has found out. If False, `header_row` is the first row's record.
+    has_header: bool | None = True
+    rules: int = FORMAT  # The format of run whose rules of reading apply.
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +48,8 @@ class Table:
     """Named columns of equal length.
 
     They are Arrow arrays, which take a fifth of the memory of Python strings. A column holds
-    text, "" where empty, unless its source stored it as numbers. `cells` gives either as text.
+    text, "" where empty, unless its source stored it as numbers, as lists of numbers or as files'
+    bytes. `cells` gives any as text.
     """
 
     name: str  # What messages call it.
@@ -51,9 +59,20 @@ class Table:
     index: list[str] | None = None  # A DataFrame's own names for its rows.
     notes: tuple[str, ...] = ()
     checksum: str | None = None  # Of its file's bytes and its sheet's name.
+    export: "Export | None" = None  # The tool's file of which these rows are the items.
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
+
+    @property
+    def is_headless(self) -> bool:
+        return self.dialect.has_header is False
+
+    def takes_lists(self, column: str) -> bool:
+        """Whether the file has its own way to give a row several labels, which an edit lists."""
+        if self.export is None:
+            return self.dialect.format == "fasttext"
+        return column in self.export.questions and self.export.questions[column].takes_lists
 
     def cells(self, column: str) -> list[str]:
         return cells_of(self.columns[column])
@@ -61,7 +80,7 @@ class Table:
     def sample(self, column: str, size: int = 500) -> list[str]:
         """Return cells that are not empty, stripped, from all along the column."""
         values = self.columns[column]
-        filled = values.drop_null() if is_numeric(values) else values.filter(_has_text(values))
+        filled = values.filter(_has_text(values)) if is_text(values) else values.drop_null()
         rows = np.linspace(0, len(filled) - 1, min(size, len(filled))).astype(np.int64)
         return [cell.strip() for cell in cells_of(filled.take(rows))]
 
@@ -74,6 +93,10 @@ class Table:
         """Return the column of this name, in any case and spacing, if there is just one."""
         if wanted in self.columns:
             return wanted
+        if self.export and wanted in self.export.names:
+            return self.export.names[wanted]
+        if self.is_headless and wanted.isdecimal():
+            wanted = numbered_column(int(wanted))
         found = self._by_key.get(name_key(wanted), [])
         return found[0] if len(found) == 1 else None
 
@@ -110,6 +133,18 @@ def is_numeric(values: pa.Array) -> bool:
     return pa.types.is_integer(values.type) or pa.types.is_floating(values.type)
 
 
+def is_text(values: pa.Array) -> bool:
+    return pa.types.is_large_string(values.type) or pa.types.is_string(values.type)
+
+
+def is_bytes(values: pa.Array) -> bool:
+    return pa.types.is_large_binary(values.type)
+
+
+def is_vectors(values: pa.Array) -> bool:
+    return pa.types.is_large_list(values.type)
+
+
 def is_blank(values: pa.Array) -> bool:
     return not _has_text(values).true_count
 
@@ -118,7 +153,7 @@ def cells_of(values: pa.Array) -> list[str]:
     if pa.types.is_integer(values.type):  # Arrow spells these many times faster.
         values = values.cast(pa.large_string()).fill_null("")
     cells = values.to_pylist()
-    return [cell_text(cell) for cell in cells] if is_numeric(values) else cells
+    return cells if is_text(values) else [cell_text(cell) for cell in cells]
 
 
 def text_array(values: Iterable[Any]) -> pa.Array:

@@ -10,7 +10,7 @@ import re
 import zipfile
 import zlib
 from bisect import bisect
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from xml.etree import ElementTree
@@ -24,13 +24,17 @@ from redistill.tables.files import File, Format
 from redistill.tables.grid import Record, locate, table_from_records
 from redistill.tables.limits import check_sparse_cells, check_unpacked_size
 from redistill.tables.names import name_key, quoted
-from redistill.tables.table import Dialect, Table, cell_text
+from redistill.tables.table import Table, cell_text
 
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d+)"[^>/]*>')
 _BOOK, _LINKS = "xl/workbook.xml", "xl/_rels/workbook.xml.rels"
 _ROW = re.compile(r'<row\b[^>]*?\br="(\d+)"[^>]*?(?:/>|>.*?</row>)', re.DOTALL)
 _CELL = re.compile(r'<c\b([^>]*?\br="([A-Z]+)\d+"[^>]*?)(?:/>|>.*?</c>)', re.DOTALL)
 _ROW_NUMBER = re.compile(r'(<(?:row|c)\b[^>]*?\br="[A-Z]*)(\d+)')
+_ADDRESS = re.compile(r"""\sr=["']([A-Z]*)(\d+)["']""")
+_FORMULA = re.compile(rb"<(\w+:)?f[ >]")
+_EARLIER = rb"(?:sheets|functionGroups|externalReferences|definedNames)"  # The schema's order.
+_BEFORE_CALCULATION = re.compile(rb"</(\w+:)?%s>|<(\w+:)?%s\b[^>]*/>" % (_EARLIER, _EARLIER))
 _SPANNING_FORMULA = re.compile(r"<f\b[^>]*\bref=")
 _REFERENCE = re.compile(
     rb"<(f|mergeCell|hyperlink|tablePart|conditionalFormatting|dataValidation|drawing"
@@ -39,14 +43,14 @@ _REFERENCE = re.compile(
 
 
 def _read(file: File) -> Table:
-    content, name, sheet, familiar = file.content, file.name, file.sheet, file.familiar
+    content, name, sheet = file.content, file.name, file.sheet
     try:
         if content.startswith(b"PK"):
             _check_size(content, name)
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
         if sheet is not None:
-            return _read_sheet(workbook, _named(workbook, str(sheet), name), name, familiar)
-        return _likeliest_sheet(workbook, name, familiar)
+            return _read_sheet(workbook, _named(workbook, str(sheet), name), file)
+        return _likeliest_sheet(workbook, file)
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise InputError(
             f"{name} cannot be opened as a workbook ({error}). If it is an archive, unpack it; "
@@ -80,11 +84,10 @@ def _named(workbook: CalamineWorkbook, wanted: str, name: str) -> str:
     )
 
 
-def _read_sheet(
-    workbook: CalamineWorkbook, sheet: str, name: str, familiar: Collection[str]
-) -> Table:
+def _read_sheet(workbook: CalamineWorkbook, sheet: str, file: File) -> Table:
     records = _sheet_records(workbook, sheet)
-    return table_from_records(records, name, Dialect("excel", sheet=sheet), familiar)
+    dialect = replace(file.dialect, format="excel", sheet=sheet, gzip=False)
+    return table_from_records(records, file.name, dialect, file.familiar)
 
 
 def _sheet_records(workbook: CalamineWorkbook, sheet: str) -> Iterator[Record]:
@@ -93,18 +96,19 @@ def _sheet_records(workbook: CalamineWorkbook, sheet: str) -> Iterator[Record]:
     return ([cell_text(cell) for cell in row] for row in rows)
 
 
-def _likeliest_sheet(workbook: CalamineWorkbook, name: str, familiar: Collection[str]) -> Table:
+def _likeliest_sheet(workbook: CalamineWorkbook, file: File) -> Table:
+    name, familiar = file.name, file.familiar
     sheets = [
         sheet.name
         for sheet in workbook.sheets_metadata
         if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
     ]
     if len(sheets) == 1:
-        return _read_sheet(workbook, sheets[0], name, familiar)
+        return _read_sheet(workbook, sheets[0], file)
     tables = []
     for sheet in sheets:
         with suppress(InputError):  # A cover page or notes. Naming it as --sheet gives the reason.
-            tables.append(_read_sheet(workbook, sheet, name, familiar))
+            tables.append(_read_sheet(workbook, sheet, file))
     tables = [table for table in tables if len(table)]
     named = [t for t in tables if any(name_key(column) in familiar for column in t.columns)]
     if len(named or tables) != 1:
@@ -126,7 +130,7 @@ def _edit(file: File, table: Table, edits: Edits) -> bytes:
     places, column = locate(records, table, edits.column)
     numbers, part = [place + 1 for place in places], _sheet_part(parts, name)
     try:
-        sheet = _edited(parts[part].decode(), numbers, _letters(column), table, edits)
+        sheet = _edited(_addressed(parts[part].decode()), numbers, _letters(column), table, edits)
     except (KeyError, UnicodeDecodeError) as error:
         raise only_as_csv(table.name, "its sheet is stored in an unusual way") from error
     if removed := sorted(numbers[row] for row in edits.removed):
@@ -138,7 +142,39 @@ def _edit(file: File, table: Table, edits: Edits) -> bytes:
             sheet = _ROW_NUMBER.sub(
                 lambda m: f"{m[1]}{int(m[2]) - bisect(removed, int(m[2]))}", sheet
             )
+    if any(_FORMULA.search(xml) for path, xml in parts.items() if path.endswith(".xml")):
+        parts[_BOOK] = _recalculating(parts[_BOOK])
     return _zipped(_without_formula_order(parts | {part: sheet.encode()}))
+
+
+def _addressed(sheet: str) -> str:
+    """Give each row and cell its address. One that has none follows the one before it."""
+    row = column = 0
+
+    def addressed(tag: re.Match[str]) -> str:
+        nonlocal row, column
+        own = _ADDRESS.search(tag[0])
+        if tag[1] == "row":
+            row, column = int(own[2]) if own else row + 1, 0
+        else:
+            column = _column_number(own[1].encode()) if own else column + 1
+        address = f"{_letters(column - 1) if column else ''}{row}"
+        return (
+            tag[0].replace(own[0], f' r="{address}"') if own else f'<{tag[1]} r="{address}"{tag[2]}'
+        )
+
+    return re.sub(r"<(row|c)(?=[\s/>])([^>]*>)", addressed, sheet)
+
+
+def _recalculating(book: bytes) -> bytes:
+    """Have formulas worked out again on opening, as their stored results may count the labels."""
+    book = re.sub(rb"\sfullCalcOnLoad=\S\w*\S", b"", book)
+    book, found = re.subn(rb"<(\w+:)?calcPr\b", rb'\g<0> fullCalcOnLoad="1"', book)
+    if found:
+        return book
+    *_, last = _BEFORE_CALCULATION.finditer(book)
+    new = b'<%scalcPr fullCalcOnLoad="1"/>' % (last[1] or last[2] or b"")
+    return book[: last.end()] + new + book[last.end() :]
 
 
 def _edited(sheet: str, numbers: list[int], letters: str, table: Table, edits: Edits) -> str:
@@ -162,7 +198,7 @@ def _edited(sheet: str, numbers: list[int], letters: str, table: Table, edits: E
         numbers[row]: _stored(value, cell(numbers[like])[2])
         for row, (value, like) in values.items()
     }
-    if edits.column not in table.columns:
+    if edits.column not in table.columns and not table.is_headless:
         new[table.dialect.header_row + 1] = _stored(edits.column, "")
     splices = [(*rows[numbers[row]].span(), "") for row in edits.removed]
     for number, value in new.items():

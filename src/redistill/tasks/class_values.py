@@ -8,15 +8,20 @@ import numpy as np
 import pandas as pd
 
 from redistill.arrays import Labels
-from redistill.data import Dataset
+from redistill.data import Dataset, read_table
+from redistill.tables.frames import is_frame
+from redistill.tables.table import is_numeric
 
 NUMERIC_KINDS = ("boolean", "integer", "floating")
 
 
 def values_in_frame(data: Any, dataset: Dataset) -> dict[str, bool | float] | None:
     """Return the value behind each class name, or None if the labels were text all along."""
-    if not isinstance(data, pd.DataFrame):
+    if not is_frame(data):
         return None
+    if not isinstance(data, pd.DataFrame) or len(data) != len(dataset) + len(dataset.skipped):
+        labels = read_table(data).columns.get(dataset.schema.label or "")
+        return extended({}, dataset) if labels is not None and is_numeric(labels) else None
     headers = [str(header).strip() for header in data.columns]
     if dataset.schema.label not in headers:
         return None

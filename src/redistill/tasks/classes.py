@@ -1,6 +1,6 @@
 """One class for each row."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,11 +10,13 @@ import pandas as pd
 from redistill.arrays import Floats, Ints, Labels, Matrix
 from redistill.data import Dataset, Draft, SchemaOptions, Table
 from redistill.data.infer_schema import Parsed
+from redistill.data.label_cells import list_writer, listed, minus_one_warnings
 from redistill.data.labels import checked_classes, full_stop_warnings, merge_labels, merge_spellings
 from redistill.estimators.classifier import Classifier
 from redistill.noise.audit import Audit
 from redistill.search.result import FitResult
 from redistill.search.verdict import compare_hits
+from redistill.tables.edits import cells_or_blanks
 from redistill.tasks.class_values import values_in_frame
 from redistill.tasks.label_sets import separator_warnings
 from redistill.tasks.task import (
@@ -66,6 +68,15 @@ class Classes(Task):
         draft.notes.append(f"Label: {draft.schema.label!r}, {len(classes):,} classes{cure}.")
         super().describe(draft, options)
         draft.warnings += full_stop_warnings(classes) + separator_warnings(classes)
+        draft.warnings += minus_one_warnings(classes, are_votes=False)
+
+    def formatter(self, sample: Table, column: str) -> tuple[Callable[[Any], str], bool]:
+        cells = set(cells_or_blanks(sample, column)) - {""}
+        is_listed = cells and all(listed(cell.strip()) is not None for cell in cells)
+        if not is_listed or sample.dialect.rules == 1:
+            return str, False
+        write = list_writer(list(cells))
+        return lambda label: label if listed(label) else write([label]), True
 
     def class_values(self, data: Any, options: SchemaOptions, dataset: Dataset) -> ClassValues:
         return values_in_frame(data, dataset)

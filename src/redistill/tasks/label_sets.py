@@ -1,10 +1,7 @@
 """Several labels a row. A run keeps a set as one text: its names, sorted and joined."""
 
-import ast
-import json
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -15,8 +12,9 @@ from sklearn.metrics import average_precision_score, f1_score
 from redistill.arrays import Bools, Floats, Ints, Labels, Matrix
 from redistill.data import Dataset, Draft, SchemaOptions, Table
 from redistill.data.infer_schema import Parsed
+from redistill.data.label_cells import list_writer, listed
 from redistill.data.labels import checked_classes, full_stop_warnings, merge_spellings
-from redistill.errors import InputError
+from redistill.errors import InputError, shell_word
 from redistill.estimators.classifier import Classifier
 from redistill.noise.audit import CHECKED, Audit
 from redistill.search.multilabel.comparison import compare_rankings
@@ -179,9 +177,11 @@ class SeveralLabels(Task):
         return {"after": self._joined(own ^ wrong), "p_wrong": beliefs.p_wrong[row]}
 
     def formatter(self, sample: Table, column: str) -> tuple[Callable[[Any], str], bool]:
-        if all(_listed(cell) is None for cell in cells_or_blanks(sample, column)):
+        cells = cells_or_blanks(sample, column)
+        if not sample.takes_lists(column) and all(listed(cell) is None for cell in cells):
             return str, False
-        return lambda label: json.dumps(self._names(label), ensure_ascii=False), True
+        write = list_writer([] if sample.dialect.rules == 1 else cells)
+        return lambda label: write(self._names(label)), True
 
     def _names(self, label: str) -> list[str]:
         return _split(label, self.separator)
@@ -191,9 +191,9 @@ class SeveralLabels(Task):
 
     def _merged(self, cells: Sequence[str]) -> Parsed:
         """Give each name one spelling. Each distinct cell is split once."""
-        lists = {cell: _listed(cell.strip()) for cell in dict.fromkeys(cells)}
+        lists = {cell: listed(cell.strip()) for cell in dict.fromkeys(cells)}
         sets = {
-            cell: self._names(cell if items is None else self.separator.join(items))
+            cell: self._names(cell if items is None else self.separator.join(map(str, items)))
             for cell, items in lists.items()
         }
         typed = [name for cell in cells for name in sets[cell]]
@@ -237,8 +237,9 @@ class SeveralLabels(Task):
 
 def separator_warnings(classes: Collection[str]) -> list[str]:
     """Notice classes that are lists, or other classes joined together."""
-    if classes and all(_listed(name) is not None for name in classes):
-        return ["Each list of labels is taken as one class. To part them, pass --multi-label '|'."]
+    if any(map(listed, classes)):
+        cure = f"To part them, pass --multi-label {shell_word('|')}."
+        return [f"Each list of labels is taken as one class. {cure}"]
     known = set(classes)
     sets = [
         (separator, name)
@@ -251,7 +252,7 @@ def separator_warnings(classes: Collection[str]) -> list[str]:
     separator = Counter(separator for separator, _ in sets).most_common(1)[0][0]
     return [
         f"A label such as {quoted([sets[0][1]])} is taken as one class. If a row may have "
-        f"several, pass --multi-label {separator!r}."
+        f"several, pass --multi-label {shell_word(separator)}."
     ]
 
 
@@ -262,15 +263,3 @@ def _split(label: str, separator: str) -> list[str]:
     (['joy', 'love'], [])
     """
     return [name.strip() for name in label.split(separator.strip() or separator) if name.strip()]
-
-
-def _listed(cell: str) -> list[str] | None:
-    """Return the items of a cell that holds a list, as JSON or pandas writes one.
-
-    >>> _listed('["joy", 3]'), _listed("['joy']"), _listed("[joy]")
-    (['joy', '3'], ['joy'], None)
-    """
-    if cell.startswith("["):
-        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            return [str(item) for item in ast.literal_eval(cell)]
-    return None

@@ -9,6 +9,7 @@ import pandas as pd
 
 from redistill.arrays import Ints, Labels
 from redistill.data import Dataset, Draft, SchemaOptions, Source
+from redistill.data.label_cells import plain_column
 from redistill.data.labels import checked_classes, full_stop_warnings, merge_labels
 from redistill.data.votes import CastVotes, read_votes
 from redistill.errors import InputError
@@ -32,6 +33,11 @@ class VotedClasses(Classes):
 
     @classmethod
     def check(cls, options: SchemaOptions) -> None:
+        if options.votes is None and (options.annotator or options.vote_id or options.vote_label):
+            raise InputError(
+                "--annotator, --vote-id and --vote-label name columns of --votes. Pass that too, "
+                "which may be the data's own file."
+            )
         if options.votes is not None and options.multi_label:
             raise InputError("A vote names one class, so --votes cannot go with --multi-label.")
         if options.votes is not None and options.task not in (None, cls.option):
@@ -44,7 +50,7 @@ class VotedClasses(Classes):
         return None if options.votes is None else {}
 
     def find_classes(self, draft: Draft, options: SchemaOptions) -> list[str]:
-        draft.annotations = cast = read_votes(options.votes, draft, options.encoding)
+        draft.annotations = cast = read_votes(draft, options)
         shape, count = (len(draft.ids), len(cast.names)), len(cast.classes)
         ballots = Ballots.of(
             cast.positions, cast.annotators, cast.codes, shape=shape, classes=count
@@ -59,8 +65,10 @@ class VotedClasses(Classes):
         draft.warnings += full_stop_warnings(draft.schema.classes)
 
     def class_values(self, data: Any, options: SchemaOptions, dataset: Dataset) -> ClassValues:
-        is_typed = isinstance(options.votes, pd.DataFrame) and "label" in options.votes
-        return extended({}, dataset) if is_typed and are_numeric(options.votes["label"]) else None
+        votes = options.votes
+        if isinstance(votes, pd.DataFrame) and "label" in votes:
+            return extended({}, dataset) if are_numeric(votes["label"]) else None
+        return extended({}, dataset) if isinstance(votes, pd.DataFrame | np.ndarray) else None
 
     def estimator(self, scoring: str) -> Classifier:
         return Classifier(annotators=True, scoring=scoring)
@@ -118,4 +126,5 @@ class VotedClasses(Classes):
     def written(self, source: Source, dataset: Dataset) -> Labels:
         if (column := dataset.schema.label or "") not in source.sample.columns:
             return np.full(len(dataset), "", dtype=object)
-        return merge_labels(source.take(dataset.positions, [column]).cells(column), self.classes)[0]
+        table = plain_column(source.take(dataset.positions, [column]), column, dataset.schema)[0]
+        return merge_labels(table.cells(column), self.classes)[0]

@@ -1,19 +1,25 @@
 """Reading `--checked`: a table of ids and trusted labels, such as a queue that was filled in."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
 
-from redistill.data import Schema, Table, read_table
+from redistill.data import Dataset, Schema, Table, read_table
+from redistill.data.label_cells import plain_labels
 from redistill.errors import InputError
+from redistill.inputs.cells import clean_text
 from redistill.runs.checks.decisions import DROP, LABEL, Decision
 from redistill.runs.checks.row_keys import RowFinder, RowKey
+from redistill.runs.checks.studio_queue import ROW_ID
 from redistill.search.questions import RANDOM
+from redistill.storage.codec import FORMAT
 from redistill.tables.names import counted, quoted
 from redistill.tables.spreadsheet import from_text
+from redistill.tables.table import text_array
 from redistill.tasks import task_of
 
 _YES = {"true", "yes", "y", "x", "1", "1.0", "wahr", "vrai", "verdadero"}
@@ -52,7 +58,10 @@ def read_checked(source: Any, finder: RowFinder) -> tuple[list[Decision], list[s
         )
     if isinstance(source, Mapping | pd.Series):
         source = pd.DataFrame(list(source.items()), columns=["id", "label"], dtype=object)
-    table = read_table(source, expect=filter(None, [schema.id, schema.label, "checked"]))
+    expect = [schema.id, schema.label, "checked"]
+    is_escaped = any(from_text(name) != name for name in schema.classes)
+    rules = 1 if is_escaped else FORMAT  # Those rules leave a class such as `'+ve` its apostrophe.
+    table = _as_queue(read_table(source, expect=expect, rules=rules), finder.dataset)
     lines = list(_lines(table, schema))
     answered = [line for line in lines if line.is_answered]
     if not answered:
@@ -73,6 +82,26 @@ def read_checked(source: Any, finder: RowFinder) -> tuple[list[Decision], list[s
     return list(decisions.values()), _warnings(table.name, lines, lost)
 
 
+def _as_queue(table: Table, dataset: Dataset) -> Table:
+    """Name a tool's answers `label`. It numbers items itself, so ids come from the data in them."""
+    if table.export is None:
+        return table
+    columns, asked = dict(table.columns), list(table.export.questions.keys() - {"drop"})
+    if len(asked) == 1:
+        columns["label"] = columns[asked[0]]
+    elif not asked and "drop" in table.export.questions:
+        columns.setdefault("label", text_array([""] * len(table)))
+    if ROW_ID in columns:
+        columns["id"] = columns[ROW_ID]
+    elif not dataset.origin.streamed and "id" not in table.export.names.values():
+        texts = {c: cells for n, cells in dataset.texts.items() if (c := table.match(n))}
+        ids = dict(zip(zip(*texts.values(), strict=True), dataset.ids, strict=False))
+        asked_of = zip(*(map(clean_text, table.cells(column)) for column in texts), strict=True)
+        if texts:
+            columns["id"] = text_array(ids.get(own, own[0]) for own in asked_of)
+    return replace(table, columns=columns)
+
+
 def _lines(table: Table, schema: Schema) -> Iterator[_Line]:
     def cells(*names: str | None, needed: bool = False) -> list[str]:
         column = next(filter(None, (table.match(name) for name in names if name)), None)
@@ -84,13 +113,23 @@ def _lines(table: Table, schema: Schema) -> Iterator[_Line]:
         return [cell.strip() for cell in table.cells(column)] if column else [""] * len(table)
 
     def classes(typed: list[str]) -> list[str]:
-        return task_of(schema).spelt([cell if cell in known else from_text(cell) for cell in typed])
+        typed = [cell if cell in known else from_text(cell) for cell in typed]
+        if schema.rules > 1 and not task_of(schema).blank_is_label:
+            plain = plain_labels(Counter(typed), (), schema.classes)
+            typed = [
+                c if c in known or c in plain.withheld else plain.labels.get(c, c) for c in typed
+            ]
+        return task_of(schema).spelt(typed)
 
     known, answers = set(schema.classes), cells("label", "checked", schema.label, needed=True)
+    takes_none = task_of(schema).blank_is_label
     columns = zip(
         cells("id", schema.id, needed=True),
         # A cell that holds the empty set, such as [], is an answer too.
-        [label if cell else None for cell, label in zip(answers, classes(answers), strict=True)],
+        [
+            label if label or (cell and takes_none) else None
+            for cell, label in zip(answers, classes(answers), strict=True)
+        ],
         *(cells("drop"), cells("sampled"), cells("reason")),
         classes(cells("given")) if table.match("given") else [None] * len(table),
         cells("fingerprint"),

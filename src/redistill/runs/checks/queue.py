@@ -1,4 +1,4 @@
-"""The next questions as a table, to be answered in a spreadsheet and passed to `--checked`."""
+"""The next questions as a table, to be answered elsewhere and passed to `--checked`."""
 
 from pathlib import Path
 
@@ -9,6 +9,7 @@ from redistill.runs.checks.asking import Asker
 from redistill.runs.checks.checked_file import fingerprint
 from redistill.runs.checks.decisions import DROP, SKIP
 from redistill.runs.checks.ledger import Ledger
+from redistill.runs.checks.studio_queue import interface_path, write_tasks
 from redistill.runs.contents import Contents
 from redistill.runs.reopening import Reopened
 from redistill.search.questions import RANDOM
@@ -25,10 +26,13 @@ def write_queue(run: Reopened, out: Path, count: int) -> int:
 
     Earlier answers from `--checked` are carried over, so that the newest queue holds them all.
     """
+    is_for_studio = out.suffix.lower() == ".json"
     if out.exists():
         raise InputError(f"{out} exists, and may hold answers. Pass a new file name to --queue.")
-    if out.suffix.lower() != ".csv":
-        raise InputError(f"The queue is written as CSV, so give {out} a .csv name.")
+    if is_for_studio and interface_path(out).exists():
+        raise InputError(f"{interface_path(out)} exists. Pass a new file name to --queue.")
+    if out.suffix.lower() != ".csv" and not is_for_studio:
+        raise InputError(f"Give {out} a .csv name for a spreadsheet, or .json for Label Studio.")
     ledger, dataset = run.ledger(), run.dataset
     beliefs, contents, labels = run.beliefs(dataset), Contents(run, dataset), ledger.labels()
     lines = []
@@ -36,7 +40,8 @@ def write_queue(run: Reopened, out: Path, count: int) -> int:
     def written(label: str | None) -> str | None:
         return NO_LABELS if label == "" and ledger.task.blank_is_label else label or None
 
-    for row, reason in _reasons(run, ledger, count).items():
+    reasons = _reasons(run, ledger, count)
+    for row, reason in reasons.items():
         position = int(dataset.positions[row])
         key, decision = ledger.finder.key(position), ledger.decided.get(position)
         # On a random row, the model's agreement would invite a rubber stamp.
@@ -57,7 +62,14 @@ def write_queue(run: Reopened, out: Path, count: int) -> int:
     if not unanswered:
         raise InputError(f"Every row of {run.folder} is decided, so there is nothing to ask.")
     out.parent.mkdir(parents=True, exist_ok=True)
-    write_csv(out, pd.DataFrame(lines, dtype=object))
+    if is_for_studio:
+        task = ledger.task
+        pictures = [next(iter(contents.pictures(row).values()), None) for row in reasons]
+        choices = {name: name for name in (*task.classes, *ledger.new_classes())}
+        choices |= {"None of these": NO_LABELS} if task.blank_is_label else {}
+        write_tasks(out, lines, pictures, choices, task.settings.get("separator"))
+    else:
+        write_csv(out, pd.DataFrame(lines, dtype=object))
     return unanswered
 
 
@@ -82,4 +94,4 @@ def _reasons(run: Reopened, ledger: Ledger, count: int) -> dict[int, str]:
 
 
 def _heading(name: str) -> str:
-    return f"input {name}" if name_key(name) in (*_BEFORE, "votes", *_AFTER) else name
+    return f"input {name}" if name_key(name) in (*_BEFORE, "votes", "rowid", *_AFTER) else name

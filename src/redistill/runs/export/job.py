@@ -4,7 +4,9 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
+from redistill.data import Dataset, Source
 from redistill.errors import InputError
+from redistill.inputs.pictures import is_stored_within
 from redistill.runs.export.changes import (
     MODEL,
     PERSON,
@@ -15,10 +17,11 @@ from redistill.runs.export.changes import (
     find_changes,
 )
 from redistill.runs.export.pictures import copy_pictures
-from redistill.runs.folder import require_not_of_run
 from redistill.runs.observer import Observer
+from redistill.runs.overwriting import require_replaceable
 from redistill.runs.reopening import Reopened
 from redistill.runs.spool import spooled_csv
+from redistill.storage.atomic import replacing_with_record
 from redistill.tables.spreadsheet import write_csv
 
 _LISTED_TOGETHER = 2**15
@@ -51,23 +54,32 @@ def export(
     observer.hear(warnings=[*run.warnings, *ledger.warnings()])
     written = dataset.labels if source is None else ledger.task.written(source, dataset)
     changes = find_changes(run, ledger, written, threshold)
-    if source is None:
-        paths = copy_pictures(dataset, changes, out, observer)
-        write_csv(record, changes_table(changes).assign(path=paths))
-        return Exported(out, record, changes)
-    is_file = Path(dataset.origin.path or "").is_file()
-    if is_file and (out.is_dir() or (out.exists() and not record.exists())):
+    if not Path(dataset.origin.path or "").is_file():
+        if out.exists() and (out.is_file() or any(out.iterdir())):
+            raise InputError(f"{out} is not a new or empty folder. Pass a new folder to --out.")
+    elif out.is_dir() or (out.exists() and not record.exists()):
         raise InputError(f"{out} exists and is not an earlier export. Pass a new file to --out.")
-    observer.hear(source.write_copy(as_edits(source, dataset, changes), out))
+    with replacing_with_record(out, record) as (copy, listing):
+        if source is None:
+            paths = copy_pictures(dataset, changes, copy, observer)
+            write_csv(listing, changes_table(changes).assign(path=paths))
+        else:
+            observer.hear(source.write_copy(as_edits(source, dataset, changes), copy))
+            starts = range(0, max(len(changes), 1), _LISTED_TOGETHER)
+            parts = (changes_table(changes[at : at + _LISTED_TOGETHER]) for at in starts)
+            with spooled_csv(parts) as table:
+                table.write(listing)
     is_elsewhere = out.resolve().parent != Path(dataset.origin.path or "").resolve().parent
-    if is_elsewhere and dataset.schema.reads_files:
+    if source is not None and is_elsewhere and _has_paths(source, dataset):
         observer.warn(
             "The pictures' paths are copied as they are: relative ones need the source's folder."
         )
-    starts = range(0, max(len(changes), 1), _LISTED_TOGETHER)
-    with spooled_csv(changes_table(changes[at : at + _LISTED_TOGETHER]) for at in starts) as table:
-        table.write(record)
     return Exported(out, record, changes)
+
+
+def _has_paths(source: Source, dataset: Dataset) -> bool:
+    kinds = dataset.schema.input_kinds
+    return any(kinds[name].in_files and not is_stored_within(source.sample, name) for name in kinds)
 
 
 def _places_to_write(run: Reopened, out: Path) -> tuple[Path, Path]:
@@ -79,23 +91,5 @@ def _places_to_write(run: Reopened, out: Path) -> tuple[Path, Path]:
     out = out.resolve() if out.name in ("", "..") else out
     record = out.with_name(f"{out.name}.changes.csv")
     for path in (out, record):
-        _require_not_an_input(path, run)
+        require_replaceable(path, [run.finder.dataset.origin.path, *run.options.data], run.folder)
     return out, record
-
-
-def _require_not_an_input(path: Path, run: Reopened) -> None:
-    options = run.options
-    sources = (
-        run.finder.dataset.origin.path,
-        options.features,
-        options.votes,
-        options.test,
-        options.checked,
-    )
-    for source in (Path(name) for name in sources if name is not None):
-        is_same = path.exists() and source.exists() and path.samefile(source)
-        if is_same or path.resolve().is_relative_to(source.resolve()):
-            raise InputError(
-                f"{path} would change {source}, which an export never does. Pass another --out."
-            )
-    require_not_of_run(path, run.folder)

@@ -7,21 +7,22 @@ from pathlib import Path
 
 from redistill.data import Dataset
 from redistill.data.folders import class_root, files_in
-from redistill.errors import InputError
 from redistill.inputs.picture_files import is_file
 from redistill.runs.export.changes import Change
 from redistill.runs.observer import Observer
 from redistill.storage.atomic import replacing_folder
 
-_UNFIT_FOR_A_NAME = re.compile(r'[<>:"/\\|?*\x00-\x1f]|^\.|\.$')
+_UNFIT_FOR_A_NAME = re.compile(
+    r'[<>:"/\\|?*\x00-\x1f]|^\.|[. ]$'
+    r"|^(?=(?:con|prn|aux|nul|conin\$|conout\$|(?:com|lpt)[\d¹²³]) *(?:\.|$))",  # Windows' devices.
+    re.IGNORECASE,
+)
 
 
 def copy_pictures(
     dataset: Dataset, changes: list[Change], out: Path, observer: Observer
 ) -> list[str | None]:
     """Write the copy whole or not at all. Return each changed picture's path in it."""
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise InputError(f"{out} is not a new or empty folder. Pass one that is to --out.")
     root, (pictures,) = Path(dataset.origin.path or ""), dataset.inputs.values()
     places = {path: path for path in (*filter(is_file, files_in(root)), *pictures)}
     top = class_root(root)

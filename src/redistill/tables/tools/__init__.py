@@ -1,0 +1,22 @@
+"""The exports of labelling tools. Each is shown as a table with one row for each item."""
+
+from redistill.tables.table import Table
+from redistill.tables.tools import batches, doccano, label_studio, prodigy, turk
+
+TOOLS = (
+    label_studio.tasks,
+    label_studio.lines,
+    prodigy.examples,
+    turk.assignments,
+    doccano.documents,
+    batches.results,
+    batches.requests,
+)
+
+
+def as_items(stored: Table) -> Table:
+    """Return the items of a tool's export, or any other table as it is."""
+    if stored.dialect.rules == 1 or not len(stored):
+        return stored
+    export = next(filter(None, (recognise(stored) for recognise in TOOLS)), None)
+    return stored if export is None else export.items()

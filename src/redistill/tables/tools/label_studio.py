@@ -1,0 +1,144 @@
+"""Label Studio's exports: JSON, with a task on each line, and CSV, TSV and JSON-MIN."""
+
+import json
+from functools import partial
+from typing import Any
+
+from redistill.tables.edits import cells_or_blanks, is_number
+from redistill.tables.names import quoted
+from redistill.tables.table import Table, cell_text
+from redistill.tables.tools.export import (
+    ANYONE,
+    Export,
+    NewCells,
+    Question,
+    Vote,
+    as_answer,
+    line_question,
+    objects_in,
+    parsed,
+    varying_columns,
+    without_prefix,
+)
+
+TOOL = "an export of Label Studio"
+_TYPES = ("choices", "taxonomy", "rating", "number")  # Those that label a whole item.
+_LEVELS = " > "  # Between the steps of a path in a taxonomy.
+_BOOKKEEPING = {"annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement"}
+
+
+def tasks(stored: Table) -> Export | None:
+    column = next((c for c in ("annotations", "completions") if c in stored.columns), None)
+    if column is None or not any(name.startswith("data.") for name in stored.columns):
+        return None
+    annotations = [objects_in(parsed(cell)) for cell in stored.cells(column)]
+    if not all("result" in one for each in annotations for one in each):
+        return None
+    results = [r for each in annotations for one in each for r in objects_in(one["result"])]
+    models = {cell_text(r.get("from_name")): r for r in reversed(results) if _answer(r) is not None}
+    questions = {
+        name: Question(
+            [_votes(each, name) for each in annotations],
+            partial(_write, annotations, column, models[name]),
+            takes_lists=True,
+        )
+        for name in sorted(models)
+    }
+    names = without_prefix(stored, "data.", questions)
+    if "data.id" in stored.columns:  # The data's own id outranks the task's number.
+        names |= {"id": "task id", "data.id": "id"}
+    types = sorted({cell_text(result.get("type")) for result in results})
+    refusal = f"Its results are of the type {quoted(types)}, and only {quoted(_TYPES)} are read."
+    return Export(
+        TOOL,
+        stored,
+        questions,
+        bookkeeping={names.get(c, c) for c in stored.columns if not c.startswith("data.")},
+        id="id",
+        names=names,
+        refusal=None if questions else refusal if types else "None of its tasks is annotated.",
+    )
+
+
+def lines(stored: Table) -> Export | None:
+    """These formats mix the data with the answers, which show by differing between annotators."""
+    if not {"annotation_id", "annotator", "id"} <= stored.columns.keys():
+        return None
+    keys, annotators = stored.cells("id"), stored.cells("annotator")
+    nested = {name for name in stored.columns if name.endswith(".choices")}
+    asked = {name.removesuffix(".choices") for name in (*varying_columns(stored, keys), *nested)}
+    asked |= {
+        c for c in stored.columns if any(x.startswith('{"choices"') for x in stored.sample(c))
+    }
+    questions = {name: _flat(stored, name, annotators) for name in sorted(asked - _BOOKKEEPING)}
+    return Export(TOOL, stored, questions, _BOOKKEEPING | nested, "id", keys, annotators)
+
+
+def _flat(stored: Table, column: str, annotators: list[str]) -> Question:
+    """One choice is written as it is, and several as an object, which a JSON reader flattens."""
+    answers = []
+    for cell, inner in zip(
+        *(cells_or_blanks(stored, column + e) for e in ("", ".choices")), strict=True
+    ):
+        found = parsed(cell)
+        choices = found.get("choices") if isinstance(found, dict) else parsed(inner)
+        answers.append(as_answer(choices) if isinstance(choices, list) else cell)
+
+    def write(line: int, labels: list[str]) -> dict[str, Any]:
+        return {column: labels[0] if len(labels) == 1 else {"choices": labels}}
+
+    return line_question(answers, annotators, write, takes_lists=True)
+
+
+def _counted(annotations: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """A skipped task leaves a cancelled annotation, and a ground truth outranks the others."""
+    kept = [one for one in annotations if not one.get("was_cancelled")]
+    return [one for one in kept if one.get("ground_truth")] or kept
+
+
+def _votes(annotations: list[dict[str, Any]], name: str) -> list[Vote]:
+    votes = []
+    for annotation in _counted(annotations):
+        who = annotation.get("completed_by")
+        who = who.get("email") or who.get("id") if isinstance(who, dict) else who
+        answers = (_answer(result) for result in _results(annotation, name))
+        votes += [Vote(cell_text(who) or ANYONE, answer) for answer in answers if answer]
+    return votes
+
+
+def _results(annotation: dict[str, Any], name: Any) -> list[dict[str, Any]]:
+    results = objects_in(annotation["result"])
+    return [r for r in results if r.get("from_name") == name and _answer(r) is not None]
+
+
+def _answer(result: dict[str, Any]) -> str | None:
+    """Return None for a result that labels a region, or is of another type."""
+    kind, value = result.get("type"), result.get("value")
+    if kind not in _TYPES or not isinstance(value, dict) or value.keys() != {kind}:
+        return None
+    if not isinstance(found := value[kind], list):
+        return cell_text(found)
+    return as_answer([_LEVELS.join(map(str, x)) if isinstance(x, list) else x for x in found])
+
+
+def _write(
+    annotations: list[list[dict[str, Any]]],
+    column: str,
+    model: dict[str, Any],
+    lines: list[int],
+    labels: list[str],
+) -> NewCells:
+    """Change the task's results, or give it one like `model` if it has none."""
+    kind, own = model["type"], json.loads(json.dumps(annotations[lines[0]]))
+    value: Any = [label.split(_LEVELS) for label in labels] if kind == "taxonomy" else labels
+    if kind in ("rating", "number"):
+        value = json.loads(labels[0]) if is_number(labels[0]) else labels[0]
+    results = [r for one in _counted(own) for r in _results(one, model.get("from_name"))]
+    if not results:
+        results = [{key: model.get(key) for key in ("from_name", "to_name", "type")}]
+        if not _counted(own):
+            own.append({"result": [], "was_cancelled": False})
+        _counted(own)[0]["result"] = [*objects_in(_counted(own)[0]["result"]), *results]
+    for result in results:
+        result["value"] = {kind: value}
+    return {(lines[0], column): own}
