@@ -51,7 +51,7 @@ def our_curves(case: Case, strategy: str) -> dict[str, Any]:
     classes = int(max(case.given.max(), case.true.max())) + 1
     problem = Problem.of(case.x, SingleLabels(case.given, classes), rng)
     found = search_classes(
-        problem, case.given, balanced=False, checked=True, rng=rng, progress=silent
+        problem, case.given, scoring="accuracy", checked=True, rng=rng, progress=silent
     )
     corrector, wrong, curves = Corrector(found), case.given != case.true, []
 

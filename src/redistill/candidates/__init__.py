@@ -2,14 +2,21 @@
 
 from typing import Any
 
-from redistill.candidates import kernel, logistic
+from redistill.candidates import kernel, logistic, trees
 from redistill.candidates.base import Candidate
 
 CANDIDATES: tuple[Candidate[Any], ...] = (
+    kernel.PlainRidge(),
+    kernel.PlainSoftmax(),
     kernel.CalibratedRidge(),
     kernel.PosteriorStudent(),
     kernel.UnlabelledStudent(),
     logistic.Plain(),
     logistic.SelfDistilled(),
     logistic.NoiseAware(),
+    trees.PlainTrees("shallow"),
+    trees.PlainTrees("deep"),
+    trees.CalibratedTrees(),
+    trees.TreeStudent("shallow"),
+    trees.TreeStudent("deep"),
 )

@@ -30,7 +30,7 @@ class Candidate(ABC, Generic[Taught]):
 
     Attributes:
         name: What the summary calls it.
-        is_plain: Whether it takes the labels at their word, and so is the one to beat.
+        is_plain: Whether it takes the labels at their word, and so is part of the model to beat.
         audits: Whether it scores every row out of fold, to have a say in the audit.
         records: For each stored kind of scorer that is its own, the dataclass and the stored
             names of its fields.
@@ -47,6 +47,10 @@ class Candidate(ABC, Generic[Taught]):
 
     def applies(self, teacher: Taught) -> bool:
         return True
+
+    def competes(self, teacher: Taught) -> bool:
+        """Whether it may join our blend, whose members give logits of the true class."""
+        return not self.is_plain
 
     @abstractmethod
     def fit(self, teacher: Taught, split: Split) -> Scorer:
@@ -77,14 +81,16 @@ class Blend:
             else:
                 flat.append((weight, scorer))
         merged: dict[Any, tuple[Floats, Scorer]] = {}
-        for weight, scorer in flat:
-            key: Any = len(merged)
+        for weight, scorer in [member for member in flat if member[0].any()] or flat[:1]:
+            key: Any = id(scorer)
             if isinstance(scorer, LinearScorer):
                 key, old = (scorer.scaling, scorer.kernel), scorer.model
                 model = LinearModel(old.coef * weight[:, None], old.intercept * weight)
                 if key in merged and isinstance(other := merged[key][1], LinearScorer):
                     model += other.model
                 weight, scorer = np.ones_like(weight), replace(scorer, model=model)
+            elif key in merged:
+                weight = weight + merged[key][0]
             merged[key] = weight, scorer
         weights, scorers = zip(*merged.values(), strict=True)
         return cls(list(scorers), np.array(weights), offsets.astype(np.float32))

@@ -148,8 +148,12 @@ class _Probe(Candidate[KernelTeacher]):
 
 
 class Plain(_Probe):
-    name = "plain teacher"
+    name = "plain logistic regression"
     is_plain = True
+
+    def competes(self, teacher: KernelTeacher) -> bool:
+        """With balanced weights, it is fitted to another mix of classes than the rest."""
+        return not teacher.balanced
 
     def model(self, teacher: KernelTeacher, probes: Probes, split: Split) -> LinearModel:
         if split not in probes.plain:
@@ -188,7 +192,7 @@ class NoiseAware(_Probe):
     audits = True
 
     def model(self, teacher: KernelTeacher, probes: Probes, split: Split) -> LinearModel:
-        noise = teacher.calibrations.get(split, teacher.calibrations[teacher.problem.whole]).noise
+        noise = teacher.noise(split)
         start = probes.plain[split] if split in probes.splits else None
         probes.aware[split] = probes.fit(
             split,

@@ -125,7 +125,7 @@ class _Sigmoid(Candidate[LabelSetTeacher]):
 
 
 class PlainSigmoids(_Sigmoid):
-    name = "plain teacher"
+    name = "plain logistic regression"
     is_plain = True
 
     def scores(self, fits: _Fits) -> Scores:

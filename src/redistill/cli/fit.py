@@ -70,9 +70,9 @@ from redistill.cli.options import (
 )
 @click.option(
     "--scoring",
-    type=click.Choice(["accuracy", "balanced_accuracy"]),
+    type=click.Choice(["accuracy", "balanced_accuracy", "roc_auc", "log_loss"]),
     default="accuracy",
-    help="What a classifier is selected by. Accuracy by default.",
+    help="What a classifier is selected and judged by. Accuracy by default.",
 )
 @click.option("--test", type=PATH, metavar="DATA", help="Rows with trusted labels, to score on.")
 @click.option(

@@ -89,13 +89,15 @@ def audit(
         )
     targets, blank = evidence.shares(slice(None)), np.flatnonzero(given == BLANK)
     if calibrator.has_signal():
-        calibration = calibrator.calibrate()
+        # Two classes may be an outcome that the inputs leave open, such as who will buy.
+        calibration = (calibrator.cautious() if len(names) == 2 else calibrator).calibrate()
         judged = np.bincount(given[indices])[given[indices]] > FEWEST_ROWS_OF_CLASS
         targets[:, indices[judged]] = calibration.posterior()[:, judged]
         targets[:, blank] = softmax(calibration.model.logits(with_logs(proba[:, blank]).T))
         origin = np.full(len(given), -1)
         origin[indices] = np.arange(len(indices))
-        audit = audit_rows(targets[:, indices], given[indices], judged).spread(origin, given)
+        audit = audit_rows(targets[:, indices], given[indices], judged, is_rich=len(names) > 2)
+        audit = audit.spread(origin, given)
     else:
         warnings.warn(
             "The probabilities predict the labels no better than chance, so no row is judged. "

@@ -8,6 +8,7 @@ from scipy.special import expit
 
 from redistill.arrays import Floats, Labels
 from redistill.candidates.base import Scorer
+from redistill.estimators.frame_coding import FrameCoding
 from redistill.estimators.stored_rows import answers
 from redistill.noise.posterior import probabilities
 
@@ -18,6 +19,7 @@ class ClassModel:
     classes: Labels
     multi_label: bool
     n_features: int | None  # None for the caller's estimator, which checks its own rows.
+    coding: FrameCoding | None = None
 
     def predict_proba(self, X: Any) -> Floats:
         return self._answer(self.proba, X)
@@ -35,4 +37,5 @@ class ClassModel:
         return (proba > 0.5).astype(int) if self.multi_label else self.classes[proba.argmax(1)]
 
     def _answer(self, answer: Callable[[Any], Labels], X: Any) -> Labels:
-        return answer(X) if self.n_features is None else answers(X, self.n_features, answer)
+        width = self.n_features
+        return answer(X) if width is None else answers(X, width, answer, self.coding)

@@ -24,8 +24,9 @@ from redistill.noise.evidence import BLANK
 from redistill.progress import Progress, silent
 from redistill.search.fitting import Fitting
 from redistill.search.result import FitResult
+from redistill.search.scorings import METRICS
 
-SCORINGS = ("accuracy", "balanced_accuracy")
+SCORINGS = tuple(METRICS)
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
@@ -36,8 +37,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
     Args:
         estimator: Any scikit-learn classifier, as teacher and student in place of our own models.
         annotators: Whether `y` has one column for each annotator or rule.
-        scoring: `accuracy`, or `balanced_accuracy` to count every class the same. Under the
-            second, probabilities are those that would hold if all classes were equally common.
+        scoring: What the model is chosen and judged by: `accuracy`, `roc_auc`, `log_loss`, or
+            `balanced_accuracy` to count every class the same. Under the last, probabilities are
+            those that would hold if all classes were equally common.
         memory: What the fit may allocate, in bytes or as text such as `1GB`. If the rows need
             more, the search runs on a sample and the rest are read in chunks.
         device: `cuda` or another of PyTorch's devices, for the solvers.
@@ -91,7 +93,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         sampled: ArrayLike | None = None,
         progress: Progress | None = None,
     ) -> Self:
-        """Fit to dense, sparse or memory-mapped rows, or a Dask array.
+        """Fit to dense, sparse or memory-mapped rows, a Dask array, or a DataFrame as it is.
 
         Args:
             y: A label for each row, or a matrix of 0 and 1 for any number of them. None, NaN or
@@ -108,7 +110,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         if self.estimator is None:
             rows, inputs = stored_rows.TrainingRows.of(self, X), None
         else:
-            inputs = self._checked(X, fitting=True)
+            inputs = validate_data(self, indexable(X), skip_check_array=True)
             rows = stored_rows.TrainingRows(stand_in(inputs))
         y, sample_weight, groups, checked, sampled = map(
             stored_rows.in_memory, (y, sample_weight, groups, checked, sampled)
@@ -125,15 +127,13 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Any) -> Floats:
         """Return the chance of each true class or label, in the order of `classes_`."""
-        check_is_fitted(self)
-        model = self._model
-        return model.predict_proba(X) if stored_rows.is_stored(X) else model.proba(self._checked(X))
+        rows = self._checked(X)
+        return self._model.predict_proba(rows)
 
     def predict(self, X: Any) -> Labels:
         """Return the likeliest true class or, if `y` was a matrix of labels, such a matrix."""
-        check_is_fitted(self)
-        model = self._model
-        return model.predict(X) if stored_rows.is_stored(X) else model.likeliest(self._checked(X))
+        rows = self._checked(X)
+        return self._model.predict(rows)
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return the share of `y`'s labels, votes or sets of labels that `predict` matches."""
@@ -153,9 +153,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
     ) -> FitResult:
         weights = validation.checked_weights(sample_weight, len(rows))
         groups = validation.checked_groups(groups, len(rows))
-        rng, balanced = validation.generator(self.random_state), self.scoring == "balanced_accuracy"
+        rng = validation.generator(self.random_state)
         multi_label = not self.annotators and is_label_matrix(y)
-        if multi_label and (self.estimator is not None or balanced):
+        if multi_label and (self.estimator is not None or self.scoring != "accuracy"):
             raise InputError(
                 "y is a matrix of labels, but estimator and scoring are for one class a row. "
                 "Leave them out, or fit one Classifier for each column."
@@ -187,17 +187,17 @@ class Classifier(ClassifierMixin, BaseEstimator):
             result = fitting.label_sets(classes, sets)
         else:
             learner = None if inputs is None else partial(EstimatorLearner, self.estimator, inputs)
-            result = fitting.one_class(labels, learner, balanced=balanced)
+            result = fitting.one_class(labels, learner, scoring=self.scoring)
         width = self.n_features_in_ if inputs is None else None
-        model, plain = (
-            ClassModel(one, classes, multi_label, width) for one in (result.model, result.plain)
-        )
+        wrap = partial(ClassModel, classes=classes, multi_label=multi_label, n_features=width)
+        model, plain = (wrap(one, coding=rows.coding) for one in (result.model, result.plain))
         return replace(result, model=model, plain=plain)
 
-    def _checked(self, X: Any, *, fitting: bool = False) -> Matrix:
+    def _checked(self, X: Any) -> Matrix:
+        check_is_fitted(self)
         if self.estimator is None:
-            return validation.checked_features(self, X, fitting=fitting)
-        return validate_data(self, indexable(X), reset=fitting, skip_check_array=True)
+            return stored_rows.new_rows(self, X, self._model.coding)
+        return validate_data(self, indexable(X), reset=False, skip_check_array=True)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

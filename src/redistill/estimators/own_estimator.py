@@ -56,6 +56,10 @@ class EstimatorLearner:
             )
 
     @property
+    def has_columns(self) -> bool:
+        return len(getattr(self.inputs, "shape", ())) == 2
+
+    @property
     def is_numeric(self) -> bool:
         return _as_numbers(self.inputs) is not None
 

@@ -12,10 +12,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from redistill.arrays import Floats
 from redistill.estimators.budget import Costs
+from redistill.estimators.frame_coding import FrameCoding
 from redistill.estimators.paper_checks import checked_targets, within_reach
-from redistill.estimators.stored_rows import TrainingRows, answers, in_memory, is_stored
+from redistill.estimators.stored_rows import TrainingRows, answers, in_memory, new_rows
 from redistill.estimators.validation import (
-    checked_features,
     checked_groups,
     checked_sample,
     checked_weights,
@@ -28,23 +28,25 @@ from redistill.search.large.targets import regress_every_row
 from redistill.search.regression import search_regression
 from redistill.search.regression.checks import with_checks
 from redistill.search.regression.features import RidgeModel
+from redistill.search.regression.trees import RidgeAndTrees
 
 
 @dataclass(frozen=True, eq=False)
 class TargetModel:
     """A fitted model that answers for rows wherever they are."""
 
-    model: RidgeModel
+    model: RidgeModel | RidgeAndTrees
     n_features: int
+    coding: FrameCoding | None = None
 
     def predict(self, X: Any) -> Floats:
-        return answers(X, self.n_features, self.model.predict)
+        return answers(X, self.n_features, self.model.predict, self.coding)
 
 
 class Regressor(RegressorMixin, BaseEstimator):
     """Regression that resists gross errors in its targets, and says which they are.
 
-    It tunes a kernel lift, ridge's penalty and the student's xi. Columns need no scaling.
+    It blends kernel ridge and, on a table, boosted trees. Columns need no scaling.
 
     Args:
         memory: What the fit may allocate, in bytes or as text such as `1GB`. If the rows need
@@ -54,8 +56,8 @@ class Regressor(RegressorMixin, BaseEstimator):
 
     Attributes:
         audit_: For each row, the chance that its target is a gross error, and a suggestion.
-        verdict_: Whether this model beat tuned plain ridge, on rows that neither saw.
-        plain_: That plain ridge, on the same lift. It has `predict`.
+        verdict_: Whether this model beat `plain_`, on rows that neither saw.
+        plain_: The same kinds of model, fitted to the targets as given. It has `predict`.
         search_: What was chosen, and the held-out error at each xi.
     """
 
@@ -127,9 +129,8 @@ class Regressor(RegressorMixin, BaseEstimator):
             )
         if is_checked.any():
             result = with_checks(result, given, trusted, drawn)
-        self._model, self.plain_ = (
-            TargetModel(one, self.n_features_in_) for one in (result.model, result.plain)
-        )
+        self._model = TargetModel(result.model, self.n_features_in_, rows.coding)
+        self.plain_ = replace(self._model, model=result.plain)
         self.audit_ = replace(result.audit, given=given.copy(), index=index_of(X, y))
         self.verdict_, self.search_ = result.verdict, result.details
         return self
@@ -137,7 +138,7 @@ class Regressor(RegressorMixin, BaseEstimator):
     def predict(self, X: Any) -> Floats:
         """Return the expected true target of each row."""
         check_is_fitted(self)
-        return self._model.predict(X if is_stored(X) else checked_features(self, X, fitting=False))
+        return self._model.predict(new_rows(self, X, self._model.coding))
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return R² over the rows that have a target."""

@@ -14,6 +14,7 @@ from redistill.candidates.base import Blend
 from redistill.errors import InputError
 from redistill.estimators.class_model import ClassModel
 from redistill.estimators.classifier import Classifier
+from redistill.estimators.frame_coding import FrameCoding
 from redistill.estimators.logistic import SelfDistilledLogistic
 from redistill.estimators.regressor import Regressor, TargetModel
 from redistill.estimators.ridge import SelfDistilledRidge
@@ -27,9 +28,12 @@ from redistill.search.regression.columns import Columns
 from redistill.search.regression.features import RidgeModel
 from redistill.search.regression.kernel import BlendedNystroem
 from redistill.search.regression.search import RegressionSearch
+from redistill.search.regression.trees import RidgeAndTrees
 from redistill.search.summary import Checks, Summary
 from redistill.search.verdict import Verdict
 from redistill.storage import codec, format_1
+from redistill.trees.boosting import Trees
+from redistill.trees.columns import NativeColumns
 
 DESCRIPTION = "estimator.json"
 
@@ -49,9 +53,10 @@ RECORDS: dict[str, tuple[type, str]] = {
         Checks,
         "checked sampled changed noise_rate accuracy plain_accuracy unchecked_accuracy",
     ),
-    "class model": (ClassModel, "scorer classes multi_label n_features"),
+    "class model": (ClassModel, "scorer classes multi_label n_features coding"),
     "columns": (Columns, "centres scales ranked knots"),
     "estimate": (Estimate, "value low high"),
+    "frame coding": (FrameCoding, "is_category categories numbers"),
     "kernel": (Kernel, "metric nystroem"),
     "linear model": (LinearModel, "coef intercept"),
     "linear scorer": (LinearScorer, "scaling kernel model"),
@@ -61,11 +66,13 @@ RECORDS: dict[str, tuple[type, str]] = {
         "method settings noise_rate missed spurious average_precision plain_average_precision "
         "top_probabilities checks",
     ),
+    "native columns": (NativeColumns, "numbers gaps categories"),
     "nystroem": (Nystroem, "landmarks gamma"),
     "regression summary": (
         RegressionSearch,
         "method settings noise_rate xi xi_grid xi_errors checks",
     ),
+    "ridge and trees": (RidgeAndTrees, "ridge trees share centre spread"),
     "ridge model": (RidgeModel, "coef intercept columns stretch nystroem dual"),
     "scaling": (Scaling, "shift factors"),
     "summary": (
@@ -73,7 +80,8 @@ RECORDS: dict[str, tuple[type, str]] = {
         "method settings transition noise_rate class_noise recall plain_recall xi xi_agreement "
         "top_classes top_probabilities checks",
     ),
-    "target model": (TargetModel, "model n_features"),
+    "target model": (TargetModel, "model n_features coding"),
+    "trees": (Trees, "columns boosters offsets"),
     "verdict": (Verdict, "outcome basis metric gain low high rows signal plain plain_kept"),
 }
 

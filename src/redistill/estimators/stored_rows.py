@@ -12,6 +12,7 @@ from sklearn.utils.validation import validate_data
 
 from redistill.arrays import Floats, Labels, Matrix
 from redistill.errors import InputError
+from redistill.estimators.frame_coding import FrameCoding
 from redistill.estimators.validation import as_rows, checked_features, require_width, unmasked
 from redistill.linear.store import Chunk, LocalStore, Store, as_floats, dense_width, stacked
 from redistill.search.large.survey import require_finite
@@ -39,9 +40,13 @@ class TrainingRows:
 
     matrix: Any
     unread: bool = False
+    coding: FrameCoding | None = None  # What made the matrix from the caller's DataFrame.
 
     @classmethod
     def of(cls, estimator: BaseEstimator, X: Any) -> "TrainingRows":
+        if coding := FrameCoding.of(X):
+            validate_data(estimator, X, skip_check_array=True)
+            return cls(coding(X), coding=coding)
         if not is_stored(X):
             return cls(checked_features(estimator, X, fitting=True))
         X = _checked_shape(X)
@@ -75,8 +80,20 @@ def in_memory(values: Any) -> Any:
     return unmasked(values.compute() if is_dask(values) else values)
 
 
-def answers(X: Any, width: int, answer: Callable[[Floats], Labels]) -> Labels:
+def new_rows(estimator: BaseEstimator, X: Any, coding: FrameCoding | None) -> Any:
+    """Check rows to predict against those that were fitted, unless they are read in chunks."""
+    if coding is not None:
+        return validate_data(estimator, X, reset=False, skip_check_array=True)
+    return X if is_stored(X) else checked_features(estimator, X, fitting=False)
+
+
+def answers(
+    X: Any, width: int, answer: Callable[[Floats], Labels], coding: FrameCoding | None = None
+) -> Labels:
     """Apply `answer` to checked rows: stored ones a few at a time, where they are."""
+    if coding is not None:
+        X = coding(X)
+        width = X.shape[1]
     if not is_stored(X):
         return answer(as_rows(X, width))
     store = _store_of(_checked_shape(X))

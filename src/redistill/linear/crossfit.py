@@ -55,6 +55,11 @@ class FoldRidge:
             models.append(model * (1 / len(scored)))
         return sum(models[1:], models[0]), scores
 
+    def fit_once(self, targets: Floats, penalty: float, folds: Sequence[int]) -> LinearModel:
+        """Return one fit to all of `folds`."""
+        cross = sum(self._crossed(self.folds[fold], targets) for fold in folds)
+        return self._solve(self._gram(folds), np.asarray(cross), list(folds), penalty)
+
     def _solve(self, gram: Floats, cross: Floats, kept: list[int], penalty: float) -> LinearModel:
         mass = float(self.masses[kept].sum())
         mean, target_mean = self.sums[kept].sum(axis=0) / mass, cross[:, -1] / mass

@@ -14,7 +14,10 @@ CONFLICT = "conflict"
 NOT_JUDGED = "not judged"
 CHECKED = "checked"
 TOP = 3
-CLEAN_RATE = 0.02
+THRESHOLD = 0.45
+NOISY_THRESHOLD = 0.3
+PLAIN_RATE = 0.06
+VISIBLE_RATE = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,11 +70,17 @@ class CodedAudit:
 
     @classmethod
     def of(
-        cls, given: Ints, p_wrong: Floats, judged: Bools, top: Ints, proba: Floats
+        cls,
+        given: Ints,
+        p_wrong: Floats,
+        judged: Bools,
+        top: Ints,
+        proba: Floats,
+        is_rich: bool = False,
     ) -> "CodedAudit":
         """Flag the `judged` rows that are worth a look. A blank is given its likeliest class."""
         p_wrong, labelled = p_wrong * judged, given != BLANK
-        flagged = p_wrong > flag_threshold(float(p_wrong[labelled].mean()))
+        flagged = p_wrong > flag_threshold(float(p_wrong[labelled].mean()), is_rich)
         other = np.where(top[:, 0] == given, top[:, 1], top[:, 0])
         suggested = np.where(flagged | ~labelled, other, given)
         return cls(given, suggested, p_wrong, flagged, judged, top, proba)
@@ -150,7 +159,7 @@ def withheld(given: Ints, classes: int) -> CodedAudit:
     )
 
 
-def audit_rows(proba: Floats, given: Ints, judged: Bools) -> CodedAudit:
+def audit_rows(proba: Floats, given: Ints, judged: Bools, is_rich: bool = False) -> CodedAudit:
     """Judge the rows in `judged` by the class-major posterior of their true class."""
     rows = np.arange(len(given))
     proba = np.where(judged, proba, given == np.arange(len(proba))[:, None])
@@ -159,7 +168,7 @@ def audit_rows(proba: Floats, given: Ints, judged: Bools) -> CodedAudit:
     # Each form keeps the order of the values at its own end.
     p_wrong = np.where(own < 0.5, 1 - own.astype(float), proba.sum(axis=0, dtype=float))
     proba[given, rows] = own
-    return CodedAudit.of(given, p_wrong, judged, *_likeliest(proba))
+    return CodedAudit.of(given, p_wrong, judged, *_likeliest(proba), is_rich)
 
 
 def _likeliest(proba: Floats) -> tuple[Ints, Floats]:
@@ -173,14 +182,22 @@ def _likeliest(proba: Floats) -> tuple[Ints, Floats]:
     return np.column_stack(classes), np.column_stack(found)
 
 
-def flag_threshold(noise_rate: float) -> float:
-    """Return the `p_wrong` above which a row is flagged.
+def flag_threshold(noise_rate: float, is_rich: bool) -> float:
+    """Return the `p_wrong` above which a row is flagged. It is continuous in the rate.
 
-    Errors that follow from the input are mostly invisible, so where a little noise is seen
-    there is usually much more, and `p_wrong` runs low. Rows at twice the average are then
-    worth a look. Labels that look clean get the benefit of the doubt.
+    F1 is greatest at a threshold of half its own value, so the threshold falls as noise becomes
+    plain. In a table it falls no further: a row that surprises may be an outcome that the columns
+    do not settle. Whoever labels a text or a picture errs in ways that follow from it, which are
+    mostly invisible. So where such rows show a little noise there is usually much more, and the
+    threshold slides towards twice the average.
     """
-    return 0.5 if noise_rate < CLEAN_RATE else min(2 * noise_rate, 0.4)
+
+    def beyond(rate: float) -> float:
+        return noise_rate**2 / (noise_rate**2 + rate**2)
+
+    if is_rich:
+        return float(THRESHOLD * min(2 * noise_rate / THRESHOLD, 1) ** beyond(VISIBLE_RATE))
+    return THRESHOLD - (THRESHOLD - NOISY_THRESHOLD) * beyond(PLAIN_RATE)
 
 
 def conflicting(identical: Ints, given: Ints) -> Bools:

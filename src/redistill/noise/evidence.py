@@ -3,13 +3,13 @@
 A new form of label is a new `Evidence`. The search sees no other difference between them.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol, Self
 
 import numpy as np
 
 from redistill.arrays import Floats, Ints
-from redistill.noise.transition import estimate_transition
+from redistill.noise.transition import capped, estimate_transition
 
 BLANK = -1
 
@@ -21,6 +21,12 @@ class NoiseModel:
     transition: Floats  # (n_classes, n_classes): P(given label = column | true class = row).
     table: Floats  # The same for each thing that can be observed, up to a factor for each.
     observed: Ints  # Each row's column of `table`.
+
+    @classmethod
+    def at_their_word(cls, given: Ints, classes: int) -> "NoiseModel":
+        """Take the labels as right."""
+        unchanged = np.eye(classes, dtype=np.float32)
+        return cls(unchanged, unchanged + np.float32(1e-12), given)
 
     def likelihood(self, rows: Ints | slice = slice(None)) -> Floats:
         """Return the class-major chance of what was observed of `rows`."""
@@ -68,16 +74,19 @@ class SingleLabels:
 
     given: Ints
     classes: int
+    most_rates: Floats | None = None  # For each class, the most flipping that is to be believed.
 
     def patterns(self) -> Ints:
         return self.given
 
     def take(self, rows: Ints) -> "SingleLabels":
-        return SingleLabels(self.given[rows], self.classes)
+        return replace(self, given=self.given[rows])
 
     def shares(self, rows: Ints | slice) -> Floats:
         return (self.given[rows] == np.arange(self.classes)[:, None]).astype(np.float32)
 
     def explain(self, logits: Floats, indices: Ints, weights: Floats) -> NoiseModel:
         transition = estimate_transition(logits, self.given[indices], weights)
+        if self.most_rates is not None:
+            transition = capped(transition, self.most_rates)
         return NoiseModel(transition, transition, self.given)

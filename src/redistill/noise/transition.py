@@ -19,8 +19,8 @@ ENOUGH_ROWS = 100
 def estimate_transition(scores: Floats, labels: Ints, weights: Floats | None = None) -> Floats:
     """Count predicted class against given label, where held-out class-major `scores` are surest.
 
-    Maximum likelihood would not do here: a model of the given labels with no flips explains
-    them just as well.
+    This is an upper estimate, since an uncertain outcome is counted as a flip too. Maximum
+    likelihood would not do: a model of the given labels with no flips explains them as well.
     """
     classes, predicted = len(scores), scores.argmax(axis=0)
     sizes = np.bincount(predicted)
@@ -74,6 +74,13 @@ def shrunk_transition(counts: Floats) -> Floats:
     transition = (moved + b / others) * (rates / (lost + b))[:, None]
     np.fill_diagonal(transition, 1 - rates)
     return transition.astype(np.float32)
+
+
+def capped(transition: Floats, most_rates: Floats) -> Floats:
+    """Scale each class's flips down to at most its rate in `most_rates`."""
+    moved = transition - np.diag(transition.diagonal())
+    moved *= np.minimum(most_rates / moved.sum(axis=1), 1)[:, None].astype(moved.dtype)
+    return moved + np.diag(1 - moved.sum(axis=1))
 
 
 def likeliest_strength(log_evidence: Callable[[float], float]) -> float:

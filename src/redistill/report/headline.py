@@ -21,15 +21,19 @@ def headline_figures(summary: Mapping[str, Any]) -> list[Figure]:
 
 def _test_scores(summary: Mapping[str, Any]) -> Iterator[Figure]:
     test = summary["test"] or {}
-    balanced = (summary["verdict"] or {}).get("metric") == "balanced accuracy"
+    metric = (summary["verdict"] or {}).get("metric")
     scores: list[tuple[str, str, Callable[[float], str]]] = [
         ("accuracy", "Test accuracy", percent),
         ("mean_average_precision", "Test mean avg. precision", percent),
         ("f1", "Test F1", percent),
         ("rmse", "Test RMSE", number),
     ]
-    if balanced:
-        scores.insert(0, ("balanced_accuracy", "Test balanced accuracy", percent))
+    asked: dict[str | None, tuple[str, str, Callable[[float], str]]] = {
+        "balanced accuracy": ("balanced_accuracy", "Test balanced accuracy", percent),
+        "ROC AUC": ("roc_auc", "Test ROC AUC", "{:.3f}".format),
+        "log-loss": ("log_loss", "Test log-loss", "{:.3f}".format),
+    }
+    scores[:0] = [asked[metric]] if metric in asked else []
     for key, name, spell in scores:
         if key in test:
             plain = test.get(f"plain_{key}")

@@ -2,26 +2,26 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from redistill import candidates
 from redistill.arrays import Bools, Floats, Ints
-from redistill.candidates.base import Candidate, Scorer
+from redistill.candidates.base import Scorer
 from redistill.candidates.estimator import ESTIMATOR_CANDIDATES
 from redistill.folds.problem import Problem
 from redistill.noise.audit import CodedAudit, audit_rows, withheld
 from redistill.noise.evidence import Evidence, NoiseModel
-from redistill.noise.posterior import posterior
+from redistill.noise.posterior import posterior, probabilities
 from redistill.noise.stacking import fit_stack
 from redistill.progress import Progress
 from redistill.search.gain import compare_recalls, compare_under_flips, inverse_transition
+from redistill.search.scorings import METRICS, OF_PROBABILITIES, compare_probabilities
 from redistill.search.selection import CrossFit, search
 from redistill.search.summary import Summary
-from redistill.search.verdict import Verdict, no_signal, trails
+from redistill.search.verdict import Verdict, no_signal
 from redistill.teachers.base import ClassTeacher
-from redistill.teachers.calibration import some_rows
+from redistill.teachers.calibration import as_given, some_rows
 from redistill.teachers.estimator import EstimatorTeacher, Learner
 from redistill.teachers.kernel import KernelTeacher
 
@@ -57,9 +57,9 @@ class OneClass:
     """
 
     def __init__(
-        self, teacher: ClassTeacher, rng: np.random.Generator, fits: list[CrossFit]
+        self, teacher: ClassTeacher, scoring: str, rng: np.random.Generator, fits: list[CrossFit]
     ) -> None:
-        self.teacher, self.rng, problem = teacher, rng, teacher.problem
+        self.teacher, self.scoring, self.rng, problem = teacher, scoring, rng, teacher.problem
         whole = teacher.calibrations[problem.whole]
         self.oof_logits, self.noise = whole.logits, whole.noise
         if others := [fit.oof_logits for fit in fits if fit.candidate.audits]:
@@ -69,15 +69,17 @@ class OneClass:
         self.parts = [(split, teacher.calibrations[split].noise) for split in problem.splits()]
         self.likelihood = np.hstack([noise.likelihood(split.held) for split, noise in self.parts])
 
-    def competes(self, candidate: Candidate[Any]) -> bool:
-        """With balanced weights, a plain model is fitted to another mix of classes."""
-        is_own = isinstance(self.teacher, EstimatorTeacher)  # There it competes, calibrated.
-        return not (candidate.is_plain and (self.teacher.balanced or is_own))
-
     def weigh(self, members: Floats, rows: Ints) -> tuple[Floats, Floats]:
         weights = self.teacher.problem.weights[rows]
         stack = fit_stack(members[..., rows], self.likelihood[:, rows], weights, offsets=False)
         return np.repeat(stack.shares[:, None], len(self.balance), axis=1), self.balance
+
+    def weigh_plain(self, members: Floats, rows: Ints) -> tuple[Floats, Floats]:
+        evidence, weights = self.teacher.problem.evidence.take(rows), self.teacher.sample_weight
+        stack = as_given(
+            list(members[..., rows]), evidence, weights[rows], offsets=self.teacher.balanced
+        )
+        return np.repeat(stack.shares[:, None], len(self.balance), axis=1), stack.offsets
 
     def kept(self, sizes: Floats) -> Floats:
         return sizes * (sizes >= LEAST_SHARE * sizes.sum())
@@ -95,6 +97,17 @@ class OneClass:
         inverse = np.hstack(
             [inverse_transition(noise.transition)[:, given[at.held]] for at, noise in self.parts]
         )
+        if self.scoring in OF_PROBABILITIES:
+            # Flips shrink a lead in AUC and keep its sign. Log-loss needs them undone.
+            return compare_probabilities(
+                self.scoring,
+                probabilities(ours),
+                probabilities(plain),
+                problem.targets(held) if self.scoring == "roc_auc" else inverse,
+                basis="given labels",
+                weights=problem.weights[held],
+                groups=cv_groups,
+            )
         return compare_under_flips(
             ours,
             classes,
@@ -107,7 +120,8 @@ class OneClass:
         )
 
     def gives_way(self, verdict: Verdict) -> bool:
-        return trails(verdict)
+        """Ours includes the plain models, with truer probabilities, so a doubt is not enough."""
+        return verdict.outcome == "worse"
 
     def _pool(self, members: list[Floats]) -> None:
         problem, some = self.teacher.problem, some_rows(members[0])
@@ -125,13 +139,14 @@ def search_classes(
     given: Ints,
     *,
     learner: Learner | None = None,
-    balanced: bool,
+    scoring: str,
     checked: Bools | bool,
     rng: np.random.Generator,
     progress: Progress,
 ) -> ClassSearch:
     """Fit and audit. `given` holds the labels of the caller's rows, of which some are `checked`."""
     teacher: ClassTeacher
+    balanced = scoring == "balanced_accuracy"
     if learner is None:
         teacher = KernelTeacher(problem, balanced=balanced, progress=progress)
     else:
@@ -139,39 +154,40 @@ def search_classes(
     chosen = search(
         teacher,
         candidates.CANDIDATES if learner is None else ESTIMATOR_CANDIDATES,
-        partial(OneClass, teacher, rng),
+        partial(OneClass, teacher, scoring, rng),
         splits=problem.splits(),
         checked=bool(np.any(checked)),
         progress=progress,
     )
-    criterion, verdict = chosen.criterion, chosen.verdict or no_signal(len(problem))
+    criterion = chosen.criterion
+    verdict = chosen.verdict or no_signal(len(problem), METRICS[scoring])
     balance, compared = np.zeros(problem.classes, np.float32), 0
     if criterion is None:
-        audit, unchanged = withheld(given, problem.classes), np.eye(len(balance), dtype=np.float32)
+        audit = withheld(given, problem.classes)
         oof_logits = np.zeros((problem.classes, len(problem)), np.float32)
-        noise = NoiseModel(unchanged, unchanged, problem.labels)
+        noise = NoiseModel.at_their_word(problem.labels, problem.classes)
     else:
-        audit = audit_rows(criterion.proba, problem.labels, problem.judgeable())
-        audit, compared = audit.spread(problem.origin, given), chosen.held_out.shape[1]
+        audit = audit_rows(criterion.proba, problem.labels, problem.judgeable(), teacher.is_rich)
+        audit, compared = audit.spread(problem.origin, given), problem.splits()[-1].stop
         oof_logits, noise = criterion.oof_logits, criterion.noise
-        balance = balance if chosen.model is chosen.plain.scorer else criterion.balance
-    method, plain_predicted = chosen.method, chosen.plain.oof_logits.argmax(axis=0)
+        balance = balance if chosen.kept is chosen.plain else criterion.balance
+    method, plain_predicted = chosen.kept.method, chosen.plain.held_out.argmax(axis=0)
     if learner is not None and criterion is not None:
-        verdict = replace(verdict, plain=chosen.plain.candidate.name)
+        verdict = replace(verdict, plain=chosen.plain.method)
     summary = Summary.of(
         method,
         teacher.settings,
         noise.transition,
         audit,
         labels=problem.labels[:compared],
-        predicted=chosen.held_out.argmax(axis=0)[:compared],
+        predicted=chosen.kept.held_out.argmax(axis=0)[:compared],
         plain_predicted=plain_predicted[:compared],
         xi_agreement=teacher.xi_agreement,
     )
     return ClassSearch(
         teacher,
-        chosen.model,
-        chosen.plain.scorer,
+        chosen.kept.model,
+        chosen.plain.model,
         audit,
         verdict,
         summary,

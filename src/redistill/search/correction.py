@@ -80,7 +80,8 @@ class Corrector:
         proba = believed(level.fit(everyone, penalty), everyone)
         judged = problem.judgeable() & (found.verdict.signal or belief > 0.5)
         judged[checked] = True
-        audit = audit_rows(proba, problem.labels, judged).spread(problem.origin, found.audit.given)
+        audit = audit_rows(proba, problem.labels, judged, teacher.is_rich)
+        audit = audit.spread(problem.origin, found.audit.given)
         progress(STAGE, 1, 3)
 
         student = np.zeros_like(truth)

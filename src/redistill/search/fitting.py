@@ -47,7 +47,7 @@ class Fitting:
     progress: Progress
 
     def one_class(
-        self, labels: EncodedLabels, learner_for: Callable[[int], Learner] | None, *, balanced: bool
+        self, labels: EncodedLabels, learner_for: Callable[[int], Learner] | None, *, scoring: str
     ) -> FitResult:
         """`learner_for` takes a seed, and gives the caller's own estimator."""
         given, trusted, progress = labels.observed.given, labels.trusted, self.progress
@@ -57,7 +57,7 @@ class Fitting:
             problem,
             given[some],
             learner=None if learner_for is None else learner_for(int(self.rng.integers(2**31))),
-            balanced=balanced,
+            scoring=scoring,
             checked=trusted != BLANK,
             rng=self.rng,
             progress=progress,
@@ -91,9 +91,9 @@ class Fitting:
         unseen = np.flatnonzero(origin < 0)
         logits: Floats = np.zeros((len(classes), 0))
         if survey is not None:
-            logits = logits_of(chosen.model, self.features)[:, unseen]
+            logits = logits_of(chosen.kept.model, self.features)[:, unseen]
         elif len(unseen):
-            logits = chosen.model.logits(teacher.inputs(unseen))
+            logits = chosen.kept.model.logits(teacher.inputs(unseen))
         return label_set_result(
             teacher,
             chosen,

@@ -31,10 +31,12 @@ class CrossFit:
 class Criterion(Protocol):
     """How one form of label weighs candidates and compares models, on the first rows."""
 
-    def competes(self, candidate: Candidate[Any]) -> bool: ...
-
     def weigh(self, members: Floats, rows: Ints) -> tuple[Floats, Floats]:
         """Return (n_members, n_classes) weights and (n_classes,) offsets, learnt from `rows`."""
+        ...
+
+    def weigh_plain(self, members: Floats, rows: Ints) -> tuple[Floats, Floats]:
+        """The same, taking the labels at their word. It is asked only of two members or more."""
         ...
 
     def kept(self, sizes: Floats) -> Floats:
@@ -56,13 +58,18 @@ Judged = TypeVar("Judged", bound=Criterion)
 
 
 @dataclass(frozen=True, eq=False)
-class Selection(Generic[Judged]):
-    """Without signal there is no criterion and no verdict, and `model` is the plain one."""
-
+class Blended:
     model: Scorer
     method: str  # In words.
-    held_out: Floats  # The model's logits of the rows that were compared.
-    plain: CrossFit
+    held_out: Floats  # Logits of the first rows, none by weights that it helped to choose.
+
+
+@dataclass(frozen=True, eq=False)
+class Selection(Generic[Judged]):
+    """Without signal there is no criterion and no verdict, and the plain model is `kept`."""
+
+    kept: Blended
+    plain: Blended
     criterion: Judged | None = None
     verdict: Verdict | None = None
 
@@ -87,29 +94,48 @@ def search(
             oof_logits = np.hstack(parts) if parts else np.zeros((problem.classes, 0), np.float32)
             fits.append(CrossFit(candidate, candidate.fit(teacher, problem.whole), oof_logits))
     progress(STAGE, len(candidates), len(candidates))
-    (plain,) = (fit for fit in fits if fit.candidate.is_plain)
-    held = slice(0, splits[-1].stop)
-    plain_model = plain.scorer, plain.candidate.title, plain.oof_logits[:, held], plain
+    plains = [fit for fit in fits if fit.candidate.is_plain]
+    plain = Blended(plains[0].scorer, plains[0].candidate.title, plains[0].oof_logits)
     if not teacher.has_signal:
-        return Selection(*plain_model)
+        return Selection(plain, plain)
 
-    criterion = criterion_for(fits)
-    rivals = [fit for fit in fits if criterion.competes(fit.candidate)]
-    members = np.stack([fit.oof_logits[:, held] for fit in rivals])
-    # No row is judged by a blend that it helped to choose.
-    halves = np.unique(problem.cv_groups[held], return_inverse=True)[1] % 2
-    ours = np.empty_like(members[0])
+    criterion, stop = criterion_for(fits), splits[-1].stop
+    if len(plains) > 1:
+        scored = plain.held_out.shape[1]
+        plain = (
+            _blend(plains, criterion.weigh_plain, criterion, problem.cv_groups[:scored]) or plain
+        )
+    rivals = [fit for fit in fits if fit.candidate.competes(teacher)]
+    ours = _blend(rivals, criterion.weigh, criterion, problem.cv_groups[:stop]) or plain
+    verdict = criterion.compare(ours.held_out[:, :stop], plain.held_out[:, :stop])
+    if ours is plain or criterion.gives_way(verdict):
+        return Selection(plain, plain, criterion, fall_back(verdict))
+    return Selection(ours, plain, criterion, verdict)
+
+
+def _blend(
+    fits: list[CrossFit],
+    weigh: Callable[[Floats, Ints], tuple[Floats, Floats]],
+    criterion: Criterion,
+    cv_groups: Ints,
+) -> Blended | None:
+    """Blend on the first rows, which have these `cv_groups`. Return None if no fit has a weight."""
+    members = np.stack([fit.oof_logits[:, : len(cv_groups)] for fit in fits])
+    halves, held_out = np.unique(cv_groups, return_inverse=True)[1] % 2, np.empty_like(members[0])
     for half in (0, 1):
-        weights, offsets = criterion.weigh(members, np.flatnonzero(halves != half))
+        weights, offsets = weigh(members, np.flatnonzero(halves != half))
         logits = criterion.comparable(np.einsum("jk,jkn->kn", weights, members) + offsets[:, None])
-        ours[:, halves == half] = logits[:, halves == half]
-    verdict = criterion.compare(ours, plain.oof_logits[:, held])
-    weights, offsets = criterion.weigh(members, np.arange(held.stop))
-    if criterion.gives_way(verdict) or not weights.any():
-        return Selection(*plain_model, criterion, fall_back(verdict))
-    sizes = criterion.kept(np.einsum("jk,jkn->jkn", weights, members).std(axis=1).mean(axis=1))
+        held_out[:, halves == half] = logits[:, halves == half]
+    weights, offsets = weigh(members, np.arange(len(cv_groups)))
+    terms = [weight[:, None] * member for weight, member in zip(weights, members, strict=True)]
+    sizes = criterion.kept(np.array([term.std(axis=0).mean() for term in terms]))
+    if not sizes.any():
+        return None
+    offsets = offsets + sum(terms[at].mean(axis=1) for at in np.flatnonzero(sizes == 0))
     kept = [at for at in np.argsort(-sizes, kind="stable") if sizes[at] > 0]
-    model = Blend.of([(weights[at], rivals[at].scorer) for at in kept], offsets)
-    *most, least = (rivals[at].candidate.name for at in kept)
-    method = f"a blend of the {', '.join(most)} and {least}" if most else f"the {least}"
-    return Selection(model, method, ours, plain, criterion, verdict)
+    *most, least = dict.fromkeys(fits[at].candidate.name for at in kept)
+    return Blended(
+        Blend.of([(weights[at], fits[at].scorer) for at in kept], offsets),
+        f"a blend of the {', '.join(most)} and {least}" if most else f"the {least}",
+        held_out,
+    )

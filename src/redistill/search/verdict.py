@@ -60,7 +60,7 @@ class Verdict:
         lead = "Plain model kept" if self.plain_kept else self.outcome.capitalize()
         if self.gain == self.low == self.high == 0:
             return f"{lead}: our model and {self.plain} scored the same on every row."
-        if self.metric.endswith(("accuracy", "precision")):
+        if self.metric.endswith(("accuracy", "precision", "AUC")):
             size = f"{100 * self.gain:+.1f} points of {self.metric}"
             interval = f"{100 * self.low:+.1f} to {100 * self.high:+.1f}"
         else:

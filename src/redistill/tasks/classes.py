@@ -15,6 +15,7 @@ from redistill.data.labels import checked_classes, full_stop_warnings, merge_lab
 from redistill.estimators.classifier import Classifier
 from redistill.noise.audit import Audit
 from redistill.search.result import FitResult
+from redistill.search.scorings import OF_PROBABILITIES, compare_probabilities, probability_scores
 from redistill.search.verdict import compare_hits
 from redistill.tables.edits import cells_or_blanks
 from redistill.tasks.class_values import values_in_frame
@@ -92,8 +93,18 @@ class Classes(Task):
         }
 
     def score(self, result: FitResult, features: Matrix, labels: Labels, scoring: str) -> Scores:
-        ours, plain = result.model.predict(features), result.plain.predict(features)
-        return score_classes(labels, ours, plain, scoring)
+        classes, models = result.model.classes, (result.model, result.plain)
+        probas = [model.predict_proba(features).T for model in models]
+        ours, plain = (classes[proba.argmax(axis=0)] for proba in probas)
+        scores, verdict = score_classes(labels, ours, plain, scoring)
+        targets = 1.0 * (np.asarray(classes, object)[:, None] == labels)
+        scores |= probability_scores(probas[0], targets)
+        scores |= {f"plain_{k}": v for k, v in probability_scores(probas[1], targets).items()}
+        if scoring in OF_PROBABILITIES:
+            verdict = compare_probabilities(
+                scoring, probas[0], probas[1], targets, basis="test set"
+            )
+        return scores, verdict
 
     def columns(self, outcome: Outcome, rows: Ints, *, with_top: bool) -> dict[str, Any]:
         details, audit, columns = outcome.result.details, outcome.audit, {}

@@ -9,14 +9,16 @@ import numpy as np
 from redistill.arrays import Floats, Ints
 from redistill.folds.problem import Observed, Problem, Split
 from redistill.linear.features import Kernel
-from redistill.noise.evidence import Evidence
+from redistill.noise.evidence import Evidence, NoiseModel
 from redistill.teachers.calibration import Calibration
 from redistill.teachers.geometry import Geometry, choose_geometry, landmarks_of
 from redistill.teachers.kernel_rows import KernelRows
+from redistill.trees.columns import is_rich
 
 Shared = TypeVar("Shared")
 
 STUDENT_PENALTY = 0.5
+RICH_ROWS = 2000
 
 
 class Teacher(Generic[Observed]):
@@ -81,10 +83,19 @@ class ClassTeacher(Teacher[Evidence]):
         self.calibrations: dict[Split, Calibration] = {}
         self.xi_agreement: dict[float, float] = {}
 
+    @cached_property
+    def is_rich(self) -> bool:
+        """Whether the inputs are texts, pictures or embeddings, and no table."""
+        return is_rich(self.problem.features[self.problem.order[:RICH_ROWS]])
+
     @property
     def sample_weight(self) -> Floats:
         """The weights for a fit to the given labels."""
         return self.problem.balanced_weights() if self.balanced else self.problem.weights
+
+    def noise(self, split: Split) -> NoiseModel:
+        """Return the noise model, as estimated without the held rows of a compared split."""
+        return self.calibrations.get(split, self.calibrations[self.problem.whole]).noise
 
     def targets(self, split: Split) -> Floats:
         """Return the posterior, (n_classes, n_samples), with zero for the split's held rows."""

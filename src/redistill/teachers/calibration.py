@@ -5,16 +5,17 @@ class-major: (n_classes, n_samples).
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 
 from redistill.arrays import Floats, Ints
 from redistill.linear.model import LinearModel
-from redistill.noise.evidence import Evidence, NoiseModel
+from redistill.noise.evidence import Evidence, NoiseModel, SingleLabels
+from redistill.noise.plateau import shown_rates
 from redistill.noise.posterior import posterior
-from redistill.noise.stacking import fit_stack
+from redistill.noise.stacking import Stack, fit_stack
 
 MOST_ROUNDS = 4
 SETTLED = 0.025  # The share of predictions that may still change.
@@ -58,10 +59,10 @@ class Calibrator:
     given: Scores  # Each label's estimated share among rows like this one.
     others: Sequence[Scores] = ()  # Further forms of the same, to be taken as they are.
 
-    def has_signal(self) -> bool:
-        """Whether the held-out scores favour the given labels by more than chance would."""
+    def has_signal(self, scores: Floats | None = None) -> bool:
+        """Whether these or the `given` scores favour the given labels by more than chance would."""
         labels = self.evidence.given[self.indices]
-        scores, rows = self.given.held_out, np.arange(len(labels))
+        scores, rows = self.given.held_out if scores is None else scores, np.arange(len(labels))
         # Centring within folds removes what a fold's make-up alone says about its labels.
         means = np.add.reduceat(scores, self.bounds[:-1], axis=1) / np.diff(self.bounds)
         scores = scores - np.repeat(means, np.diff(self.bounds), axis=1).astype(np.float32)
@@ -74,6 +75,26 @@ class Calibrator:
     def calibrate(self) -> Calibration:
         noise = self.evidence.explain(self.given.held_out, self.indices, self.weights)
         return self.settle(self.given, self._stack([self.given, *self.others], noise))
+
+    def cautious(self, rivals: Sequence[Floats] = ()) -> "Calibrator":
+        """Believe no more flips than these scores and the out-of-fold logits `rivals` show.
+
+        That is for a table, whose columns may not settle the outcome. Whoever labels a text or a
+        picture sees what the model sees, and errs most on the hard ones, where no curve can show
+        it. Votes are left as they are: their disagreements show their errors.
+        """
+        if not isinstance(self.evidence, SingleLabels):
+            return self
+        bold = self.calibrate()
+        members, some = [bold.logits, *rivals], some_rows(bold.logits)
+        sample = np.stack([member[:, some] for member in members])
+        likelihood = bold.noise.likelihood(self.indices[some])
+        stack = fit_stack(sample, likelihood, self.weights[some], offsets=True)
+        logits = sum(map(np.multiply, stack.shares, members), stack.offsets[:, None])
+        runner_up, best = np.partition(logits, -2, axis=0)[-2:]
+        logits -= np.where(logits == best, runner_up, best)  # Each class's margin over its rival.
+        rates = shown_rates(logits, self.evidence.given[self.indices], self.weights)
+        return replace(self, evidence=replace(self.evidence, most_rates=rates))
 
     def settle(self, scores: Scores, calibration: Calibration) -> Calibration:
         """Alternate between the noise model and the calibration, until few predictions move."""
@@ -114,6 +135,14 @@ class Calibrator:
             for total, scores in zip(logits, form.held_out, strict=True):  # With no whole copy.
                 total += share * scores
         return Calibration(model, self.indices, logits, noise)
+
+
+def as_given(members: list[Floats], evidence: Evidence, weights: Floats, *, offsets: bool) -> Stack:
+    """Stack scores into logits of the given labels, with no allowance for noise."""
+    some = some_rows(members[0])
+    likelihood = NoiseModel.at_their_word(evidence.given, evidence.classes).likelihood(some)
+    sample = np.stack([member[:, some] for member in members])
+    return fit_stack(sample, likelihood, weights[some], offsets=offsets)
 
 
 def as_votes(transition: Floats) -> LinearModel:

@@ -1,7 +1,7 @@
 """The caller's own kind of model as the teacher."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -23,6 +23,9 @@ PredictProba: TypeAlias = Callable[[Any], Floats]  # From inputs to (n_classes, 
 
 class Learner(Protocol):
     """The caller's model and inputs. Rows are numbered as the caller's."""
+
+    @property
+    def has_columns(self) -> bool: ...
 
     @property
     def is_numeric(self) -> bool:
@@ -58,6 +61,8 @@ class EstimatorTeacher(ClassTeacher):
     ) -> None:
         super().__init__(problem, balanced=balanced)
         self.learner = learner
+        if not learner.is_numeric:
+            self.is_rich = not learner.has_columns
         self.labels = SingleLabels(problem.labels, problem.classes).shares(slice(None))
         self._held_out: dict[tuple[Split, ...], dict[Split, Floats]] = {}
         splits = [problem.whole, *problem.splits()]
@@ -68,6 +73,9 @@ class EstimatorTeacher(ClassTeacher):
             self.has_signal = self.has_signal or calibrator.has_signal()
             if not self.has_signal:
                 break
+            if not (split.stop or self.is_rich):
+                self.problem = replace(problem, evidence=calibrator.cautious().evidence)
+            calibrator = replace(calibrator, evidence=self.problem.evidence)
             self.calibrations[split] = calibrator.calibrate()
             progress(STAGE, done, len(splits))
         progress(STAGE, len(splits), len(splits))

@@ -3,6 +3,8 @@
 Every score that feeds a row's posterior comes from a fit that left the row's fold out.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from redistill.arrays import Floats
@@ -11,8 +13,14 @@ from redistill.noise.evidence import Evidence
 from redistill.noise.posterior import posterior, probabilities
 from redistill.progress import Progress
 from redistill.teachers.base import ClassTeacher, targets_of
-from redistill.teachers.calibration import Calibration, Calibrator, Scores, some_rows
+from redistill.teachers.calibration import (
+    Calibration,
+    Calibrator,
+    Scores,
+    some_rows,
+)
 from redistill.teachers.neighbours import Neighbourhood
+from redistill.teachers.trees import TreeTeacher
 
 STAGE = "Teaching"
 
@@ -22,6 +30,8 @@ class KernelTeacher(ClassTeacher):
 
     Attributes:
         penalties: For each calibration, a ridge penalty that suits its posterior as a target.
+        ridge_of_given: Ridge on the given labels of all rows.
+        trees: Boosted trees of them, if the rows are a table.
     """
 
     def __init__(self, problem: Problem[Evidence], *, balanced: bool, progress: Progress) -> None:
@@ -36,16 +46,22 @@ class KernelTeacher(ClassTeacher):
         self.neighbourhood = Neighbourhood.of(problem, geometry)
         if self.neighbourhood is not None:
             self.kernel_order = self.neighbourhood.order
-        splits = [problem.whole, *problem.splits()]
-        for done, split in enumerate(splits):
-            calibrator = self._calibrator(split)
-            self.has_signal = self.has_signal or calibrator.has_signal()
-            if not self.has_signal:
-                self.forget_kernel()
-                return
-            progress(STAGE, done, len(splits))
-            self._teach(calibrator, split)
-        progress(STAGE, len(splits), len(splits))
+        calibrator = self._calibrator(problem.whole)
+        self.ridge_of_given = calibrator.given
+        self.trees = TreeTeacher.of(problem, calibrator.given.held_out, progress)
+        by_trees = [one.oof_logits for one in self.trees.plain.values()]
+        self.has_signal = calibrator.has_signal() or any(map(calibrator.has_signal, by_trees[:1]))
+        if not self.has_signal:
+            self.forget_kernel()
+            return
+        calibrator = calibrator if self.is_rich else calibrator.cautious(by_trees)
+        self.problem, splits = replace(problem, evidence=calibrator.evidence), problem.splits()
+        progress(STAGE, 0, len(splits) + 1)
+        self._teach(calibrator, problem.whole)
+        for done, split in enumerate(splits, start=1):
+            progress(STAGE, done, len(splits) + 1)
+            self._teach(self._calibrator(split), split)
+        progress(STAGE, len(splits) + 1, len(splits) + 1)
 
     def _calibrator(self, split: Split) -> Calibrator:
         problem, indices = self.problem, self.problem.indices(split)

@@ -85,4 +85,5 @@ def _flagged(audit: CodedAudit, given: Ints, weights: Floats, found: ClassSearch
     sizes = np.bincount(given[labelled], minlength=found.teacher.problem.classes)
     judged = labelled & (weights > 0) & (sizes > FEWEST_ROWS_OF_CLASS)[given]
     judged &= found.audit.judged.any()
-    return CodedAudit.of(given, audit.p_wrong, judged, audit.top_classes, audit.top_probabilities)
+    top = audit.top_classes, audit.top_probabilities
+    return CodedAudit.of(given, audit.p_wrong, judged, *top, found.teacher.is_rich)

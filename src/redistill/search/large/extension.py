@@ -16,7 +16,6 @@ from redistill.linear.model import LinearModel
 from redistill.linear.store import Store
 from redistill.noise.evidence import BLANK, Evidence
 from redistill.noise.stacking import fit_stack
-from redistill.noise.transition import estimate_transition
 from redistill.progress import Progress
 from redistill.search.checks import with_checks
 from redistill.search.classes import ClassSearch
@@ -25,9 +24,10 @@ from redistill.search.gain import compare_held_out
 from redistill.search.large.every_row import Family
 from redistill.search.large.passes import held_out_logits
 from redistill.search.large.survey import Survey
-from redistill.search.verdict import fall_back, trails
+from redistill.search.verdict import Verdict, fall_back, trails
 from redistill.teachers.base import ClassTeacher
 from redistill.teachers.calibration import some_rows
+from redistill.teachers.trees import TreeScorer
 
 STAGE = "Fitting every row"
 STEPS = 6
@@ -81,6 +81,27 @@ class Extension:
 
         self.progress(STAGE, 2, STEPS)
         family, first = self._first_teacher(found, rng)
+        compared = self.survey.compared
+
+        def compare(ours: Scorer, rival: Scorer) -> Verdict:
+            return compare_held_out(
+                ours.logits(unseen),
+                rival.logits(unseen).argmax(axis=0),
+                given[compared],
+                found.noise.transition,
+                weights=weights[compared],
+                cv_groups=self.survey.cv_groups(compared, groups),
+                balanced=balanced,
+                rng=rng,
+            )
+
+        # Trees need their rows in memory, and may do more with a sample than a line does with all.
+        has_trees = any(isinstance(one, TreeScorer) for one in getattr(found.model, "scorers", ()))
+        if has_trees and (
+            not len(compared) or compare(found.model, family.scorer(first, found.balance)).gain >= 0
+        ):
+            return found, [found.model] * 2, found.noise.transition
+
         self.progress(STAGE, 3, STEPS)
         models = [first, self._on_half(family, 1)]
         self.progress(STAGE, 4, STEPS)
@@ -92,22 +113,12 @@ class Extension:
         scale = max(float(stack.shares[0]), LEAST_SCALE)
         teachers: list[Scorer] = [family.scorer(one * scale) for one in models]
         logits *= scale
-        transition = estimate_transition(logits, problem.labels, problem.weights)
+        transition = self._transition(logits)
         solution = family.on_store(store, (models[0] + models[1]) * 0.5, half=None, count=total)
 
-        compared = self.survey.compared
         verdict = found.verdict
         if len(compared):
-            verdict = compare_held_out(
-                family.scorer(models[0] * scale, found.balance).logits(unseen),
-                plain_of_half.logits(unseen).argmax(axis=0),
-                given[compared],
-                found.noise.transition,
-                weights=weights[compared],
-                cv_groups=self.survey.cv_groups(compared, groups),
-                balanced=balanced,
-                rng=rng,
-            )
+            verdict = compare(family.scorer(models[0] * scale, found.balance), plain_of_half)
         kind = NoiseAware.name + ("" if family.kernel is None else " on a kernel lift")
         # Twice the rows leave half of that shrinkage.
         model: Scorer = family.scorer(solution.model * ((1 + scale) / 2), found.balance)
@@ -182,9 +193,7 @@ class Extension:
         ]
         if corrected.model is not found.model and (whole is found or hits[0] > hits[1]):
             whole, teachers = replace(found, plain=whole.plain), [corrected.model] * 2
-            transition = estimate_transition(
-                self._logits(teachers), self.problem.labels, self.problem.weights
-            )
+            transition = self._transition(self._logits(teachers))
         else:
             corrected = Corrected(whole.model, corrected.audit, whole.predicted)
         return (
@@ -192,6 +201,10 @@ class Extension:
             teachers,
             transition,
         )
+
+    def _transition(self, logits: Floats) -> Floats:
+        problem = self.problem
+        return problem.evidence.explain(logits, np.arange(len(problem)), problem.weights).transition
 
     def _logits(self, teachers: list[Scorer]) -> Floats:
         problem, halves = self.problem, self.survey.halves[self.survey.searched]

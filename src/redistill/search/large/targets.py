@@ -25,6 +25,7 @@ from redistill.search.regression.search import (
     search_regression,
     weights_of_targets,
 )
+from redistill.search.regression.trees import RidgeAndTrees
 from redistill.search.result import FitResult
 from redistill.search.verdict import FEWEST_ROWS, fall_back, trails
 
@@ -73,20 +74,24 @@ def regress_every_row(
         centre = float(np.median(targets[some]))
         notes = {"targets": targets - centre, "weights": weights, "halves": survey.halves}
         store.keep(notes | {"doubted": p_wrong > 0.5})
-        design = _Design(found.model, sample.mean(axis=0, dtype=float), device)
+        design = _Design(found.model.ridge, sample.mean(axis=0, dtype=float), device)
         sums = np.reshape(store.total(design), (2, 2, design.width + 2, -1))  # By doubt, by half.
         (*teachers, ours), (*others, plain) = (
-            design.fits(one, centre) for one in (sums[0], sums.sum(axis=0))
+            [replace(blend, ridge=ridge) for ridge in design.fits(grams, centre)]
+            for blend, grams in ((found.model, sums[0]), (found.plain, sums.sum(axis=0)))
         )
         progress(STAGE, 2, 3)
         predicted = np.concatenate(store.each(partial(_predict, teachers)))
+        if ours.trees is not None:  # They stay the sample's, and have seen its rows.
+            predicted[some] = found.audit.suggested
         p_wrong, verdict = _doubts(targets, predicted, weights, runs) * ~trusted, found.verdict
         if verdict.signal and len(compared) >= FEWEST_ROWS:
             both = np.stack([predicted[compared], others[0].predict(take(store, compared))])
             verdict = fair_comparison(
                 targets[compared], both, weights[compared], survey.cv_groups(compared, groups)
             )
-        kind = "ridge" if ours.dual is None else "kernel ridge"
+        kind = "ridge" if ours.ridge.dual is None else "kernel ridge"
+        kind += "" if ours.trees is None else " and boosted trees"
         method = f"{kind} without the gross errors, fitted to every row"
         if trails(verdict):
             ours, method, verdict = plain, f"plain {kind}, fitted to every row", fall_back(verdict)
@@ -105,7 +110,7 @@ def regress_every_row(
     return replace(found, audit=audit)
 
 
-def _predict(models: list[RidgeModel], chunk: Chunk) -> Floats:
+def _predict(models: list[RidgeAndTrees], chunk: Chunk) -> Floats:
     """Predict each row by the model of the other half."""
     predicted = np.empty(chunk.matrix.shape[0])
     halves = chunk.notes.get("halves", np.zeros(len(predicted)))

@@ -114,7 +114,7 @@ def label_set_result(
             shares = weights[rows] / weights[rows].mean()
             proba[:, rows] = label_set_posterior(sets.take(rows), shares, logits[:, rows])[1]
             judged[rows] = True
-        oof_logits = chosen.held_out if chosen.model is chosen.plain.scorer else oof_logits
+        oof_logits = chosen.plain.held_out if chosen.kept is chosen.plain else oof_logits
     proba = np.where(np.isnan(proba), expit(logits), proba)
     proba = np.where(sets.is_checked, sets.checks, proba).astype(float)
 
@@ -122,12 +122,12 @@ def label_set_result(
     conflicts = conflicting(identical, np.where(sets.is_labelled, answers, BLANK))
     audit = audit_sets(sets, proba, judged, conflicts, classes)
     doubt = np.minimum(proba, 1 - proba).max(axis=0)
-    plain_logits = None if oof_logits is None else chosen.plain.oof_logits
+    plain_logits = None if oof_logits is None else chosen.plain.held_out
     checks, verdict = _from_checks(oof_logits, plain_logits, sets, origin, sampled)
     verdict = verdict or chosen.verdict or no_signal(len(problem), METRIC)
     rate = checks.noise_rate if checks else None
     search = MultiLabelSearch(
-        chosen.method,
+        chosen.kept.method,
         teacher.settings,
         rate.value if rate else float(audit.p_wrong[sets.is_labelled].mean()),
         missed.astype(float),
@@ -137,7 +137,7 @@ def label_set_result(
         np.column_stack([1 - doubt, doubt]),
         checks,
     )
-    return FitResult(chosen.model, chosen.plain.scorer, audit, verdict, search)
+    return FitResult(chosen.kept.model, chosen.plain.model, audit, verdict, search)
 
 
 def audit_sets(

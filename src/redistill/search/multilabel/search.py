@@ -1,12 +1,10 @@
 """The search for rows that have any number of labels."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from redistill.arrays import Floats, Ints
-from redistill.candidates.base import Candidate
 from redistill.candidates.sigmoids import SIGMOID_CANDIDATES
 from redistill.folds.problem import Problem
 from redistill.noise.label_sets import LabelSets
@@ -27,12 +25,9 @@ class ManyLabels:
 
     def __init__(self, problem: Problem[LabelSets], fits: list[CrossFit]) -> None:
         self.problem = problem
-        members = np.stack([fit.oof_logits for fit in fits if self.competes(fit.candidate)])
+        members = np.stack([fit.oof_logits for fit in fits if not fit.candidate.is_plain])
         self.rates = fit_rates(members, problem.evidence, problem.weights)
         self.oof_logits = self.rates.logits(members)
-
-    def competes(self, candidate: Candidate[Any]) -> bool:
-        return not candidate.is_plain
 
     def weigh(self, members: Floats, rows: Ints) -> tuple[Floats, Floats]:
         problem, rates = self.problem, self.rates
@@ -40,6 +35,8 @@ class ManyLabels:
             sets = problem.evidence.take(rows)
             rates = fit_rates(members[..., rows], sets, problem.weights[rows])
         return rates.shares, rates.offsets
+
+    weigh_plain = weigh  # There is one plain model, so it is never asked.
 
     def kept(self, sizes: Floats) -> Floats:
         return sizes  # The offsets count on every member.

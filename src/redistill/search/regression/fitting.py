@@ -11,13 +11,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from redistill.arrays import Bools, Floats, Ints, Matrix
+from redistill.folds.assignment import assign_folds
 from redistill.intervals import mean_and_error
 from redistill.search.regression.cells import Cells
 from redistill.search.regression.columns import Columns
-from redistill.search.regression.features import AsGiven, Features, RidgeModel, WithKernel, dense
+from redistill.search.regression.features import AsGiven, Features, WithKernel, dense
 from redistill.search.regression.gross_errors import GrossErrors, find_gross_errors
 from redistill.search.regression.kernel import Evidence, Kernel
-from redistill.search.regression.tuning import RidgePath, Tuned
+from redistill.search.regression.trees import Boosted, RidgeAndTrees
+from redistill.search.regression.tuning import FOLDS, RidgePath, Tuned
+from redistill.trees.boosting import Table
 
 LANDMARKS = (250, 600, 1_500)
 STAGES = len(LANDMARKS) + 1
@@ -26,7 +29,7 @@ MOST_LIFTED_COLUMNS = 2_048
 FEWEST_LIFTED_ROWS = 30
 EVIDENCE_ROWS = 1_000
 COLUMN_ROWS = 5_000
-REWEIGHTINGS = 3
+REWEIGHTINGS = (3, 2, 1)  # At each number of landmarks. Each stage starts where the last ended.
 SETTLED = 0.005
 RARE = 0.025
 LEAST_TRUST = 1e-4
@@ -57,6 +60,7 @@ class Trial:
     """The student on one set of features."""
 
     features: Features
+    matrix: Matrix
     student: Tuned
     errors: GrossErrors
 
@@ -64,38 +68,60 @@ class Trial:
 @dataclass(frozen=True, eq=False)
 class Fit:
     best: Trial
-    chosen: Tuned  # The student of `best`, or else plain ridge.
-    ours: RidgeModel
-    plain: RidgeModel
+    errors: GrossErrors
+    predicted: Floats  # Held out, by the model that discounts errors.
+    by_plain: Floats  # Held out too.
+    robust: RidgeAndTrees
+    plain: RidgeAndTrees
+    keeps_plain: bool
+    chosen: Tuned  # The ridge of the one that is kept.
+
+    @property
+    def ours(self) -> RidgeAndTrees:
+        return self.plain if self.keeps_plain else self.robust
 
 
 def fit_sample(sample: Sample, rng: np.random.Generator, report: Callable[[int], None]) -> Fit:
-    """Try the input as it is and lifted. `report` is told how many STAGES are done."""
+    """Try the input as it is, with a kernel, and with trees. `report` is told the STAGES done."""
     report(0)
-    best = _reweighted(sample, AsGiven.of(sample.rows, rng), None)
-    count, width = sample.rows.shape
+    best = _reweighted(sample, AsGiven.of(sample.rows, rng), None, REWEIGHTINGS[0])
+    (count, width), targets, weights = sample.rows.shape, sample.targets, sample.weights
     if count >= FEWEST_LIFTED_ROWS and width <= MOST_LIFTED_COLUMNS:
-        lifted = _lifted(sample, rng, report)
-        best = min(best, lifted, key=lambda candidate: candidate.errors.misfit)
-    path = RidgePath(best.features(sample.rows), sample.targets, sample.weights, sample.cv_groups)
-    plain = path.best(distilled=False)
-    chosen = plain if _as_good(plain, best, sample) else best.student
+        best = min(best, _lifted(sample, rng, report), key=lambda trial: trial.errors.misfit)
+    path = RidgePath(best.matrix, targets, weights, sample.cv_groups)
+    ridges = best.student, path.best(distilled=False)
+    ours, plain = (RidgeAndTrees(best.features.model(one.coef, one.intercept)) for one in ridges)
+    (predicted, by_plain), errors = (one.predicted for one in ridges), best.errors
+    table = Table.of(sample.rows, np.arange(count), weights)
+    if table is not None and sample.cv_groups.max() >= FOLDS:
+        folds = assign_folds(sample.cv_groups, FOLDS, rng)
+        boosted = Boosted.of(table, folds, targets, np.ones(count))
+        plain, by_plain = boosted.beside(plain.ridge, by_plain, targets, weights)
+        trust = _trust(errors)
+        if 1 - trust.mean() > SETTLED or not trust.all():
+            sound = np.where(trust > 0, targets, predicted)
+            boosted = Boosted.of(table, folds, sound, np.maximum(trust, LEAST_TRUST))
+        ours, predicted = boosted.beside(ours.ridge, predicted, targets, weights * trust)
+        student = replace(best.student, predicted=predicted)  # The two judge the targets together.
+        errors = _judge(sample, Cells.of(targets), best.features, student)
     report(STAGES)
-    return Fit(
-        best, chosen, *(best.features.model(one.coef, one.intercept) for one in (chosen, plain))
-    )
+    keeps_plain = _as_good(by_plain, predicted, errors, sample)
+    return Fit(best, errors, predicted, by_plain, ours, plain, keeps_plain, ridges[keeps_plain])
 
 
-def _as_good(plain: Tuned, best: Trial, sample: Sample) -> bool:
+def _trust(errors: GrossErrors) -> Floats:
+    """A wild enough target would tell through any weight but zero."""
+    return np.where(errors.p_wrong > 1 - LEAST_TRUST, 0, 1 - errors.p_wrong)
+
+
+def _as_good(plain: Floats, ours: Floats, errors: GrossErrors, sample: Sample) -> bool:
     """Whether trusting every target does the sound rows no clear harm.
 
     A lone suspect may be a true peak, and to discount one costs as much as to keep an error.
     """
-    squares = [(sample.targets - one.predicted) ** 2 for one in (plain, best.student)]
-    sound = sample.weights * (1 - best.errors.p_wrong)
-    # A wild enough target would tell through any weight but zero.
-    sound[best.errors.p_wrong > 1 - LEAST_TRUST] = 0
-    gain, error = mean_and_error(squares[0] - squares[1], weights=sound, groups=sample.cv_groups)
+    saved = (sample.targets - plain) ** 2 - (sample.targets - ours) ** 2
+    weights = sample.weights * _trust(errors)
+    gain, error = mean_and_error(saved, weights=weights, groups=sample.cv_groups)
     return gain <= CLEAR_GAIN * error
 
 
@@ -109,7 +135,7 @@ def _lifted(sample: Sample, rng: np.random.Generator, report: Callable[[int], No
         if last is not None:
             kernel = _evidence(sample, columns, last.errors, shuffled).best_kernel(kernel)
         features = WithKernel(columns, kernel, sample.rows[shuffled[: min(landmarks, affordable)]])
-        last = _reweighted(sample, features, last)
+        last = _reweighted(sample, features, last, REWEIGHTINGS[stage - 1])
         report(stage)
     assert last is not None
     return last
@@ -125,7 +151,7 @@ def _evidence(sample: Sample, columns: Columns, errors: GrossErrors, shuffled: I
     return Evidence(columns(dense(some.rows)), targets, weights / weights.mean(), some.cv_groups)
 
 
-def _reweighted(sample: Sample, features: Features, start: Trial | None) -> Trial:
+def _reweighted(sample: Sample, features: Features, start: Trial | None, rounds: int) -> Trial:
     """Alternate between fitting the student and judging each target by its held-out miss."""
     matrix, targets = features(sample.rows), sample.targets
     cells = Cells.of(targets)
@@ -134,7 +160,7 @@ def _reweighted(sample: Sample, features: Features, start: Trial | None) -> Tria
         trust = ((abs(cells.values) <= WILD_AT_SIGHT) | sample.trusted).astype(float)
     else:
         expected, trust = start.student.predicted, 1 - start.errors.p_wrong
-    for _ in range(REWEIGHTINGS):
+    for _ in range(rounds):
         # No weight may be zero, and a wild enough target would tell through any other.
         weights = np.maximum(trust, LEAST_TRUST)
         blended = np.where(trust < LEAST_TRUST, expected, targets)
@@ -142,12 +168,11 @@ def _reweighted(sample: Sample, features: Features, start: Trial | None) -> Tria
             distilled=True
         )
         errors = _judge(sample, cells, features, student)
-        errors = replace(errors, p_wrong=errors.p_wrong * ~sample.trusted)
         change = np.mean(abs(1 - errors.p_wrong - trust))
         expected, trust = student.predicted, 1 - errors.p_wrong
         if change < SETTLED:
             break
-    return Trial(features, student, errors)
+    return Trial(features, matrix, student, errors)
 
 
 def _judge(sample: Sample, cells: Cells, features: Features, student: Tuned) -> GrossErrors:
@@ -162,5 +187,5 @@ def _judge(sample: Sample, cells: Cells, features: Features, student: Tuned) -> 
         misses = abs(sample.targets - student.predicted)
         around = np.median(misses[features.neighbours(sample.rows, sample.cv_groups)], axis=1)
         hints.append(np.log1p(around / (np.median(misses) or 1)))
-        return find_gross_errors(cells, student.predicted, sample.weights, hints)
-    return errors
+        errors = find_gross_errors(cells, student.predicted, sample.weights, hints)
+    return replace(errors, p_wrong=errors.p_wrong * ~sample.trusted)

@@ -28,12 +28,14 @@ from redistill.search.regression.gross_errors import find_gross_errors
 from redistill.search.regression.tuning import FOLDS, XI_GRID
 from redistill.search.result import FitResult
 from redistill.search.summary import Checks
-from redistill.search.verdict import FEWEST_ROWS, Verdict
+from redistill.search.verdict import FEWEST_ROWS, Verdict, fall_back
 
 # Folds are held out for the verdict, one at a time, until they add up to this much.
 ENOUGH_ROWS = 400
 ENOUGH_UNITS = 20
 FEWEST_UNITS = 3
+# With this many, the few settings chosen on the folds flatter neither model, so those folds serve.
+MANY_UNITS = 4000
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,20 +70,20 @@ def search_regression(
     progress: Progress,
     trusted: Bools | bool = False,
 ) -> FitResult:
-    """Run the whole search without each fold that the verdict needs, and then on every row.
+    """Search on every row, and judge the result.
 
     A row whose target is NaN is treated as one of no weight.
     """
     weights, labelled = weights_of_targets(targets, weights), ~np.isnan(targets)
     sample, indices = _sample(rows, np.nan_to_num(targets), weights, groups, trusted, rng)
     indices[~labelled] = -1
-    verdict = _verdict(sample, rng, partial(progress, "Comparing with plain ridge"))
     fit = fit_sample(sample, rng, lambda done: progress("Fitting every row", done, STAGES))
+    verdict = _verdict(sample, fit, rng, partial(progress, "Comparing with the plain model"))
     judged = (indices >= 0) & verdict.signal & (len(sample.targets) >= FEWEST_ROWS)
-    suggested = fit.best.student.predicted[indices]
+    suggested = fit.predicted[indices]
     if (indices < 0).any():
         suggested[indices < 0] = fit.ours.predict(rows[indices < 0])
-    p_wrong = np.where(indices >= 0, fit.best.errors.p_wrong[indices], 0.0)
+    p_wrong = np.where(indices >= 0, fit.errors.p_wrong[indices], 0.0)
     audit = audit_targets(identical_rows(rows), targets, suggested, p_wrong, judged)
     return FitResult(fit.ours, fit.plain, audit, verdict, _record(fit, sample))
 
@@ -125,15 +127,28 @@ def _sample(
 
 
 def _verdict(
-    sample: Sample, rng: np.random.Generator, progress: Callable[[int, int], None]
+    sample: Sample, fit: Fit, rng: np.random.Generator, progress: Callable[[int, int], None]
 ) -> Verdict:
-    """Hold out as many folds as it takes to compare the two models."""
-    count = len(sample.targets)
-    if count < FEWEST_ROWS or sample.cv_groups.max() + 1 < FEWEST_UNITS:
+    """Compare the model that discounts errors with the plain one, on rows that neither saw."""
+    if len(sample.targets) < FEWEST_ROWS or sample.cv_groups.max() + 1 < FEWEST_UNITS:
         return Verdict("cannot tell", "given labels", "RMSE", 0.0, 0.0, 0.0, 0)
-    folds = assign_folds(sample.cv_groups, FOLDS, rng)
+    folds, predicted = assign_folds(sample.cv_groups, FOLDS, rng), [fit.predicted, fit.by_plain]
+    if sample.cv_groups.max() < MANY_UNITS:
+        scored, predicted = _searched_without(sample, folds, rng, progress)
+        sample, folds = sample.where(scored), folds[scored]
+    targets, weights, groups = sample.targets, sample.weights, sample.cv_groups
+    verdict = fair_comparison(targets, np.array(predicted), weights, groups)
+    if not has_signal(targets, predicted[0], folds=folds, weights=weights, groups=groups):
+        return replace(verdict, outcome="cannot tell", signal=False)
+    return fall_back(verdict) if fit.keeps_plain else verdict
+
+
+def _searched_without(
+    sample: Sample, folds: Ints, rng: np.random.Generator, progress: Callable[[int, int], None]
+) -> tuple[Bools, list[Floats]]:
+    """Run the whole search without each of enough folds. Return their rows and predictions."""
     needed = _folds_needed(folds, sample.cv_groups)
-    predicted = np.empty((2, count))
+    predicted = np.empty((2, len(folds)))
     for fold in range(needed):
 
         def report(done: int, before: int = fold * STAGES) -> None:
@@ -141,14 +156,8 @@ def _verdict(
 
         fit = fit_sample(sample.where(folds != fold), rng, report)
         unseen = sample.rows[folds == fold]
-        predicted[:, folds == fold] = fit.ours.predict(unseen), fit.plain.predict(unseen)
-    scored = folds < needed
-    held, predicted = sample.where(scored), predicted[:, scored]
-    verdict = fair_comparison(held.targets, predicted, held.weights, held.cv_groups)
-    signal = has_signal(
-        held.targets, predicted[0], folds=folds[scored], weights=held.weights, groups=held.cv_groups
-    )
-    return verdict if signal else replace(verdict, outcome="cannot tell", signal=False)
+        predicted[:, folds == fold] = fit.robust.predict(unseen), fit.plain.predict(unseen)
+    return folds < needed, list(predicted[:, folds < needed])
 
 
 def fair_comparison(
@@ -193,13 +202,14 @@ def audit_targets(
 
 def _record(fit: Fit, sample: Sample) -> RegressionSearch:
     student = fit.chosen
-    landmarks = 0 if fit.ours.dual is None else len(fit.ours.dual)
+    landmarks = 0 if fit.ours.ridge.dual is None else len(fit.ours.ridge.dual)
     kind = "kernel ridge" if landmarks else "ridge"
-    robust = f"self-distilled {kind} that discounts gross errors"
+    kind += "" if fit.ours.trees is None else " and boosted trees"
+    robust = f"self-distilled {kind}, with gross errors discounted"
     return RegressionSearch(
-        method=robust if student is fit.best.student else f"plain {kind}, which nothing beat",
+        method=f"plain {kind}, which nothing beat" if fit.keeps_plain else robust,
         settings={"alpha": student.alpha, "xi": student.xi, "landmarks": landmarks},
-        noise_rate=float(np.average(fit.best.errors.p_wrong, weights=sample.weights)),
+        noise_rate=float(np.average(fit.errors.p_wrong, weights=sample.weights)),
         xi=student.xi,
         xi_grid=XI_GRID.copy(),
         xi_errors=student.xi_errors,

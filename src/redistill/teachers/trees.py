@@ -1,0 +1,95 @@
+"""Boosted trees of a table's labels, with out-of-fold logits for every row."""
+
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from redistill.arrays import Floats, Ints, Matrix
+from redistill.folds.problem import Problem, Split
+from redistill.intervals import Z_95, mean_and_error
+from redistill.noise.evidence import Evidence, NoiseModel
+from redistill.noise.posterior import probabilities
+from redistill.progress import Progress
+from redistill.trees.boosting import SHAPES, Table, Trees, boost
+
+STAGE = "Boosting trees"
+MOST_CLASSES = 50  # Each takes a tree of its own in every round.
+SMALL = 2000  # Fewer rows do not fill deep trees, or repay small steps.
+MOST_HASTE = 3.5
+
+
+@dataclass(frozen=True, eq=False)
+class TreeScorer:
+    trees: Trees
+
+    def logits(self, features: Matrix) -> Floats:
+        return _logits(self.trees.scores(features)).astype(np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class TreeFit:
+    scorer: TreeScorer  # The mean of the fits that each left out a fifth.
+    oof_logits: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class TreeTeacher:
+    """`plain` holds each shape's fit to the given labels, and is empty where trees do not suit."""
+
+    problem: Problem[Evidence]
+    table: Table | None
+    plain: dict[str, TreeFit] = field(default_factory=dict)
+    students: dict[str, TreeFit] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, problem: Problem[Evidence], rival: Floats, progress: Progress) -> "TreeTeacher":
+        """`rival` holds the kernel's out-of-fold scores, which the trees must come near."""
+        teacher = cls(problem, Table.of(problem.features, problem.order, problem.weights))
+        if teacher.table is None or problem.classes > MOST_CLASSES:
+            return teacher
+        as_given = NoiseModel.at_their_word(problem.labels, problem.classes)
+        shapes = [*SHAPES][: 1 if len(problem) < SMALL else None]
+        if teacher._trails(rival, shapes[-1], as_given):
+            return teacher
+        for shape in shapes:
+            progress(STAGE, len(teacher.plain), len(shapes))
+            teacher.plain[shape] = teacher.fit(shape, dict.fromkeys(problem.fifths(), as_given))
+        progress(STAGE, len(shapes), len(shapes))
+        return teacher
+
+    def _trails(self, rival: Floats, shape: str, as_given: NoiseModel) -> bool:
+        """Try one fifth, and ask whether the trees' squared error there is clearly the larger."""
+        split = self.problem.fifths()[0]
+        ours = probabilities(self.fit(shape, {split: as_given}).oof_logits)
+        misses = self.problem.targets(split.held) - [ours, rival[:, split.held].clip(0, 1)]
+        mean, error = mean_and_error(np.diff((misses**2).sum(axis=1), axis=0)[0])
+        return mean < -Z_95 * error
+
+    def fit(self, shape: str, noise: dict[Split, NoiseModel]) -> TreeFit:
+        """Fit without each of the splits, by the flip-aware loss under its noise model."""
+        problem = self.problem
+        assert self.table is not None
+        priors = np.log(np.bincount(problem.labels, problem.weights, problem.classes) + 0.5)
+        folds = [
+            (np.arange(split.start, split.stop), partial(_derivatives, one))
+            for split, one in noise.items()
+        ]
+        offsets = np.diff(priors) if problem.classes == 2 else priors - priors.mean()
+        haste = min(np.sqrt(problem.classes / 2 * max(2 * SMALL / len(problem), 1)), MOST_HASTE)
+        trees, scores = boost(self.table, folds, offsets, shape, haste=haste)
+        return TreeFit(TreeScorer(trees), _logits(scores))
+
+
+def _logits(scores: Floats) -> Floats:
+    """Two classes share one score."""
+    return np.vstack([-scores, scores]) / 2 if len(scores) == 1 else scores
+
+
+def _derivatives(noise: NoiseModel, scores: Floats, rows: Ints) -> tuple[Floats, Floats, Floats]:
+    """The gradient is that of cross-entropy with the posterior as the target."""
+    proba = probabilities(_logits(scores))
+    joint = proba * noise.likelihood(rows)
+    evidence, outputs = joint.sum(axis=0), slice(-len(scores), None)
+    gradient, curvature = proba - joint / evidence, proba * (1 - proba)
+    return -np.log(evidence), gradient[outputs], curvature[outputs]

@@ -1,0 +1,157 @@
+"""Boosting one model for each split side by side, so that all stop at the same round."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from redistill.arrays import Floats, Ints, Matrix
+from redistill.errors import InputError
+from redistill.trees.columns import NativeColumns
+
+# From the (n_outputs, n) scores of some rows: each row's loss, its gradient, and its curvature.
+Objective: TypeAlias = Callable[[Floats, Ints], tuple[Floats, Floats, Floats]]
+
+FEWEST_ROWS = 200
+SAMPLED_ROWS = 10_000
+MOST_ROUNDS = 1500
+PATIENCE = 15
+LEARNING_RATE = 0.07
+# Few leaves suit a table whose columns add up, and many suit one whose columns interact.
+SHAPES: dict[str, dict[str, Any]] = {
+    "shallow": {"num_leaves": 8, "min_data_in_leaf": 10, "lambda_l2": 1},
+    "deep": {"num_leaves": 48, "min_data_in_leaf": 10, "lambda_l2": 5},
+}
+_SETTINGS = {
+    "feature_fraction": 0.6,
+    "bagging_fraction": 0.8,
+    "bagging_freq": 1,
+    "cat_smooth": 20,
+    "max_cat_to_onehot": 8,
+    "objective": "none",
+    "metric": "None",
+    "verbose": -1,
+    "deterministic": True,
+    "force_col_wise": True,
+    "num_threads": 1,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Trees:
+    """The mean of some boosters, each held as LightGBM's own text."""
+
+    columns: NativeColumns
+    boosters: list[str]
+    offsets: Floats  # (n_outputs,): where boosting began.
+
+    @cached_property
+    def _loaded(self) -> list[Any]:
+        return [_lightgbm().Booster(model_str=text) for text in self.boosters]
+
+    def scores(self, features: Matrix) -> Floats:
+        """Return (n_outputs, n_samples)."""
+        if not features.shape[0]:
+            return np.zeros((len(self.offsets), 0))
+        table = self.columns(features)
+        each = [one.predict(table, raw_score=True, num_threads=1) for one in self._loaded]
+        return np.mean(each, axis=0).reshape(len(table), -1).T + self.offsets[:, None]
+
+
+class Table:
+    """Rows to fit trees to, decoded and binned once for every fit."""
+
+    def __init__(self, columns: NativeColumns, values: Floats, weights: Floats) -> None:
+        self.columns, self.weights = columns, weights
+        params = {"verbose": -1, "feature_pre_filter": False, "num_threads": 1}
+        self.binned = _lightgbm().Dataset(
+            values, np.zeros(len(values)), categorical_feature=columns.categorical, params=params
+        )
+        self.binned.construct()
+
+    @classmethod
+    def of(cls, features: Matrix, order: Ints, weights: Floats) -> "Table | None":
+        """Take the rows `order` of `features`, if they are a table with something to split."""
+        if len(order) < FEWEST_ROWS:
+            return None
+        columns = NativeColumns.of(features[order[:: 1 + len(order) // SAMPLED_ROWS]])
+        if columns is None:
+            return None
+        table = cls(columns, columns(features[order]), weights)
+        bins = map(table.binned.feature_num_bin, range(table.binned.num_feature()))
+        return table if max(bins) > 1 else None
+
+
+def boost(
+    table: Table,
+    folds: Sequence[tuple[Ints, Objective]],
+    offsets: Floats,
+    shape: str,
+    *,
+    haste: float = 1.0,
+) -> tuple[Trees, Floats]:
+    """Fit a booster without each fold's rows, by that fold's objective.
+
+    Args:
+        haste: A factor on the learning rate.
+
+    Returns:
+        Their mean, and the (n_outputs, n) scores of the folds' rows, in that order.
+    """
+    settings = _SETTINGS | SHAPES[shape]
+    settings |= {"learning_rate": haste * LEARNING_RATE, "num_class": len(offsets)}
+    runs = [
+        _Run(table, held, objective, offsets, settings | {"seed": seed})
+        for seed, (held, objective) in enumerate(folds)
+    ]
+    least, best, scores = np.inf, 0, np.zeros(0)
+    for done in range(1, MOST_ROUNDS + 1):
+        if (loss := sum(run.step() for run in runs)) < least:
+            least, best, scores = loss, done, np.hstack([run.unseen for run in runs])
+        elif done - best >= PATIENCE / haste:
+            break
+    texts = [run.booster.model_to_string(num_iteration=best) for run in runs]
+    return Trees(table.columns, texts, offsets), scores.astype(np.float32)
+
+
+class _Run:
+    def __init__(
+        self,
+        table: Table,
+        held: Ints,
+        objective: Objective,
+        offsets: Floats,
+        settings: dict[str, Any],
+    ) -> None:
+        self.held, self.objective, self.offsets = held, objective, offsets[:, None]
+        self.seen, self.weights = np.setdiff1d(np.arange(len(table.weights)), held), table.weights
+        self.booster = _lightgbm().Booster(settings, table.binned.subset(self.seen.tolist()))
+        self.booster.add_valid(table.binned.subset(held.tolist()), "held")
+
+    def step(self) -> float:
+        """Add a round of trees, and return the summed loss of the held rows."""
+        self.booster.update(fobj=self._derivatives)
+        return self.booster.eval_valid(self._held_loss)[0][2]
+
+    def _derivatives(self, raw: Floats, _: Any) -> tuple[Floats, ...]:
+        scores = raw.reshape(len(self.seen), -1).T + self.offsets
+        pair = self.objective(scores, self.seen)[1:]
+        return tuple((one * self.weights[self.seen]).T.reshape(raw.shape) for one in pair)
+
+    def _held_loss(self, raw: Floats, _: Any) -> tuple[str, float, bool]:
+        self.unseen = raw.reshape(len(self.held), -1).T + self.offsets
+        losses = self.objective(self.unseen, self.held)[0]
+        return "loss", float(losses @ self.weights[self.held]), False
+
+
+def _lightgbm() -> Any:
+    try:
+        import lightgbm  # Only tables need it, and it is slow to import.
+    except OSError as error:
+        raise InputError(
+            f"LightGBM cannot load the OpenMP library ({error}). Install that: brew install libomp "
+            "on macOS, or apt install libgomp1 on Debian."
+        ) from error
+    return lightgbm
