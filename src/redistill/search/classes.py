@@ -60,10 +60,9 @@ class OneClass:
         self, teacher: ClassTeacher, scoring: str, rng: np.random.Generator, fits: list[CrossFit]
     ) -> None:
         self.teacher, self.scoring, self.rng, problem = teacher, scoring, rng, teacher.problem
-        whole = teacher.calibrations[problem.whole]
-        self.oof_logits, self.noise = whole.logits, whole.noise
+        self.oof_logits, self.noise = teacher.oof_logits, teacher.noise(problem.whole)
         if others := [fit.oof_logits for fit in fits if fit.candidate.audits]:
-            self._pool([whole.logits, *others])
+            self._pool([self.oof_logits, *others])
         self.proba = posterior(self.oof_logits, self.noise.likelihood())
         self.balance = problem.balance(self.proba) * np.float32(teacher.balanced)
         self.parts = [(split, teacher.calibrations[split].noise) for split in problem.splits()]

@@ -93,6 +93,11 @@ class ClassTeacher(Teacher[Evidence]):
         """The weights for a fit to the given labels."""
         return self.problem.balanced_weights() if self.balanced else self.problem.weights
 
+    @property
+    def oof_logits(self) -> Floats:
+        """Its say in the audit of every row."""
+        return self.calibrations[self.problem.whole].logits
+
     def noise(self, split: Split) -> NoiseModel:
         """Return the noise model, as estimated without the held rows of a compared split."""
         return self.calibrations.get(split, self.calibrations[self.problem.whole]).noise

@@ -37,6 +37,7 @@ class KernelTeacher(ClassTeacher):
     def __init__(self, problem: Problem[Evidence], *, balanced: bool, progress: Progress) -> None:
         super().__init__(problem, balanced=balanced)
         self.penalties: dict[Split, float] = {}
+        self._first_round: Floats | None = None
         self.neighbourhood: Neighbourhood | None = None
         progress("Choosing features", 0, 1)
         geometry = self.geometry
@@ -63,6 +64,14 @@ class KernelTeacher(ClassTeacher):
             self._teach(self._calibrator(split), split)
         progress(STAGE, len(splits) + 1, len(splits) + 1)
 
+    @property
+    def oof_logits(self) -> Floats:
+        """In the second round a row's label comes back to it through its neighbours' targets.
+
+        That would take the say from trees that know the row better, so beside them the first does.
+        """
+        return super().oof_logits if self._first_round is None else self._first_round
+
     def _calibrator(self, split: Split) -> Calibrator:
         problem, indices = self.problem, self.problem.indices(split)
         scores = self._regress(problem.targets(), self.kernel_rows.penalty, split)
@@ -73,6 +82,8 @@ class KernelTeacher(ClassTeacher):
     def _teach(self, calibrator: Calibrator, split: Split) -> None:
         """Calibrate the given labels' scores, then regress on the posterior and calibrate again."""
         calibration = calibrator.calibrate()
+        if self.trees.plain and not split.stop:
+            self._first_round = calibration.logits
         penalty = self._penalty_for(calibrator, calibration)
         scores = self._regress(targets_of(self.problem, calibration), penalty, split)
         calibration = self.calibrations[split] = calibrator.settle(scores, calibration)

@@ -21,7 +21,7 @@ PATIENCE = 15
 LEARNING_RATE = 0.07
 # Few leaves suit a table whose columns add up, and many suit one whose columns interact.
 SHAPES: dict[str, dict[str, Any]] = {
-    "shallow": {"num_leaves": 8, "min_data_in_leaf": 10, "lambda_l2": 1},
+    "shallow": {"num_leaves": 6, "min_data_in_leaf": 10, "lambda_l2": 1},
     "deep": {"num_leaves": 48, "min_data_in_leaf": 10, "lambda_l2": 5},
 }
 _SETTINGS = {
