@@ -213,6 +213,8 @@ def test_a_language_the_default_model_lacks_gets_the_multilingual_one(text_model
     foreign = ["katin ya ki karba", "katin bai zo ba"]
 
     assert fit(TEXTS, None)[0].describe()[0]["name"] == english
+    technical = ["the isoform and warfarin clearance", "CYP2C9 alleles with lower activity"]
+    assert fit(technical, None)[0].describe()[0]["name"] == english
     assert fit(foreign, english)[0].describe()[0]["name"] == english
     encoder, encoded = fit(foreign, None)
     assert encoder.describe()[0]["name"] == multilingual

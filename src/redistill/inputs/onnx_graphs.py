@@ -15,7 +15,7 @@ from redistill.arrays import Floats
 
 Weights = Mapping[str, Floats]
 
-_FUSED = {"BiasGelu", "MatMulIntegerToFloat", "MultiHeadAttention", "SkipLayerNormalization"}
+_FUSED = {"BiasGelu", "MatMulIntegerToFloat", "MultiHeadAttention"}
 _WEIGHT_LEVELS, _INPUT_LEVELS, _INPUT_ZERO = 63, 127, np.uint8(128)
 
 
@@ -126,13 +126,10 @@ class _Graph:
         return self.op("BiasGelu", self._product(x, matrix), bias)
 
     def add_and_norm(self, x: str, residual: str, name: str) -> str:
-        (matrix, bias), norm = self._pair(f"{name}.dense"), self._pair(f"{name}.LayerNorm")
-        product = self._product(x, matrix)
-        return self.op(
-            "SkipLayerNormalization", product, residual, *norm, bias, epsilon=self._epsilon
-        )
+        # The fused SkipLayerNormalization takes three times as long as its parts.
+        return self.norm(self.add(x, residual, f"{name}.dense"), f"{name}.LayerNorm")
 
-    def add(self, x: str, residual: str, name: str, layer_scale: str) -> str:
+    def add(self, x: str, residual: str, name: str, layer_scale: str = "") -> str:
         matrix, bias = self._pair(name)
         if (scale := self._weights.get(layer_scale)) is not None:
             matrix, bias = matrix * scale[:, None], bias * scale
@@ -148,17 +145,22 @@ class _Graph:
         """Return x @ matrix.T."""
         if not self._quantised:
             return self.op("MatMul", x, matrix.T)
-        step = np.float32(1 / _INPUT_LEVELS)
         if x not in self._rounded:
-            largest = self.op("ReduceMax", self.op("Abs", x), axes=[-1])
-            largest = self.op("Max", largest, np.float32(1e-20))
-            rounded = self.op("QuantizeLinear", self.op("Div", x, largest), step, _INPUT_ZERO)
-            self._rounded[x] = rounded, largest
-        rounded, largest = self._rounded[x]
+            self._rounded[x] = self._round(x)
+        rounded, steps = self._rounded[x]
         scales = np.maximum(np.abs(matrix).max(axis=1), 1e-20) / _WEIGHT_LEVELS
         levels = np.rint(matrix / scales[:, None]).astype(np.int8).T
-        product = self.op("MatMulIntegerToFloat", rounded, levels, step, scales, _INPUT_ZERO)
-        return self.op("Mul", product, largest)
+        return self.op("MatMulIntegerToFloat", rounded, levels, steps, scales, _INPUT_ZERO)
+
+    def _round(self, x: str) -> tuple[str, str]:
+        """Return x as bytes, and each token's step, of shape (n, tokens, 1)."""
+        top, bottom = (self.op(kind, x, axes=[-1]) for kind in ("ReduceMax", "ReduceMin"))
+        largest = self.op("Max", top, self.op("Neg", bottom), np.float32(1e-20))
+        steps = self.op("Div", largest, np.float32(_INPUT_LEVELS))
+        flat = self.op("Reshape", steps, [-1])
+        zeros = self.op("Expand", _INPUT_ZERO, self.op("Shape", flat))
+        rows = self.op("QuantizeLinear", self.op("Flatten", x, axis=2), flat, zeros, axis=0)
+        return self.op("Reshape", rows, self.op("Shape", x)), steps
 
     def _pair(self, name: str) -> tuple[Floats, Floats]:
         return self._weights[f"{name}.weight"], self._weights[f"{name}.bias"]

@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Sequence
+from statistics import fmean
 from typing import Any
-
-from tokenizers import Tokenizer
 
 from redistill.inputs.cells import Column, clean_text
 from redistill.inputs.ngrams import NgramEncoder
@@ -22,8 +21,11 @@ DEFAULT_TEXT_MODEL = "intfloat/e5-small-v2"
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 _MANY_SENTENCES = 30
-# English of many kinds has three quarters or more; other languages have a half or much less.
+# Everyday English has three quarters or more; other languages have a half or much less.
 _ENOUGH_KNOWN_WORDS = 0.65
+# Technical English has fewer known words, but in any English prose a tenth or more are these.
+_FUNCTION_WORDS = {"the", "and", "that", "with", "this", "from", "were", "have", "you", "which"}
+_ENOUGH_FUNCTION_WORDS = 0.08
 _WORD = re.compile(r"[^\W\d_]{3,}")
 _SAMPLE_TEXTS, _SAMPLE_CHARACTERS = 1000, 500
 
@@ -55,9 +57,11 @@ class TextKind(InputKind):
             return NgramEncoder.fit(columns)
         model = Pretrained(TEXT_LAYOUT, choice.name or DEFAULT_TEXT_MODEL)
         if choice.name is None:
-            texts = [text for column in columns for text in column]
-            known = _share_of_known_words(texts, load_tokenizer(model.settings_folder))
-            if known < _ENOUGH_KNOWN_WORDS:
+            words = _sample_of_words([text for column in columns for text in column])
+            tokenizer = load_tokenizer(model.settings_folder)
+            known = fmean(tokenizer.token_to_id(word) is not None for word in words)
+            is_prose = fmean(word in _FUNCTION_WORDS for word in words) >= _ENOUGH_FUNCTION_WORDS
+            if known < _ENOUGH_KNOWN_WORDS and not is_prose:
                 model = Pretrained(TEXT_LAYOUT, MULTILINGUAL_MODEL)
                 choice.notes.append(
                     f"The default encoder reads English and knows only {known:.0%} of these words, "
@@ -83,16 +87,11 @@ def _has_views(model: Pretrained) -> bool:
     return is_plain and is_bert(folder) and model.weights[0].suffix == ".safetensors"
 
 
-def _share_of_known_words(texts: Sequence[str], tokenizer: Tokenizer) -> float:
-    """Return the share of words that the tokenizer holds whole, and need not break up.
-
-    Words of one or two letters are left out, since any language's are in the vocabulary.
-    """
+def _sample_of_words(texts: Sequence[str]) -> list[str]:
+    """Words of one or two letters are left out, since any language's are in the vocabulary."""
     sample = texts[:: max(1, len(texts) // _SAMPLE_TEXTS)]
-    words = [word for text in sample for word in _WORD.findall(text[:_SAMPLE_CHARACTERS])]
-    if not words:
-        return 0.0
-    return sum(tokenizer.token_to_id(word.lower()) is not None for word in words) / len(words)
+    words = [word for text in sample for word in _WORD.findall(text[:_SAMPLE_CHARACTERS].lower())]
+    return words or [""]
 
 
 TEXT = TextKind()
