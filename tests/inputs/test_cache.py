@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from redistill.inputs import cache_folder, fit_encoder, sentences
+from redistill.inputs import cache_folder, fit_encoder, onnx_graphs, sentences
 
 TEXTS = [" ".join(words) for words in product(["card", "was", "late", "the", "shop"], repeat=4)]
 
@@ -86,3 +86,24 @@ def test_a_cache_that_cannot_be_written_does_not_stop_the_run(text_model):
 
     assert len(encoded.features) == len(TEXTS)
     assert "REDISTILL_CACHE" in encoded.notes[0]
+
+
+def test_a_built_graph_is_kept_and_a_damaged_one_is_built_again(bert, monkeypatch):
+    folder, built, build = bert()[0], [], onnx_graphs.bert_graph
+    monkeypatch.setattr(
+        onnx_graphs, "bert_graph", lambda *given, **more: built.append(1) or build(*given, **more)
+    )
+
+    def features():
+        encoder = fit_encoder({"text": TEXTS[:20]}, {"text": "text"}, name=folder)[0]
+        return encoder.encode({"text": TEXTS[20:30]}, cache=False).features
+
+    first = features()
+    assert np.array_equal(features(), first)
+    assert len(built) == 1
+    (path,) = cache_folder().glob("graph-*")
+    content = bytearray(path.read_bytes())
+    content[-2000] ^= 1
+    path.write_bytes(content)
+    assert np.array_equal(features(), first)
+    assert len(built) == 2

@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 
 from redistill.errors import InputError
 from redistill.inputs import fit_encoder, load_encoder, save_encoder, text_networks, text_views
-from redistill.inputs.ngram_hashes import Vocabulary, count_ngrams
+from redistill.inputs.ngram_hashes import Vocabulary
 from redistill.inputs.onnx_graphs import bert_graph
 from redistill.inputs.onnx_sessions import open_session
 from redistill.inputs.pretrained import Weights
@@ -117,7 +117,7 @@ def test_hashed_ngrams_are_scikit_learns_tf_idf():
     characters = TfidfVectorizer(analyzer="char", ngram_range=(2, 5), **options)
     parts = words.fit_transform(texts), characters.fit_transform(f" {text} " for text in texts)
 
-    ours = Vocabulary.fit(counts := count_ngrams(texts), 10**6).weighted(counts)
+    ours = Vocabulary.fit(texts, 10**6).weighted(texts)
 
     assert_allclose((ours @ ours.T).toarray(), sum(p @ p.T for p in parts).toarray(), atol=1e-5)
 
@@ -137,7 +137,7 @@ def test_ngrams_see_words_that_the_network_does_not_know(bert):
     texts = [text + ending for text, ending in zip(sentences(300), endings, strict=True)]
 
     def accuracy(ngram_weight):
-        weights = np.array([*[(1 - ngram_weight) / 3] * 3, ngram_weight])
+        weights = np.array([*[(1 - ngram_weight) / 3] * 3, *[ngram_weight / 2] * 2])
         encoder, encoded = fit(texts[:200], folder, weigh_views=lambda *_: weights)
         model = LogisticRegression(C=100).fit(encoded.features, labels[:200])
         return model.score(encoder.encode({"text": texts[200:]}).features, labels[200:])

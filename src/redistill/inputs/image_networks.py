@@ -9,7 +9,7 @@ from PIL import Image
 
 from redistill.arrays import Floats
 from redistill.errors import InputError
-from redistill.inputs.onnx_sessions import open_session, thread_count
+from redistill.inputs.onnx_sessions import open_built, thread_count
 from redistill.inputs.pretrained import Weights, read_settings
 from redistill.inputs.torch_models import load_torch_model, loading, require_torch
 
@@ -74,15 +74,20 @@ class BuiltBackbone:
 
     batch_size = 1  # One picture's tokens already fill the processor's cache.
 
-    def __init__(self, folder: Path, files: list[Path], *, quantised: bool = True) -> None:
-        from redistill.inputs.onnx_graphs import vision_graph
-
+    def __init__(
+        self, folder: Path, files: list[Path], digest: str | None = None, *, quantised: bool = True
+    ) -> None:
         config, self._steps = read_settings(folder / "config.json"), _processor(folder) or {}
         self._side, final = config["patch_size"], self._steps["final"]
         self._grid = final["height"] // self._side, final["width"] // self._side
-        weights = Weights(files, f"{config['model_type']}.")
-        self._session = open_session(vision_graph(config, weights, self._grid, quantised=quantised))
-        self.threads = thread_count()
+
+        def build() -> bytes:
+            from redistill.inputs.onnx_graphs import vision_graph
+
+            weights = Weights(files, f"{config['model_type']}.")
+            return vision_graph(config, weights, self._grid, quantised=quantised)
+
+        self._session, self.threads = open_built(build, digest), thread_count()
 
     def pixels(self, picture: Image.Image) -> Floats:
         """Return (patches, channels × side × side)."""

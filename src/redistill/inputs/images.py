@@ -93,7 +93,7 @@ class ImageEncoder:
     def _backbone(self) -> Backbone:
         folder = self.model.folder
         if self._is_built:
-            return BuiltBackbone(folder, self.model.weights)
+            return BuiltBackbone(folder, self.model.weights, self.model.digest)
         backbone = TorchBackbone(folder, self._device, first_token=self._rules == 1)
         if self._rules > 1:
             probe = [backbone.pixels(Image.radial_gradient("L").convert("RGB"))]

@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from redistill.arrays import Floats, Ints, Matrix
+from redistill.inputs.tokens import MAX_CHARACTERS
 
 _WORD = re.compile(r"\w+|[^\w\s]")
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
@@ -26,15 +27,29 @@ class Vocabulary:
     idf: Floats  # (n_features,)
 
     @classmethod
-    def fit(cls, counts: Matrix, size: int) -> "Vocabulary":
-        buckets, texts = np.unique(counts.indices, return_counts=True)
+    def fit(cls, texts: Sequence[str], size: int) -> "Vocabulary":
+        holders = np.zeros(2 << _BITS, np.int32)
+        for counts in _counted(texts):
+            np.add.at(holders, counts.indices, np.int32(1))
         # An n-gram that only one text holds says nothing of any other.
-        kept = np.sort(np.argsort(-texts, kind="stable")[: min(size, np.count_nonzero(texts > 1))])
-        idf = 1 + np.log((1 + counts.shape[0]) / (1 + texts[kept]))
-        return cls(buckets[kept].astype(np.int32), idf.astype(np.float32))
+        shared = np.flatnonzero(holders > 1)
+        commonest = shared[np.argsort(-holders[shared], kind="stable")]
+        # Runs of characters are far commoner than words, and would crowd them out.
+        words = commonest[commonest < 1 << _BITS][: size // 2]
+        buckets = np.sort(np.r_[words, commonest[commonest >= 1 << _BITS][: size - len(words)]])
+        idf = 1 + np.log((1 + len(texts)) / (1 + holders[buckets]))
+        return cls(buckets.astype(np.int32), idf.astype(np.float32))
 
-    def weighted(self, counts: Matrix) -> Matrix:
+    @property
+    def n_words(self) -> int:
+        """The number of features of words, which come before those of characters."""
+        return int(np.searchsorted(self.buckets, 1 << _BITS))
+
+    def weighted(self, texts: Sequence[str]) -> Matrix:
         """Return (n_samples, n_features). In each row, words and characters have length one."""
+        return sparse.vstack([self._weighted(counts) for counts in _counted(texts)], "csr")
+
+    def _weighted(self, counts: Matrix) -> Matrix:
         rows = np.repeat(np.arange(counts.shape[0]), np.diff(counts.indptr))
         columns = np.searchsorted(self.buckets, counts.indices)
         kept = np.append(self.buckets, -1)[columns] == counts.indices
@@ -45,11 +60,12 @@ class Vocabulary:
         return sparse.csr_matrix((values, (rows, columns)), (counts.shape[0], len(self.buckets)))
 
 
-def count_ngrams(texts: Sequence[str]) -> Matrix:
-    """Return how often each text holds each bucket."""
+def _counted(texts: Sequence[str]) -> Iterator[Matrix]:
+    """Yield how often each text holds each bucket, for a few texts at a time to spare memory."""
     chunks = np.cumsum([len(text) + 1 for text in texts]) // _CHARACTERS_TOGETHER
     starts = [*np.unique(chunks, return_index=True)[1], len(texts)]
-    return sparse.vstack([_counts(texts[a:b]) for a, b in pairwise(starts)], "csr")
+    for start, stop in pairwise(starts):
+        yield _counts([text[:MAX_CHARACTERS] for text in texts[start:stop]])
 
 
 def _counts(texts: Sequence[str]) -> Matrix:

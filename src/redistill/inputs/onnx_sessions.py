@@ -5,6 +5,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,6 +14,8 @@ from joblib import cpu_count
 
 from redistill.arrays import Floats
 from redistill.errors import InputError
+from redistill.inputs.cache import cache_folder, content_key
+from redistill.storage.atomic import write_whole
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -58,6 +61,29 @@ def open_session(model: Path | bytes, device: str | None = None) -> Any:
     if providers[0][0] not in session.get_providers():
         raise _no_such_device(device)
     return session
+
+
+def open_built(build: Callable[[], bytes], digest: str | None) -> Any:
+    """Open a built graph. That of a model with this `digest` is cached, as building takes a second.
+
+    The file opens with a hash of the model, the code that built the graph, and the graph itself.
+    """
+    if digest is None:
+        return open_session(build())
+    path = cache_folder() / f"graph-{digest}.bin"
+    builder = content_key(Path(__file__).with_name("onnx_graphs.py").read_bytes())
+
+    def seal(graph: bytes) -> bytes:
+        return content_key(digest.encode() + builder + content_key(graph))
+
+    with suppress(OSError), path.open("rb") as file:
+        if file.read(len(builder)) == seal(graph := file.read()):
+            return open_session(graph)
+    graph = build()
+    with suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_whole(path, [seal(graph), graph])
+    return open_session(graph)
 
 
 def outside_files(model: Path) -> list[Path]:

@@ -213,9 +213,7 @@ def _file_digest(path: Path) -> bytes:
 class Weights(dict[str, Floats]):
     """A model's tensors as float32, without the prefix that a task head gives their names."""
 
-    def __init__(self, files: Sequence[Path], prefix: str = "") -> None:
-        import ml_dtypes  # noqa: F401 (teaches NumPy bfloat16)
-
+    def __init__(self, files: Sequence[Path], prefix: str = "", only: str = "") -> None:
         self._folder = files[0].parent
         for file in files:
             try:
@@ -223,6 +221,10 @@ class Weights(dict[str, Floats]):
                     for name in tensors.keys():  # noqa: SIM118 (not a dict)
                         key = name.removeprefix(prefix).replace("Norm.gamma", "Norm.weight")
                         key = key.replace("Norm.beta", "Norm.bias")
+                        if not key.startswith(only):
+                            continue
+                        if tensors.get_slice(name).get_dtype() == "BF16":
+                            import ml_dtypes  # noqa: F401 (teaches NumPy the type, slowly)
                         self[key] = tensors.get_tensor(name).astype(np.float32, copy=False)
             except SafetensorError as error:
                 raise InputError(f"{file} is damaged. Copy the encoder again.") from error

@@ -171,7 +171,9 @@ class SentenceEncoder:
     def _network(self) -> TextNetwork:
         folder, is_old = self.model.folder, self._rules == 1
         network = load_text_network(
-            folder, self.model.weights, self._device, self._inner_layers, any_output=is_old
+            *(folder, self.model.weights, self._device, self._inner_layers),
+            any_output=is_old,
+            digest=self.model.digest,
         )
         if not is_old:
             probe = np.array(self._splitter.windows(["the same text twice"])[0][:1])

@@ -9,7 +9,7 @@ import numpy as np
 
 from redistill.arrays import Floats, Ints
 from redistill.errors import InputError
-from redistill.inputs.onnx_sessions import open_session, thread_count
+from redistill.inputs.onnx_sessions import open_built, open_session, thread_count
 from redistill.inputs.pretrained import Weights, read_settings
 from redistill.inputs.torch_models import load_torch_model, require_torch
 
@@ -49,26 +49,35 @@ def load_text_network(
     inner_layers: bool,
     *,
     any_output: bool,
+    digest: str | None = None,
 ) -> TextNetwork:
-    """With `inner_layers` the model must be a BERT, and on the processor it is quantised."""
+    """With `inner_layers` the model must be a BERT, and on the processor it is quantised.
+
+    The quantised graph is small, and is cached under the model's `digest`.
+    """
     depth = read_settings(folder / "config.json").get("num_hidden_layers", 0)
     inner = [depth * quarter // 4 for quarter in (1, 2, 3)] if inner_layers else []
     if weights[0].suffix == ".onnx":
         return _onnx_network(folder, weights[0], device, any_output)
     if is_bert(folder) and device in (None, "cpu"):
-        return _built_network(folder, weights, inner)
+        return _built_network(folder, weights, inner, digest if inner else None)
     return _torch_network(folder, device, inner)
 
 
-def _built_network(folder: Path, files: list[Path], inner: Sequence[int]) -> TextNetwork:
-    from redistill.inputs.onnx_graphs import bert_graph
+def _built_network(
+    folder: Path, files: list[Path], inner: Sequence[int], digest: str | None
+) -> TextNetwork:
+    def build() -> bytes:
+        from redistill.inputs.onnx_graphs import bert_graph
 
-    weights, config = Weights(files, "bert."), read_settings(folder / "config.json")
+        config = read_settings(folder / "config.json")
+        return bert_graph(config, Weights(files, "bert."), inner, quantised=bool(inner))
+
+    session, tables = open_built(build, digest), Weights(files, "bert.", only="embeddings.")
     words, positions, types = (
-        weights[f"embeddings.{table}_embeddings.weight"]
+        tables[f"embeddings.{table}_embeddings.weight"]
         for table in ("word", "position", "token_type")
     )
-    session = open_session(bert_graph(config, weights, inner, quantised=bool(inner)))
 
     def run(ids: Ints) -> list[Floats]:
         return session.run(None, {"input": words[ids] + (positions[: ids.shape[1]] + types[0])})

@@ -1,8 +1,9 @@
-"""A text seen in four ways at once, as one dense vector.
+"""A text seen in five ways at once, as one dense vector.
 
 The views are a BERT's own embedding, the means of three inner layers over the tokens, the maxima
-of those layers and the last, and n-grams. Each is scaled to a total variance of one, and then by
-its weight. The features are the leading principal components of them all, found on a sample.
+of those layers and the last, word n-grams and character n-grams. Each is scaled to a total variance
+of one, and then by its weight. The features are the leading principal components of them all, found
+on a sample.
 """
 
 import heapq
@@ -16,18 +17,18 @@ from scipy import linalg, sparse
 
 from redistill.arrays import Floats, Ints, Matrix
 from redistill.inputs.cache import content_key
-from redistill.inputs.ngram_hashes import Vocabulary, count_ngrams
+from redistill.inputs.ngram_hashes import Vocabulary
 from redistill.inputs.pretrained import Pretrained
 from redistill.inputs.protocol import Encoded, EncodeOptions, ModelChoice
 from redistill.inputs.sentences import SentenceEncoder
-from redistill.inputs.tokens import MAX_CHARACTERS
 from redistill.inputs.vectors import total_variance, unit_rows
 
-VIEWS = ("embedding", "inner means", "maxima", "n-grams")
-USUAL_WEIGHTS = (0.225, 0.225, 0.3, 0.25)
+VIEWS = ("embedding", "inner means", "maxima", "words", "characters")
+USUAL_WEIGHTS = (0.225, 0.225, 0.3, 0.15, 0.1)
 WIDTH, SAMPLE_ROWS = 768, 3000
 _LEAST_COLUMN_WIDTH = 256
 _NGRAMS = 8192
+_LEAST_VARIANCE = 0.25  # A view that is empty for most texts must not blow the others up.
 _LAYERS_IN_VIEW = (1, 3, 4)
 _ROWS_TO_WEIGH_BY, _ROWS_TOGETHER = 1500, 512
 
@@ -49,7 +50,7 @@ class Projection:
         for start in range(0, len(texts), _ROWS_TOGETHER):
             rows = slice(start, start + _ROWS_TOGETHER)
             features = _standardised(vectors[rows], self.mean, self.scale) @ self._halves[0]
-            features += vocabulary.weighted(_counts(texts[rows])) @ self._halves[1]
+            features += vocabulary.weighted(texts[rows]) @ self._halves[1]
             # The sample's own rows keep more of their length than later rows do.
             parts.append(unit_rows(features - self.offset))
         return np.concatenate(parts)
@@ -111,10 +112,6 @@ def _sample(column: Sequence[str]) -> Ints:
     return np.array([first[text] for text in chosen])
 
 
-def _counts(texts: Sequence[str]) -> Matrix:
-    return count_ngrams([text[:MAX_CHARACTERS] for text in texts])
-
-
 def _standardised(vectors: Floats, mean: Floats, scale: Floats) -> Floats:
     """Each view's rows get length one, so that no odd text stands far from all the rest."""
     outputs = (vectors - mean) * scale
@@ -133,11 +130,12 @@ def _fit_projection(
 ) -> Projection:
     mean, spread = vectors.mean(axis=0, dtype=np.float32), vectors.std(axis=0, dtype=np.float32)
     scale = 1 / (spread + 0.01 * spread.mean() + 1e-6)
-    vocabulary = Vocabulary.fit(counts := _counts(texts), _NGRAMS)
-    views = [*_split(_standardised(vectors, mean, scale)), vocabulary.weighted(counts)]
-    del counts
+    vocabulary = Vocabulary.fit(texts, _NGRAMS)
+    ngrams, words = vocabulary.weighted(texts), vocabulary.n_words
+    views = [*_split(_standardised(vectors, mean, scale)), ngrams[:, :words], ngrams[:, words:]]
+    del ngrams
     means = [np.asarray(view.mean(axis=0)).ravel() for view in views]
-    variances = np.array([max(total_variance(view), 0.01) for view in views])
+    variances = np.array([max(total_variance(view), _LEAST_VARIANCE) for view in views])
     weights = np.array(USUAL_WEIGHTS)
     if choice.weigh_views is not None:
         head = slice(_ROWS_TO_WEIGH_BY)

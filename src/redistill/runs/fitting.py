@@ -14,7 +14,8 @@ from redistill.data import Dataset, Draft
 from redistill.data.sources import SAMPLED_ROWS
 from redistill.errors import InputError
 from redistill.estimators import result_of
-from redistill.inputs import Encoded, Encoder, fit_encoder
+from redistill.inputs import TEXT, Encoded, Encoder, fit_encoder
+from redistill.inputs.text_views import SAMPLE_ROWS as TEXT_ROWS
 from redistill.linear.devices import checked_device
 from redistill.linear.store import dense_width
 from redistill.runs import memory
@@ -29,10 +30,11 @@ from redistill.runs.options import FitOptions
 from redistill.runs.overwriting import require_outside_run
 from redistill.runs.reading import open_test, open_training
 from redistill.runs.record import FittedRun, TestResult
+from redistill.runs.view_weights import weigher
 from redistill.tasks import task_of
 
 DROPPED = "dropped by a person"
-# How many streamed rows the encoder is fitted to. A pretrained one has only to be chosen.
+# How many streamed rows the encoder is fitted to. That of pictures has only to be chosen.
 _RICH_ROWS, _PLAIN_ROWS, _MOST_SPARSE_ROWS, _MOST_NONZEROS = 256, 2000, 50_000, 4_000_000
 
 
@@ -59,6 +61,7 @@ class StreamPlan:
         """Refuse too small a budget, having read only a sample of the inputs."""
         is_rich = all(kind.is_rich for kind in draft.schema.input_kinds.values())
         size = 1 if draft.schema.is_embedded else _RICH_ROWS if is_rich else _PLAIN_ROWS
+        size = TEXT_ROWS if TEXT.name in draft.schema.kinds.values() else size
         encoder, sample = _fit_to_sample(draft, size, options)
         width = encoder.width
         if sparse.issparse(sample.features):  # A vocabulary needs many more rows.
@@ -137,6 +140,7 @@ def prepare(dataset: Dataset, options: FitOptions, observer: Observer) -> Prepar
         dataset.schema.kinds,
         name=options.encoder,
         device=options.device,
+        weigh_views=weigher(dataset.labels, task_of(dataset.schema)),
         progress=observer.progress,
     )
     return Prepared(_readable(dataset, encoded, observer), encoder, encoded)
@@ -180,10 +184,13 @@ def _fit_to_sample(draft: Draft, size: int, options: FitOptions) -> tuple[Encode
     if draft.source is not None:
         spread = draft.source.spread(max(size, SAMPLED_ROWS))
         positions = np.intersect1d(positions, spread, assume_unique=True)
-    inputs = draft.store.at(positions[evenly(len(positions), size)])
+    positions = positions[evenly(len(positions), size)]
+    inputs, kinds = draft.store.at(positions), draft.schema.kinds
+    labels = draft.labels[np.searchsorted(draft.positions, positions)]
+    weigh_views = weigher(labels, task_of(draft.schema))
     # A worker has another working folder, so a local model goes by its whole path.
     name = options.to_json()["encoder"]
-    return fit_encoder(inputs, draft.schema.kinds, name=name, device=options.device)
+    return fit_encoder(inputs, kinds, name=name, device=options.device, weigh_views=weigh_views)
 
 
 def _readable(dataset: Dataset, encoded: Encoded, observer: Observer) -> Dataset:
