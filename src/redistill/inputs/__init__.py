@@ -1,4 +1,4 @@
-"""Texts, pictures and columns to features. Nothing here sees a label."""
+"""Texts, pictures and columns to features. Nothing here reads a label."""
 
 from redistill.inputs.cache import cache_folder
 from redistill.inputs.categories import CATEGORY
