@@ -64,9 +64,7 @@ def weigh(grams: Sequence[Floats], targets: Floats, usual: Floats) -> Floats:
     return halfway / halfway.sum()
 
 
-def loo_errors(
-    grams: Sequence[Floats], weights: Floats, targets: Floats, penalty: float
-) -> Floats:
+def loo_errors(grams: Sequence[Floats], weights: Floats, targets: Floats, penalty: float) -> Floats:
     """Return each row's squared error, from the inverse of the penalised kernel."""
     kernel = np.ones_like(grams[0])  # The intercept.
     for gram, weight in zip(grams, weights, strict=True):
