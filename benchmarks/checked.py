@@ -81,7 +81,7 @@ def our_curves(case: Case, strategy: str) -> dict[str, Any]:
         draw = np.random.default_rng(seed).random(len(wrong))
         asked, sampled = np.zeros((2, len(wrong)), bool)
         ask(found.audit.top_probabilities, draw, asked, sampled, BUDGETS[-1])
-        rate = Estimate.of(wrong[sampled])
+        rate = Estimate.wilson(wrong[sampled].mean(), sampled.sum())
         covered += bool(rate.low <= wrong.mean() <= rate.high)
     return {"curves": curves, "coverage": covered / COVERAGE_DRAWS, "test_rows": len(case.y_test)}
 

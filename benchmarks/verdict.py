@@ -15,15 +15,15 @@ from redistill.arrays import Floats, Ints
 from redistill.noise import flip_pairs, flip_random
 
 NOISES = ("clean", "uniform", "pair")
+SHAPES = ("stretched", "round", "overlapping", "round")
 TEST_ROWS = 10_000
 
 
-def draw_rows(
-    rows: int, classes: int, curved: bool, rng: np.random.Generator
-) -> tuple[Floats, Ints]:
+def draw_rows(rows: int, classes: int, shape: str, rng: np.random.Generator) -> tuple[Floats, Ints]:
     """Draw round classes, where a line is best and gains are rare, or stretched ones."""
-    if not curved:
-        centres = rng.normal(size=(classes, 20)) * rng.uniform(0.3, 1)
+    if shape != "stretched":
+        spread = rng.uniform(0.15, 0.35) if shape == "overlapping" else rng.uniform(0.35, 1)
+        centres = rng.normal(size=(classes, 20)) * spread
         y = rng.integers(classes, size=rows)
         return centres[y] + rng.normal(size=(rows, 20)), y
     return make_classification(
@@ -42,7 +42,7 @@ def simulate(seed: int) -> dict[str, Any]:
     rng = np.random.default_rng(seed)
     noise, rows = NOISES[seed % 3], int(rng.integers(300, 800))
     classes, rate = int(rng.choice([2, 3, 5, 8])), float(rng.uniform(0.15, 0.4))
-    x, y = draw_rows(rows + TEST_ROWS, classes, seed % 4 == 0, rng)
+    x, y = draw_rows(rows + TEST_ROWS, classes, SHAPES[seed % 4], rng)
     flip = flip_pairs if noise == "pair" else flip_random
     given = y[:rows] if noise == "clean" else flip(y[:rows], rate, random_state=seed)
     model = redistill.Classifier(random_state=seed).fit(x[:rows], given)
@@ -50,6 +50,7 @@ def simulate(seed: int) -> dict[str, Any]:
     verdict = model.verdict_
     return {
         "noise": noise,
+        "shape": SHAPES[seed % 4],
         "classes": classes,
         "gain": ours - plain,
         "estimate": verdict.gain,

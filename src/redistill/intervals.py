@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import binomtest
 
 from redistill.arrays import Bools, Floats, Ints
 
 Z_95 = 1.959964
+# A sample may show no surprise by luck, so its variance allows for this many unseen ones.
+UNSEEN_SURPRISES = 1.0
 
 
 @dataclass(frozen=True)
@@ -19,10 +20,93 @@ class Estimate:
     high: float
 
     @classmethod
-    def of(cls, outcomes: Bools) -> "Estimate":
-        """Estimate from independent draws, with Wilson's interval."""
-        interval = binomtest(int(outcomes.sum()), len(outcomes)).proportion_ci(method="wilson")
-        return cls(float(outcomes.mean()), float(interval.low), float(interval.high))
+    def wilson(cls, share: float, draws: float) -> "Estimate":
+        """Give Wilson's interval to a share of independent `draws`, which may be infinite."""
+        pull = Z_95**2 / draws
+        centre = (share + pull / 2) / (1 + pull)
+        margin = (pull * share * (1 - share) + pull**2 / 4) ** 0.5 / (1 + pull)
+        low, high = np.clip([centre - margin, centre + margin], [0, share], [share, 1]).tolist()
+        return cls(float(share), low, high)
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Rows that were drawn with known chances, and estimates from them of means over all rows.
+
+    Each estimate is prediction-powered. It starts from what a model `expected` of every row, and
+    adds the sample's mean residual, times a slope that is fitted to the sample. A poor model
+    therefore costs next to nothing, and a good one narrows the interval. What was expected of a
+    drawn row must not depend on that row's outcome.
+
+    Attributes:
+        rows: The rows that were drawn.
+        weights: The inverse of each one's chance of that, up to a factor.
+        population: All the rows that they were drawn from.
+        is_finite: Whether a mean is of those very rows, and not of new ones like them.
+    """
+
+    rows: Ints
+    weights: Floats
+    population: Bools
+    is_finite: bool = True
+
+    @classmethod
+    def of(cls, chances: Floats | Bools) -> "Sample":
+        """`chances` is zero for a row that was not drawn."""
+        rows = np.flatnonzero(chances)
+        return cls(rows, 1 / chances[rows].astype(float), np.ones(len(chances), bool))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def within(self, among: Bools) -> "Sample":
+        kept = among[self.rows]
+        return Sample(self.rows[kept], self.weights[kept], self.population & among, self.is_finite)
+
+    def in_subset(self, some: Ints) -> "Sample":
+        """Number the rows as in `some`, a sorted random subset with the drawn ones added."""
+        kept = np.isin(self.rows, some)
+        rows, population = np.searchsorted(some, self.rows[kept]), self.population[some]
+        population[rows] = len(rows) > len(some) / 2
+        return Sample(rows, self.weights[kept], population, is_finite=False)
+
+    def mean(self, outcomes: Floats | Bools, expected: Floats) -> tuple[float, float]:
+        """Return the mean of `outcomes` and its standard error. Only the drawn ones are read."""
+        mean, scatter, draws = self._fit(outcomes, expected)
+        return mean, float(np.sqrt((scatter + 2 * UNSEEN_SURPRISES / len(self)) / draws))
+
+    def share(self, outcomes: Floats | Bools, expected: Floats) -> Estimate:
+        return Estimate.wilson(*self.effective(outcomes, expected))
+
+    def effective(self, outcomes: Floats | Bools, expected: Floats) -> tuple[float, float]:
+        """Return a share, and the number of plain random draws that would give it as closely."""
+        mean, scatter, draws = self._fit(outcomes, expected)
+        share, unseen = min(max(mean, 0.0), 1.0), UNSEEN_SURPRISES / len(self)
+        return share, draws * (share * (1 - share) + unseen) / (scatter + unseen)
+
+    def _fit(self, outcomes: Floats | Bools, expected: Floats) -> tuple[float, float, float]:
+        """Return the mean, and its variance as that of one residual over a number of draws."""
+        everyone, shares = (
+            expected[self.population].astype(float),
+            self.weights / self.weights.sum(),
+        )
+        seen, foreseen = outcomes[self.rows].astype(float), expected[self.rows].astype(float)
+        unseen_share = np.maximum(1 - 1 / (shares * len(everyone)), 0) if self.is_finite else 1.0
+        if self.is_finite and len(self) == len(everyone):
+            return float(seen.mean()), 0.0, np.inf
+        x, y = foreseen - shares @ foreseen, seen - shares @ seen
+        prior = 0.25 / len(self)  # One row's worth of belief in a slope of one.
+        spread = shares @ x**2 + prior
+        slope = max((shares @ (x * y) + prior) / spread, 0.0)
+        leverage = shares * (1 + x**2 / spread)
+        # A row that drew the line towards itself would have been further from it, left out.
+        squares = (y - slope * x) ** 2 / np.maximum(1 - leverage, 0.25) ** 2
+        parts = shares**2 * unseen_share
+        variance = parts @ squares
+        if not self.is_finite:
+            variance += slope**2 * everyone.var() / len(everyone)
+        mean = shares @ seen + slope * (everyone.mean() - shares @ foreseen)
+        return float(mean), float(variance / parts.sum()), float(1 / parts.sum())
 
 
 def mean_and_error(

@@ -182,8 +182,16 @@ class Run:
         progress: Progress | None = None,
         encoding: str | None = None,
         header: bool | None = None,
+        accuracy: float | None = None,
     ) -> pd.DataFrame:
-        """Return what `redistill predict` writes: `id`, `predicted` and `confidence`."""
+        """Return what `redistill predict` writes: `id`, `predicted` and `confidence`.
+
+        `accuracy` adds `accepted`: the most rows among which it holds with 90% confidence. If the
+        checked rows cannot show that, none is accepted, and a warning says what it would take.
+        """
+        promise = None if accuracy is None else self._saved.promise(accuracy)
+        if promise and promise.threshold is None:
+            warnings.warn(str(promise), stacklevel=2)
         options = ReadOptions(
             features=features,
             sheet=sheet,
@@ -192,7 +200,7 @@ class Run:
             memory=memory,
             cluster=cluster,
         )
-        return self._answer(data, options, progress).to_frame()
+        return self._answer(data, options, progress).accepting(promise).to_frame()
 
     @property
     def labels(self) -> pd.DataFrame:

@@ -55,7 +55,10 @@ def test_only_sampled_rows_feed_the_estimates(ruled, blobs, tmp_path):
     found = model.search_.checks
 
     assert (found.checked, found.sampled) == (80, 60)
-    assert found.noise_rate.value == pytest.approx(np.mean((given != true)[:60]))
+    assert found.noise_rate.low < np.mean(given != true) < found.noise_rate.high
+    assert model.search_.noise_range == (found.noise_rate.low, found.noise_rate.high)
+    assert all(share.low < 1 / 3 < share.high for share in found.class_shares)
+    assert sum(share.value for share in found.class_shares) == pytest.approx(1)
     assert found.accuracy.value == pytest.approx(model.score(x_test, y_test), abs=0.05)
     plain = np.mean(model.plain_.predict(x_test) == y_test)
     assert found.plain_accuracy.low < plain < found.plain_accuracy.high

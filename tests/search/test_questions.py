@@ -19,7 +19,9 @@ def test_random_questions_are_a_fair_sample_and_the_others_seek_doubt():
 
     assert 0.45 < random.mean() < 0.55
     assert 0.085 < doubtful[random].mean() < 0.115
-    assert doubtful[~random].mean() > 0.9
+    # Priorities of √0.52 and √0.021 give that tenth 35% of a first draw, and less as it runs out.
+    assert 0.3 < doubtful[~random].mean() < 0.36
+    assert questions[1].chance in (3.56, 0.716)
 
 
 def test_asking_until_nothing_is_left_names_each_row_once():

@@ -60,7 +60,7 @@ def test_copies_in_one_group_add_no_certainty():
 
 
 def test_wilsons_interval():
-    estimate = Estimate.of(np.arange(100) < 20)
+    estimate = Estimate.wilson(0.2, 100)
 
     assert (estimate.value, estimate.low, estimate.high) == pytest.approx(
         (0.2, 0.1334, 0.2888), abs=1e-4

@@ -26,6 +26,12 @@ from redistill.errors import InputError
 @click.option(
     "--out", type=PATH, metavar="FILE.csv", help="Where to write. Standard output by default."
 )
+@click.option(
+    "--accuracy",
+    type=float,
+    metavar="P",
+    help="Add a column, accepted: the most rows that the checks show to be this accurate.",
+)
 @features_option
 @click.option("--encoder", type=PATH, metavar="FOLDER", help="A local copy of the run's encoder.")
 @sheet_option
@@ -45,17 +51,20 @@ def predict(run: Path, data: Path, out: Path | None, encoder: Path | None, **fla
     from redistill.runs.saved import SavedRun
     from redistill.runs.spool import spooled_csv
 
-    device = flags.pop("device")
+    device, accuracy = flags.pop("device"), flags.pop("accuracy")
     options, terminal = ReadOptions(**flags), Terminal()
     if out is not None:
         _require_safe(out, run, [data, options.features])
     saved = SavedRun.open(run, encoder=encoder, device=device)
+    promise = None if accuracy is None else saved.promise(accuracy)
 
     def frames() -> Generator[Any, None, None]:
         with terminal:
+            if promise:
+                (terminal.note if promise.threshold else terminal.warn)(str(promise))
             for answers in saved.predict(data, options, terminal.observer, device):
                 terminal.observer.hear(warnings=answers.warnings)
-                frame = answers.to_frame()
+                frame = answers.accepting(promise).to_frame()
                 yield frame.round(dict.fromkeys(frame.columns[2:], 6))
 
     with closing(frames()) as parts, spooled_csv(parts) as table:

@@ -100,8 +100,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
                 empty text marks a row with no label, or an abstention.
             groups: Rows of one group, such as one customer's, are held out together.
             checked: For each row its trusted label, or None. `y` keeps the label first given.
-            sampled: Marks the checked rows that were drawn at random. Only they feed the
-                estimates and the verdict.
+            sampled: Marks the checked rows that were drawn at random, by True or by the chance of
+                being drawn. Only they feed the estimates and the verdict.
             progress: Called with a stage's name, the steps done and their total.
         """
         if self.scoring not in SCORINGS:

@@ -26,7 +26,7 @@ from redistill.linear.devices import checked_device
 from redistill.progress import Progress, silent
 from redistill.search.large.targets import regress_every_row
 from redistill.search.regression import search_regression
-from redistill.search.regression.checks import with_checks
+from redistill.search.regression.checks import with_checks, with_range
 from redistill.search.regression.features import RidgeModel
 from redistill.search.regression.trees import RidgeAndTrees
 
@@ -90,7 +90,8 @@ class Regressor(RegressorMixin, BaseEstimator):
             groups: Rows with one value here are held out together, as copies of a row are.
             checked: A trusted target for some rows, and NaN or None for the rest. It takes the
                 place of `y`, and is never flagged or discounted.
-            sampled: Which checked rows were drawn at random. Those measure the share of errors.
+            sampled: Marks the checked rows that were drawn at random, by True or by the chance of
+                being drawn. Those measure the share of errors.
             progress: Called with a stage's name, its steps done and its steps in all.
         """
         device, rows = checked_device(self.device), TrainingRows.of(self, X)
@@ -129,6 +130,7 @@ class Regressor(RegressorMixin, BaseEstimator):
             )
         if is_checked.any():
             result = with_checks(result, given, trusted, drawn)
+        result = with_range(result, given)
         self._model = TargetModel(result.model, self.n_features_in_, rows.coding)
         self.plain_ = replace(self._model, model=result.plain)
         self.audit_ = replace(result.audit, given=given.copy(), index=index_of(X, y))

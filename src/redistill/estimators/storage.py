@@ -24,6 +24,7 @@ from redistill.linear.model import LinearModel
 from redistill.linear.nystroem import Nystroem
 from redistill.noise.audit import Audit
 from redistill.search.multilabel.audit import MultiLabelAudit, MultiLabelSearch
+from redistill.search.promise import Threshold
 from redistill.search.regression.columns import Columns
 from redistill.search.regression.features import RidgeModel
 from redistill.search.regression.kernel import BlendedNystroem
@@ -51,7 +52,8 @@ RECORDS: dict[str, tuple[type, str]] = {
     "blended nystroem": (BlendedNystroem, "landmarks gamma blend"),
     "checks": (
         Checks,
-        "checked sampled changed noise_rate accuracy plain_accuracy unchecked_accuracy",
+        "checked sampled changed noise_rate accuracy plain_accuracy unchecked_accuracy "
+        "class_shares thresholds proposals",
     ),
     "class model": (ClassModel, "scorer classes multi_label n_features coding"),
     "columns": (Columns, "centres scales ranked knots"),
@@ -64,13 +66,13 @@ RECORDS: dict[str, tuple[type, str]] = {
     "multi-label summary": (
         MultiLabelSearch,
         "method settings noise_rate missed spurious average_precision plain_average_precision "
-        "top_probabilities checks",
+        "top_probabilities checks noise_range",
     ),
     "native columns": (NativeColumns, "numbers gaps categories"),
     "nystroem": (Nystroem, "landmarks gamma"),
     "regression summary": (
         RegressionSearch,
-        "method settings noise_rate xi xi_grid xi_errors checks",
+        "method settings noise_rate xi xi_grid xi_errors checks noise_range",
     ),
     "ridge and trees": (RidgeAndTrees, "ridge trees share centre spread"),
     "ridge model": (RidgeModel, "coef intercept columns stretch nystroem dual"),
@@ -78,10 +80,11 @@ RECORDS: dict[str, tuple[type, str]] = {
     "summary": (
         Summary,
         "method settings transition noise_rate class_noise recall plain_recall xi xi_agreement "
-        "top_classes top_probabilities checks",
+        "top_classes top_probabilities checks noise_range is_cautious",
     ),
     "target model": (TargetModel, "model n_features coding"),
     "trees": (Trees, "columns boosters offsets"),
+    "threshold": (Threshold, "confidence coverage accuracy checks draws"),
     "verdict": (Verdict, "outcome basis metric gain low high rows signal plain plain_kept"),
 }
 

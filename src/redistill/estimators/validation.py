@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 
 from redistill.arrays import Bools, Floats, Ints, Labels, Matrix
 from redistill.errors import InputError
+from redistill.intervals import Sample
 
 
 def checked_features(estimator: BaseEstimator, X: Any, *, fitting: bool) -> Matrix:
@@ -104,21 +105,23 @@ def checked_labels(y: ArrayLike | None, rows: int) -> tuple[Labels, Ints]:
     return classes_of(labels)
 
 
-def checked_sample(sampled: ArrayLike | None, is_checked: Bools) -> Bools:
-    """Return which checked rows were drawn at random."""
+def checked_sample(sampled: ArrayLike | None, is_checked: Bools) -> Sample:
+    """Return the checked rows that were drawn at random, each by its chance of that."""
     if sampled is None:
-        return np.zeros(len(is_checked), bool)
-    mask = np.asarray(sampled)
-    require_length("sampled", mask, len(is_checked))
-    mask = np.where(pd.isna(mask), False, mask)
-    if not np.isin(mask, [False, True]).all():
-        raise InputError("sampled must hold True or False for each row.")
-    if (unchecked := np.flatnonzero(mask.astype(bool) & ~is_checked)).size:
+        return Sample.of(np.zeros(len(is_checked), bool))
+    chances = np.asarray(sampled)
+    require_length("sampled", chances, len(is_checked))
+    chances = pd.to_numeric(np.where(pd.isna(chances), False, chances), errors="coerce")
+    if not ((chances >= 0) & (chances <= 1)).all():
+        raise InputError(
+            "sampled must hold True or False for each row, or the chance with which it was drawn."
+        )
+    if (unchecked := np.flatnonzero((chances > 0) & ~is_checked)).size:
         raise InputError(
             f"Row {unchecked[0]} (counting from 0) is marked as sampled but has no checked label. "
             "Give it one, or unmark it."
         )
-    return mask.astype(bool)
+    return Sample.of(chances)
 
 
 def checked_weights(sample_weight: ArrayLike | None, rows: int) -> Floats | None:

@@ -1,8 +1,9 @@
 """Each annotator's flips, learned from their votes and a model's held-out opinion of the rows.
 
-This is Dawid and Skene's EM, with three changes. The opinion is each row's prior. An annotator's
-flips are shrunk towards the crowd's, scaled to their own error rate. And whether they vote at
-all may depend on the class, which is all that a rule with one label has to tell.
+This is Dawid and Skene's EM, with four changes. The opinion is each row's prior. An annotator's
+flips are shrunk towards the crowd's, scaled to their own error rate. Whether they vote at
+all may depend on the class, which is all that a rule with one label has to tell. Last,
+votes whose errors are correlated count for less, so that three copies of a model count as one.
 
 A vote is always weighed by counts that leave its own row out, so it cannot vouch for itself.
 """
@@ -17,6 +18,7 @@ from redistill.noise.transition import estimate_transition, likeliest_strength
 
 STEPS = 8
 RATE_PRIOR = 4.0  # How many votes the crowd's error rate counts for in an annotator's.
+PAIRS_PRIOR = 100.0  # How many pairs of votes the crowd's correlation counts for in an annotator's.
 FLOOR = 1e-6
 
 
@@ -43,7 +45,7 @@ def vote_likelihoods(
         )
         members = probabilities(belief) * mass
         by_vote, silence = cast.turnout(members)
-        by_vote += cast.choices(members, crowd)
+        by_vote += cast.choices(members, crowd) / cast.design_effects(members)
         by_row = by_vote @ cast.of_row + silence
     return np.maximum(probabilities(by_row), FLOOR).astype(np.float32)
 
@@ -83,6 +85,27 @@ class _Cast:
         )
         seen = np.maximum(counts[:, self.pairs] - own, 0) + strength * means
         return np.log(seen / (np.maximum(totals[:, self.annotators] - own, 0) + strength))
+
+    def design_effects(self, members: Floats) -> Floats:
+        """Return how many votes it takes, like each one, to tell as much as an independent one.
+
+        This is Kish's 1 + ρ·(other votes on the row), where ρ is the mean correlation between the
+        annotator's errors and theirs, given the true class.
+        """
+        own = members[:, self.rows]
+
+        def by_annotator(values: Floats) -> Floats:
+            return (values @ self.of_annotator)[..., self.annotators]
+
+        surprises = ~self.is_label - by_annotator(own * ~self.is_label) / (by_annotator(own) + 1e-9)
+        mass = own.sum(axis=0)
+        variances = by_annotator((own * surprises**2).sum(axis=0)) / (by_annotator(mass) + 1e-9)
+        surprises /= np.sqrt(variances + 1e-3)
+        together = (own * surprises * ((surprises @ self.of_row)[:, self.rows] - surprises)).sum(0)
+        others = np.bincount(self.rows)[self.rows] - 1
+        usual = together.sum() / (mass @ others + PAIRS_PRIOR)
+        pairs = by_annotator(mass * others) + PAIRS_PRIOR
+        return 1 + others * ((by_annotator(together) + PAIRS_PRIOR * usual) / pairs).clip(0, 1)
 
     def turnout(self, members: Floats) -> tuple[Floats, Floats]:
         """Return the log-odds of each vote's being cast, and the log-chance that nobody votes."""

@@ -56,6 +56,13 @@ class Ballots:
     def take(self, rows: Ints) -> "Ballots":
         return Ballots(self.votes[rows], self.given[rows], self.classes)
 
+    def of_annotator(self, annotator: int) -> Ints:
+        """Return one annotator's vote on each row, or `BLANK`."""
+        cast = self.votes[:, annotator * self.classes : (annotator + 1) * self.classes].tocoo()
+        labels = np.full(len(self.given), BLANK)
+        labels[cast.row] = cast.col
+        return labels
+
     def shares(self, rows: Ints | slice) -> Floats:
         cast = self.votes[rows].tocoo()
         tally = np.zeros((self.classes, cast.shape[0]), np.float32)

@@ -5,7 +5,7 @@ surely have it, it is left off at the missed rate. So the rates are the floor an
 the curve from score to given label. Each is shrunk towards a rate that all labels share.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +13,7 @@ from scipy import optimize
 from scipy.special import expit, logit
 
 from redistill.arrays import Floats
+from redistill.intervals import Estimate
 from redistill.noise.label_sets import LabelSets
 
 MOST_CELLS = 1_000_000
@@ -20,6 +21,7 @@ SURE = 20.0  # The log-odds of a checked label.
 # The priors' standard deviations for a label's log-gain, offset, and two rates in log-odds.
 SPREADS = np.array([[0.3], [3.0], [0.4], [0.7]])
 SHARED_SPREAD = 1.5
+PLATEAU = 0.9  # The chance of a true label above which its curve is flat.
 USUAL_RATE = 0.05  # Of a label's true and given marks that are missed and spurious, a priori.
 
 
@@ -46,6 +48,31 @@ class Rates:
             np.log(missed / (1 - spurious)),
         ]
         return np.select(cases, odds).astype(np.float32)
+
+    def as_shown(self, members: Floats, sets: LabelSets, weights: Floats) -> "Rates":
+        """Believe the missed rates only as far as the labels show them.
+
+        A label that is merely uncertain leaves a ceiling too. A lost one shows in two more ways:
+        the ceiling is flat under most of the label's rows, or some rows are left with no label.
+        """
+        proba = expit(self.logits(members))
+        flat = (proba * (proba > PLATEAU)) @ weights / (proba @ weights + 1e-9)
+        shown = np.maximum(flat, self._borne_out_by_empty_rows(sets, weights))
+        return replace(self, missed=(self.missed * shown.clip(1e-3)).astype(np.float32))
+
+    def _borne_out_by_empty_rows(self, sets: LabelSets, weights: Floats) -> float:
+        """Return the share of the missed rates that would empty no more rows than are empty."""
+        marks, weights = sets.marks[:, sets.is_labelled], weights[sets.is_labelled]
+        counts = marks.sum(axis=0)
+        if not (full := counts > 0).any():
+            return 1.0
+        most = Estimate.wilson(np.average(~full, weights=weights), len(counts)).high
+        emptied = np.exp(np.log(self.missed) @ marks + np.log1p(-self.spurious) @ (1 - marks))
+
+        def excess(share: float) -> float:
+            return np.average((emptied * share**counts)[full], weights=weights[full]) - most
+
+        return 1.0 if excess(1) <= 0 else optimize.brentq(excess, 0, 1)
 
 
 def fit_rates(

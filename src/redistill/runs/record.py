@@ -44,6 +44,8 @@ class FittedRun(Outcome):
 
     @property
     def verdict(self) -> Verdict | None:
-        """A test set's leads, but that the features carry no signal is the first thing to say."""
-        own = self.result.verdict
-        return own if self.test is None or (own and not own.signal) else self.test.verdict
+        """A test set's leads, unless there is no signal, or the plain model meets itself there."""
+        own, tested = self.result.verdict, self.test.verdict if self.test else None
+        is_tie = tested and tested.gain == tested.low == tested.high == 0
+        leads = own and (not own.signal or (own.plain_kept and is_tie))
+        return own if self.test is None or leads else tested

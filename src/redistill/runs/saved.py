@@ -15,6 +15,7 @@ from redistill.data import Draft, ReadOptions, Schema
 from redistill.data.apply_schema import open_unlabelled
 from redistill.data.dataset import MOST_WARNINGS_OF_BATCHES
 from redistill.data.stores import Batch, HeldInputs
+from redistill.errors import InputError
 from redistill.inputs import row_hashes
 from redistill.inputs.protocol import EncodeOptions
 from redistill.runs import memory
@@ -26,6 +27,7 @@ from redistill.runs.manifest import MODEL, ROWS, damaged, read_manifest, require
 from redistill.runs.model import EncodedModel, RunModel
 from redistill.runs.observer import Observer
 from redistill.runs.writing import TOP_COLUMNS
+from redistill.search.promise import Promise, promise
 from redistill.tasks import task_of
 from redistill.tasks.class_values import restore
 from redistill.tasks.task import ClassValues
@@ -44,6 +46,13 @@ class Answers:
     def joined(cls, parts: Sequence["Answers"]) -> "Answers":
         columns = {n: np.concatenate([part.columns[n] for part in parts]) for n in parts[0].columns}
         return cls(columns, [warning for part in parts for warning in part.warnings])
+
+    def accepting(self, promise: Promise | None) -> "Answers":
+        """Add the column `accepted`, if there is a promise."""
+        if promise is None:
+            return self
+        accepted = promise.accepts(self.columns["confidence"])
+        return replace(self, columns={**self.columns, "accepted": accepted})
 
     def to_frame(self) -> pd.DataFrame:
         return pd.DataFrame(self.columns)
@@ -68,6 +77,23 @@ class SavedRun:
             model = _load_model(folder, manifest.get("model"), encoder, device)
             schema, class_values = read_inputs(folder, manifest)
             return cls(schema, model, class_values)
+
+    def promise(self, accuracy: float) -> Promise:
+        """Return the confidence from which `accuracy` holds, by the rows checked before the fit."""
+        if not 0 < accuracy < 1:
+            raise InputError(
+                f"--accuracy is {accuracy:g}. Give a share between 0 and 1, such as 0.95."
+            )
+        if not (isinstance(self.model, EncodedModel) and task_of(self.schema).takes_promise):
+            raise InputError(
+                "--accuracy is for a run of `redistill fit` with one class a row. Leave it out."
+            )
+        checks = self.model.estimator.search_.checks
+        return (
+            promise(checks.thresholds, accuracy, checks.sampled)
+            if checks
+            else promise([], accuracy, 0)
+        )
 
     def predict(
         self, data: Any, options: ReadOptions, observer: Observer, device: str | None = None

@@ -21,7 +21,16 @@ from redistill.tasks.task import Curve
 FEWEST_EXAMPLES, MOST_EXAMPLES = 12, 96
 MOST_COLUMNS, LONGEST_TEXT = 20, 600
 # Every summary and example has these keys, which are null unless its task fills them in.
-_TASK_FIGURES = ("classes", "separator", "by_class", "flips", "by_label", "annotators", "targets")
+_TASK_FIGURES = (
+    "classes",
+    "separator",
+    "by_class",
+    "class_shares",
+    "flips",
+    "by_label",
+    "annotators",
+    "targets",
+)
 _TASK_REMARKS = ("votes", "labels")
 
 
@@ -42,7 +51,9 @@ def summarise(run: FittedRun) -> dict[str, Any]:
         "cut_short": run.cut_short,
         "statuses": dict(sorted(Counter(audit.status).items())),
         "noise_rate": details.noise_rate,
-        "checks": checks and asdict(checks),
+        "noise_range": getattr(details, "noise_range", None),
+        "cautious": getattr(details, "is_cautious", False),
+        "checks": checks and {k: v for k, v in asdict(checks).items() if k != "class_shares"},
         "outlook": outlook(dataset.is_labelled) if awaits_checks else None,
         "verdict": _verdict(run.verdict),
         "held_out_verdict": _verdict(run.result.verdict) if run.test else None,

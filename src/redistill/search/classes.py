@@ -41,7 +41,8 @@ class ClassSearch:
     oof_logits: Floats  # Of the true class: (n_classes, the problem's rows).
     noise: NoiseModel
     balance: Floats  # (n_classes,): what `model` adds to its logits to even out the classes.
-    plain_predicted: Ints  # Out of fold. With checked rows, it is of all the problem's rows.
+    plain_logits: Floats  # Out of fold. With checked rows, they are of all the problem's rows.
+    scoring: str
 
     @property
     def predicted(self) -> Ints:
@@ -193,5 +194,6 @@ def search_classes(
         oof_logits,
         noise,
         balance,
-        plain_predicted,
+        chosen.plain.held_out,
+        scoring,
     )

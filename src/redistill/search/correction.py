@@ -32,7 +32,13 @@ STAGE = "Learning from checked rows"
 class Corrected:
     model: Scorer
     audit: CodedAudit
-    predicted: Ints  # For the problem's rows; for a checked one, without its own check.
+    # Class-major, of the problem's rows. A checked one's do not rest on its own check.
+    oof_logits: Floats  # The model's.
+    oof_proba: Floats  # The posterior of the true class.
+
+    @property
+    def predicted(self) -> Ints:
+        return self.oof_logits.argmax(axis=0)
 
 
 class Corrector:
@@ -56,17 +62,17 @@ class Corrector:
             int(part): (np.flatnonzero(fifth != part), np.flatnonzero(fifth == part))
             for part in np.unique(fifth)
         }
-        predicted = found.predicted
-        if len(checked) < FEWEST_CHECKS or len(parts) < 2 or problem.is_tiny:
-            return Corrected(found.model, found.audit, predicted)
-
-        progress(STAGE, 0, 3)
         # These had no label until they were checked, so they say nothing of how labels go wrong.
         filled = problem.origin[(found.audit.given == BLANK) & (problem.origin >= 0)]
         noise, given = found.noise.without(filled), problem.labels.copy()
+        default = posterior(found.oof_logits, noise.likelihood() + np.float32(1e-12))
+        oof_logits = found.oof_logits + found.balance[:, None]
+        if len(checked) < FEWEST_CHECKS or len(parts) < 2 or problem.is_tiny:
+            return Corrected(found.model, found.audit, oof_logits, default)
+
+        progress(STAGE, 0, 3)
         given[filled] = BLANK
         prior, rows = probabilities(found.oof_logits), self.kernel_rows
-        default = posterior(found.oof_logits, noise.likelihood() + np.float32(1e-12))
         level = SecondLevel(rows.rows, rows.spectrum, prior, noise, given, checked, truth)
         penalty, fits, held_out = level.tune(parts, PENALTIES)
         belief = _belief(held_out, default[:, checked], truth)
@@ -84,23 +90,25 @@ class Corrector:
         audit = audit.spread(problem.origin, found.audit.given)
         progress(STAGE, 1, 3)
 
-        student = np.zeros_like(truth)
-        for part, (seen, held) in parts.items():
-            split = problem.fifths()[part]
-            scores = teacher.student_logits(believed(fits[part], seen), split)
-            student[:, held] = scores[:, checked[held] - split.start]
+        student = np.zeros_like(proba)
+        for part, split in enumerate(problem.fifths()):
+            targets = believed(fits[part], parts[part][0]) if part in parts else proba
+            student[:, split.held] = teacher.student_logits(targets, split)
         progress(STAGE, 2, 3)
 
-        shares, logits = _mix(np.stack([found.oof_logits[:, checked], student]), truth, parts)
+        members = np.stack([found.oof_logits[:, checked], student[:, checked]])
+        shares, logits = _mix(members, truth, parts)
         model = found.model
         if shares[1] > 0:
             shares[0] *= found.verdict.signal  # Without any, the old model has no opinion to keep.
             balance = problem.balance(proba) * np.float32(teacher.balanced)
-            predicted[checked] = (logits + balance[:, None]).argmax(axis=0)
-            members = zip(shares, (model, teacher.student(proba, problem.whole)), strict=True)
-            model = Blend.of(members, balance - shares[0] * found.balance)
+            oof_logits = shares[0] * found.oof_logits + shares[1] * student + balance[:, None]
+            oof_logits[:, checked] = logits + balance[:, None]
+            blended = zip(shares, (model, teacher.student(proba, problem.whole)), strict=True)
+            model = Blend.of(blended, balance - shares[0] * found.balance)
         progress(STAGE, 3, 3)
-        return Corrected(model, audit, predicted)
+        proba[:, checked] = belief * held_out + (1 - belief) * default[:, checked]
+        return Corrected(model, audit, oof_logits, proba)
 
     def _targets(self, trusted: Ints) -> tuple[Ints, Floats]:
         """Return the checked rows and their targets, which mix if copies were checked apart."""

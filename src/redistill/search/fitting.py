@@ -9,13 +9,15 @@ import pandas as pd
 from redistill.arrays import Bools, Floats, Ints, Labels, Matrix
 from redistill.folds.duplicates import identical_rows
 from redistill.folds.problem import Problem, Seen
+from redistill.intervals import Sample
 from redistill.linear.store import Store
 from redistill.noise.audit import conflicting
 from redistill.noise.ballots import Ballots
-from redistill.noise.evidence import BLANK
+from redistill.noise.evidence import BLANK, SingleLabels
 from redistill.noise.label_sets import LabelSets
 from redistill.noise.posterior import probabilities
 from redistill.progress import Progress
+from redistill.search.annotators import measure_annotators
 from redistill.search.checks import with_checks
 from redistill.search.classes import search_classes
 from redistill.search.correction import Corrector
@@ -24,6 +26,7 @@ from redistill.search.large.classes import extend_to_every_row
 from redistill.search.large.survey import Survey, logits_of, take
 from redistill.search.multilabel.audit import label_set_result
 from redistill.search.multilabel.search import search_label_sets
+from redistill.search.noise_range import UNKNOWN, range_of_classes
 from redistill.search.result import FitResult
 from redistill.teachers.estimator import Learner
 from redistill.teachers.label_sets import LabelSetTeacher
@@ -41,7 +44,7 @@ class Fitting:
     sample_size: int | None
     weights: Floats
     groups: Ints | None
-    sampled: Bools  # The checked rows that were drawn at random.
+    sample: Sample  # The checked rows that were drawn at random.
     device: str | None
     rng: np.random.Generator
     progress: Progress
@@ -69,15 +72,29 @@ class Fitting:
             found = extend_to_every_row(self, survey, labels, found, corrected)
         else:
             if corrected is not None:
-                found = with_checks(found, corrected, trusted, self.sampled)
+                found = with_checks(found, corrected, trusted, self.sample)
             if len(blank := np.flatnonzero((given == BLANK) & (trusted == BLANK))):
                 proba = probabilities(found.model.logits(found.teacher.inputs(blank)))
                 found = replace(found, audit=found.audit.suggesting(blank, proba))
-        audit, annotators, summary = found.audit, None, found.summary.reaudited(found.audit)
+        bounds = UNKNOWN
+        if found.teacher.has_signal:
+            bounds = range_of_classes(found.oof_logits, problem.labels, problem.weights)
+        audit, annotators, summary = found.audit, None, found.summary.reaudited(found.audit, bounds)
+        evidence = found.teacher.problem.evidence
+        is_cautious = isinstance(evidence, SingleLabels) and evidence.most_rates is not None
+        summary = replace(summary, is_cautious=is_cautious)
         if isinstance(labels.observed, Ballots):
             audit = replace(audit, suggested=audit.top_classes[:, 0])
             quality = labels.observed.accuracies(audit.proba(len(labels.classes)))
             annotators = pd.DataFrame(quality, index=labels.annotators)
+            if corrected is not None:
+                sample = self.sample if survey is None else self.sample.in_subset(survey.searched)
+                ballots = labels.observed.take(np.arange(len(given))[some])
+                held_out = corrected.oof_proba[:, problem.origin]
+                sample = sample.within(problem.origin >= 0)
+                annotators = measure_annotators(
+                    annotators, ballots, sample, trusted[some], held_out
+                )
         conflicts = conflicting(self._identical(survey), audit.given)
         named = audit.named(labels.classes, conflicts, trusted != BLANK)
         return FitResult(found.model, found.plain, named, found.verdict, summary, annotators)
@@ -102,7 +119,7 @@ class Fitting:
             origin=origin,
             unseen_logits=logits,
             weights=self.weights,
-            sampled=self.sampled,
+            sample=self.sample,
             identical=self._identical(survey),
         )
 

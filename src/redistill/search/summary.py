@@ -1,6 +1,6 @@
 """What a search found, for reports."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from redistill.arrays import Floats, Ints
 from redistill.intervals import Estimate
 from redistill.noise.audit import CodedAudit
 from redistill.noise.evidence import BLANK
+from redistill.search.promise import Threshold
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,10 @@ class Checks:
         changed: How many checked labels differ from the given ones.
         accuracy: Ours, from fits that did not see the row's check.
         unchecked_accuracy: Ours before it learned from any check.
+        class_shares: Each class's true share of the rows.
+        thresholds: Our accuracy against the share of rows accepted, from the surest down.
+        proposals: For each checked row that the audit would have relabelled or filled in, had it
+            not been checked: its confidence, and whether it would have been right.
     """
 
     checked: int
@@ -28,6 +33,9 @@ class Checks:
     accuracy: Estimate | None = None
     plain_accuracy: Estimate | None = None
     unchecked_accuracy: Estimate | None = None
+    class_shares: list[Estimate] | None = None
+    thresholds: list[Threshold] = field(default_factory=list)
+    proposals: list[tuple[float, bool]] = field(default_factory=list)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +55,8 @@ class Summary:
         top_classes: Each row's likeliest true classes, up to three.
         top_probabilities: Their chances.
         checks: What the checked rows show, if there were any.
+        noise_range: What the share of wrong labels may be: by random checks, its 95% interval.
+        is_cautious: Whether flips were believed only as far as the labels show them, as in a table.
     """
 
     method: str
@@ -61,6 +71,8 @@ class Summary:
     top_classes: Ints
     top_probabilities: Floats
     checks: Checks | None = None
+    noise_range: tuple[float, float] | None = None
+    is_cautious: bool = False
 
     @classmethod
     def of(
@@ -87,12 +99,20 @@ class Summary:
             **_figures(audit, len(transition)),
         )
 
-    def reaudited(self, audit: CodedAudit) -> "Summary":
-        """Take the figures of a later audit. Checks drawn at random outrank its noise rate."""
+    def reaudited(self, audit: CodedAudit, bounds: tuple[float, float]) -> "Summary":
+        """Take the figures of a later audit, and the `bounds` that the labels set on its rate."""
         figures = _figures(audit, len(self.flips))
-        if self.checks and self.checks.noise_rate:
-            figures["noise_rate"] = self.checks.noise_rate.value
-        return replace(self, **figures)
+        return replace(self, **figures | noise_figures(audit.noise_rate, bounds, self.checks))
+
+
+def noise_figures(
+    estimate: float, bounds: tuple[float, float], checks: Checks | None
+) -> dict[str, Any]:
+    """Return `noise_rate` and `noise_range`. Checks drawn at random outrank the labels' word."""
+    if checks and (rate := checks.noise_rate):
+        return {"noise_rate": rate.value, "noise_range": (rate.low, rate.high)}
+    bounds = float(min(bounds[0], estimate)), float(max(bounds[1], estimate))
+    return {"noise_rate": estimate, "noise_range": bounds}
 
 
 def _figures(audit: CodedAudit, classes: int) -> dict[str, Any]:

@@ -140,6 +140,13 @@ def compare_hits(
     gain, error = mean_and_error(gains, weights=weights, groups=groups)
     if basis == "checked rows":  # So few may show no difference by luck: allow for one each way.
         error = float(np.hypot(error, np.sqrt(2) / len(gains)))
+    return verdict_of(gain, error, basis=basis, metric=metric, rows=len(gains))
+
+
+def verdict_of(
+    gain: float, error: float, *, basis: Basis, metric: str = "accuracy", rows: int
+) -> Verdict:
+    """Judge a gain in a share, given its standard error."""
     low, high = gain - Z_95 * error, gain + Z_95 * error
-    outcome = decide(low, high, rows=len(gains), negligible=NEGLIGIBLE_ACCURACY)
-    return Verdict(outcome, basis, metric, gain, low, high, len(gains))
+    outcome = decide(low, high, rows=rows, negligible=NEGLIGIBLE_ACCURACY)
+    return Verdict(outcome, basis, metric, gain, low, high, rows)

@@ -1,7 +1,7 @@
 """One class for each row."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from redistill.estimators.classifier import Classifier
 from redistill.noise.audit import Audit
 from redistill.search.result import FitResult
 from redistill.search.scorings import OF_PROBABILITIES, compare_probabilities, probability_scores
+from redistill.search.summary import Checks
 from redistill.search.verdict import compare_hits
 from redistill.tables.edits import cells_or_blanks
 from redistill.tasks.class_values import values_in_frame
@@ -39,7 +40,7 @@ NEAR_CERTAIN = 0.995
 
 class Classes(Task):
     name = option = "classification"
-    takes_folders = takes_checks = True
+    takes_folders = takes_checks = takes_promise = True
 
     @classmethod
     def claim(
@@ -133,6 +134,7 @@ class Classes(Task):
         return {
             "classes": len(names),
             "by_class": _by_class(outcome.audit, given, names, details),
+            "class_shares": _class_shares(given, names, getattr(details, "checks", None)),
             "flips": _transitions(outcome.audit, given, names, details.flips),
             "curves": [curve],
         }
@@ -156,12 +158,15 @@ class Classes(Task):
     def propose(
         self, beliefs: Beliefs, row: int, written: Any, given: Any, threshold: float
     ) -> dict[str, Any] | None:
-        p_wrong, likeliest = beliefs.p_wrong[row], beliefs.likeliest[row]
+        """A label may be surely wrong while the right one is in doubt, so both must be sure."""
+        likeliest, classes = beliefs.likeliest[row], beliefs.top_classes[row]
+        if likeliest == "" or likeliest not in classes:
+            return None
+        confidence = beliefs.top_probabilities[row, classes.index(likeliest)]
+        found = {"after": likeliest, "confidence": confidence}
         if given is not None and written in (given, None):
-            return {"after": likeliest, "p_wrong": p_wrong} if p_wrong >= threshold else None
-        confidence = beliefs.top_probabilities[row, 0]
-        is_sure = likeliest != "" and confidence >= threshold
-        return {"after": likeliest, "confidence": confidence} if is_sure else None
+            found["p_wrong"] = beliefs.p_wrong[row]
+        return found if min(confidence, found.get("p_wrong", 1)) >= threshold else None
 
 
 def score_classes(
@@ -200,6 +205,17 @@ def _by_class(audit: Audit, given: Ints, names: list[str], details: Any) -> list
         "plain_recall": unknown if details.plain_recall is None else details.plain_recall,
     }
     return entries(columns)
+
+
+def _class_shares(
+    given: Ints, names: list[str], checks: Checks | None
+) -> list[dict[str, Any]] | None:
+    """Return each class's share of the given labels, and its true share as the checks show it."""
+    if checks is None or checks.class_shares is None:
+        return None
+    counts = np.bincount(given[given >= 0], minlength=len(names))
+    shares = zip(names, counts / counts.sum(), checks.class_shares, strict=True)
+    return [{"name": name, "given": share, **asdict(true)} for name, share, true in shares]
 
 
 def _transitions(

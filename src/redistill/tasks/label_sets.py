@@ -174,7 +174,9 @@ class SeveralLabels(Task):
     ) -> dict[str, Any] | None:
         own, proba = set(self._names(given)), (beliefs.proba_by_label or [])[row]
         wrong = {name for name, p in proba.items() if abs((name in own) - p) >= threshold}
-        return {"after": self._joined(own ^ wrong), "p_wrong": beliefs.p_wrong[row]}
+        confidence = np.prod([abs((name in own) - proba[name]) for name in wrong])
+        after = self._joined(own ^ wrong)
+        return {"after": after, "p_wrong": beliefs.p_wrong[row], "confidence": confidence}
 
     def formatter(self, sample: Table, column: str) -> tuple[Callable[[Any], str], bool]:
         cells = cells_or_blanks(sample, column)

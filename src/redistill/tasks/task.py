@@ -88,6 +88,7 @@ class Task(ABC):
     labels_in_table = True  # If not, `find_classes` reads them.
     takes_folders = False  # A picture's folder can be its label.
     takes_checks = False  # Its rows can be reviewed, and passed as --checked.
+    takes_promise = False  # Its checks measure accuracy against confidence, for --accuracy.
     blank_is_label = False
     is_wide = False  # A fit holds a number for every class of every row.
     advice = ""  # For a person who fills in a queue.

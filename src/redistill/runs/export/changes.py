@@ -26,7 +26,7 @@ class Change:
     after: Any  # None for a row that is dropped.
     by: str
     p_wrong: float | None = None  # Of `before`.
-    confidence: float | None = None  # In `after`, where `before` was not judged.
+    confidence: float | None = None  # In `after`.
     time: str | None = None
 
     @property

@@ -16,6 +16,7 @@ from redistill.runs.export.changes import (
     changes_table,
     find_changes,
 )
+from redistill.runs.export.expectation import expectation
 from redistill.runs.export.pictures import copy_pictures
 from redistill.runs.observer import Observer
 from redistill.runs.overwriting import require_replaceable
@@ -32,6 +33,7 @@ class Exported:
     out: Path
     record: Path
     changes: list[Change]
+    expectation: str = ""  # Of how many of the model's changes are right.
 
     def __str__(self) -> str:
         counts = Counter((change.kind, change.by) for change in self.changes)
@@ -42,6 +44,7 @@ class Exported:
             f"By the model: {counts['relabel', MODEL]:,}. "
             + f"Filled in: {', '.join(filled)}. " * bool(filled)
             + f"Rows dropped: {counts['drop', PERSON]:,}."
+            + f" {self.expectation}" * bool(self.expectation)
         )
 
 
@@ -74,7 +77,7 @@ def export(
         observer.warn(
             "The pictures' paths are copied as they are: relative ones need the source's folder."
         )
-    return Exported(out, record, changes)
+    return Exported(out, record, changes, expectation(run.folder, changes, threshold, observer))
 
 
 def _has_paths(source: Source, dataset: Dataset) -> bool:

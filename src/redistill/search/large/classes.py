@@ -32,12 +32,12 @@ def extend_to_every_row(
 ) -> ClassSearch:
     """Return the search with an audit of every row. Its `oof_logits` are still the sample's."""
     store, some, evidence = fitting.features, survey.searched, labels.to_fit()
-    given, trusted, sampled = labels.observed.given, labels.trusted, fitting.sampled
+    given, trusted, sample = labels.observed.given, labels.trusted, fitting.sample.in_subset(some)
     weights = (fitting.weights / fitting.weights[fitting.weights > 0].mean()).astype(np.float32)
     usable = (weights > 0) & (evidence.given != BLANK)
     if isinstance(evidence, Ballots):  # The model stays the sample's.
         if corrected is not None:
-            found = with_checks(found, corrected, trusted[some], sampled[some])
+            found = with_checks(found, corrected, trusted[some], sample)
         audit = _audit_votes(fitting, survey, evidence, found).replaced(some, found.audit)
         return replace(found, audit=_flagged(audit, given, weights, found).settled(trusted))
 
@@ -53,7 +53,7 @@ def extend_to_every_row(
         )
     if corrected is not None:
         whole, teachers, transition = fits.checked(
-            whole, found, corrected, trusted[some], sampled[some], teachers, transition
+            whole, found, corrected, trusted[some], sample, teachers, transition
         )
     fitting.progress(STAGE, STEPS - 1, STEPS)
     audit = CodedAudit.joined(store.each(AuditRows(teachers, whole.model, transition)))

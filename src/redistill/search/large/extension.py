@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from redistill.arrays import Bools, Floats, Ints, Matrix
+from redistill.arrays import Floats, Ints, Matrix
 from redistill.candidates.base import Blend, Scorer
 from redistill.candidates.logistic import AWARE_PENALTY, NoiseAware, Plain
 from redistill.folds.problem import Problem
+from redistill.intervals import Sample
 from redistill.linear.model import LinearModel
 from redistill.linear.store import Store
 from redistill.noise.evidence import BLANK, Evidence
@@ -178,7 +179,7 @@ class Extension:
         found: ClassSearch,
         corrected: Corrected,
         trusted: Ints,
-        sampled: Bools,
+        sample: Sample,
         teachers: list[Scorer],
         transition: Floats,
     ) -> tuple[ClassSearch, list[Scorer], Floats]:
@@ -195,9 +196,10 @@ class Extension:
             whole, teachers = replace(found, plain=whole.plain), [corrected.model] * 2
             transition = self._transition(self._logits(teachers))
         else:
-            corrected = Corrected(whole.model, corrected.audit, whole.predicted)
+            oof_logits = whole.oof_logits + whole.balance[:, None]
+            corrected = replace(corrected, model=whole.model, oof_logits=oof_logits)
         return (
-            with_checks(whole, corrected, trusted, sampled),
+            with_checks(whole, corrected, trusted, sample),
             teachers,
             transition,
         )

@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from redistill.arrays import Bools, Floats, Ints, Labels
 from redistill.folds.problem import FEWEST_ROWS_OF_CLASS, Problem
-from redistill.intervals import Estimate
+from redistill.intervals import Sample
 from redistill.noise.audit import Audit, conflicting, statuses
 from redistill.noise.evidence import BLANK
 from redistill.noise.label_sets import LabelSets
@@ -16,9 +16,10 @@ from redistill.noise.rates import Rates, fit_rates
 from redistill.search.large.survey import runs_of
 from redistill.search.multilabel.comparison import METRIC, average_precisions, compare_rankings
 from redistill.search.multilabel.search import ManyLabels
+from redistill.search.noise_range import UNKNOWN, range_of_label_sets
 from redistill.search.result import FitResult
 from redistill.search.selection import Selection
-from redistill.search.summary import Checks
+from redistill.search.summary import Checks, noise_figures
 from redistill.search.verdict import FEWEST_ROWS, Verdict, no_signal
 from redistill.teachers.label_sets import LabelSetTeacher
 
@@ -67,6 +68,7 @@ class MultiLabelSearch:
         plain_average_precision: The plain model's.
         top_probabilities: (rows, 2): the chances of the two answers for a row's least sure label.
         checks: What the checked rows show. A row counts as right if all its labels are.
+        noise_range: What `noise_rate` may be: by random checks, its 95% interval.
     """
 
     method: str
@@ -78,6 +80,7 @@ class MultiLabelSearch:
     plain_average_precision: Floats
     top_probabilities: Floats
     checks: Checks | None = None
+    noise_range: tuple[float, float] | None = None
 
 
 def label_set_result(
@@ -89,7 +92,7 @@ def label_set_result(
     origin: Ints,
     unseen_logits: Floats,
     weights: Floats,
-    sampled: Bools,
+    sample: Sample,
     identical: Ints,
 ) -> FitResult:
     """Audit the caller's rows, which have the labels `sets`.
@@ -123,19 +126,24 @@ def label_set_result(
     audit = audit_sets(sets, proba, judged, conflicts, classes)
     doubt = np.minimum(proba, 1 - proba).max(axis=0)
     plain_logits = None if oof_logits is None else chosen.plain.held_out
-    checks, verdict = _from_checks(oof_logits, plain_logits, sets, origin, sampled)
+    checks, verdict = _from_checks(oof_logits, plain_logits, sets, origin, sample)
     verdict = verdict or chosen.verdict or no_signal(len(problem), METRIC)
-    rate = checks.noise_rate if checks else None
+    estimate, bounds = float(audit.p_wrong[sets.is_labelled].mean()), UNKNOWN
+    if oof_logits is not None:
+        shown = float((audit.p_wrong * audit.flagged)[sets.is_labelled].mean())
+        bounds = range_of_label_sets(shown, oof_logits, problem.targets(), problem.weights)
+    figures = noise_figures(estimate, bounds, checks)
     search = MultiLabelSearch(
         chosen.kept.method,
         teacher.settings,
-        rate.value if rate else float(audit.p_wrong[sets.is_labelled].mean()),
+        figures["noise_rate"],
         missed.astype(float),
         spurious.astype(float),
         _precisions(problem, oof_logits),
         _precisions(problem, plain_logits),
         np.column_stack([1 - doubt, doubt]),
         checks,
+        figures["noise_range"],
     )
     return FitResult(chosen.kept.model, chosen.plain.model, audit, verdict, search)
 
@@ -165,7 +173,7 @@ def label_set_posterior(
     A row with no label has probably lost one, and one with more than expected has gained one.
     """
     marks = sets.shares(slice(None))
-    rates = fit_rates(oof_logits[None], sets, weights)
+    rates = fit_rates(oof_logits[None], sets, weights).as_shown(oof_logits[None], sets, weights)
     unchecked = replace(sets, checks=np.full_like(sets.checks, np.nan))
     expected = expit(oof_logits)
     surprises = expit(oof_logits + rates.log_odds(unchecked)) - expected
@@ -198,23 +206,31 @@ def _from_checks(
     plain_logits: Floats | None,
     sets: LabelSets,
     origin: Ints,
-    sampled: Bools,
+    sample: Sample,
 ) -> tuple[Checks | None, Verdict | None]:
     if not sets.is_checked.any():
         return None, None
     changed = sets.is_checked & sets.is_labelled & (sets.checks != sets.marks).any(axis=0)
-    drawn = np.flatnonzero(sampled & (origin >= 0))
-    labelled = drawn[sets.is_labelled[drawn]]
-    rate = Estimate.of(changed[labelled]) if len(labelled) >= FEWEST_ROWS else None
-    checks = Checks(int(sets.is_checked.sum()), len(drawn), int(changed.sum()), rate)
-    if len(drawn) < FEWEST_ROWS or logits is None or plain_logits is None:
+    doubt = np.zeros(len(origin))
+    if logits is not None:  # The chance that a held-out opinion gives to any other set of labels.
+        misses = np.abs(expit(logits[:, origin]) - np.nan_to_num(sets.marks))
+        doubt = 1 - np.prod(1 - misses, axis=0)
+    sample = sample.within(origin >= 0)
+    sample = replace(sample, is_finite=bool((origin >= 0)[sets.is_labelled].all()))
+    labelled = sample.within(sets.is_labelled)
+    rate = labelled.share(changed, doubt) if len(labelled) >= FEWEST_ROWS else None
+    checks = Checks(int(sets.is_checked.sum()), len(sample), int(changed.sum()), rate)
+    if len(sample) < FEWEST_ROWS or logits is None or plain_logits is None:
         return checks, None
-    truth = sets.checks[:, drawn].T
-    ours, plain = (one[:, origin[drawn]].T for one in (logits, plain_logits))
+    ours, plain = logits[:, origin], plain_logits[:, origin]
     accuracy, plain_accuracy = (
-        Estimate.of(((one > 0) == truth).all(axis=1)) for one in (ours, plain)
+        replace(sample, is_finite=False).share(
+            ((one > 0) == sets.checks).all(axis=0), expit(np.abs(one)).prod(axis=0)
+        )
+        for one in (ours, plain)
     )
+    drawn = (one[:, sample.rows].T for one in (sets.checks, ours, plain))
     return (
         replace(checks, accuracy=accuracy, plain_accuracy=plain_accuracy),
-        compare_rankings(truth, ours, plain, basis="checked rows"),
+        compare_rankings(*drawn, basis="checked rows", weights=sample.weights),
     )

@@ -1,18 +1,19 @@
-"""What checked targets add to a finished search."""
+"""What checked targets add to a finished search, and how far its share of errors may be off."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from redistill.arrays import Bools, Floats
-from redistill.intervals import Estimate
-from redistill.noise.audit import CHECKED
+from redistill.arrays import Floats
+from redistill.intervals import Sample
+from redistill.noise.audit import CHECKED, NOT_JUDGED
+from redistill.search.noise_range import UNKNOWN, range_of_targets
 from redistill.search.result import FitResult
-from redistill.search.summary import Checks
+from redistill.search.summary import Checks, noise_figures
 from redistill.search.verdict import FEWEST_ROWS
 
 
-def with_checks(found: FitResult, given: Floats, checked: Floats, sampled: Bools) -> FitResult:
+def with_checks(found: FitResult, given: Floats, checked: Floats, sample: Sample) -> FitResult:
     """Defer to `checked`, (n_samples,) with NaN for no check, in a search that was fitted to it."""
     is_checked, labelled = ~np.isnan(checked), ~np.isnan(given)
     changed = is_checked & labelled & (checked != given)
@@ -26,11 +27,23 @@ def with_checks(found: FitResult, given: Floats, checked: Floats, sampled: Bools
         flagged=found.audit.flagged & ~is_checked,
         status=status,
     )
-    drawn = changed[sampled & labelled]
-    rate = Estimate.of(drawn) if len(drawn) >= FEWEST_ROWS else None
+    drawn = sample.within(labelled)
+    # The fit saw the checks, so it has no opinion of those rows to sharpen the estimate with.
+    rate = drawn.share(changed, np.zeros(len(given))) if len(drawn) >= FEWEST_ROWS else None
     details = replace(
         found.details,
         noise_rate=found.details.noise_rate + changed.sum() / max(labelled.sum(), 1),
-        checks=Checks(int(is_checked.sum()), int(sampled.sum()), int(changed.sum()), rate),
+        checks=Checks(int(is_checked.sum()), len(sample), int(changed.sum()), rate),
     )
     return replace(found, audit=audit, details=details)
+
+
+def with_range(found: FitResult, given: Floats) -> FitResult:
+    audit, details, bounds = found.audit, found.details, UNKNOWN
+    if (
+        judged := (audit.status != NOT_JUDGED) & (audit.status != CHECKED) & ~np.isnan(given)
+    ).any():
+        shown = (audit.p_wrong * audit.flagged)[judged].mean()
+        bounds = range_of_targets(shown, given[judged], audit.suggested[judged])
+    figures = noise_figures(details.noise_rate, bounds, details.checks)
+    return replace(found, details=replace(details, **figures))

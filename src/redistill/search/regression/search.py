@@ -58,6 +58,7 @@ class RegressionSearch:
     xi_grid: Floats
     xi_errors: Floats
     checks: Checks | None = None
+    noise_range: tuple[float, float] | None = None
 
 
 def search_regression(

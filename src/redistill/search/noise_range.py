@@ -1,0 +1,70 @@
+"""The range that the share of wrong labels lies in, judged by the labels alone.
+
+Labels cannot show an error that follows from the input, so this is no confidence interval. It
+runs from the errors that are plain to see, to all those that a held-out model cannot rule out.
+"""
+
+from typing import TypeAlias
+
+import numpy as np
+
+from redistill.arrays import Bools, Floats, Ints
+from redistill.intervals import Estimate
+
+Range: TypeAlias = tuple[float, float]
+
+UNKNOWN: Range = (0.0, 1.0)
+SUREST_SHARES = (0.1, 0.25, 0.5)
+SURPRISES = 0.03  # Of the surest predictions, which go wrong though no label does.
+TAILS = (0.02, 0.05, 0.1, 0.2, 0.35, 0.5)
+
+
+def range_of_classes(oof_logits: Floats, labels: Ints, weights: Floats) -> Range:
+    """Judge by (n_classes, n_samples) logits. Any label that they dispute may be wrong.
+
+    Errors that ignore the input are as common among the surest rows as anywhere, while the model's
+    own mistakes are not, so those rows give the lower end.
+
+    A labeller that is unsure tends to fall back on one class, and the model learns to do the same.
+    So whatever the commonest label has above an even share may be hidden errors, unless that would
+    more than double the other classes.
+    """
+    runner_up, best = np.partition(oof_logits, -2, axis=0)[-2:]
+    disputed = oof_logits.argmax(axis=0) != labels
+    order = np.argsort(runner_up - best, kind="stable")
+    surest = (order[: int(np.ceil(share * len(order)))] for share in SUREST_SHARES)
+    floor = min((_share(disputed[rows], weights[rows]) for rows in surest), key=lambda at: at.high)
+    shares = np.bincount(labels, weights) / weights.sum()
+    hidden = min(shares.max() - 1 / np.count_nonzero(shares), 1 - shares.max())
+    return _bounded(floor.low, _share(disputed, weights).high + hidden)
+
+
+def range_of_label_sets(shown: float, oof_logits: Floats, marks: Floats, weights: Floats) -> Range:
+    """Judge by (n_labels, n_samples) logits, and the share of errors `shown` by the flags."""
+    return _bounded(shown, _share(((oof_logits > 0) != marks).any(axis=0), weights).high)
+
+
+def range_of_targets(shown: float, targets: Floats, predicted: Floats) -> Range:
+    """Judge by held-out predictions, and the share of errors `shown` by the flags.
+
+    Another row's target would be far from the prediction on a share of rows that shuffling shows.
+    Were every far target such an error, they would be that share of all the errors.
+    """
+    order = np.lexsort((predicted, targets))  # The caller's order of rows must not matter.
+    others = np.random.default_rng(0).permutation(targets[order])
+    misses, shuffled = np.abs(targets - predicted), np.abs(others - predicted[order])
+    most = [
+        Estimate.wilson(np.mean(misses > far), len(misses)).high / np.mean(shuffled > far)
+        for far in np.quantile(misses, 1 - np.array(TAILS))
+        if (shuffled > far).any()
+    ]
+    return _bounded(shown, min(most, default=1.0))
+
+
+def _share(outcomes: Bools, weights: Floats) -> Estimate:
+    return Estimate.wilson(np.average(outcomes, weights=weights), len(outcomes))
+
+
+def _bounded(low: float, high: float) -> Range:
+    """A few surprises prove no error, and beside many errors they count for little."""
+    return float(low - SURPRISES**2 / low) if low > SURPRISES else 0.0, float(min(high, 1))
