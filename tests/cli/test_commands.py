@@ -90,7 +90,7 @@ def test_a_run_on_embeddings_predicts_from_an_array():
         ("predict absent data.csv", "absent does not exist"),
         ("predict . data.csv", "not a run folder"),
         ("predict run narrow.csv", "'x'"),
-        ("predict run data.csv --out data.csv", "also the input"),
+        ("predict run data.csv --out data.csv", "never overwritten"),
         ("predict run data.csv --out run/labels.csv", "belongs to the run"),
         ("predict run data.csv --out run", "is a folder"),
         ("predict run data.csv --out out.xlsx", "as CSV"),

@@ -86,7 +86,7 @@ def test_votes_from_the_fit_to_the_export(rng, codes):
     redistill("fit data.csv --votes votes.csv --checked answers.csv")
     Path("votes.csv").rename("moved.csv")
     assert "--votes" in redistill("export run --out best.csv", 1)
-    assert "never does" in redistill("export run --votes moved.csv --out moved.csv", 1)
+    assert "never overwritten" in redistill("export run --votes moved.csv --out moved.csv", 1)
     redistill("export run --votes moved.csv --out best.csv --threshold 0.5")
     assert (read("best.csv").label == truth).mean() > 0.98
 

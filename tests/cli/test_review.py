@@ -122,7 +122,7 @@ def test_a_port_that_is_taken_is_named():
         ("review run --queue queue.xlsx", ".csv name"),
         ("fit sizes.csv --checked data.csv", "for classes"),
         ("fit data.csv --checked absent.csv", "absent.csv"),
-        ("export run --data data.csv --out data.csv", "never does"),
+        ("export run --data data.csv --out data.csv", "never overwritten"),
         ("export run --out sizes.csv", "not an earlier export"),
         ("export run --out run/decisions.jsonl", "belongs to the run"),
         ("export run --data sizes.csv --out fixed.csv", "no column 'label'"),

@@ -54,8 +54,9 @@ FORMATS = {
     "book.xlsx": as_workbook,
     "typed.parquet": lambda frame: as_arrow(frame, pa.string()),
     "coded.parquet": lambda frame: as_arrow(frame, pa.dictionary(pa.int8(), pa.string())),
-    "viewed.parquet": lambda frame: as_arrow(frame, pa.string_view()),
 }
+if int(pa.__version__.split(".")[0]) > 20:  # Earlier ones cannot write it.
+    FORMATS["viewed.parquet"] = lambda frame: as_arrow(frame, pa.string_view())
 cells = st.text("ab1é=+-@<&,;\t\n \"'", min_size=1, max_size=6).map(lambda cell: f"{cell}x".strip())
 
 

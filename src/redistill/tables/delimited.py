@@ -66,6 +66,8 @@ def quotes_are_text(lines: Iterator[str], dialect: Dialect) -> bool:
     if not top or all(map(_QUOTED.fullmatch, top[0].strip().split("\t"))):
         return False
     [(tabs, _)] = Counter(line.count("\t") for line in top).most_common(1)
+    if tabs != next((line.count("\t") for line in top if "\t" in line), None):
+        return False
     bare = doubled = 0
     for line in (line for line in chain(top, lines) if '"' in line):
         if line.count("\t") != tabs:
