@@ -1,6 +1,7 @@
 """Labels inside lists, dressed up by a language model, or withheld."""
 
 import json
+from itertools import permutations
 
 import pandas as pd
 import pytest
@@ -11,6 +12,7 @@ from tests.exports import CLASSES, LABELS, ROWS, TEXTS, as_lines, export
 FORMS = [
     *("{}", "{}.", "**{}**", '"{}"', "Topic: {}", "**Label:** {}", "The topic is {}.", "`{}`"),
     *("{}\n\nThe text asks about it.", '{{"label": "{}"}}', "<answer>{}</answer>", "['{}']"),
+    *("<think>Hm.\nWell.</think>\n{}", "{} - the text asks about it", '[{{"label": "{}"}}]'),
 ]
 
 
@@ -23,6 +25,32 @@ def test_a_dressed_up_answer_is_its_class(form):
     dataset = read([*LABELS[:-3], *(form.format(name.title()) for name in CLASSES)])
 
     assert dataset.labels.tolist() == LABELS
+
+
+def test_a_test_set_has_the_plain_names_of_classes_that_were_all_dressed_up():
+    dataset = read(["Sorry, I do not know.", *(f"Topic: {label}" for label in LABELS[1:])])
+
+    test = read_test(pd.DataFrame({"text": TEXTS, "label": LABELS}), dataset.schema)
+
+    assert dataset.labels[0] == ""
+    assert test.labels[1:].tolist() == dataset.labels[1:].tolist()
+
+
+@pytest.mark.parametrize(
+    ("cells", "labels"),
+    [(["['a' 'b c']", "['a']"], ["a|b c", "a"]), (["[1. 0. 1.]", "[0 1 0]"], ["0|2", "1"])],
+)
+def test_lists_as_numpy_prints_them_are_parted(cells, labels):
+    assert read(cells * 3, multi_label="|").labels.tolist() == labels * 3
+
+
+@pytest.mark.parametrize("separator", [", ", "\n"])
+def test_a_rare_set_of_labels_is_not_taken_for_an_answer_and_its_reason(separator):
+    sets = [separator.join(names) for names in permutations(CLASSES)]
+
+    dataset = read([*sets, *LABELS[:9]], multi_label=separator)
+
+    assert set(dataset.labels[:6]) == {separator.join(CLASSES)}
 
 
 def test_merges_are_listed_and_refusals_named():
@@ -39,6 +67,7 @@ def test_merges_are_listed_and_refusals_named():
         ["*", "**", "***"],
         ["U.S.", "Misc.", "__init__"],
         ["EU: sport", "sport"],
+        ["card - lost or stolen", "card"],
         ["I cannot log in", "x"],
     ],
     ids=str,

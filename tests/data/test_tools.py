@@ -1,5 +1,6 @@
 """The exports of labelling tools are read as they are, and written back as they were."""
 
+import base64
 import csv
 import json
 
@@ -112,6 +113,22 @@ def test_several_labels_go_out_and_come_back(write, tmp_path, name):
     labels = read_training(tmp_path / f"out-{name}", multi_label="|").labels
 
     assert labels.tolist() == ["card|login", *LABELS[1:]]
+
+
+def test_prodigys_pictures_are_read_from_their_addresses(write, picture):
+    pictures = [picture(f"{row}.png").read_bytes() for row in range(4)]
+    lines = [
+        {"image": f"data:image/png;base64,{base64.b64encode(one).decode()}", "label": "ab"[row % 2]}
+        | {"_input_hash": row, "answer": "accept"}
+        for row, one in enumerate(pictures)
+    ]
+
+    assert read_training(write(as_lines(lines), "db.jsonl")).inputs == {"image": pictures}
+
+
+def test_doccanos_spans_are_named_as_what_is_not_read(write):
+    with pytest.raises(InputError, match="of spans or regions"):
+        read_training(write(as_lines(exports.doccano(lambda label: [[0, 2, label]]))))
 
 
 def test_prodigys_rejected_and_ignored_labels_are_not_given(write, tmp_path):

@@ -93,6 +93,37 @@ def test_without_the_flag_a_column_for_each_annotator_is_pointed_out(save):
         read_training(save(DATA.merge(WIDE)))
 
 
+def test_without_the_flag_a_line_for_each_vote_draws_a_warning(save):
+    lines = LONG.merge(DATA).rename(columns={"who": "worker", "vote": "label"})
+
+    assert "If 'worker' names who gave" in "".join(read_training(save(lines)).warnings)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        lambda row: {"annotator_labels": row},
+        lambda row: {"annotators": {"label": row[::-1], "annotator_id": [9, 8, 7]}},
+        lambda row: {"votes": [{"worker": 7 + who, "label": row[who]} for who in (2, 0, 1)]},
+    ],
+    ids=["labels", "two lists", "objects"],
+)
+def test_a_list_of_votes_in_each_row(cells):
+    votes = WIDE.drop(columns="id").to_numpy().tolist()
+    rows = [{"text": text} | cells(own) for text, own in zip(TEXTS, votes, strict=True)]
+
+    dataset = read_training(rows, votes=rows)
+
+    assert (votes_of(dataset), dataset.inputs) == (VOTES, {"text": TEXTS})
+
+
+def test_votes_without_ids_go_by_their_text_or_by_the_index_that_pandas_wrote(save, tmp_path):
+    WIDE.drop(columns="id").to_csv(tmp_path / "indexed.csv")
+
+    for votes in (save(LONG.merge(DATA).drop(columns="id")), tmp_path / "indexed.csv"):
+        assert votes_of(read_training(DATA[["text"]], votes=votes)) == VOTES
+
+
 def test_a_frame_may_be_its_own_votes():
     frame = DATA.merge(WIDE)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from redistill.data.label_cells import plain_column
 from redistill.data.labels import checked_classes, has_label
 from redistill.data.leaks import leak_warnings
 from redistill.data.own_votes import (
-    annotators_columns,
+    advice_on_votes,
     is_same_data,
     with_mean_votes,
     with_own_votes,
@@ -26,12 +26,13 @@ from redistill.data.packed import Texts
 from redistill.data.schema import Schema, SchemaOptions
 from redistill.data.sources import Files, Source, open_source, shard_paths
 from redistill.data.stores import Columns, HeldInputs, Store, vector_store
+from redistill.data.vote_layouts import ANNOTATOR_NAMES
 from redistill.errors import InputError
 from redistill.inputs import EMBEDDING, PICTURE, TEXT, UNUSED, ValueReader
 from redistill.inputs.embeddings import COLUMN, vector_width
 from redistill.storage.codec import FORMAT
 from redistill.tables.formats import as_path
-from redistill.tables.names import FAMILIAR_NAMES, name_key, quoted
+from redistill.tables.names import LABEL_NAMES, name_key, quoted
 from redistill.tables.numbers import possible_marks
 from redistill.tables.table import Table
 
@@ -58,6 +59,7 @@ class LabelReader(Protocol):
     labels_in_table: bool
     takes_folders: bool
     blank_is_label: bool
+    votes_count: Literal["each", "by their mean", "by the commonest"]
 
     def parse(self, table: Table, column: str) -> Parsed: ...
 
@@ -112,7 +114,7 @@ def infer_schema(
     ignored = [
         name for name in options.ignore if name not in lists or name in source.sample.columns
     ]
-    hidden = layout.votes if layout else ()
+    hidden = layout.columns if layout else ()
     named = roles.Named.find(source.sample, replace(options, ignore=ignored), hidden)
     vectors = _embedding_columns(source, options, named)
     is_embedded = options.features is not None or bool(vectors)
@@ -144,6 +146,8 @@ def infer_schema(
         draft.store, inputs, spellings = store_of(draft, sample, rows, kinds)
         draft.schema = replace(draft.schema, kinds=kinds, spellings=spellings)
         draft.warnings += leak_warnings(inputs, kinds, draft.labels[rows])
+    if any(sample.match(name) in draft.schema.kinds for name in ANNOTATOR_NAMES):
+        draft.warnings += advice_on_votes(sample, options)
     task.describe(draft, options)
     draft.notes += [
         *[f"Embeddings: {draft.schema.embedding!r}."] * bool(draft.schema.embedding),
@@ -157,8 +161,10 @@ def infer_schema(
 
 def take_labels(draft: Draft, table: Table, column: str, task: LabelReader, *, keep: bool) -> None:
     """Put a whole column's labels in the draft. Rows without one stay if `keep` is set."""
-    table, is_withheld, plain = plain_column(table, column, draft.schema)
-    if task.name == "regression" and table.export:
+    table, is_withheld, plain = plain_column(
+        table, column, draft.schema, are_sets=task.blank_is_label
+    )
+    if task.votes_count == "by their mean" and table.export:
         table = with_mean_votes(table, column, draft.schema)
     parsed = task.parse(table, column)
     labels, blank = parsed.labels, ~has_label(parsed.labels)
@@ -223,9 +229,10 @@ def _embedding_columns(source: Source, options: SchemaOptions, named: roles.Name
     """Beside other inputs, a short list is likelier to be a box or a place than an embedding."""
     sample, taken = source.sample, {*options.ignore, *named.others, named.label}
     found = [name for name in source.vector_columns if name not in taken and not options.text]
+    if sample.dialect.rules > 1:
+        found = [name for name in found if name_key(name) not in set().union(*LABEL_NAMES)]
     if not found or isinstance(source, Files):
         return found
-    found = [name for name in found if name_key(name) not in FAMILIAR_NAMES]
     wide = [name for name in found if vector_width(sample, name) >= _SHORTEST_EMBEDDING]
     others = [kind for kind in roles.survey(sample, named, "").values() if kind not in UNUSED]
     return wide or (found if len(others) <= (named.label is None) else [])
@@ -240,12 +247,8 @@ def _label_column(
             source.sample, named, has_features=is_embedded, is_optional=is_optional
         )
     except InputError as error:
-        if source.sample.export or not (columns := annotators_columns(source.sample, options)):
-            raise
-        raise InputError(
-            f"{error} If {quoted(columns, 3)} each hold an annotator's labels, pass this file as "
-            "--votes too."
-        ) from None
+        advice = advice_on_votes(source.sample, options)
+        raise InputError(" ".join([str(error), *advice])) from None
 
 
 def _read_labels(
@@ -258,7 +261,7 @@ def _read_labels(
         few = evenly(len(table), _LABELS_TO_GUESS_FROM if draft.streamed else len(table))
         cells = plain_column(Source(table).take(few), label, draft.schema)[0].cells(label)
     task = choose(options, label, cells)
-    is_plain = task.name == "classification"
+    is_plain = options.votes is None and task.votes_count == "each"
     if is_plain and table.export and len({who for who, _ in chain(*table.export.votes(label))}) > 1:
         options = replace(options, votes=source.sample)
         task = choose(options, label, cells)

@@ -17,9 +17,21 @@ from redistill.arrays import Bools
 from redistill.data.schema import Schema
 from redistill.errors import shell_word
 from redistill.tables.names import counted, name_key, quoted
-from redistill.tables.table import Table, cell_text, cells_of, is_numeric, is_vectors, text_array
+from redistill.tables.table import (
+    Table,
+    cell_text,
+    cells_of,
+    is_numeric,
+    is_text,
+    is_vectors,
+    text_array,
+)
 
 _NUMBER = re.compile(r"[+-]?\d*[.,]?\d+")
+_PRINTED_ITEM = r"""'[^']*+'|"[^"]*+"|[\w.+-]++"""
+_PRINTED_ARRAY = re.compile(rf"\[(?:\s*+(?:{_PRINTED_ITEM}))++\s*\]")
+_EXPLAINED = re.compile(r"(.{1,60}?)(?:[.,:;] | [-–—] | \(| because ).+ .+", re.DOTALL)
+_APOLOGY = re.compile(r"\s*(?:I['’]m |I am )?sorry[,.] .+ ", re.IGNORECASE)
 _NOUNS = (
     "label|class|category|classification|sentiment|topic|intent|answer|output|result|prediction"
 )
@@ -58,10 +70,12 @@ def plain_labels(
     known: Sequence[str],
     *,
     by_model: bool = False,
+    are_sets: bool = False,
 ) -> Plain:
     """Undress a label only if that makes it the same as another, or as a `known` class.
 
-    `cells` has the number of times that each occurs.
+    `cells` has the number of times that each occurs. Sets of labels are never undressed, since a
+    full stop or a line break may be what parts them.
     """
     counts, found = Counter({cell: n for cell, n in cells.items() if cell.strip()}), Plain()
     labels = _unlisted(list(counts))
@@ -70,18 +84,21 @@ def plain_labels(
     if declared:
         total = counted(sum(counts[cell] for cell in found.withheld), "label")
         found.notes.append(f"No label, as --abstain names {quoted(abstain)}: {total}.")
-    words = [c for c in counts if c not in found.withheld and not _NUMBER.fullmatch(c)]
-    merged = _merged({cell: labels[cell] for cell in words}, counts, known) if words else {}
+    words = [c for c in counts if not (are_sets or c in found.withheld or _NUMBER.fullmatch(c))]
+    cut = _explained({cell: labels[cell] for cell in words}, counts, known)
+    merged = (
+        cut | _merged({c: cut.get(c, labels[c]) for c in words}, counts, known) if words else {}
+    )
     if merged:
         pairs = sorted(f"{quoted([cell])} as {quoted([name])}" for cell, name in merged.items())
         more = f"; and {len(pairs) - 12:,} more" * (len(pairs) > 12)
         found.notes.append(
             f"Merged labels that differ only in form: {'; '.join(pairs[:12])}{more}."
         )
-    if refusals := [c for c in words if _REFUSAL.search(c) and c not in (*known, *merged)]:
+    if refusals := [c for c in words if _is_refusal(c) and c not in merged and c not in known]:
         total = counted(sum(counts[cell] for cell in refusals), "label")
         # People are often offered such an answer as a class, and never dress theirs up.
-        if by_model or merged:
+        if by_model or merged or any(map(_APOLOGY.match, refusals)):
             found.withheld.update(refusals)
             found.warnings.append(f"Taken as refusals to answer, {total}: {quoted(refusals, 4)}.")
         else:
@@ -94,17 +111,19 @@ def plain_labels(
     return found
 
 
-def plain_column(table: Table, column: str, schema: Schema) -> tuple[Table, Bools, Plain]:
+def plain_column(
+    table: Table, column: str, schema: Schema, *, are_sets: bool = False
+) -> tuple[Table, Bools, Plain]:
     """Return the table with plain labels in a column, and which rows' labels were withheld."""
     values = table.columns[column]
-    if schema.rules == 1 or (is_numeric(values) and not schema.abstain):
+    if schema.rules == 1 or not (schema.abstain or table.export or _has_words(values)):
         return table, np.zeros(len(table), dtype=bool), Plain()
     coded = (text_array(table.cells(column)) if is_vectors(values) else values).dictionary_encode(
         null_encoding="encode"
     )
     cells, codes = cells_of(coded.dictionary), coded.indices.to_numpy()
     counts = dict(zip(cells, np.bincount(codes).tolist(), strict=True))
-    found = plain_labels(counts, schema.abstain, schema.classes)
+    found = plain_labels(counts, schema.abstain, schema.classes, are_sets=are_sets)
     is_withheld = np.array([cell in found.withheld for cell in cells])[codes]
     if table.export and column in table.export.questions:  # Where none applies, a tool writes [].
         is_withheld |= np.array([not cell for cell in cells])[codes]
@@ -113,6 +132,12 @@ def plain_column(table: Table, column: str, schema: Schema) -> tuple[Table, Bool
     elif found.labels:
         values = text_array(found.labels.get(cell, cell) for cell in cells).take(codes)
     return replace(table, columns=table.columns | {column: values}), is_withheld, found
+
+
+def _has_words(values: pa.Array) -> bool:
+    if not is_text(values):
+        return not is_numeric(values)
+    return bool(pc.match_substring_regex(values, r"[^\d\s.,eE+-]|\.$").true_count)
 
 
 def minus_one_warnings(classes: Collection[str], *, are_votes: bool) -> list[str]:
@@ -125,14 +150,22 @@ def minus_one_warnings(classes: Collection[str], *, are_votes: bool) -> list[str
 
 
 def listed(cell: str) -> list[Any] | None:
-    """Return the items of a cell that holds a list, as JSON or pandas writes one.
+    """Return the items of a cell that holds a list, as JSON, Python or NumPy writes one.
 
-    >>> listed('["joy", 3]'), listed("['joy']"), listed("[joy]")
-    (['joy', 3], ['joy'], None)
+    >>> listed('["joy", 3]'), listed("['joy' 'awe']"), listed("[0. 1.]"), listed("[joy]")
+    (['joy', 3], ['joy', 'awe'], [0.0, 1.0], None)
     """
+    if not cell.startswith("["):
+        return None
+    with suppress(ValueError, RecursionError):
+        return list(json.loads(cell))
+    if _PRINTED_ARRAY.fullmatch(cell):
+        cell = f"[{', '.join(re.findall(_PRINTED_ITEM, cell))}]"
+    return literal_list(cell)
+
+
+def literal_list(cell: str) -> list[Any] | None:
     if cell.startswith("["):
-        with suppress(ValueError, RecursionError):
-            return list(json.loads(cell))
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             return list(ast.literal_eval(cell))
     return None
@@ -167,7 +200,7 @@ def _unlisted(cells: list[str]) -> dict[str, str]:
     if _are_indicators(list(lists.values())):
         lists = {cell: [at for at, one in enumerate(row) if one] for cell, row in lists.items()}
     return {cell: _from_object(cell) for cell in cells} | {
-        cell: cell_text(items if len(items) > 1 else items[0] if items else "")
+        cell: cell_text(items) if len(items) > 1 else _from_object(cell_text(next(iter(items), "")))
         for cell, items in lists.items()
     }
 
@@ -189,7 +222,7 @@ def _undressed(label: str) -> str:
     >>> [_undressed(one) for one in ("**Sentiment:** 'good'.", "The label is B!", "***", "...")]
     ['good', 'B', '***', '...']
     """
-    label = label.strip()
+    label = label.rpartition("</think>")[2].strip()  # What a model thought first may be long.
     for _ in range(8):
         matches = (pattern.fullmatch(label) for pattern in _DRESSINGS if len(label) < 2000)
         if (match := next(filter(None, matches), None)) is None:
@@ -216,9 +249,26 @@ def _merged(labels: dict[str, str], counts: Counter[str], known: Sequence[str]) 
         if key in names or len({labels[cell].strip().casefold() for cell in cells}) > 1:
             first = labels[max(bare or cells, key=lambda cell: (counts[cell], cell))]
             name = names.get(key, _undressed(first))
-            dressed = (cell for cell in cells if cell not in bare)
+            dressed = (cell for cell in cells if cell not in bare or key in names)
             merged |= {c: name for c in dressed if labels[c].strip().casefold() != name.casefold()}
     return {cell: name for cell, name in merged.items() if labels[cell] not in known}
+
+
+def _explained(
+    labels: dict[str, str], counts: Counter[str], known: Sequence[str]
+) -> dict[str, str]:
+    """Cut the reason off an answer that occurs once, and starts with one that is usual."""
+    usual = {_key(labels[cell]): labels[cell] for cell in labels if counts[cell] > 1}
+    usual |= {_key(name): name for name in known}
+    rare = (cell for cell in labels if counts[cell] == 1 and _key(labels[cell]) not in usual)
+    rare = (c for c in rare if any(_key(part) not in usual for part in re.split("[,;]", labels[c])))
+    starts = {cell: found[1] for cell in rare if (found := _EXPLAINED.fullmatch(labels[cell]))}
+    cut = {cell: usual[_key(start)] for cell, start in starts.items() if _key(start) in usual}
+    return cut if len(cut) > 2 else {}
+
+
+def _is_refusal(cell: str) -> bool:
+    return bool(_REFUSAL.search(cell) or _APOLOGY.match(cell))
 
 
 def _is_bare(label: str) -> bool:

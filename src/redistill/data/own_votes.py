@@ -13,9 +13,12 @@ from redistill.data.sources import Files, Source
 from redistill.data.vote_layouts import VoteLayout, VoteTable
 from redistill.errors import InputError
 from redistill.tables.formats import as_path
+from redistill.tables.names import quoted
 from redistill.tables.numbers import evident_mark, parse_number
 from redistill.tables.table import Table, text_array
 from redistill.tables.tools.export import Export, plain_question, varying_columns
+
+_CELLS_FOR_ADVICE = 200_000
 
 
 def is_same_data(votes: Any, data: Any) -> bool:
@@ -29,7 +32,7 @@ def with_own_votes(source: Source, options: SchemaOptions) -> tuple[Source, Vote
     if table.export:
         return source, None
     layout = VoteTable(table, options, None).layout(None)
-    if layout.annotator is None or layout.item is None:
+    if not (layout.is_long and layout.annotator and layout.item):
         return source, layout
     if isinstance(source, Files):
         raise InputError(
@@ -51,11 +54,16 @@ def with_own_votes(source: Source, options: SchemaOptions) -> tuple[Source, Vote
     return replace(source, sample=export.items()), None
 
 
-def annotators_columns(table: Table, options: SchemaOptions) -> list[str]:
-    """Return the columns that would each be an annotator, were the table its own --votes."""
-    with suppress(InputError):
-        layout = VoteTable(table, options, None).layout(None)
-        return layout.votes if layout.annotator is None else []
+def advice_on_votes(table: Table, options: SchemaOptions) -> list[str]:
+    """Say how a table would be read if it were its own --votes."""
+    if not table.export and options.votes is None and 0 < len(table.columns) <= 200:
+        with suppress(InputError):
+            start = table.take(range(min(len(table), _CELLS_FOR_ADVICE // len(table.columns))))
+            layout = VoteTable(start, options, None).layout(None)
+            form = f"the labels of several annotators are in {quoted(layout.votes, 3)}"
+            if layout.is_long:
+                form = f"{layout.annotator!r} names who gave each line's label"
+            return [f"If {form}, pass this file as --votes too."]
     return []
 
 

@@ -22,6 +22,7 @@ from redistill.tables.edits import Edits
 from redistill.tables.formats import Hints, as_path, read_bytes, read_table
 from redistill.tables.frames import is_picture_record
 from redistill.tables.names import (
+    LABEL_NAMES,
     UNNAMED,
     counted,
     name_key,
@@ -262,7 +263,10 @@ def _open_shards(path: Path, hints: Hints) -> Shards:
         name, kind = field.name, field.type
         is_binary = kind in (pa.binary(), pa.large_binary())
         is_opaque = hasattr(kind, "storage_type") or (is_binary and hints.rules == 1)
-        could_be_labels = name_key(name) in hints.familiar - {"id", "text"} and name not in vectors
+        is_embedding = name in vectors and (
+            hints.rules == 1 or name_key(name) not in LABEL_NAMES[0]
+        )
+        could_be_labels = name_key(name) in hints.familiar - {"id", "text"} and not is_embedding
         is_picture = is_picture_record(kind) and hints.rules > 1
         if not is_opaque and (could_be_labels or is_picture or not kind.num_fields):
             names[f"{UNNAMED}{place}" if name.startswith("__index_level_") else name] = name

@@ -3,10 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 
+from redistill.data.label_cells import listed
 from redistill.data.schema import SchemaOptions
 from redistill.errors import InputError
 from redistill.inputs import PICTURE, TEXT, infer_kind
@@ -19,7 +20,9 @@ VOTE_NAMES = ("label", "vote", "answer")
 _ANNOTATOR_WORDS = {
     *("annotator", "worker", "workerid", "rater", "rule", "judge", "coder", "labeler", "labeller"),
     *("reviewer", "turker", "voter", "expert", "lf", "model", "user", "username", "ann"),
+    *("annotators", "workers", "raters"),
 }
+_VOTE_WORDS = {"label", "labels", "vote", "votes", "answer", "answers", "annotations", "ratings"}
 _ITEM_WORDS = {"id", "task", "item", "row", "hit", "hitid", "unit", "example", "sample", "index"}
 _NEARLY_ALL, _CLEAR_LEAD = 0.95, 0.1
 
@@ -31,9 +34,21 @@ class VoteLayout:
     item: str | None  # None where the lines are the data's rows, in order.
     votes: list[str]
     annotator: str | None = None
+    are_lists: bool = False  # Each cell of these columns lists all of one row's.
+
+    @property
+    def columns(self) -> list[str]:
+        return [*self.votes, *filter(None, [self.annotator])]
+
+    @property
+    def is_long(self) -> bool:
+        return self.annotator is not None and not self.are_lists
 
     def __str__(self) -> str:
         rows = "in the order of the rows" if self.item is None else f"on the row in {self.item!r}"
+        if self.are_lists:
+            by = f"by {self.annotator!r}" if self.annotator else "with an annotator for each place"
+            return f"Votes are read from the lists in {self.votes[0]!r}, {by}, {rows}."
         if self.annotator is None:
             return f"Votes are read from a column for each annotator, {rows}: {quoted(self.votes)}."
         return f"Votes are read from {self.votes[0]!r}, by {self.annotator!r}, {rows}."
@@ -53,12 +68,8 @@ class VoteTable:
         table, options = self.table, self._options
         usual = (id_column or "", *ID_NAMES), ANNOTATOR_NAMES, (*VOTE_NAMES, label)
         item, who, vote = (self._first(list(filter(None, names))) for names in usual)
-        if (
-            item
-            and who
-            and vote
-            and not (options.annotator or options.vote_id or options.vote_label)
-        ):
+        is_named = options.annotator or options.vote_id or options.vote_label
+        if item and who and vote and not is_named and self._ids is not None:
             return VoteLayout(item, [vote], who)
         if table.dialect.rules == 1:
             raise self._unclear("which columns hold the votes", "a new fit's --annotator")
@@ -69,6 +80,8 @@ class VoteTable:
         else:
             item = self._own_item() if self._ids is None else self._item_among_ids(id_column)
         in_order = None if self._ids is None else item
+        if len(named) < 2 and (lists := self._lists(vote, named)):
+            return replace(lists, item=in_order)
         if len(named) > 1:
             return VoteLayout(in_order, named)
         free = [name for name in self._free if name != item]
@@ -81,6 +94,17 @@ class VoteTable:
         if family := self._wide(free):
             return VoteLayout(in_order, family)
         raise self._unclear("which columns hold the votes", "--annotator, once for each")
+
+    def _lists(self, vote: str | None, named: list[str]) -> VoteLayout | None:
+        """Find a column with a list of each row's votes, and any that lists who gave them."""
+        starts = {c: [listed(cell) for cell in self.table.sample(c, 50)] for c in self._free}
+        lists = [c for c, own in starts.items() if all(own) and any(len(x or ()) > 1 for x in own)]
+        votes = [c for c in lists if (c == vote if vote else _VOTE_WORDS & set(_words(c)))]
+        if len(votes) != 1:
+            return None
+        others = [c for c in lists if c != votes[0] and _ANNOTATOR_WORDS & set(_words(c))]
+        others = [c for c in others if {"id", "ids"} & set(_words(c))] or others
+        return VoteLayout(None, votes, next(iter(named or others), None), are_lists=True)
 
     def _long(
         self,
@@ -159,6 +183,8 @@ class VoteTable:
             if sum(v in ids for v in self._values(c)) > 0.9 * len(self._values(c))
         ]
         found = [c for c in found if self._distinct(c) > 10 or self._distinct(c) >= len(ids) / 2]
+        # pandas writes its index, from 0, before a table that goes row for row.
+        found = [c for c in found if not c.startswith(UNNAMED) or self._values(c) <= set(ids)]
         hinted = [name for name in self._free if _is_item_name(name) and not self._is_few(name)]
         best = max(found, key=lambda c: (_is_item_name(c), self._distinct(c)), default=None)
         return best or next(chain(hinted, filter(self._is_rich, self._free)), None)

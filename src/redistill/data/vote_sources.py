@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from redistill.data.dataset import Draft
+from redistill.data.label_cells import listed
 from redistill.data.schema import SchemaOptions
 from redistill.data.vote_layouts import (
     ANNOTATOR_NAMES,
@@ -20,8 +21,8 @@ from redistill.data.vote_layouts import (
 from redistill.errors import InputError
 from redistill.inputs.embeddings import open_embeddings
 from redistill.tables.formats import as_path, read_table
-from redistill.tables.names import counted, quoted
-from redistill.tables.table import Table
+from redistill.tables.names import counted, name_key, quoted
+from redistill.tables.table import Table, cell_text
 from redistill.tables.tools.export import Export
 
 
@@ -43,7 +44,7 @@ def find_votes(draft: Draft, options: SchemaOptions) -> tuple[Table, list[Cast]]
         return source, [Cast(row, *vote) for row, own in enumerate(votes) for vote in own]
     if isinstance(source, VoteLayout):
         assert draft.source is not None
-        table, layout = draft.source.take(columns=source.votes), source
+        table, layout = draft.source.take(columns=source.columns), source
     elif (matrix := _matrix(source)) is not None:
         table, layout = matrix, VoteLayout(None, list(matrix.columns))
     else:
@@ -87,12 +88,33 @@ def _laid_out(table: Table, layout: VoteLayout, draft: Draft) -> Iterator[Cast]:
             if not label.strip():
                 continue
             rows = finder.of(line) if finder else [line]
+            if layout.are_lists:
+                votes = _listed_votes(label, name if layout.annotator else "", table, line)
+                yield from (Cast(row, *vote) for vote in votes for row in rows)
+                continue
             if not name.strip():
                 raise InputError(
                     f"{table.name}, data row {line + 1}: {layout.annotator!r} is empty. Name "
                     "whoever gave this label."
                 )
             yield from (Cast(row, name.strip(), label.strip()) for row in rows)
+
+
+def _listed_votes(labels: str, names: str, table: Table, line: int) -> Iterator[tuple[str, str]]:
+    """A list holds labels, or objects that each name an annotator and a label."""
+    votes = listed(labels.strip()) or []
+    annotators = listed(names.strip()) or [f"annotator {at + 1}" for at in range(len(votes))]
+    if votes and len(annotators) != len(votes):
+        raise InputError(
+            f"{table.name}, data row {line + 1} lists {counted(len(votes), 'vote')} and "
+            f"{counted(len(annotators), 'annotator')}. Name one for each."
+        )
+    for who, vote in zip(annotators, votes, strict=False):
+        if isinstance(vote, dict):
+            fields = {name_key(str(name)): value for name, value in vote.items()}
+            who = next((fields[k] for k in map(name_key, ANNOTATOR_NAMES) if k in fields), who)
+            vote = next((fields[key] for key in VOTE_NAMES if key in fields), vote)
+        yield cell_text(who), cell_text(vote)
 
 
 def _of_export(

@@ -41,6 +41,7 @@ NEAR_CERTAIN = 0.995
 class Classes(Task):
     name = option = "classification"
     takes_folders = takes_checks = takes_promise = True
+    votes_count = "each"
 
     @classmethod
     def claim(

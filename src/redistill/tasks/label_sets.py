@@ -12,7 +12,7 @@ from sklearn.metrics import average_precision_score, f1_score
 from redistill.arrays import Bools, Floats, Ints, Labels, Matrix
 from redistill.data import Dataset, Draft, SchemaOptions, Table
 from redistill.data.infer_schema import Parsed
-from redistill.data.label_cells import list_writer, listed
+from redistill.data.label_cells import list_writer, listed, literal_list
 from redistill.data.labels import checked_classes, full_stop_warnings, merge_spellings
 from redistill.errors import InputError, shell_word
 from redistill.estimators.classifier import Classifier
@@ -193,7 +193,7 @@ class SeveralLabels(Task):
 
     def _merged(self, cells: Sequence[str]) -> Parsed:
         """Give each name one spelling. Each distinct cell is split once."""
-        lists = {cell: listed(cell.strip()) for cell in dict.fromkeys(cells)}
+        lists = {cell: literal_list(cell.strip()) for cell in dict.fromkeys(cells)}
         sets = {
             cell: self._names(cell if items is None else self.separator.join(map(str, items)))
             for cell, items in lists.items()

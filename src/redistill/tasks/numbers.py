@@ -28,6 +28,7 @@ MOST_POINTS = 1500
 
 class Numbers(Task):
     name = option = "regression"
+    votes_count = "by their mean"
 
     @classmethod
     def claim(

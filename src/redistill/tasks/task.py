@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -90,6 +90,8 @@ class Task(ABC):
     takes_checks = False  # Its rows can be reviewed, and passed as --checked.
     takes_promise = False  # Its checks measure accuracy against confidence, for --accuracy.
     blank_is_label = False
+    # Where a labelling tool's export has several answers for a row.
+    votes_count: Literal["each", "by their mean", "by the commonest"] = "by the commonest"
     is_wide = False  # A fit holds a number for every class of every row.
     advice = ""  # For a person who fills in a queue.
 

@@ -33,7 +33,8 @@ def write_tasks(
     }
     shown = {key: name for name, key in keys.items() if key not in _NOT_SHOWN}
     has_pictures = any(picture is not None for picture in pictures)
-    target, tasks = f"shown_{next(iter(shown))}", []
+    shown = dict(sorted(shown.items(), key=lambda pair: pair[0] in ("given", "suggested", "votes")))
+    target, tasks = f"shown_{'picture' if has_pictures else next(iter(shown))}", []
     for line, picture in zip(lines, pictures, strict=True):
         data = {ROW_ID: line["id"]} | {key: line.get(name) or "" for name, key in keys.items()}
         data |= {"shown_picture": _address(picture)} if has_pictures else {}
@@ -64,8 +65,8 @@ def _interface(
     view, add = ElementTree.Element("View"), ElementTree.SubElement
     if has_pictures:
         add(view, "Image", name="shown_picture", value="$shown_picture", maxWidth="512px")
-    for key in sorted(shown, key=lambda key: key in ("given", "suggested")):
-        add(view, "Header", value=shown[key].replace("$", ""), size="5")
+    for key, name in shown.items():
+        add(view, "Header", value=name.replace("$", ""), size="5")
         add(view, "Text", name=f"shown_{key}", value=f"${key}")
     add(view, "Header", value="The right label")
     kind = "multiple" if is_several else "single"
