@@ -51,11 +51,18 @@ def test_a_first_row_of_data_is_noticed_and_the_label_found(write, columns, labe
         "400.5\t410.5\tspecies\n" + lines(SIZES, SIZES, LABELS),
         "What went wrong with your order?\tsubject\n" + lines(TEXTS, LABELS),
         "Sentence\tcard\n" + lines(TEXTS, SHOPS),
+        "complaint\tcard\n" + lines(TEXTS, LABELS),
     ],
-    ids=["words", "counted", "wavelengths", "question", "short"],
+    ids=["words", "counted", "wavelengths", "question", "short", "named for a class"],
 )
 def test_a_header_of_unfamiliar_names_stays_one(write, text):
     assert len(read_table(write(text))) == ROWS
+
+
+def test_a_count_among_measurements_is_not_the_label(write):
+    schema = read_training(write(lines(SIZES, CODES, SIZES[::-1], sorted(SIZES)))).schema
+
+    assert (schema.label, schema.task) == ("column 4", "regression")
 
 
 def test_the_flags_overrule_what_was_noticed(write):
@@ -105,8 +112,13 @@ def test_quotes_in_a_tab_separated_file_may_be_only_text(write, odd, flags):
     assert dataset.inputs["text"] == texts
 
 
-def test_a_delimiter_inside_quotes_is_not_the_files(write):
-    text = '"a","b","c","d"\n' + '"x","Batch:1;Template:2;","y"\n' * 9
+def test_a_title_above_a_table_without_a_header_is_no_row(write):
+    assert read_table(write("Tickets\t\n\t\n" + lines(LABELS, TEXTS))).cells("column 1") == LABELS
+
+
+@pytest.mark.parametrize("quote", ['"', ""])
+def test_a_mark_inside_cells_is_not_the_delimiter(write, quote):
+    text = ('"a","b","c","d"\n' + '"x","Batch:1;Template:2;","y"\n' * 9).replace('"', quote)
 
     assert read_table(write(text)).cells("b")[0] == "Batch:1;Template:2;"
 

@@ -100,6 +100,9 @@ def _likeliest_by_cells(table: Table, free: list[str]) -> list[str]:
             (codes if is_few and not are_amounts(cells, column) else amounts).append(column)
         elif is_few and (len(set(cells)) <= 100 or infer_kind(table, column) == CATEGORY.name):
             words.append(column)
+    if len(codes) + len(amounts) == len(free) > 3:  # Among measurements, a label is at one end.
+        codes = [column for column in codes if column in (*free[:2], free[-1])]
+        codes = [c for c in codes if c != free[1] or infer_kind(table, free[0]) == "id"]
     if len(words) == 1 and len(codes) > 1:
         return words
     return ([column for column in free if column in {*words, *codes}] or amounts)[-1:]

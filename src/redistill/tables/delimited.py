@@ -126,7 +126,8 @@ def _likeliest_delimiter(sample: str, familiar: Collection[str], rules: int) -> 
             name_key(cell) in familiar for r in records[:20] if len(r) > 1 for cell in r[:200]
         )
         if share >= 0.5 or len(records[0]) > 1:
-            scores[delimiter] = (is_named, share)
+            # In a tie, one that leaves the header whole is inside the cells.
+            scores[delimiter] = (is_named, share, rules > 1 and len(records[0]) >= max(widths))
     return max(scores, key=scores.__getitem__, default=NO_DELIMITER)
 
 
@@ -149,6 +150,7 @@ def records_of(
     """Yield each record as soon as its last line is read."""
     delimiter = dialect.delimiter or NO_DELIMITER
     if not dialect.quoted:
+        lines = (line for line in lines if dialect.rules == 1 or not _is_fence(line))
         yield from (line.rstrip("\r\n").split(delimiter) for line in lines if line.strip())
         return
     spanned: list[str] = []

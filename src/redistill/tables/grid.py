@@ -119,10 +119,12 @@ def _find_header(top: Sequence[Record], familiar: Collection[str]) -> int:
 
 
 def _first_full_row(top: Sequence[Record]) -> int:
-    """Above rows of several cells, a record of one is a title."""
+    """Above rows of several cells, a record of one is a title. So is one cell above a gap."""
     filled = [place for place, record in enumerate(top) if _filled(record)]
     is_wide = len(top[filled[len(filled) // 2]]) > 1
-    return next(place for place in filled if len(top[place]) > is_wide)
+    gap = next((at for at in range(filled[0], filled[-1]) if not _filled(top[at])), 0)
+    is_titled = is_wide and all(len(_filled(record)) < 2 for record in top[:gap])
+    return next(at for at in filled if len(top[at]) > is_wide and at >= gap * is_titled)
 
 
 def _top(records: Iterator[Record], name: str) -> tuple[list[int], list[Record]]:

@@ -29,7 +29,8 @@ def starts_with_data(rows: Sequence[Sequence[str]], familiar: Collection[str]) -
     is_expected = any(re.fullmatch(r"column\d+", name) for name in familiar)
     if len(rows) <= _FEWEST_ROWS or is_expected:
         return is_expected
-    if recurs := [name in below for name, below in columns if _holds_classes(below)]:
+    recurs = [_recurs(name, below) for name, below in columns if _holds_classes(below)]
+    if 2 * sum(recurs) != len(recurs):
         return 2 * sum(recurs) > len(recurs)
     if columns and all(_FIGURES.fullmatch(name) for name, _ in columns):
         return True
@@ -46,14 +47,26 @@ def _counts_up(names: list[str]) -> bool:
 
 
 def _is_a_name(name: str, below: list[str], familiar: Collection[str]) -> bool:
-    """A familiar name, or a word above numbers."""
+    """A familiar name, a word above numbers, or a bare word above nothing but sentences."""
     if name in below or _FIGURES.fullmatch(name):
         return False
     if len(name) < 200 and (name_key(name) in familiar or name_key(name) in TEXT_NAMES):
         return True
+    if (
+        name.isidentifier()
+        and name.isascii()
+        and len(below) > 20
+        and all(" " in c for c in below)
+        and _words(below) > 5
+    ):
+        return True
     return len(below) > 1 and sum(bool(_FIGURES.fullmatch(c)) for c in below) > _NEARLY_ALL * len(
         below
     )
+
+
+def _recurs(name: str, below: list[str]) -> bool:
+    return name.casefold() in map(str.casefold, below)
 
 
 def _holds_classes(cells: list[str]) -> bool:
@@ -64,7 +77,11 @@ def _holds_classes(cells: list[str]) -> bool:
 
 def _is_like_its_column(name: str, below: list[str]) -> bool:
     is_sentence = _words([name]) > 3 and _words(below) > 3
-    return name in below or is_sentence or _FILE_NAME.search(name) is not None
+    return (
+        is_sentence
+        or (name in below and not _holds_classes(below))
+        or _FILE_NAME.search(name) is not None
+    )
 
 
 def _words(cells: list[str]) -> float:

@@ -123,9 +123,14 @@ def line_question(
 
 
 def varying_columns(stored: Table, keys: Sequence[Any]) -> list[str]:
-    """Return the columns in which the lines of one item differ."""
-    items = len(set(keys))
-    return [c for c in stored.columns if len(set(zip(keys, stored.cells(c), strict=True))) > items]
+    """Return the columns in which an item's lines differ, but for a text that was edited once."""
+    items, found = len(set(keys)), []
+    for column in stored.columns:
+        cells = stored.cells(column)
+        slips = items // 20 if len(set(cells)) > items / 2 else 0
+        if len(set(zip(keys, cells, strict=True))) > items + slips:
+            found.append(column)
+    return found
 
 
 def without_prefix(stored: Table, prefix: str, taken: Collection[str] = ()) -> dict[str, str]:

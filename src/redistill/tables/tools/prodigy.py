@@ -29,7 +29,8 @@ def examples(stored: Table) -> Export | None:
     columns = stored.columns
     if "answer" not in columns or not {"_input_hash", "_task_hash"} & columns.keys():
         return None
-    if not set(answers := stored.cells("answer")) <= _ANSWERS:
+    answers = [cell.strip().casefold() for cell in stored.cells("answer")]
+    if not _ANSWERS.intersection(answers):
         return None
     named = [cells_or_blanks(stored, name) for name in ("_annotator_id", "_session_id")]
     annotators = [one or other or ANYONE for one, other in zip(*named, strict=True)]
