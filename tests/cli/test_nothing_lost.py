@@ -214,6 +214,29 @@ def test_a_queue_goes_to_label_studio_and_returns_as_checked(form):
     assert checked == dict(zip(rows, answers, strict=False))
 
 
+@pytest.mark.filterwarnings("ignore:No row has two labels")
+def test_the_next_tasks_carry_over_sets_of_labels_and_drops():
+    answers = {"id": [1, 2, 3], "label": ["card|login", "[]", ""], "drop": ["", "", "yes"]}
+    pd.DataFrame(answers).to_csv("checked.csv", index=False)
+    flags = {"encoder": "ngrams", "multi_label": "|"}
+    before = Run.fit("train.csv", checked="checked.csv", **flags).labels
+    assert redistill("review run --queue tasks.json --rows 2").exit_code == 0
+
+    after = Run.fit("train.csv", checked="tasks.json", **flags).labels
+
+    assert after[after.status == "checked"].suggested.to_dict() == {0: "card|login", 1: ""}
+    assert sorted(after.index) == sorted(before.index) == [0, 1, *range(3, len(TEXTS))]
+
+
+def test_another_export_of_a_tool_is_checked_by_its_texts_and_not_its_own_numbers():
+    tasks = [task | {"id": 1 + number} for number, task in enumerate(exports.studio_tasks()[7:9])]
+    Path("project.json").write_text(json.dumps(tasks))
+
+    labels = Run.fit("train.csv", encoder="ngrams", checked="project.json").labels
+
+    assert labels[labels.status == "checked"].suggested.to_dict() == {7: "login", 8: "refund"}
+
+
 def test_a_frame_of_another_library_gets_a_prediction_for_each_row():
     polars = pytest.importorskip("polars")
     frame = polars.DataFrame(

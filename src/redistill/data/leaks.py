@@ -8,6 +8,7 @@ import numpy as np
 
 from redistill.arrays import Floats, Ints, Labels
 from redistill.data.labels import has_label
+from redistill.errors import shell_word
 from redistill.inputs import CATEGORY, NUMBER
 
 _NEARLY_ALWAYS = 0.98
@@ -34,7 +35,8 @@ def leak_warnings(inputs: Mapping[str, Any], kinds: Mapping[str, str], labels: L
         if leaks:
             warnings.append(
                 f"The column {column!r} seems to give the label away, so the model may just copy "
-                f"it and miss wrong labels. Unless it is a true input, pass --ignore {column!r}."
+                f"it and miss wrong labels. Unless it is a true input, pass "
+                f"--ignore {shell_word(column)}."
             )
     return warnings
 
