@@ -23,7 +23,7 @@ from redistill.runs.observer import Observer
 from redistill.runs.options import FitOptions
 from redistill.runs.record import FittedRun
 from redistill.runs.saved import Answers, SavedRun, read_rows
-from redistill.runs.summary import example_pictures, summarise
+from redistill.runs.summary import summarise
 from redistill.runs.writing import ranking, write_files
 from redistill.tasks.class_values import restore
 
@@ -33,7 +33,7 @@ Location: TypeAlias = str | PathLike[str]
 def publish(run: FittedRun, out: Path) -> dict[str, Any]:
     """Write a whole run folder, or leave `out` as it was. Return the summary."""
     summary = summarise(run)
-    page = render(summary, example_pictures(run))
+    page = render(run, summary, out)
     with replacing(out) as staging:
         write_files(staging, run, summary)
         (staging / REPORT).write_text(page, encoding="utf-8", errors="backslashreplace")

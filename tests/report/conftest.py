@@ -10,7 +10,7 @@ from redistill.noise.audit import Audit
 from redistill.report import render
 from redistill.runs.reading import read_training
 from redistill.runs.record import FittedRun
-from redistill.runs.summary import example_pictures, summarise
+from redistill.runs.summary import summarise
 from redistill.search.result import FitResult
 from redistill.search.verdict import Verdict
 
@@ -19,22 +19,25 @@ HELPED = Verdict("helped", "given labels", "accuracy", 0.05, 0.02, 0.08, ROWS)
 
 
 @pytest.fixture
-def visit(browser, tmp_path):
+def visit(browser, tmp_path, request):
     """Open the report of some findings from a file. It may fetch and complain of nothing."""
-    page = browser.new_page()
+    page = browser.new_page(java_script_enabled=getattr(request, "param", True))
     requests, complaints = [], []
-    page.on("request", lambda request: requests.append(request.url))
+    page.on("request", lambda sent: requests.append(sent.url))
+    page.on("pageerror", complaints.append)
     page.on("console", lambda message: complaints.append(message.text))
     path = tmp_path / "report.html"
 
     def open_report(findings):
-        path.write_text(render(summarise(findings), example_pictures(findings)), encoding="utf-8")
+        path.write_text(
+            render(findings, summarise(findings), tmp_path / "my run"), encoding="utf-8"
+        )
         page.goto(path.as_uri())
         return page
 
     yield open_report
     page.close()
-    assert [url for url in requests if not url.startswith("data:")] == [path.as_uri()]
+    assert {url for url in requests if not url.startswith("data:")} == {path.as_uri()}
     assert complaints == []
 
 
@@ -73,8 +76,10 @@ def make_findings():
             settings={},
             noise_rate=0.2,
             recall=recall,
+            top_classes=np.c_[believed, np.where(flagged, codes, (codes - 1) % len(names))],
+            top_probabilities=np.tile([0.9, 0.1], (ROWS, 1)),
         )
-        model = SimpleNamespace(classes=names, encoders=list)
+        model = SimpleNamespace(classes=names, encoders=list, kind="estimator")
         result = FitResult(model, None, audit, verdict, details)
         return FittedRun(dataset, result, audit, model=model, options={})
 

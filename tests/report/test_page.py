@@ -5,6 +5,7 @@ import pytest
 
 from redistill.search.verdict import Verdict
 from redistill.tasks.task import Curve
+from tests.layout import assert_well_laid_out
 
 MARKUP = '"><img src=x onerror=alert(1)></style><script>alert(1)</script>{{ 7 * 7 }}'
 
@@ -21,8 +22,8 @@ def centre(locator):
 def test_the_verdict_comes_first_with_its_interval_and_limits(visit, make_findings):
     page = visit(make_findings(["cat", "dog"]))
 
-    sections = page.locator("section").evaluate_all("all => all.map(s => s.id || s.className)")
-    assert sections == ["verdict", "errors", "flips", "classes", "curve", "method"]
+    sections = page.locator("main > section").evaluate_all("all => all.map(s => s.id)")
+    assert sections == ["verdict", "next", "errors", "flips", "classes", "method"]
     verdict = page.locator(".verdict").inner_text()
     for words in ("Helped", "+5.0 points", "+2.0 to +8.0", "given labels", "cannot see"):
         assert words in verdict
@@ -36,7 +37,8 @@ def test_nothing_spills_sideways_on_a_phone_or_a_desktop(visit, make_findings, c
     page = visit(make_findings(names(classes), text="unbroken" * 200))
     page.locator("details").evaluate_all("all => all.forEach(d => d.open = true)")
 
-    for width in (360, 720, 1280):
+    assert_well_laid_out(page)
+    for width in (360, 720):
         page.set_viewport_size({"width": width, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") <= width
     assert page.locator(".classes tbody tr").count() == classes
@@ -56,9 +58,9 @@ def test_more_errors_open_on_request(visit, make_findings):
     page = visit(make_findings(["cat", "dog"]))
     assert page.locator(".error:visible").count() == 12
 
-    page.locator("#errors summary").click()
+    page.click(".rest a")
 
-    assert page.locator(".error:visible").count() == 96
+    assert page.locator(".error:visible").count() == 120
 
 
 def test_markup_in_users_text_shows_as_text(visit, make_findings):
@@ -67,7 +69,8 @@ def test_markup_in_users_text_shows_as_text(visit, make_findings):
 
     page = visit(replace(findings, dataset=dataset, title=MARKUP))
 
-    assert page.locator("script, img").count() == 0
+    page.click("#method summary")
+    assert (page.locator("script").count(), page.locator("img").count()) == (1, 0)
     for place in ("h1", ".warning", ".error .text", ".pairs", ".classes", "#method"):
         assert MARKUP in page.locator(place).first.inner_text()
 
@@ -79,17 +82,8 @@ def test_pictures_are_inside_the_page_and_a_lost_one_is_said(visit, make_finding
 
     page = visit(replace(findings, pictures=pictures))
 
-    assert page.locator("img").evaluate_all("all => all.map(i => i.naturalWidth)") == [256] * 95
+    assert page.locator("img").evaluate_all("all => all.map(i => i.naturalWidth)") == [224] * 119
     assert "could not be read" in page.locator(".error").first.inner_text()
-
-
-def test_the_page_follows_the_readers_colour_scheme(visit, make_findings):
-    page = visit(make_findings(["cat", "dog"]))
-    red = "key => +getComputedStyle(document.body)[key].match(/\\d+/)[0]"
-
-    for scheme, sign in (("light", 1), ("dark", -1)):
-        page.emulate_media(color_scheme=scheme)
-        assert sign * (page.evaluate(red, "backgroundColor") - page.evaluate(red, "color")) > 200
 
 
 def test_a_numeric_target_gets_a_scatter_and_no_class_sections(visit, make_findings):
@@ -101,7 +95,7 @@ def test_a_numeric_target_gets_a_scatter_and_no_class_sections(visit, make_findi
     assert page.locator(".scatter .series-1 circle").count() == 120
     assert "RMSE is 0.5 higher" in page.locator(".verdict.worse").inner_text()
     zero = centre(page.locator(".interval text", has_text="plain"))[0]
-    assert centre(page.locator(".interval circle"))[0] > zero
+    assert centre(page.locator(".interval circle"))[0] < zero
 
 
 def test_learning_curves_are_drawn_to_scale_without_a_verdict(visit, make_findings):
@@ -109,6 +103,7 @@ def test_learning_curves_are_drawn_to_scale_without_a_verdict(visit, make_findin
     curve = Curve("Learning", "Round", "Accuracy", [1, 2, 3], lines, percent=True)
 
     page = visit(replace(make_findings(["cat", "dog"], verdict=None, xi=[]), curves=[curve]))
+    page.click("#method summary")
 
     assert "No verdict" in page.locator(".verdict").inner_text()
     assert page.locator(".key").all_inner_texts() == ["given", "test"]

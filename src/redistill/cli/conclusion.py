@@ -7,8 +7,7 @@ from typing import Any
 from rich.text import Text
 
 from redistill.cli.text import command, printable
-from redistill.report.checking import about_checks
-from redistill.report.headline import headline_figures
+from redistill.report.headline import about_checks, headline_figures
 from redistill.runs.manifest import ANNOTATORS, LABELS, REPORT, SKIPPED
 
 STYLES = {"helped": "bold green", "worse": "bold red"}

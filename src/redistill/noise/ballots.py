@@ -99,7 +99,9 @@ class Ballots:
             return np.bincount(annotators, values, len(votes)) / np.where(votes, votes, np.nan)
 
         share = mean(right)
-        worth = votes * np.clip(1 - mean(right * (1 - right)) / (share - share**2 + 1e-12), 0, 1)
+        # At a share of nearly 1 there is next to no variance, and any doubt would take it all.
+        centre = (votes * share + 0.5) / (votes + 1)
+        worth = votes * np.clip(1 - mean(right * (1 - right)) / (centre - centre**2), 0, 1)
         low, high = beta.interval(0.95, worth * share + 0.5, worth * (1 - share) + 0.5)
         return {
             "votes": votes,

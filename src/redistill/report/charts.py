@@ -8,6 +8,11 @@ from redistill.report.axes import Axis
 
 Point: TypeAlias = tuple[float, float]
 
+MOST_NAMED_CLASSES = 26
+LONGEST_LEVEL_NAME = 3
+FULL_SHADE_AT_LEAST = 0.25  # So that slight flips look slight, even where they are the largest.
+SMALLEST_SPAN = 0.04  # Of a curve's height, so that a change too small to matter looks flat.
+
 
 @dataclass(frozen=True)
 class Interval:
@@ -26,12 +31,12 @@ class Plot:
 
 
 def interval_chart(verdict: Mapping[str, Any]) -> Interval | None:
-    """Place a verdict's gain against zero: in points, or as the change in an error."""
+    """Place a verdict's gain against zero: in points, or as the error that is saved."""
     ends = [verdict[name] for name in ("low", "gain", "high")]
     if None in ends or not verdict["signal"] or ends[0] == ends[2]:
         return None
     is_share = verdict["metric"].endswith(("accuracy", "precision"))
-    scale = 100 if is_share else -1
+    scale = 100 if is_share else 1
     values = sorted(scale * end for end in ends)
     axis = Axis.covering([0.0, *values])
     return Interval(axis, is_share, *map(axis.place, values))
@@ -45,7 +50,9 @@ def line_chart(curve: Mapping[str, Any]) -> Plot:
     }
     points = [point for line in series.values() for point in line]
     x_axis = Axis.covering(x for x, _ in points)
-    return _place(series, x_axis, Axis.covering((y for _, y in points), unit=unit))
+    heights = [y for _, y in points]
+    least = SMALLEST_SPAN * max(map(abs, heights))
+    return _place(series, x_axis, Axis.covering(heights, unit=unit, least=least))
 
 
 def scatter_chart(targets: Mapping[str, Any]) -> Plot:
@@ -66,3 +73,30 @@ def _place(series: Mapping[str, list[Point]], x_axis: Axis, y_axis: Axis) -> Plo
         if points
     }
     return Plot(x_axis, y_axis, placed)
+
+
+@dataclass(frozen=True)
+class Cell:
+    share: float
+    shade: float  # From 0 to 1.
+
+
+@dataclass(frozen=True)
+class ConfusionMap:
+    names: list[str]
+    cells: dict[tuple[int, int], Cell]  # By true class and given label.
+    named: bool  # Few enough classes for a table with names and figures.
+    upright: bool  # Column names too long to lie level.
+
+
+def confusion_map(summary: Mapping[str, Any]) -> ConfusionMap:
+    names = [entry["name"] for entry in summary["by_class"]]
+    shares = {(true, given): share for true, given, share in summary["flips"]["cells"]}
+    largest = max([FULL_SHADE_AT_LEAST, *(s for (t, g), s in shares.items() if t != g)])
+    cells = {
+        (true, given): Cell(share, round(share if true == given else (share / largest) ** 0.6, 2))
+        for (true, given), share in shares.items()
+    }
+    longest = max(map(len, names))
+    upright = longest > LONGEST_LEVEL_NAME and longest * len(names) > 48
+    return ConfusionMap(names, cells, len(names) <= MOST_NAMED_CLASSES, upright)

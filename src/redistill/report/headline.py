@@ -1,11 +1,11 @@
-"""The few figures that the page and the terminal both lead with."""
+"""What the report, the review page and the terminal all say: a few figures, and the checks."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from redistill.report.checking import interval
-from redistill.report.numerals import count, number, percent
+from redistill.report.numerals import count, interval, number, percent
+from redistill.search.verdict import FEWEST_ROWS
 
 
 @dataclass(frozen=True)
@@ -16,10 +16,15 @@ class Figure:
 
 
 def headline_figures(summary: Mapping[str, Any]) -> list[Figure]:
-    return [*_test_scores(summary), *_label_figures(summary), *_check_figures(summary)]
+    return [
+        *test_figures(summary),
+        *_label_figures(summary),
+        *_checked(summary),
+        *check_figures(summary),
+    ]
 
 
-def _test_scores(summary: Mapping[str, Any]) -> Iterator[Figure]:
+def test_figures(summary: Mapping[str, Any]) -> Iterator[Figure]:
     test = summary["test"] or {}
     metric = (summary["verdict"] or {}).get("metric")
     scores: list[tuple[str, str, Callable[[float], str]]] = [
@@ -63,22 +68,72 @@ def _label_figures(summary: Mapping[str, Any]) -> Iterator[Figure]:
         detail = "not yet measured" if summary["checks"] else "consistent errors are not counted"
         if truth:
             detail = f"truly {percent(truth['wrong'] / rows)}"
-        yield Figure(f"{_errors(summary)}, estimated", percent(summary["noise_rate"]), detail)
+        yield Figure(f"{errors_name(summary)}, estimated", percent(summary["noise_rate"]), detail)
 
 
-def _errors(summary: Mapping[str, Any]) -> str:
+def errors_name(summary: Mapping[str, Any]) -> str:
     if summary["task"] == "regression":
         return "Gross errors"
     if summary["annotators"]:
         return "Wrong majorities"
-    return "Faulty rows" if summary["separator"] else "Wrong labels"
+    return "Faulty rows" if summary["by_label"] else "Wrong labels"
 
 
-def _check_figures(summary: Mapping[str, Any]) -> Iterator[Figure]:
+def _checked(summary: Mapping[str, Any]) -> Iterator[Figure]:
+    if checks := summary["checks"]:
+        yield Figure(
+            "Rows checked", count(checks["checked"]), f"{count(checks['changed'])} corrected"
+        )
+
+
+def check_figures(summary: Mapping[str, Any]) -> Iterator[Figure]:
     if not (checks := summary["checks"]):
         return
-    yield Figure("Rows checked", count(checks["checked"]), f"{count(checks['changed'])} corrected")
-    right = "All labels right" if summary["separator"] else "True accuracy"
-    for key, name in (("noise_rate", f"{_errors(summary)}, measured"), ("accuracy", right)):
+    right = "All labels right" if summary["by_label"] else "True accuracy"
+    for key, name in (("noise_rate", f"{errors_name(summary)}, measured"), ("accuracy", right)):
         if estimate := checks[key]:
             yield Figure(name, percent(estimate["value"], 0), f"95% interval {interval(estimate)}")
+
+
+def about_checks(summary: Mapping[str, Any]) -> str | None:
+    is_multi_label = summary["by_label"] is not None
+    if checks := summary["checks"]:
+        return _bought(checks, is_multi_label)
+    if outlook := summary["outlook"]:
+        return _promised(outlook, is_multi_label, has_classes=summary["classes"] is not None)
+    return None
+
+
+def _bought(checks: Mapping[str, Any], is_multi_label: bool) -> str:
+    if checks["accuracy"] is None:
+        drawn = f"Checked rows drawn at random: {count(checks['sampled'])}."
+        if rate := checks["noise_rate"]:
+            return f"{drawn} Of those, {percent(rate['value'], 0)} had to be corrected."
+        return f"{drawn} With {FEWEST_ROWS} or more, the share of wrong labels is measured too."
+    ours, plain = (percent(checks[name]["value"], 0) for name in ("accuracy", "plain_accuracy"))
+    sample = f"On the {count(checks['sampled'])} checked rows that were drawn at random"
+    if is_multi_label:
+        return (
+            f"{sample}, the model has every label right on {ours}, and the plain model on {plain}."
+        )
+    return (
+        f"{sample}, the model is right on {ours}. Without the checks it is right on "
+        f"{percent(checks['unchecked_accuracy']['value'], 0)}, and the plain model on {plain}."
+    )
+
+
+def _promised(outlook: Mapping[str, Any], is_multi_label: bool, *, has_classes: bool) -> str:
+    if not outlook["margin"]:
+        return f"Checking all {count(outlook['checks'])} rows would settle every label."
+    if not has_classes:
+        return (
+            f"Checking {count(outlook['checks'])} rows would measure the share of wrong targets to "
+            f"about {100 * outlook['margin']:.0f} points either way at worst, and tell true peaks "
+            "from errors."
+        )
+    undo = ", and teach the model to undo them"
+    return (
+        f"Checking {count(outlook['checks'])} rows would measure the share of wrong labels and the "
+        f"true accuracy, each to about {100 * outlook['margin']:.0f} points either way at worst. "
+        f"It would also show errors that follow from the input{'' if is_multi_label else undo}."
+    )

@@ -13,8 +13,8 @@ from redistill.inputs import (
     infer_kind,
     kind_named,
 )
+from redistill.runs.examples import shorten
 from redistill.runs.reopening import Reopened
-from redistill.runs.summary import shorten
 
 
 class Contents:

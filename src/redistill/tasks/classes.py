@@ -27,15 +27,18 @@ from redistill.tasks.task import (
     Beliefs,
     ClassValues,
     Curve,
+    Group,
     Outcome,
     Scores,
     Task,
     entries,
+    grouped,
 )
 
 MOST_PAIRS, MOST_CELLS = 10, 4000
 SMALLEST_SHARE = 0.005  # Rounds to 1%.
 NEAR_CERTAIN = 0.995
+UNFLAGGED_EXAMPLES = 3  # Of a confusion or an annotator with no flagged row.
 
 
 class Classes(Task):
@@ -136,7 +139,7 @@ class Classes(Task):
             "classes": len(names),
             "by_class": _by_class(outcome.audit, given, names, details),
             "class_shares": _class_shares(given, names, getattr(details, "checks", None)),
-            "flips": _transitions(outcome.audit, given, names, details.flips),
+            "flips": _transitions(outcome.audit, given, names, details),
             "curves": [curve],
         }
 
@@ -145,6 +148,30 @@ class Classes(Task):
         certain = ranked[audit.p_wrong[ranked] >= NEAR_CERTAIN]
         turns = pd.Series(certain).groupby(audit.given[certain]).cumcount().to_numpy()
         return np.r_[certain[np.argsort(turns, kind="stable")], ranked[len(certain) :]]
+
+    def groups(self, outcome: Outcome, ranked: Ints) -> dict[Group, Ints]:
+        names, details = np.asarray(outcome.result.model.classes).tolist(), outcome.result.details
+        given = pd.Index(names).get_indexer(outcome.audit.given[ranked])
+        pairs = given * len(names) + _other_classes(details.top_classes[ranked], given)
+        confusions = []
+        for pair, rows in grouped(ranked, pairs).items():
+            label, other = divmod(pair, len(names))
+            flagged = rows[outcome.audit.flagged[rows]]
+            share = 0 if details.flips is None else details.flips[other, label]
+            if len(flagged) or share >= SMALLEST_SHARE:
+                shown = flagged if len(flagged) else rows[:UNFLAGGED_EXAMPLES]
+                confusions.append((-len(flagged), -share, (names[label], names[other]), shown))
+        classes = {("class", (names[at],)): rows for at, rows in grouped(ranked, given).items()}
+        return {**classes, **{("confusion", pair): rows for *_, pair, rows in sorted(confusions)}}
+
+    def example(self, outcome: Outcome, row: int) -> dict[str, Any]:
+        """A row is shown as a possible error, so its suggestion is never the label that it has."""
+        details = outcome.result.details
+        names = np.asarray(outcome.result.model.classes)[details.top_classes[row]].tolist()
+        return super().example(outcome, row) | {
+            "suggested": next(name for name in names if name != outcome.audit.given[row]),
+            "likeliest": list(zip(names, details.top_probabilities[row], strict=True)),
+        }
 
     def beliefs(self, plain: Beliefs, labels: Labels, lines: pd.DataFrame) -> Beliefs:
         tops = zip(lines.top_classes, labels, lines.is_found, strict=True)
@@ -219,12 +246,16 @@ def _class_shares(
     return [{"name": name, "given": share, **asdict(true)} for name, share, true in shares]
 
 
-def _transitions(
-    audit: Audit, given: Ints, names: list[str], transition: Floats | None
-) -> dict[str, Any]:
+def _other_classes(top_classes: Ints, given: Ints) -> Ints:
+    """Return each row's likeliest class but for its label."""
+    return np.where(top_classes[:, 0] == given, top_classes[:, 1], top_classes[:, 0])
+
+
+def _transitions(audit: Audit, given: Ints, names: list[str], details: Any) -> dict[str, Any]:
     """Return the transition matrix's larger cells, and the pairs with the most flagged rows."""
     believed, counts = given.copy(), np.zeros((len(names),) * 2, dtype=np.int64)
-    believed[audit.flagged] = pd.Index(names).get_indexer(audit.suggested[audit.flagged])
+    flagged, transition = audit.flagged, details.flips
+    believed[flagged] = _other_classes(details.top_classes[flagged], given[flagged])
     np.add.at(counts, (believed[given >= 0], given[given >= 0]), 1)
     if transition is None:
         transition = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)

@@ -21,7 +21,16 @@ from redistill.search.multilabel.comparison import compare_rankings
 from redistill.search.result import FitResult
 from redistill.tables.edits import cells_or_blanks
 from redistill.tables.names import counted, quoted
-from redistill.tasks.task import Beliefs, Outcome, Scores, Task, Trusted, as_given_now, entries
+from redistill.tasks.task import (
+    Beliefs,
+    Group,
+    Outcome,
+    Scores,
+    Task,
+    Trusted,
+    as_given_now,
+    entries,
+)
 
 OTHER_LABELS = 4
 _USUAL_SEPARATORS = "|;,"
@@ -146,6 +155,15 @@ class SeveralLabels(Task):
             "plain_average_precision": details.plain_average_precision,
         }
         return {"classes": len(self.classes), "by_label": entries(columns), **self.settings}
+
+    def groups(self, outcome: Outcome, ranked: Ints) -> dict[Group, Ints]:
+        """A label is shown by the rows that should gain or lose it, and then those that have it."""
+        given, proba = self._posterior(outcome, ranked)
+        is_changed = given != (proba > 0.5)
+        return {
+            ("class", (name,)): np.r_[ranked[changed], ranked[own & ~changed]]
+            for name, own, changed in zip(self.classes, given.T, is_changed.T, strict=True)
+        }
 
     def example(self, outcome: Outcome, row: int) -> dict[str, Any]:
         given, ours = (

@@ -29,6 +29,7 @@ MOST_POINTS = 1500
 class Numbers(Task):
     name = option = "regression"
     votes_count = "by their mean"
+    plain = "ridge regression on the same features, tuned, and trusting every target"
 
     @classmethod
     def claim(

@@ -19,6 +19,7 @@ from redistill.search.verdict import Verdict
 from redistill.tables.names import counted
 
 Scores: TypeAlias = tuple[dict[str, Any], Verdict | None]
+Group: TypeAlias = tuple[str, tuple[str, ...]]  # Its kind, and the names that make it.
 ClassValues: TypeAlias = Mapping[str, bool | float] | None
 
 XI_LABEL = "ξ, the weight on the teacher"
@@ -93,6 +94,7 @@ class Task(ABC):
     # Where a labelling tool's export has several answers for a row.
     votes_count: Literal["each", "by their mean", "by the commonest"] = "by the commonest"
     is_wide = False  # A fit holds a number for every class of every row.
+    plain = "logistic regression on the same features, tuned, and trusting every label"
     advice = ""  # For a person who fills in a queue.
 
     def __init__(self, classes: list[str], settings: Mapping[str, Any]) -> None:
@@ -188,6 +190,10 @@ class Task(ABC):
         """Reorder the rows that are likeliest to be wrong, for the report."""
         return ranked
 
+    def groups(self, outcome: Outcome, ranked: Ints) -> dict[Group, Ints]:
+        """Return those of `ranked` that show each "class", "confusion" or "annotator", in order."""
+        return {}
+
     def remarks(self, dataset: Dataset, row: int) -> dict[str, str]:
         """Return what a person should know of how a row got its label."""
         return {}
@@ -223,6 +229,17 @@ class Task(ABC):
 def as_given_now(audit: Audit, labels: Labels) -> Audit:
     """A row that was corrected in the source is fitted with its first label, but is right now."""
     return replace(audit, given=labels, p_wrong=np.where(audit.given == labels, audit.p_wrong, 0.0))
+
+
+def grouped(rows: Ints, keys: Ints) -> dict[int, Ints]:
+    """Part rows by their keys, keeping their order.
+
+    >>> grouped(np.array([7, 8, 9]), np.array([1, 0, 1]))
+    {0: array([8]), 1: array([7, 9])}
+    """
+    order = np.argsort(keys, kind="stable")
+    distinct, starts = np.unique(keys[order], return_index=True)
+    return dict(zip(distinct.tolist(), np.split(rows[order], starts[1:]), strict=False))
 
 
 def entries(columns: Mapping[str, Any]) -> list[dict[str, Any]]:

@@ -19,8 +19,8 @@ from redistill.noise.ballots import Ballots
 from redistill.search.result import FitResult
 from redistill.search.votes import Votes
 from redistill.tasks.class_values import are_numeric, extended
-from redistill.tasks.classes import Classes
-from redistill.tasks.task import ClassValues, Outcome, Task, Trusted
+from redistill.tasks.classes import UNFLAGGED_EXAMPLES, Classes
+from redistill.tasks.task import ClassValues, Group, Outcome, Task, Trusted, grouped
 
 ANNOTATORS = "annotators.csv"
 MOST_ANNOTATORS = 200
@@ -117,6 +117,26 @@ class VotedClasses(Classes):
         table = outcome.result.annotators.rename_axis("annotator").reset_index()
         worst_first = table.sort_values("high", kind="stable")
         return {ANNOTATORS: worst_first if decimals is None else worst_first.round(decimals)}
+
+    def groups(self, outcome: Outcome, ranked: Ints) -> dict[Group, Ints]:
+        """An annotator is shown by their least likely votes."""
+        cast: CastVotes = outcome.dataset.annotations
+        details, classes = outcome.result.details, pd.Index(outcome.result.model.classes)
+        places = pd.Index(outcome.dataset.positions[ranked]).get_indexer(pd.Index(cast.positions))
+        votes = np.flatnonzero(places >= 0)
+        rows, codes = ranked[places[votes]], classes.get_indexer(cast.classes)[cast.codes[votes]]
+        is_own = details.top_classes[rows] == codes[:, None]
+        p_right = (details.top_probabilities[rows] * is_own).sum(axis=1)
+        order, annotators = np.argsort(p_right, kind="stable"), {}
+        for at, own in grouped(order, cast.annotators[votes[order]]).items():
+            wrong = np.count_nonzero(p_right[own] < 0.5)
+            annotators["annotator", (cast.names[at],)] = rows[own[: wrong or UNFLAGGED_EXAMPLES]]
+        return {**annotators, **super().groups(outcome, ranked)}
+
+    def example(self, outcome: Outcome, row: int) -> dict[str, Any]:
+        dataset = outcome.dataset
+        ballots = dataset.annotations.of(dataset.positions[row])
+        return super().example(outcome, row) | {"ballots": ballots}
 
     def remarks(self, dataset: Dataset, row: int) -> dict[str, str]:
         """Count the row's votes, the commonest first."""

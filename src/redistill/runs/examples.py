@@ -1,0 +1,117 @@
+"""The rows that a report shows: the flagged ones, and a few of each class, confusion or voter."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import chain, zip_longest
+from typing import Any
+
+import numpy as np
+
+from redistill.arrays import Ints, evenly
+from redistill.noise.audit import CHECKED
+from redistill.runs.manifest import to_plain
+from redistill.runs.record import FittedRun
+from redistill.tasks.task import Group
+
+FEWEST_LISTED, MOST_IN_SUMMARY, MOST_OF_A_GROUP = 12, 96, 12
+# The most flagged rows, and the most in all. They keep the page to a few megabytes.
+OF_LINES, OF_PICTURES = (400, 1200), (192, 600)
+LONGEST_TEXT, LONGEST_WHOLE_TEXT = 600, 10_000
+MOST_COLUMNS, MOST_WHOLE_COLUMNS = 20, 200
+MOST_CELLS = 80_000
+_MOST_GROUPED = 50_000
+_TASK_REMARKS = ("votes", "labels")  # Every row has these keys, whatever its task.
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    rows: list[dict[str, Any]]  # Each with its `picture`, and the numbers of its `groups`.
+    listed: int  # These first rows are the likeliest errors. The others only stand for a group.
+    groups: dict[Group, int]  # Numbered from 0.
+
+
+def likeliest_errors(run: FittedRun) -> list[dict[str, Any]]:
+    """Return the summary's `errors`."""
+    rows = _listed(run, _ranked(run), MOST_IN_SUMMARY)
+    described = _describe(run, rows, LONGEST_TEXT, MOST_COLUMNS)
+    return [{key: row[key] for key in row if key != "picture"} for row in described]
+
+
+def examples(run: FittedRun) -> Examples:
+    kinds = run.dataset.schema.input_kinds.values()
+    has_pictures = run.pictures is not None or any(kind.shown_as == "picture" for kind in kinds)
+    most_listed, most = OF_PICTURES if has_pictures else OF_LINES
+    most = min(most, MOST_CELLS // min(max(len(kinds), 1), MOST_WHOLE_COLUMNS))
+    most_listed = min(most_listed, most // 2)
+    ranked = _ranked(run)
+    listed = _listed(run, ranked, most_listed)
+    rest = ranked[_MOST_GROUPED:]
+    ranked = np.r_[ranked[:_MOST_GROUPED], rest[evenly(len(rest), _MOST_GROUPED)]]
+    groups = run.task.groups(run, ranked) if len(ranked) else {}
+
+    # The groups take turns, so that each has one row before any has two.
+    turns = zip_longest(*(rows[:MOST_OF_A_GROUP].tolist() for rows in groups.values()))
+    chosen = np.array(_distinct(chain(listed.tolist(), *turns))[:most], dtype=np.int64)
+    shown = np.r_[listed, ranked[np.isin(ranked, chosen[len(listed) :])]]
+
+    rows = _describe(run, shown, LONGEST_WHOLE_TEXT, MOST_WHOLE_COLUMNS)
+    numbers: dict[Group, int] = {}
+    own: dict[int, list[int]] = {row: [] for row in shown.tolist()}
+    for group, members in groups.items():
+        for row in own.keys() & members.tolist():
+            own[row].append(numbers.setdefault(group, len(numbers)))
+    rows = [row | {"groups": mine} for row, mine in zip(rows, own.values(), strict=True)]
+    return Examples(rows, len(listed), numbers)
+
+
+def shorten(text: str, longest: int = LONGEST_TEXT) -> str:
+    return text if len(text) <= longest else text[:longest].rstrip() + "…"
+
+
+def _distinct(rows: Iterable[int | None]) -> list[int]:
+    return [row for row in dict.fromkeys(rows) if row is not None]
+
+
+def _ranked(run: FittedRun) -> Ints:
+    """Return the labelled rows that no one has checked, flagged and then doubtful ones first."""
+    audit = run.audit
+    order = np.lexsort((-audit.p_wrong, ~audit.flagged))
+    has_signal = run.verdict is None or run.verdict.signal
+    return order[((audit.status != CHECKED) & run.dataset.is_labelled & has_signal)[order]]
+
+
+def _listed(run: FittedRun, ranked: Ints, most: int) -> Ints:
+    """Return the flagged rows or, if there is none, the few most doubtful."""
+    flagged = np.count_nonzero(run.audit.flagged[ranked])
+    return run.task.in_order_shown(run.audit, ranked[: flagged or FEWEST_LISTED])[:most]
+
+
+def _describe(run: FittedRun, rows: Ints, longest: int, most: int) -> list[dict[str, Any]]:
+    ascending, places = np.unique(rows, return_inverse=True)
+    shown, audit, task = run.dataset.take(ascending), run.audit, run.task
+    kinds, texts, values = shown.schema.input_kinds, shown.texts, shown.shown_as("value")
+
+    def picture(row: int, at: int) -> Any:
+        own = (kinds[name].preview(cells[at]) for name, cells in shown.shown_as("picture").items())
+        return next(own, None if run.pictures is None else run.pictures[row])
+
+    def entries(row: int, at: int) -> dict[str, Any]:
+        return {
+            "id": shown.ids[at],
+            "given": audit.given[row],
+            "suggested": audit.suggested[row],
+            "true": None if run.truth is None else run.truth[row],
+            "p_wrong": audit.p_wrong[row],
+            "flagged": audit.flagged[row],
+            "status": audit.status[row],
+            **dict.fromkeys(_TASK_REMARKS) | task.example(run, row),
+            "texts": {name: shorten(cells[at], longest) for name, cells in texts.items()},
+            "columns": {
+                name: shorten(str(kinds[name].preview(values[name][at])))
+                for name in list(values)[:most]
+            },
+            "more_columns": max(len(values) - most, 0),
+        }
+
+    pairs = zip(rows.tolist(), places.tolist(), strict=True)
+    return [to_plain(entries(row, at)) | {"picture": picture(row, at)} for row, at in pairs]
