@@ -16,7 +16,8 @@ FAULTS = """() => {
   }
   for (const part of document.querySelectorAll("svg text, table, button, select, input, img")) {
     const { left, right } = part.getBoundingClientRect();
-    if (part.checkVisibility() && (left < 0 || right > width + 1)) faults.push(part.outerHTML.slice(0, 150));
+    const isOutside = left < 0 || right > width + 1;
+    if (isOutside && part.checkVisibility()) faults.push(part.outerHTML.slice(0, 150));
   }
   if (document.documentElement.scrollWidth > width) faults.push("the page scrolls sideways");
   return faults.slice(0, 3);

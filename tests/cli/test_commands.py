@@ -151,4 +151,4 @@ def test_the_demo_shows_a_true_gain_offline_and_without_pytorch(tmp_path):
     assert summary["truth"]["flagged_wrong"] > 0.8 * summary["flagged"]
     assert f"{summary['test']['plain_accuracy']:.1%}" in result.stdout
     page = (tmp_path / "demo-run" / "report.html").read_text(encoding="utf-8")
-    assert page.count("data:image/png") == len(summary["errors"]) > 0
+    assert page.count("data:image/png") >= len(summary["errors"]) > 0

@@ -116,11 +116,11 @@ def test_a_port_that_is_taken_is_named():
     ("command", "named"),
     [
         ("review absent", "does not exist"),
-        ("review numeric", "for classes"),
+        ("review numeric --queue queue.json", ".csv name"),
         ("review memory", "--data"),
         ("review run --queue data.csv", "may hold answers"),
         ("review run --queue queue.xlsx", ".csv name"),
-        ("fit sizes.csv --checked data.csv", "for classes"),
+        ("fit sizes.csv --checked data.csv", "needs the columns"),
         ("fit data.csv --checked absent.csv", "absent.csv"),
         ("export run --data data.csv --out data.csv", "never overwritten"),
         ("export run --out sizes.csv", "not an earlier export"),

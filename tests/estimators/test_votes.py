@@ -46,7 +46,7 @@ def test_intervals_cover_each_annotators_accuracy(crowd):
     assert_array_equal(table["votes"], votes.count())
     for name, accuracy in ACCURACIES.items():
         assert table.low[name] < accuracy < table.high[name] < table.low[name] + 0.15
-    assert table.high["once"] - table.low["once"] > 0.9
+    assert table.high["once"] - table.low["once"] > 0.85  # Jeffreys', for one known vote.
     assert np.isnan(table.accuracy["never"])
 
 

@@ -3,62 +3,28 @@ import signal
 from urllib.parse import urlsplit
 
 import pandas as pd
-import pytest
-
-
-@pytest.fixture
-def tabs(browser):
-    context = browser.new_context()
-    context.set_default_timeout(120_000)
-    surprises = []
-
-    def open_tab(address):
-        page = context.new_page()
-        page.on("dialog", lambda dialog: surprises.append(dialog.message))
-        page.on("pageerror", lambda error: surprises.append(error))
-        page.on("request", lambda r: r.url.startswith(address) or surprises.append(r.url))
-        page.goto(address)
-        page.wait_for_selector("#question")
-        return page
-
-    yield open_tab
-    context.close()
-    assert surprises == []
-
-
-def shown(page):
-    return page.get_attribute("#question", "data-id")
-
-
-def press(page, key, typed=""):
-    """Answer the row on the page, wait until the page has dealt with that, and return its id."""
-    row = shown(page)
-    page.keyboard.type(typed)
-    page.keyboard.press(key)
-    page.wait_for_selector("body[aria-busy=false]")
-    return row
 
 
 def test_from_the_first_row_to_the_export(folder, serve, tabs, tickets):
     process, address = serve(folder)
     page, rows = tabs(address), tickets.set_index("id")
     assert urlsplit(address).hostname == "127.0.0.1"
-    assert page.inner_text("#content") == rows.text[shown(page)]
+    assert page.inner_text("#content") == rows.text[page.shown]
     assert page.get_attribute("#similar", "open") is None
     assert "%" not in page.inner_text(".choices")
 
-    press(page, "ArrowLeft")
+    page.press("ArrowLeft")
     suggestion = page.text_content("#accept bdi")
-    accepted = press(page, "ArrowRight")
-    typed = press(page, "Enter", "REF")
-    press(page, "ArrowDown")
-    dropped = press(page, "Delete")
-    mistaken = press(page, "Delete")
-    press(page, "ArrowUp")
-    assert shown(page) == mistaken
-    assert press(page, "Enter", "fraud") == shown(page)  # A new class takes a further key.
+    accepted = page.press("ArrowRight")
+    typed = page.press("Enter", typed="REF")
+    page.press("ArrowDown")
+    dropped = page.press("Delete")
+    mistaken = page.press("Delete")
+    page.press("ArrowUp")
+    assert page.shown == mistaken
+    assert page.press("Enter", typed="fraud") == page.shown  # A new class takes a further key.
     page.keyboard.press("ArrowDown")
-    new = press(page, "Enter")
+    new = page.press("Enter")
     assert page.locator("body i, body img").count() == 0
     assert "<i>refund</i>" in page.inner_text("#recent")
 
@@ -80,39 +46,39 @@ def test_from_the_first_row_to_the_export(folder, serve, tabs, tickets):
 def test_two_tabs_and_a_killed_server_lose_no_answer(folder, serve, tabs):
     process, address = serve(folder)
     one = tabs(address)
-    answered = [press(one, "ArrowLeft")]
+    answered = [one.press("ArrowLeft")]
     other = tabs(address)
-    answered += [press(other, "ArrowLeft"), press(other, "ArrowLeft")]
+    answered += [other.press("ArrowLeft"), other.press("ArrowLeft")]
     process.kill()
     process.wait()
 
-    assert press(other, "ArrowLeft") == shown(other)
+    assert other.press("ArrowLeft") == other.shown
     assert "Not saved" in other.inner_text("#fault")
 
     serve(folder, urlsplit(address).port)
-    answered.append(press(other, "ArrowLeft"))
+    answered.append(other.press("ArrowLeft"))
     lines = [json.loads(line) for line in (folder / "decisions.jsonl").read_text().splitlines()]
     assert [line["row"]["id"] for line in lines if line["action"] == "label"] == answered
     assert other.inner_text("#checked") == "4"
     assert other.is_hidden("#fault")
 
 
-def test_labels_are_toggled_from_the_keyboard(tickets, fit, serve, tabs, tmp_path):
+def test_labels_are_toggled_from_the_keyboard(tickets, fit, host, tabs, tmp_path):
     table = tickets.drop(columns="truth").assign(label=tickets.label + ";urgent")
     table.to_csv(tmp_path / "in.csv", index=False)
     folder = fit(tmp_path / "in.csv", tmp_path / "run", multi_label=";").folder
-    page, given = tabs(serve(folder)[1]), tickets.set_index("id").label
+    page, given = tabs(host(folder)), tickets.set_index("id").label
 
-    assert press(page, "Enter") == shown(page)  # Only a change is saved by Enter.
-    assert press(page, "Enter", "urg") == shown(page)
-    assert page.locator("#hints [aria-pressed=true] bdi").all_inner_texts() == [given[shown(page)]]
-    first = press(page, "Enter")
-    press(page, "Enter", "urg")
-    press(page, "Escape")
-    kept = press(page, "ArrowLeft")
-    press(page, "Enter", "urg")
-    press(page, "Enter", given[shown(page)])
-    bare = press(page, "ArrowLeft")
+    assert page.press("Enter") == page.shown  # Only a change is saved by Enter.
+    assert page.press("Enter", typed="urg") == page.shown
+    assert page.locator("#hints [aria-pressed=true] bdi").all_inner_texts() == [given[page.shown]]
+    first = page.press("Enter")
+    page.press("Enter", typed="urg")
+    page.press("Escape")
+    kept = page.press("ArrowLeft")
+    page.press("Enter", typed="urg")
+    page.press("Enter", typed=given[page.shown])
+    bare = page.press("ArrowLeft")
     page.click("#export")
     page.wait_for_selector("text=corrected by a person: 2")
 

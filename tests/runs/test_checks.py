@@ -93,7 +93,7 @@ def test_a_torn_line_costs_only_itself_and_a_later_format_is_refused(tmp_path):
 
     assert [d.row.id for d in read_log(log).decisions] == ["1", "1", "2"]
     assert "line 3" in read_log(log).warnings[0]
-    log.write_text(json.dumps({"format": 2}))
+    log.write_text(json.dumps({"format": 3}))
     with pytest.raises(InputError, match="Upgrade"):
         read_log(log)
 

@@ -18,7 +18,7 @@ AUDIT = Audit(
     flagged=P_WRONG > 0.5,
     status=np.where(P_WRONG > 0.5, "suspect", "ok"),
 )
-DETAILS = NetworkDetails(np.zeros((5, 1), dtype=int), np.ones((5, 1)))
+DETAILS = NetworkDetails(np.array([[0, 1]] * 4 + [[1, 0]]), np.tile([0.9, 0.1], (5, 1)))
 RESULT = FitResult(SimpleNamespace(classes=["a", "b"]), None, AUDIT, None, DETAILS)
 
 

@@ -60,7 +60,7 @@ class Axis:
         ['6×10⁻⁵', '0.3', '30k']
         """
         size = math.floor(math.log10(max(-self.first, self.last) * self.step) + 1e-9)
-        power = 0 if -3 < size < 4 else size // 3 * 3 if 0 < size < 12 else size
+        power = 0 if -3 < size < 4 else size // 3 * 3 if 0 < size < 12 else size - (size < 0)
         if power and not value:
             return "0" + self.unit
         decimals = max(0, power - math.floor(math.log10(self.step) + 1e-9))

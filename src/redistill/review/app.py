@@ -4,19 +4,24 @@ import io
 import mimetypes
 from typing import Any
 
-from flask import Flask, Response, abort, request
+from flask import Flask, Response, abort, request, send_file
 from werkzeug.exceptions import HTTPException
 
 from redistill.errors import InputError
 from redistill.inputs import open_picture
+from redistill.report.page import SCRIPT_SOURCE
+from redistill.review.filters import Filters
 from redistill.review.guards import protect, refuse_strangers
-from redistill.review.session import Session
+from redistill.review.journal import Answer
+from redistill.review.session import FIX, MOST_SELECTED, TEACH, OvertakenError, Session
+from redistill.runs.checks.decisions import PICKED
 from redistill.runs.manifest import REPORT
 
-LONGEST_REQUEST = 2**16
+LONGEST_REQUEST = 2**22
 LARGE_SIDE, SMALL_SIDE, LOSSLESS_SIDE = 1400, 240, 128
 _REPORT_POLICY = (
-    "default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'none'"
+    f"default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src {SCRIPT_SOURCE}; "
+    "frame-ancestors 'none'"
 )
 
 
@@ -33,7 +38,8 @@ def create_app(session: Session) -> Flask:
     app.register_error_handler(InputError, lambda error: ({"error": str(error)}, 400))
     app.register_error_handler(OSError, lambda error: ({"error": f"{error}."}, 500))
     _add_pages(app, session)
-    _add_api(app, session)
+    _add_views(app, session)
+    _add_actions(app, session)
     return app
 
 
@@ -46,6 +52,11 @@ def _add_pages(app: Flask, session: Session) -> None:
     def report() -> Response:
         content = (session.folder / REPORT).read_bytes()
         return Response(content, headers={"Content-Security-Policy": _REPORT_POLICY})
+
+    @app.get("/exports/<name>")
+    def download(name: str) -> Response:
+        file, saved_as = session.exports.download(name) or abort(404)
+        return send_file(file, as_attachment=True, download_name=saved_as)
 
     @app.get("/pictures/<name>/<int:number>")
     def picture(name: str, number: int) -> Response:
@@ -61,27 +72,78 @@ def _add_pages(app: Flask, session: Session) -> None:
         return Response(file.getvalue(), mimetype=f"image/{kind}")
 
 
-def _add_api(app: Flask, session: Session) -> None:
+def _add_views(app: Flask, session: Session) -> None:
     @app.get("/api/overview")
     def overview() -> dict[str, Any]:
         return session.overview()
 
-    @app.post("/api/next")
-    def next_row() -> dict[str, Any]:
-        return {"card": session.next_card(), **session.overview()}
+    @app.get("/api/facets")
+    def facets() -> dict[str, Any]:
+        return session.facets()
+
+    @app.get("/api/list")
+    def rows() -> dict[str, Any]:
+        page = session.page(Filters.of(request.args), request.args.get("offset", 0, int))
+        return {"page": page, **session.overview()}
+
+    @app.get("/api/selection")
+    def selection() -> dict[str, Any]:
+        return {"rows": session.selection(Filters.of(request.args))}
+
+    @app.get("/api/history")
+    def history() -> dict[str, Any]:
+        return {"page": session.history(request.args.get("offset", 0, int)), **session.overview()}
 
     @app.get("/api/rows/<name>")
     def row(name: str) -> dict[str, Any]:
         return {"card": session.card(name), **session.overview()}
 
+    @app.get("/api/rows/<name>/similar")
+    def similar(name: str) -> dict[str, Any]:
+        return {"similar": session.similar(name)}
+
+
+def _add_actions(app: Flask, session: Session) -> None:
+    def question(mode: str, filters: Filters) -> dict[str, Any]:
+        """A caller that names a mode fetches the similar rows itself, where they are slow."""
+        card = session.next_card(mode or TEACH, filters) if mode in ("", TEACH, FIX) else None
+        if card and card["similar"] is None and not mode:
+            card["similar"] = session.similar(card["row"])
+        return {"card": card, **session.overview()}
+
+    @app.post("/api/next")
+    def next_row() -> dict[str, Any]:
+        return question(*_queue(request.get_json() or {}))
+
     @app.post("/api/decide")
-    def decide() -> dict[str, Any]:
-        session.decide(_field("row"), _field("action"), _field("label"), _field("reason"))
-        return next_row()
+    def decide() -> dict[str, Any] | tuple[dict[str, Any], int]:
+        body = request.get_json()
+        name, answer, queue = (
+            _field(body, "row"),
+            _answer(body, _field(body, "reason")),
+            _queue(body),
+        )
+        try:
+            saved = session.decide(name, answer.action, answer.label, answer.reason, answer.seen)
+        except OvertakenError as error:
+            return {"error": str(error), "card": session.card(name), **session.overview()}, 409
+        return saved | question(*queue)
+
+    @app.post("/api/decide-many")
+    def decide_many() -> dict[str, Any]:
+        rows = _field(request.get_json(), "rows", dict)
+        if len(rows) > MOST_SELECTED:
+            abort(400, f"At most {MOST_SELECTED:,} rows can be answered at once. Select fewer.")
+        return session.decide_many({name: _answer(one, PICKED) for name, one in rows.items()})
 
     @app.post("/api/undo")
     def undo() -> dict[str, Any]:
-        return {"card": session.undo(_field("row")), **session.overview()}
+        body = request.get_json()
+        return session.undo(_field(body, "step"), _field(body, "row")) | session.overview()
+
+    @app.post("/api/redo")
+    def redo() -> dict[str, Any]:
+        return session.redo(_field(request.get_json(), "step")) | session.overview()
 
     @app.post("/api/refit")
     def refit() -> dict[str, Any]:
@@ -93,9 +155,17 @@ def _add_api(app: Flask, session: Session) -> None:
         return {"message": session.export()}
 
 
-def _field(name: str) -> str:
-    body = request.get_json()
-    value = body.get(name, "") if isinstance(body, dict) else None
-    if not isinstance(value, str):
-        abort(400, f"{name!r} must be text.")
+def _queue(body: Any) -> tuple[str, Filters]:
+    return _field(body, "mode"), Filters.of(_field(body, "filters", dict))
+
+
+def _answer(body: Any, reason: str) -> Answer:
+    action, label = _field(body, "action"), _field(body, "label")
+    return Answer(action, label, reason, _field(body, "seen") if "seen" in body else None)
+
+
+def _field(body: Any, name: str, kind: type = str) -> Any:
+    value = body.get(name, kind()) if isinstance(body, dict) else None
+    if not isinstance(value, kind):
+        abort(400, f"{name!r} must be {'text' if kind is str else 'an object'}.")
     return value

@@ -1,28 +1,35 @@
-"""One row as the page shows it."""
+"""Rows as the page shows them. A row is its index among all those of the source."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from redistill.data.votes import CastVotes
 from redistill.errors import InputError
+from redistill.review.opinions import Opinions
+from redistill.review.sheet import Sheet
 from redistill.review.similar import Neighbours
-from redistill.runs.contents import Contents
+from redistill.runs.checks.decisions import Decision
+from redistill.runs.checks.ledger import Ledger
 from redistill.runs.fitting import Prepared
 from redistill.runs.reopening import Reopened
 from redistill.search.questions import RANDOM
-from redistill.tasks import task_of
-from redistill.tasks.task import Beliefs
+from redistill.tables.table import cell_text
+from redistill.tasks.task import in_words
 
 SIMILAR_ROWS = 5
 LONGEST_TEXT, LONGEST_GLIMPSE = 50_000, 240
 MOST_VALUES, MOST_GLIMPSED_VALUES = 300, 8
+MOST_FEATURES_AT_ONCE = 10**7  # Among more, similar rows would keep a question waiting.
 
 
 class Cards:
     def __init__(self, run: Reopened, prepared: Prepared) -> None:
-        self._dataset = prepared.dataset
-        self._given = prepared.dataset.labels
-        self._contents = Contents(run, prepared.dataset)
+        self.sheet, self._dataset, self._prepared = Sheet(run), run.finder.dataset, prepared
         self._neighbours = Neighbours(prepared.encoded.features, prepared.dataset.is_labelled)
+        self._encoded = np.searchsorted(self._dataset.positions, prepared.dataset.positions)
 
     def name(self, row: int) -> str:
         """Name a row with its content, so that a tab from before a restart cannot mean another."""
@@ -39,45 +46,98 @@ class Cards:
         raise InputError("The data has changed since this row was shown. Reload the page.")
 
     def picture(self, name: str, number: int) -> Path | bytes:
-        return list(self._contents.pictures(self.row(name)).values())[number]
+        return list(self.sheet.contents(np.array([self.row(name)])).pictures(0).values())[number]
 
-    def card(
-        self, row: int, reason: str, beliefs: Beliefs, checked: dict[int, str]
-    ) -> dict[str, Any]:
+    def card(self, row: int, reason: str, opinions: Opinions, ledger: Ledger) -> dict[str, Any]:
         """Leave out the model's chances for a row that it did not judge, or that is random."""
-        given, likeliest = self._given[row], beliefs.top_classes[row]
-        chances = dict(zip(likeliest, beliefs.top_probabilities[row].tolist(), strict=False))
+        beliefs, [content] = opinions.beliefs(np.array([row])), self._contents([row], whole=True)
+        given, likeliest = content["given"], beliefs.top_classes[0]
+        chances = dict(zip(likeliest, beliefs.top_probabilities[0].tolist(), strict=False))
         chances.setdefault(given, max(1 - sum(chances.values()), 0.0))
         if beliefs.proba_by_label is not None:
-            chances = beliefs.proba_by_label[row]
-        has_odds = reason != RANDOM and beliefs.is_judged[row]
+            chances = beliefs.proba_by_label[0]
+        has_odds = reason != RANDOM and beliefs.is_judged[0]
+        is_quick = self._prepared.encoded.features.size <= MOST_FEATURES_AT_ONCE
+        is_quick &= self._place(row) is not None
         return {
-            **self._content(row, LONGEST_TEXT, MOST_VALUES),
+            **content,
+            **self._votes(row, ledger),
+            **self.standing(row, opinions, ledger),
+            **({} if has_odds else {"pWrong": None, "suggested": None}),
             "reason": reason,
             "others": [name for name in likeliest if name != given],
             "candidates": list(chances) if has_odds else sorted(chances),
-            "votes": None,
-            **task_of(self._dataset.schema).remarks(self._dataset, row),
             "chances": list(chances.items()) if has_odds else None,
-            "similar": [
-                {**self.glimpse(other), "checked": checked.get(self._dataset.positions[other])}
-                for other in self._neighbours.of(row, SIMILAR_ROWS)
-            ],
+            "similar": self.similar(row, ledger.labels()) if is_quick else None,
         }
 
-    def glimpse(self, row: int) -> dict[str, Any]:
-        return self._content(row, LONGEST_GLIMPSE, MOST_GLIMPSED_VALUES)
+    def lines(self, rows: Sequence[int], opinions: Opinions, ledger: Ledger) -> list[Any]:
+        """Return rows as the list shows them."""
+        return [
+            glimpse | self._votes(row, ledger) | self.standing(row, opinions, ledger)
+            for row, glimpse in zip(rows, self.glimpses(rows), strict=True)
+        ]
 
-    def _content(self, row: int, longest: int, most: int) -> dict[str, Any]:
-        texts, values = self._contents.texts(row), list(self._contents.values(row).items())
+    def standing(self, row: int, opinions: Opinions, ledger: Ledger) -> dict[str, Any]:
+        """Return all that an answer to a row depends on."""
+        earlier = ledger.decided.get(int(self._dataset.positions[row]))
+        code, p_wrong = opinions.suggested[row], float(opinions.p_wrong[row])
+        suggested = None if code < 0 else in_words(opinions.labels[code])
         return {
             "row": self.name(row),
-            "id": self._dataset.ids[row],
-            "given": self._given[row],
-            "pictures": len(self._contents.pictures(row)),
-            "texts": [
-                (name, text[:longest] + "…" * (len(text) > longest)) for name, text in texts.items()
-            ],
-            "values": values[:most],
-            "more": len(values[most:]),
+            "given": cell_text(self._dataset.labels[row]),
+            "suggested": suggested if suggested or ledger.task.blank_is_label else None,
+            "pWrong": None if np.isnan(p_wrong) else p_wrong,
+            "flagged": bool(opinions.flagged[row]),
+            "earlier": earlier and answer_of(earlier),
+            "seen": earlier.time if earlier else "",
         }
+
+    def similar(self, row: int, checked: dict[int, str]) -> list[dict[str, Any]]:
+        """Of streamed rows only a sample has features, so another row is encoded here."""
+        if (place := self._place(row)) is None:
+            encoded = self._prepared.encoder.encode(self._dataset.take(np.array([row])).inputs)
+            nearest = self._neighbours.near(encoded.features, SIMILAR_ROWS)
+        else:
+            nearest = self._neighbours.of(place, SIMILAR_ROWS)
+        rows = self._encoded[nearest].tolist()
+        return [
+            glimpse | {"checked": checked.get(int(self._dataset.positions[other]))}
+            for other, glimpse in zip(rows, self.glimpses(rows), strict=True)
+        ]
+
+    def glimpses(self, rows: Sequence[int]) -> list[dict[str, Any]]:
+        return self._contents(rows, whole=False) if rows else []
+
+    def _place(self, row: int) -> int | None:
+        place = int(np.searchsorted(self._encoded, row))
+        return place if place < len(self._encoded) and self._encoded[place] == row else None
+
+    def _votes(self, row: int, ledger: Ledger) -> dict[str, Any]:
+        cast, position = self._dataset.annotations, self._dataset.positions[row]
+        ballots = cast.of(position) if isinstance(cast, CastVotes) else []
+        return {"votes": None, "ballots": ballots, **ledger.task.remarks(self._dataset, row)}
+
+    def _contents(self, rows: Sequence[int], *, whole: bool) -> list[dict[str, Any]]:
+        longest = LONGEST_TEXT if whole else LONGEST_GLIMPSE
+        most = MOST_VALUES if whole else MOST_GLIMPSED_VALUES
+        ascending, places = np.unique(rows, return_inverse=True)
+        contents = self.sheet.contents(ascending)
+
+        def content(row: int, at: int) -> dict[str, Any]:
+            texts, values = contents.texts(at).items(), list(contents.values(at).items())
+            return {
+                "row": self.name(row),
+                "id": self._dataset.ids[row],
+                "given": cell_text(self._dataset.labels[row]),
+                "pictures": len(contents.pictures(at)),
+                "texts": [(n, text[:longest] + "…" * (len(text) > longest)) for n, text in texts],
+                "values": values[:most],
+                "more": len(values[most:]),
+            }
+
+        return [content(row, at) for row, at in zip(rows, places.tolist(), strict=True)]
+
+
+def answer_of(decision: Decision) -> dict[str, Any]:
+    return {"action": decision.action, "label": decision.label}

@@ -31,20 +31,20 @@ class Refitter:
         self._manifest = run.manifest
         self.status: dict[str, Any] = {}
 
-    def start(self, ledger: Ledger, done: Callable[[FittedRun, dict[str, Any]], None]) -> None:
+    def start(self, ledger: Ledger, done: Callable[[dict[str, Any]], None]) -> None:
         if "stage" not in self.status:
             self._progress("Starting", 0, 1)
             Thread(target=self._work, args=[ledger, done], daemon=True).start()
 
-    def _work(self, ledger: Ledger, done: Callable[[FittedRun, dict[str, Any]], None]) -> None:
+    def _work(self, ledger: Ledger, done: Callable[[dict[str, Any]], None]) -> None:
         try:
-            done(*self._refit(ledger))
+            done(self._refit(ledger))
             self.status = {}
         except Exception as error:  # No one would see it raised in this thread.
             cause = str(error) if isinstance(error, InputError | OSError) else repr(error)
             self.status = {"error": f"The refit failed, and your answers are safe. {cause}"}
 
-    def _refit(self, ledger: Ledger) -> tuple[FittedRun, dict[str, Any]]:
+    def _refit(self, ledger: Ledger) -> dict[str, Any]:
         run, observer = self._run, Observer(self._progress)
         self._require_unchanged()
         fitted = run.refit(self._prepared, ledger, observer)
@@ -53,7 +53,7 @@ class Refitter:
         self._progress("Writing the run", 0, 1)
         summary = self._publish(fitted, run.folder)
         self._manifest = read_manifest(run.folder)
-        return fitted, summary
+        return summary
 
     def _require_unchanged(self) -> None:
         with reading(self._run.folder):

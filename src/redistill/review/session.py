@@ -1,105 +1,183 @@
-"""A review under way. The file of decisions is the truth, and this is a view of it."""
+"""A review under way: its questions, lists and answers."""
 
+from collections import Counter
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
-from itertools import count
-from pathlib import Path
 from threading import RLock
 from typing import Any
 
+import numpy as np
+
 from redistill.errors import InputError
 from redistill.progress import Progress, silent
-from redistill.review.cards import Cards
+from redistill.review.cards import Cards, answer_of
+from redistill.review.exports import Exports
+from redistill.review.filters import Filters, facets, having
+from redistill.review.journal import Answer, Journal
+from redistill.review.opinions import UNSURE, Opinions
 from redistill.review.refitting import Publish, Refitter
-from redistill.review.tally import figures_of, tally
+from redistill.review.tally import figures_of, gains, round_done, tally
 from redistill.runs.checks.asking import Asker
-from redistill.runs.checks.decisions import DROP, LABEL, SAMPLE, SKIP, UNDO, Decision, append
-from redistill.runs.checks.ledger import Ledger
-from redistill.runs.export import export
+from redistill.runs.checks.decisions import DOUBTFUL, PICKED, SAMPLE, SUSPECT, Decision, now
+from redistill.runs.checks.ledger import Entry
 from redistill.runs.fitting import prepare
-from redistill.runs.manifest import DECISIONS, SUMMARY, read_json
+from redistill.runs.lines import find_lines
+from redistill.runs.manifest import SUMMARY, read_json
 from redistill.runs.observer import Observer
-from redistill.runs.record import FittedRun
 from redistill.runs.reopening import Reopened
 from redistill.search.questions import RANDOM
-from redistill.tasks import task_of
+from redistill.tables.names import counted
 
-RECENT_ROWS = 8
-LONGEST_NEW_CLASS = 200
+TEACH, FIX = "teach", "fix"
+RECENT_ROWS, PAGE_ROWS, MOST_SELECTED = 8, 60, 5000
+EVERY_ROW = Filters()
+
+
+class OvertakenError(InputError):
+    """Another window answered a row after this one showed it."""
 
 
 class Session:
     """Its methods may be called from several threads."""
 
     def __init__(self, run: Reopened, publish: Publish, progress: Progress = silent) -> None:
-        prepared = prepare(run.dataset, run.options, Observer(progress))
-        self.folder, self.cards = run.folder, Cards(run, prepared)
-        self._run, self._dataset = run, prepared.dataset
-        self._rows = {at: row for row, at in enumerate(self._dataset.positions.tolist())}
-        self._asker = Asker(self._dataset, run.finder, run.options.seed)
-        self._beliefs = run.beliefs(self._dataset)
+        self._run, self._dataset = run, run.finder.dataset
+        encoded = run.dataset if self._dataset.origin.streamed else self._dataset
+        prepared = prepare(encoded, run.options, Observer(progress))
+        self.folder, self.cards, self.exports = run.folder, Cards(run, prepared), Exports(run)
+        self._journal, self._lock = Journal(run), RLock()
         self._refitter = Refitter(run, prepared, publish)
-        self._lock = RLock()
-        self._ledger_size, self._known = self._log_size(), run.ledger()
-        self._fitted = run.fitted_answers()
-        self._figures: dict[str, Any] = {}
+        self._asker = Asker(run.dataset, run.finder, run.options.seed)
+        self._asked = np.searchsorted(self._dataset.positions, run.dataset.positions)
+        summary = None
         with suppress(OSError, ValueError, KeyError, TypeError):  # A view, which may be deleted.
-            self._figures = figures_of(read_json(run.folder / SUMMARY))
-        self._first_figures = self._figures
+            stored = read_json(run.folder / SUMMARY)
+            gains(Counter(), stored, stored)
+            summary = stored if figures_of(stored) else None
+        self._first_summary = summary
+        self._adopt(Opinions(run, run.lines), summary, run.fitted_answers())
 
-    def next_card(self) -> dict[str, Any] | None:
-        """Return the next question, or None once every row is decided."""
+    def next_card(self, mode: str = TEACH, filters: Filters = EVERY_ROW) -> dict[str, Any] | None:
+        """Return the next question, or None once there is none.
+
+        Within filters no row is drawn at random, as it would not stand for all of them.
+        """
         with self._lock:
-            while questions := self._asker.ask(self._beliefs, self._ledger(), 1):
-                row, reason = questions[0].row, questions[0].reason
-                if self._position(row) not in self._ledger().decided:
-                    return self._card(row, reason)
-                self._record(SAMPLE, row, None, RANDOM)
-            return None
+            if mode == TEACH and filters == EVERY_ROW:
+                return self._next_drawn()
+            show, sort, reason = (
+                ("suspect", "", SUSPECT) if mode == FIX else ("open", UNSURE, DOUBTFUL)
+            )
+            rows = self._select(replace(filters, show=show, sort=sort))
+            return self._card(int(rows[0]), reason) if len(rows) else None
 
     def card(self, name: str) -> dict[str, Any]:
-        """Return a row that was decided, to look at it again."""
+        """Return a row that a person opens."""
         with self._lock:
-            row = self.cards.row(name)
-            return self._card(row, self._reason(row))
+            return self._opened(self._position(name))
 
-    def decide(self, name: str, action: str, label: str, reason: str) -> None:
-        """Return once the decision is on the disk."""
-        if action not in (LABEL, DROP, SKIP):
-            raise InputError(f"{action!r:.40} is not a decision.")
+    def similar(self, name: str) -> list[dict[str, Any]]:
         with self._lock:
-            spelt = self._spelt(label) if action == LABEL else None
-            self._record(action, self.cards.row(name), spelt, reason[:40])
+            checked = self._journal.ledger.labels()
+        return self.cards.similar(self.cards.row(name), checked)
 
-    def undo(self, name: str) -> dict[str, Any]:
-        """Take back a row's decision, and return the row as it was asked."""
+    def decide(
+        self, name: str, action: str, label: str, reason: str, seen: str | None = None
+    ) -> dict[str, Any]:
+        """Return the `step` and what was `saved`, once it is on the disk. Both may be None."""
         with self._lock:
-            row = self.cards.row(name)
-            reason = self._reason(row)
-            self._record(UNDO, row, None, "")
-            return self._card(row, reason)
+            position = self._position(name)
+            saved = self._journal.save({position: Answer(action, label, reason, seen)})
+            if saved.overtaken:
+                raise OvertakenError(
+                    "Another window has answered this row. Answer again to replace that, or press "
+                    "Esc to leave it."
+                )
+            standing = self._journal.ledger.decided[position]
+            return {"step": saved.step, "saved": saved.step and answer_of(standing)}
+
+    def decide_many(self, answers: Mapping[str, Answer]) -> dict[str, Any]:
+        with self._lock:
+            saved = self._journal.save({self._position(n): one for n, one in answers.items()})
+        left = counted(len(saved.overtaken), "row")
+        notice = f"Left as another window answered them: {left}." * bool(saved.overtaken)
+        return {"step": saved.step, "answered": len(saved.positions), "notice": notice}
+
+    def undo(self, step: str = "", name: str = "") -> dict[str, Any]:
+        """Take back a step, or else a row's answer. Return its first row as it now stands."""
+        with self._lock:
+            position, decided = None if step else self._position(name), self._journal.ledger.decided
+            if position in decided:
+                step = decided[position].time
+            first, *rest = self._journal.undo(step, position)
+            card = self._card(self._row(first.position), first.decision.reason)
+            if card["earlier"]:
+                card = self._opened(first.position)
+            return {"card": card, "taken": answer_of(first.decision), "rows": 1 + len(rest)}
+
+    def redo(self, step: str) -> dict[str, Any]:
+        with self._lock:
+            saved = self._journal.redo(step)
+            card = self._opened(saved.positions[0])
+            return {"card": card, "step": saved.step, "rows": len(saved.positions)}
+
+    def page(self, filters: Filters, offset: int = 0) -> dict[str, Any]:
+        with self._lock:
+            rows = self._select(filters)
+            page = _page(len(rows), offset)
+            shown = rows[page["offset"] :][:PAGE_ROWS].tolist()
+            lines = self.cards.lines(shown, self._opinions, self._journal.ledger)
+            return page | {"rows": lines, "mostSelected": MOST_SELECTED}
+
+    def selection(self, filters: Filters) -> list[dict[str, Any]]:
+        """Return as many of the list's rows as can be answered at once, without their contents."""
+        with self._lock:
+            rows, ledger = self._select(filters)[:MOST_SELECTED].tolist(), self._journal.ledger
+            return [self.cards.standing(row, self._opinions, ledger) for row in rows]
+
+    def history(self, offset: int = 0) -> dict[str, Any]:
+        """Return a page of every answer, newest first."""
+        with self._lock:
+            history = self._journal.ledger.history
+            page = _page(len(history), offset)
+            entries = history[::-1][page["offset"] :][:PAGE_ROWS]
+            sizes = Counter(entry.decision.time for entry in history if not entry.is_imported)
+            lines = zip(self._lines(entries), entries, strict=True)
+            return page | {"rows": [x | {"together": sizes[e.decision.time]} for x, e in lines]}
+
+    def facets(self) -> dict[str, list[Any]]:
+        return facets(self._opinions)
 
     def overview(self) -> dict[str, Any]:
         with self._lock:
-            ledger = self._ledger()
-            decided = [(self._rows[at], d) for at, d in ledger.decided.items() if at in self._rows]
-            beyond = len(self._run.finder.dataset) - len(self._run.dataset)
-            recent = [
-                {**self.cards.glimpse(row), "action": decision.action, "label": decision.label}
-                for row, decision in reversed(decided[-RECENT_ROWS:])
-            ]
+            ledger, figures = self._journal.ledger, figures_of(self._summary)
+            counts = tally(ledger, len(self._dataset))
+            suspects = int(np.count_nonzero(having("suspect", self._opinions, ledger)))
+            unfitted = len({at for at, _ in ledger.answers().items() ^ self._fitted.items()})
+            fitted = sum(label is not None for label in self._fitted.values())
+            standing = filter(ledger.stands, reversed(ledger.history))
             return {
-                "title": self._figures.get("title") or self.folder.name,
-                "classes": self._classes(),
+                "title": figures.get("title") or self.folder.name,
+                "classes": self._journal.classes,
+                "form": ledger.task.form,
                 "separator": None,
                 **ledger.task.settings,
-                "tally": tally(ledger, len(self._dataset) + beyond),
-                "unfitted": len({at for at, _ in ledger.answers().items() ^ self._fitted.items()}),
-                "recent": recent,
-                "figures": self._figures,
-                "firstFigures": self._first_figures,
+                "tally": counts | {"suspects": suspects},
+                "unfitted": unfitted,
+                "roundDone": round_done(counts, fitted, unfitted),
+                "recent": self._lines(
+                    [e for _, e in zip(range(RECENT_ROWS), standing, strict=False)]
+                ),
+                "lastStep": self._journal.last_step,
+                "revision": self._journal.size,
+                "fits": self._fitted_at,
+                "gains": gains(counts, self._summary, self._first_summary),
+                "figures": figures,
+                "firstFigures": figures_of(self._first_summary),
                 "refit": self._refitter.status,
                 "exportable": self._dataset.origin.path is not None,
+                "exported": self.exports.latest(ledger),
                 "warnings": [*self._run.warnings, *ledger.warnings()],
             }
 
@@ -107,66 +185,75 @@ class Session:
         """Start a refit with the decisions so far. Reviewing goes on meanwhile."""
         ledger = self._run.ledger()
 
-        def adopt(fitted: FittedRun, summary: dict[str, Any]) -> None:
-            beliefs = self._run.beliefs(self._dataset, fitted)
-            with self._lock:
-                self._beliefs, self._figures = beliefs, figures_of(summary)
-                self._fitted = ledger.answers()
+        def adopt(summary: dict[str, Any]) -> None:
+            lines = find_lines(self.folder, self._dataset, is_changed=False)
+            self._adopt(Opinions(self._run, lines), summary, ledger.answers())
 
         with self._lock:
             self._refitter.start(ledger, adopt)
 
     def export(self) -> str:
-        """Write a corrected copy under a new name in the run folder, and say what was done."""
-        source = Path(self._dataset.origin.path or "")
-        is_packed = source.suffix.lower() == ".gz"
-        suffix = "".join(source.suffixes[-1 - is_packed :]) if source.is_file() else ""
-        suffix = ".csv" if suffix.lower() in (".xls", ".ods", ".xlsb") else suffix
-        places = (self.folder.absolute() / f"corrected-{number}{suffix}" for number in count(1))
-        said: list[str] = []
-        out = next(place for place in places if not place.exists())
-        exported = export(self._run, out, Observer(note=said.append, warn=said.append))
-        return " ".join([f"Wrote {out}, and the list of changes beside it.", str(exported), *said])
+        return self.exports.write(self._run.ledger())
 
-    def _ledger(self) -> Ledger:
-        """Read the file again if another process has added to it."""
-        if (size := self._log_size()) != self._ledger_size:
-            self._ledger_size, self._known = size, self._run.ledger()
-        return self._known
+    def _adopt(
+        self, opinions: Opinions, summary: dict[str, Any] | None, fitted: dict[int, str | None]
+    ) -> None:
+        beliefs = opinions.beliefs(self._asked)
+        opinions.order(UNSURE)  # So that the first narrowed question does not wait for it.
+        with self._lock:
+            self._opinions, self._beliefs, self._summary = opinions, beliefs, summary
+            self._fitted, self._fitted_at = fitted, now()
 
-    def _record(self, action: str, row: int, label: str | None, reason: str) -> None:
-        ledger = self._ledger()
-        decision = Decision(action, self._run.finder.key(self._position(row)), label, reason)
-        self._ledger_size += append(self.folder / DECISIONS, [decision])
-        ledger.play(decision)
+    def _next_drawn(self) -> dict[str, Any] | None:
+        journal = self._journal
+        if len(journal.ledger.decided) == len(self._dataset):
+            return None
+        while questions := self._asker.ask(self._beliefs, journal.ledger, 1):
+            row = int(self._asked[questions[0].row])
+            position = int(self._dataset.positions[row])
+            if position not in journal.ledger.decided or journal.ledger.is_chosen(position):
+                return self._card(row, questions[0].reason)
+            journal.write([Decision(SAMPLE, self._run.finder.key(position), None, RANDOM)])
+        return None
 
-    def _log_size(self) -> int:
-        log = self.folder / DECISIONS
-        return log.stat().st_size if log.exists() else 0
+    def _select(self, filters: Filters) -> Any:
+        return filters.select(self._opinions, self.cards.sheet, self._journal.ledger)
 
     def _card(self, row: int, reason: str) -> dict[str, Any]:
-        ledger = self._ledger()
-        earlier = ledger.decided.get(self._position(row))
-        return {
-            **self.cards.card(row, reason, self._beliefs, ledger.labels()),
-            "earlier": earlier and {"action": earlier.action, "label": earlier.label},
-        }
+        return self.cards.card(row, reason, self._opinions, self._journal.ledger)
 
-    def _reason(self, row: int) -> str:
-        decision = self._ledger().decided.get(self._position(row))
-        return "" if decision is None else decision.reason
+    def _opened(self, position: int) -> dict[str, Any]:
+        """A row that was drawn at random stays so, and keeps its odds hidden."""
+        ledger = self._journal.ledger
+        is_random = position in ledger.decided and ledger.decided[position].reason == RANDOM
+        return self._card(self._row(position), RANDOM if is_random else PICKED)
 
-    def _position(self, row: int) -> int:
-        return int(self._dataset.positions[row])
+    def _lines(self, entries: list[Entry]) -> list[dict[str, Any]]:
+        ledger = self._journal.ledger
+        glimpses = self.cards.glimpses([self._row(entry.position) for entry in entries])
+        return [
+            {
+                **glimpse,
+                **answer_of(entry.decision),
+                "time": entry.decision.time,
+                "reason": "imported" if entry.is_imported else entry.decision.reason,
+                "fate": "undone"
+                if entry.is_undone
+                else "stands"
+                if ledger.stands(entry)
+                else "replaced",
+            }
+            for glimpse, entry in zip(glimpses, entries, strict=True)
+        ]
 
-    def _classes(self) -> list[str]:
-        return [*self._dataset.schema.classes, *self._ledger().new_classes()]
+    def _position(self, name: str) -> int:
+        return int(self._dataset.positions[self.cards.row(name)])
 
-    def _spelt(self, label: str) -> str:
-        task = task_of(replace(self._dataset.schema, classes=self._classes()))
-        [spelt] = [label] if label in task.classes else task.spelt([label])
-        new = task.classes_in([spelt]) - set(task.classes)
-        is_fit = all(len(name) <= LONGEST_NEW_CLASS and name.isprintable() for name in new)
-        if not (is_fit and (spelt or task.blank_is_label)):
-            raise InputError(f"Name a class with 1 to {LONGEST_NEW_CLASS} printable characters.")
-        return spelt
+    def _row(self, position: int) -> int:
+        return int(np.searchsorted(self._dataset.positions, position))
+
+
+def _page(total: int, offset: int) -> dict[str, Any]:
+    """Answers can empty the last page of a filtered list, and then the one before is shown."""
+    last = max(total - 1, 0) // PAGE_ROWS * PAGE_ROWS
+    return {"offset": min(max(offset, 0), last), "size": PAGE_ROWS, "total": total}

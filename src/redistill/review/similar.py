@@ -13,9 +13,13 @@ class Neighbours:
 
     def of(self, row: int, count: int) -> list[int]:
         """Return the nearest other rows, nearest first."""
-        products = safe_sparse_dot(self._features, self._features[[row]].T, dense_output=True)
+        return self.near(self._features[[row]], count, but=row)
+
+    def near(self, point: Matrix, count: int, but: int | None = None) -> list[int]:
+        """Return the rows nearest to a point of shape (1, n_features)."""
+        products = safe_sparse_dot(self._features, point.T, dense_output=True)
         distances = self._squares - 2 * products.ravel()
-        distances[row] = np.inf
+        distances[[] if but is None else but] = np.inf
         count = min(count, int(np.isfinite(distances).sum()))
-        nearest = np.argpartition(distances, count)[:count]
+        nearest = np.argpartition(distances, min(count, len(distances) - 1))[:count]
         return nearest[np.argsort(distances[nearest], kind="stable")].tolist()

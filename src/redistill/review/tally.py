@@ -4,9 +4,12 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
+from redistill.report.headline import about_checks, check_figures, test_figures
 from redistill.runs.checks.decisions import DROP, SKIP
 from redistill.runs.checks.ledger import Ledger
+from redistill.runs.checks.outlook import FIRST_CHECKS
 from redistill.search.verdict import FEWEST_ROWS
+from redistill.tables.names import counted
 
 
 def tally(ledger: Ledger, rows: int) -> dict[str, int]:
@@ -15,6 +18,7 @@ def tally(ledger: Ledger, rows: int) -> dict[str, int]:
     judged = {at for at in labels if given[at] or ledger.task.blank_is_label}
     changed = {at for at in judged if labels[at] != given[at]}
     actions = Counter(decision.action for decision in ledger.decided.values())
+    rounds = len(labels) // FIRST_CHECKS + 1
     return {
         "rows": rows,
         "checked": len(labels),
@@ -26,11 +30,56 @@ def tally(ledger: Ledger, rows: int) -> dict[str, int]:
         "sampledLabelled": len(ledger.drawn & judged),
         "sampledWrong": len(ledger.drawn & changed),
         "fewestSampled": FEWEST_ROWS,
+        "round": rounds,
+        "goal": min(rounds * FIRST_CHECKS, rows - actions[DROP] - actions[SKIP]),
     }
 
 
-def figures_of(summary: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the part of a run's summary that the page shows."""
+def round_done(counts: Mapping[str, int], fitted: int, unfitted: int) -> str:
+    """Say so if a round has ended since the model learnt from `fitted` checked rows."""
+    checked = counts["checked"]
+    has_ended = checked // FIRST_CHECKS > fitted // FIRST_CHECKS or checked == counts["goal"]
+    sentence = f"A round is done: {counted(checked, 'row')} checked. Refit to see what it bought."
+    return sentence if has_ended and unfitted else ""
+
+
+def gains(
+    counts: Mapping[str, int], summary: Mapping[str, Any] | None, first: Mapping[str, Any] | None
+) -> dict[str, Any]:
+    """Say what the answers bought, by the latest summary and the one that the review began with."""
+    deeds = [
+        f"{verb} {counted(counts[key], noun)}"
+        for key, verb, noun in (
+            ("changed", "corrected", "label"),
+            ("filled", "labelled", "row"),
+            ("dropped", "dropped", "row"),
+        )
+        if counts[key]
+    ] or [f"confirmed {counted(counts['checked'], 'label')}"] * bool(counts["checked"])
+    sentence = f"Your answers {' and '.join(deeds)}" if deeds else "Nothing yet"
+    if summary is None or first is None:
+        return {"sentence": f"{sentence}.", "figures": [], "basis": ""}
+    tested = list(test_figures(summary))
+    if deeds and summary is not first:
+        for before, after in zip(test_figures(first), tested[:1], strict=False):
+            name = after.name.replace("Test", "test")
+            sentence += (
+                f", and {name} stayed at {after.value}"
+                if before.value == after.value
+                else f", and took {name} from {before.value} to {after.value}"
+            )
+    figures = [*tested[:1], *check_figures(summary)]
+    return {
+        "sentence": f"{sentence}.",
+        "figures": [(figure.name, figure.value, figure.detail) for figure in figures],
+        "basis": about_checks(summary) or "",
+    }
+
+
+def figures_of(summary: Mapping[str, Any] | None) -> dict[str, Any]:
+    """Return the part of a run's summary that a review changes."""
+    if summary is None:
+        return {}
     test = summary["test"] or {}
     return {
         "title": summary["title"],

@@ -1,9 +1,10 @@
 """What a person needs to see of a row to judge its label."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from redistill.data import Dataset, Source
+from redistill.data import Dataset, Table
 from redistill.inputs import (
     CATEGORY,
     PICTURE,
@@ -20,13 +21,26 @@ from redistill.runs.reopening import Reopened
 class Contents:
     """The rows' inputs or, as embeddings tell a person nothing, their table's cells."""
 
-    def __init__(self, run: Reopened, dataset: Dataset) -> None:
-        kinds = dataset.schema.input_kinds
-        self._columns = {n: (kind, dataset.inputs[n]) for n, kind in kinds.items() if kind.shown_as}
+    def __init__(
+        self,
+        run: Reopened,
+        dataset: Dataset,
+        kinds: Mapping[str, InputKind] | None = None,
+        table: Table | None = None,
+    ) -> None:
+        """A caller may have the `shown_kinds` at hand, and a `table` of these rows' cells."""
+        kinds = shown_kinds(run) if kinds is None else kinds
+        are_inputs = kinds.keys() <= dataset.schema.kinds.keys()
+        if table is None and not are_inputs and run.draft.source is not None:
+            table = run.draft.source.take(dataset.positions, list(kinds))
+        self._columns = {
+            name: (kind, dataset.inputs[name])
+            if table is None
+            else _cells(table, name, kind, dataset)
+            for name, kind in kinds.items()
+        }
         if run.pictures is not None:
             self._columns["picture"] = (PICTURE, [run.pictures[at] for at in dataset.positions])
-        elif not self._columns and run.draft.source is not None:
-            self._columns = _table_columns(run, run.draft.source, dataset)
 
     def texts(self, row: int) -> dict[str, str]:
         return self._of(row, "text")
@@ -52,17 +66,22 @@ class Contents:
         }
 
 
-def _table_columns(
-    run: Reopened, source: Source, dataset: Dataset
-) -> dict[str, tuple[InputKind, Any]]:
-    table, columns = source.take(dataset.positions), dict[str, tuple[InputKind, Any]]()
-    hidden = {dataset.schema.label, *map(table.match, run.options.ignore)}
-    reader = ValueReader(table, dataset.positions, {})
+def shown_kinds(run: Reopened) -> dict[str, InputKind]:
+    """Return the columns that a person sees."""
+    schema, source = run.finder.dataset.schema, run.draft.source
+    kinds = {name: kind for name, kind in schema.input_kinds.items() if kind.shown_as}
+    if kinds or source is None or run.pictures is not None:
+        return kinds
+    table = source.sample
+    hidden = {schema.label, *map(table.match, run.options.ignore)}
     for name in (name for name in table.columns if name not in hidden):
         kind = CATEGORY if (found := infer_kind(table, name)) in UNUSED else kind_named(found)
-        if name != dataset.schema.id or kind.in_files:
-            is_plain = kind.shown_as == "value"
-            columns[name] = (
-                (CATEGORY, table.cells(name)) if is_plain else (kind, reader.read(name, found))
-            )
-    return columns
+        if name != schema.id or kind.in_files:
+            kinds[name] = kind
+    return kinds
+
+
+def _cells(table: Table, name: str, kind: InputKind, dataset: Dataset) -> tuple[InputKind, Any]:
+    if kind.shown_as == "value":
+        return CATEGORY, table.cells(name)
+    return kind, ValueReader(table, dataset.positions, {}).read(name, kind.name)

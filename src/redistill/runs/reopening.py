@@ -1,8 +1,8 @@
 """A run together with its source, read again as that is now.
 
-Of a streamed run, a random sample of rows is reviewed. It is the start of the order in which
-random questions are drawn from every row, so the estimates are those of the whole. Doubtful rows
-are drawn by chance in any run, and lose nothing.
+Of a streamed or very large run, questions are asked among a random sample of rows. It is the start
+of the order in which random questions are drawn from every row, so the estimates are those of the
+whole. Doubtful rows are drawn by chance in any run, and lose nothing.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -32,11 +32,11 @@ from redistill.runs.observer import Observer
 from redistill.runs.options import FitOptions, is_in_memory
 from redistill.runs.reading import open_training
 from redistill.runs.record import FittedRun
-from redistill.runs.writing import rows_table
+from redistill.tables.table import cell_text
 from redistill.tasks import task_of
 from redistill.tasks.task import Beliefs, ClassValues
 
-SAMPLED_ROWS = 10_000
+SAMPLED_ROWS, MOST_HELD_ROWS = 10_000, 100_000
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -58,9 +58,9 @@ class Reopened:
 
     @cached_property
     def dataset(self) -> Dataset:
-        """The rows to review: all, or a sample of streamed ones with those that are decided."""
+        """The rows to ask about: all, or a sample with those that are decided."""
         whole = self.finder.dataset
-        if not whole.origin.streamed:
+        if not whole.origin.streamed and len(whole) <= MOST_HELD_ROWS:
             return whole
         ledger = self.ledger()
         is_taken = np.isin(whole.positions, list(ledger.decided))
@@ -78,18 +78,16 @@ class Reopened:
     def ledger(self) -> Ledger:
         return Ledger(self.finder, self.folder, self.imported)
 
-    def beliefs(self, dataset: Dataset, after: FittedRun | None = None) -> Beliefs:
-        """Return what the run believes of some of `self.dataset`, or what a refit does."""
-        if after is None:
-            return beliefs_of(dataset, self.record)
-        rows = np.flatnonzero(np.isin(after.dataset.positions, dataset.positions))
-        return beliefs_of(dataset, rows_table(after, rows).set_index("position"))
+    def beliefs(self, dataset: Dataset) -> Beliefs:
+        """Return what the run believes of some of `self.dataset`."""
+        return beliefs_of(dataset, self.record)
 
     def fitted_answers(self) -> dict[int, str | None]:
         """Return those of the ledger's answers that the stored model has learnt from."""
         record = self.record
         fitted = record[record.status == CHECKED]
-        learnt, kept = set(zip(fitted.hash, fitted.suggested, strict=True)), set(record.index)
+        learnt = set(zip(fitted.hash, map(cell_text, fitted.suggested), strict=True))
+        kept = set(record.index)
         return {
             at: label
             for at, label in self.ledger().answers().items()
@@ -97,7 +95,7 @@ class Reopened:
         }
 
     def refit(self, prepared: Prepared, ledger: Ledger, observer: Observer) -> FittedRun:
-        """Fit every row again, on this machine. `prepared` is `dataset` with its features."""
+        """Fit every row again, on this machine. `prepared` has them, unless they are streamed."""
         options, whole = self.options, self.finder.dataset
         ready: Prepared | StreamPlan = prepared
         if whole.origin.streamed:
@@ -132,10 +130,10 @@ def require_reviewable(folder: Path) -> None:
                 f"{folder} holds a network from `redistill train`, which cannot learn from checked "
                 "rows. Run `redistill fit` on the same pictures, and review that run."
             )
-        if not task_of(read_inputs(folder, stored)[0]).takes_checks:
+        if not (task := task_of(read_inputs(folder, stored)[0])).takes_checks:
             raise InputError(
-                f"{folder} predicts a number, and a review is for classes. Check its likeliest "
-                "errors in labels.csv, and correct them in the data itself."
+                f"{folder} has labels of the kind {task.name!r}, which cannot be reviewed. Check "
+                "its likeliest errors in labels.csv, and correct them in the data itself."
             )
 
 

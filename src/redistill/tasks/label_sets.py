@@ -38,6 +38,7 @@ _USUAL_SEPARATORS = "|;,"
 
 class SeveralLabels(Task):
     name, option = "several labels", "classification"
+    form = "set"
     takes_checks = blank_is_label = is_wide = True
 
     def __init__(self, classes: list[str], settings: Mapping[str, Any]) -> None:

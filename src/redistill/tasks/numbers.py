@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.metrics import root_mean_squared_error
 
 from redistill.arrays import Labels, Matrix
@@ -15,13 +16,22 @@ from redistill.errors import InputError
 from redistill.estimators.budget import Costs
 from redistill.estimators.regressor import Regressor
 from redistill.inputs import NUMBER, ValueReader
-from redistill.noise.audit import Audit
 from redistill.search.regression import compare_errors
 from redistill.search.result import FitResult
 from redistill.tables.edits import decimal_mark
 from redistill.tables.names import quoted
-from redistill.tables.numbers import is_missing
-from redistill.tasks.task import XI_CAPTION, XI_LABEL, Beliefs, Curve, Outcome, Scores, Task
+from redistill.tables.numbers import evident_mark, is_missing, parse_number
+from redistill.tables.table import cell_text
+from redistill.tasks.task import (
+    XI_CAPTION,
+    XI_LABEL,
+    Beliefs,
+    Curve,
+    Outcome,
+    Scores,
+    Task,
+    in_words,
+)
 
 MOST_POINTS = 1500
 
@@ -29,6 +39,8 @@ MOST_POINTS = 1500
 class Numbers(Task):
     name = option = "regression"
     votes_count = "by their mean"
+    takes_checks, form = True, "number"
+    unread = "is not a number, or can be read as two. Write it as 1234.5."
     plain = "ridge regression on the same features, tuned, and trusting every target"
 
     @classmethod
@@ -48,6 +60,15 @@ class Numbers(Task):
             if not is_missing(cell)
         }
         return Parsed(targets, rejected, warnings=reader.warnings)
+
+    def spelt(self, typed: Sequence[str]) -> list[str]:
+        """A comma is read only where some of the answers show what it stands for."""
+        mark = evident_mark(typed)
+        targets = (parse_number(c, mark or ".") if mark or "," not in c else np.nan for c in typed)
+        return [cell_text(target) if np.isfinite(target) else "" for target in targets]
+
+    def value(self, spelt: str) -> float:
+        return float(spelt or "nan")
 
     def find_classes(self, draft: Draft, options: SchemaOptions) -> list[str]:
         if np.ptp(draft.labels[draft.is_labelled]) == 0:
@@ -73,9 +94,6 @@ class Numbers(Task):
 
     def costs(self, rows: int, width: int) -> Costs:
         return Costs.of_targets(rows, width)
-
-    def audit(self, result: FitResult, labels: Labels) -> Audit:
-        return replace(result.audit, given=labels)
 
     def predict(self, estimator: Any, features: Matrix) -> dict[str, Labels]:
         predicted = estimator.predict(features)
@@ -106,6 +124,15 @@ class Numbers(Task):
         )
         return {"targets": {name: one[rows] for name, one in targets.items()}, "curves": [curve]}
 
+    def beliefs(self, plain: Beliefs, labels: Labels, lines: pd.DataFrame) -> Beliefs:
+        """A row's two answers are its target and the expected one. A blank is in full doubt."""
+        answers = [
+            [*dict.fromkeys(filter(None, (cell_text(given), in_words(expected))))]
+            for given, expected in zip(labels.tolist(), plain.likeliest.tolist(), strict=True)
+        ]
+        doubt = np.where(np.isnan(labels), 0.5, plain.p_wrong)
+        return replace(plain, top_classes=answers, top_probabilities=np.c_[1 - doubt, doubt])
+
     def propose(
         self, beliefs: Beliefs, row: int, written: Any, given: Any, threshold: float
     ) -> dict[str, Any] | None:
@@ -117,4 +144,4 @@ class Numbers(Task):
 
     def formatter(self, sample: Table, column: str) -> tuple[Callable[[Any], str], bool]:
         mark = decimal_mark(sample, column)
-        return lambda target: str(target).replace(".", mark), False
+        return lambda target: cell_text(target).replace(".", mark), False

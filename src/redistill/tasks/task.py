@@ -17,6 +17,7 @@ from redistill.noise.audit import Audit
 from redistill.search.result import FitResult
 from redistill.search.verdict import Verdict
 from redistill.tables.names import counted
+from redistill.tables.table import cell_text
 
 Scores: TypeAlias = tuple[dict[str, Any], Verdict | None]
 Group: TypeAlias = tuple[str, tuple[str, ...]]  # Its kind, and the names that make it.
@@ -95,6 +96,8 @@ class Task(ABC):
     votes_count: Literal["each", "by their mean", "by the commonest"] = "by the commonest"
     is_wide = False  # A fit holds a number for every class of every row.
     plain = "logistic regression on the same features, tuned, and trusting every label"
+    form = "class"  # How the review page asks for one: as a "class", a "set" or a "number".
+    unread = "is not a label. Name a class."
     advice = ""  # For a person who fills in a queue.
 
     def __init__(self, classes: list[str], settings: Mapping[str, Any]) -> None:
@@ -121,8 +124,12 @@ class Task(ABC):
         return has_label(labels) | self.blank_is_label
 
     def spelt(self, typed: Sequence[str]) -> list[str]:
-        """Return a person's answers as labels."""
+        """Return a person's answers as labels in text, and "" for any that is none."""
         return list(typed)
+
+    def value(self, spelt: str) -> Any:
+        """Return a label in text as a dataset holds it."""
+        return spelt
 
     def classes_in(self, labels: Iterable[Any]) -> set[str]:
         """Return the classes that some labels name."""
@@ -224,6 +231,11 @@ class Task(ABC):
     def formatter(self, sample: Table, column: str) -> tuple[Callable[[Any], str], bool]:
         """Return how to write a label into this column, and whether that gives a JSON list."""
         return str, False
+
+
+def in_words(suggested: str | float) -> str:
+    """Return a suggestion as a person would type it. An estimate has no claim to many digits."""
+    return suggested if isinstance(suggested, str) else cell_text(float(f"{suggested:.6g}"))
 
 
 def as_given_now(audit: Audit, labels: Labels) -> Audit:

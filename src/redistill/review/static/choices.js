@@ -1,11 +1,9 @@
 // The two answers that the arrows give, and the classes that a click gives or toggles.
 
-import { breakable, byId, element, percent } from "./dom.js";
-import { differences, form, inWords, namesIn } from "./labels.js";
+import { breakable, byId, chance, element, named } from "./dom.js";
+import { differences, form, inWords, namesIn, toggled } from "./labels.js";
 
 const MOST_HINTS = 12;
-
-const chance = (share) => (share >= 0.995 ? ">99%" : share <= 0.005 ? "<1%" : percent(share));
 
 export class Choices {
   // `left` and `right` hold the labels that the arrows would save.
@@ -14,31 +12,32 @@ export class Choices {
   }
 
   get isEdited() {
-    return Boolean(form.separator && this.card && differences(this.card.given, this.left));
+    return Boolean(form.separator && this.card && differences(this.first, this.left));
   }
 
   show(card, classes) {
     Object.assign(this, { card, classes, toggled: [] });
     if (!card) return;
     this.chances = new Map(card.chances ?? []);
-    this.left = card.given || form.separator ? card.given : card.others[1];
+    // A set is edited from the answer that it has, so that one more label does not undo the others.
+    this.first = form.separator ? (card.earlier?.label ?? card.given) : card.given || card.others[1];
+    this.left = this.first;
     this.right = card.others[0];
     this.draw();
   }
 
   toggle(name) {
-    const names = namesIn(this.left);
-    this.left = (names.includes(name) ? names.filter((other) => other !== name) : [...names, name]).join(form.separator);
+    this.left = toggled(this.left, name, !namesIn(this.left).includes(name));
     this.toggled.push(name);
     this.draw();
   }
 
   draw() {
-    const [left, right, hints] = form.separator ? this.forSets() : this.forOneClass();
+    const [left, right, hints] = { class: this.forOneClass, set: this.forSets, number: this.forNumber }[form.name].call(this);
     showChoice(byId("keep"), left, this.left);
     showChoice(byId("accept"), right, this.right);
     const isPartial = this.classes.length > MOST_HINTS;
-    byId("hints").className = form.separator ? "toggles" : "";
+    byId("hints").classList.toggle("toggles", form.name === "set");
     byId("hints").replaceChildren(
       ...hints.map((name) => this.hint(name)),
       isPartial ? element("span", { className: "muted" }, `Type ? for all ${this.classes.length}`) : "",
@@ -56,16 +55,21 @@ export class Choices {
 
   forSets() {
     const { card, left, right } = this;
-    const offered = this.classes.length <= MOST_HINTS ? this.classes : [...namesIn(card.given), ...card.candidates];
+    const offered = this.classes.length <= MOST_HINTS ? this.classes : [...namesIn(card.given), ...namesIn(left), ...card.candidates];
+    const change = differences(card.given, left);
     return [
-      this.isEdited ? `Save, or press Enter: ${differences(card.given, left)}` : "Keep the given labels",
+      this.isEdited ? `Save, or press Enter: ${change || "as given"}` : change ? "Keep your answer" : "Keep the given labels",
       `Accept ${differences(card.given, right ?? "")}`,
       [...new Set([...offered, ...this.toggled])],
     ];
   }
 
+  forNumber() {
+    return [`Keep the given value${this.odds(this.left)}`, "Accept the model's estimate", []];
+  }
+
   hint(name) {
-    const button = element("button", { tabIndex: -1, onclick: () => this.pick(name) }, element("bdi", {}, name));
+    const button = element("button", { tabIndex: -1, onclick: () => this.pick(name) }, named(name));
     if (form.separator) {
       button.ariaPressed = String(namesIn(this.left).includes(name));
       button.append(element("span", { className: "muted" }, this.odds(name)));
@@ -80,6 +84,6 @@ export class Choices {
 
 function showChoice(button, title, label) {
   button.disabled = label === undefined;
-  button.querySelector("small").textContent = button.disabled ? "No suggestion" : title;
+  button.querySelector("small").textContent = button.disabled ? "Nothing to choose" : title;
   button.querySelector("bdi").replaceChildren(...breakable(button.disabled ? "–" : inWords(label)));
 }

@@ -2,42 +2,46 @@
 
 import { byId } from "./dom.js";
 
-const PRESSES = { ArrowLeft: "keep", ArrowRight: "accept", ArrowDown: "skip", ArrowUp: "undo", Delete: "drop", Escape: "reset" };
+const PRESSES = { ArrowLeft: "keep", ArrowRight: "accept", ArrowDown: "skip", ArrowUp: "undo", Delete: "drop", Escape: "back" };
+const SHIFTED = { ArrowDown: "drop", ArrowUp: "redo" };
 
 export function listen(picker, commands) {
   document.addEventListener("keydown", (event) => {
     if (event.isComposing || event.altKey) return;
-    const act = event.ctrlKey || event.metaKey ? chord(event) : picker.isTyping ? typing(event) : resting(event);
+    const { target } = event;
+    const isChord = event.ctrlKey || event.metaKey;
+    const isWriting = target.matches("input:not([type=checkbox])") && target.value !== "";
+    const isAsking = !(byId("question").hidden && byId("done").hidden) && !target.matches("select");
+    const act = isChord ? chord(event, isWriting) : isWriting ? null : isAsking ? asking(event) : browsing(event);
     if (!act) {
-      if (event.key.length === 1 && event.key !== " " && !event.ctrlKey && !event.metaKey) picker.input.focus();
+      if (isAsking && event.key.length === 1 && event.key !== " " && !isChord) picker.input.focus();
       return;
     }
     event.preventDefault();
     // A key that is held down must not answer rows that no one has seen.
-    if (!event.repeat || picker.isTyping || event.key.startsWith("Page")) act();
+    if (!event.repeat || event.key.startsWith("Page")) act();
   });
 
-  function chord({ key }) {
+  // The second click of a double click would land on the next row, unseen.
+  document.addEventListener("click", (event) => event.detail > 1 && event.target.closest(".once") && event.stopPropagation(), true);
+
+  function chord({ key, shiftKey }, isWriting) {
     if (key === "Enter") return commands.refit;
-    return key === "z" && !picker.isTyping ? commands.undo : null;
+    return isWriting ? null : { z: shiftKey ? commands.redo : commands.undo, y: commands.redo }[key.toLowerCase()];
   }
 
-  function typing({ key }) {
-    return {
-      ArrowDown: () => picker.move(1),
-      ArrowUp: () => picker.move(-1),
-      Enter: () => picker.confirm(),
-      Escape: () => picker.clear(),
-    }[key];
-  }
-
-  function resting({ key, shiftKey, target }) {
+  function asking({ key, shiftKey, target }) {
     if (key === " ") return target.matches("button, summary") ? null : () => byId("similar").toggleAttribute("open");
     if (key === "Enter") return target.matches("button, summary, a") ? null : commands.save;
     const content = byId("content");
     if (key.startsWith("Page") && content.scrollHeight > content.clientHeight) {
       return () => content.scrollBy(0, (key === "PageUp" ? -0.8 : 0.8) * content.clientHeight);
     }
-    return commands[key === "ArrowDown" && shiftKey ? "drop" : PRESSES[key]];
+    // What is typed and left in the box is no reason to answer by an arrow.
+    return picker.isTyping ? null : commands[(shiftKey && SHIFTED[key]) || PRESSES[key]];
+  }
+
+  function browsing({ key, target }) {
+    return key === "/" && !target.matches("input:not([type=checkbox])") ? () => byId("filters").elements.search.focus() : null;
   }
 }

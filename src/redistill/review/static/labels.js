@@ -1,16 +1,22 @@
-// A label is one class, or "" for none. With a separator it is a set of classes, joined by that.
+// A label is text, and "" is none. By its form it is one class, a number, or a set of classes.
 
-export const form = { separator: null };
+export const form = { name: "class", separator: null };
 
 export const namesIn = (label) => (form.separator ? label.split(form.separator) : [label]).filter(Boolean);
 
+export const toggled = (label, name, isOn) => [...namesIn(label).filter((other) => other !== name), ...(isOn ? [name] : [])].join(form.separator);
+
 export const inWords = (label) => namesIn(label).join(", ") || "no label";
 
-export function outcome({ action, label, given }) {
+export const rowName = ({ id }) => (/^\d+$/.test(id) ? `row ${id}` : id);
+
+export function outcome({ action, label }, given) {
   if (action !== "label") return action === "drop" ? "dropped" : "skipped";
   if (!form.separator) return label === given ? `kept ${label}` : given ? `${given} → ${label}` : `labelled ${label}`;
   return differences(given, label) || `kept ${inWords(label)}`;
 }
+
+export const toneOf = ({ action, label }, given) => (action !== "label" ? "muted" : label === given ? "kept" : "changed");
 
 export function differences(given, label) {
   const [before, after] = [namesIn(given), namesIn(label)];

@@ -2,128 +2,239 @@
 
 import { call } from "./api.js";
 import { Choices } from "./choices.js";
-import { byId } from "./dom.js";
+import { byId, counted } from "./dom.js";
+import { showHistory, showRecent } from "./history.js";
 import { listen } from "./keys.js";
-import { form, outcome } from "./labels.js";
+import { form, outcome, rowName } from "./labels.js";
+import { RowList } from "./list.js";
 import { showPanel } from "./panel.js";
 import { Picker } from "./picker.js";
-import { showRow } from "./row.js";
+import { offerFilters, place, showPlace } from "./place.js";
+import { showRow, showSimilar } from "./row.js";
 
 const POLL_MILLISECONDS = 600;
+const PLACEHOLDERS = {
+  class: "Neither? Just type another class",
+  set: "Type a label and Enter to add or remove it",
+  number: "Neither? Just type the right value",
+};
 
-let card = null;
 let state = null;
+let card = null;
+let isOpened = false; // The card was picked, and lies over the view until it is answered or left.
+let scrolled = 0;
 let poll = null;
-let isBusy = false;
-const answered = []; // By this tab, so that it does not undo another tab's work first.
+let work = Promise.resolve();
+let pending = 0;
+// Steps of this tab, so that it does not undo another tab's work first.
+const [done, undone] = [[], []];
 
-const picker = new Picker(pick);
+const picker = new Picker(byId("search"), pick);
 const choices = new Choices(pick);
+const list = new RowList({ open, answer: answerMany, complain: (error) => complain(error.message) });
 const commands = {
   keep: () => choices.left !== undefined && decide("label", choices.left),
   accept: () => choices.right !== undefined && decide("label", choices.right),
-  skip: () => decide("skip"),
+  skip: () => (isOpened ? queue(load) : decide("skip")),
   drop: () => decide("drop"),
+  back: () => (choices.isEdited ? choices.show(card, state.classes) : isOpened && queue(load)),
   undo,
+  redo,
   refit: () => refresh("refit", {}),
   export: exportCopy,
 };
 
-function pick(name) {
-  if (!form.separator) return decide("label", name);
-  if (card && !isBusy) choices.toggle(name);
-  picker.clear();
-  picker.input.focus({ preventScroll: true });
+// Requests that change what is shown run one at a time, in order.
+function queue(task, failure = "") {
+  pending += 1;
+  document.body.ariaBusy = true;
+  work = work
+    .then(() => (complain(""), task()))
+    .catch((error) => complain(failure + error.message))
+    .finally(() => (document.body.ariaBusy = (pending -= 1) > 0));
 }
 
-function show(answer) {
-  state = answer;
-  form.separator = state.separator;
-  showPanel(state, (row) => move(`rows/${row}`));
-  if ("card" in answer) {
-    card = answer.card;
-    showRow(card);
-    choices.show(card, state.classes);
-    picker.clear();
-    picker.input.focus({ preventScroll: true });
-  }
-  picker.offer(state.classes, card);
-  clearTimeout(poll);
-  if (state.refit.stage) poll = setTimeout(refresh, POLL_MILLISECONDS, "overview");
-}
+// A key pressed while the page is moving is ignored: it was not meant for the row that comes.
+const whenIdle = (task, failure) => pending || queue(task, failure);
+
+const say = (sentence) => (byId("last").textContent = sentence);
 
 function complain(sentence) {
   byId("fault").textContent = sentence;
   byId("fault").hidden = !sentence;
 }
 
-// Go to another row. A key pressed on the way is ignored: it was not meant for that row.
-async function move(path, body, failure = "") {
-  if (isBusy) return false;
-  isBusy = document.body.ariaBusy = true;
-  try {
-    show(await call(path, body));
-    complain("");
-    return true;
-  } catch (error) {
-    complain(failure + error.message);
-    return false;
-  } finally {
-    isBusy = document.body.ariaBusy = false;
-  }
+async function showState(reply) {
+  const isRefitted = state?.fits !== reply.fits;
+  state = reply;
+  Object.assign(form, { name: state.form, separator: state.separator });
+  if (isRefitted) offerFilters(await call("facets"));
+  showPlace(isOpened);
+  showPanel(state);
+  showRecent(state.recent, open);
+  byId("undo").disabled = !state.lastStep;
+  byId("redo").disabled = !undone.length;
+  clearTimeout(poll);
+  if (state.refit.stage) poll = setTimeout(refresh, POLL_MILLISECONDS, "overview");
+}
+
+function reveal(section) {
+  for (const name of ["question", "done", "list", "history"]) byId(name).hidden = name !== section;
+}
+
+async function showCard(reply, opened) {
+  if (opened && !isOpened) scrolled = scrollY;
+  [card, isOpened] = [reply.card, opened];
+  await showState(reply);
+  reveal(card ? "question" : "done");
+  choices.show(card, state.classes);
+  picker.clear();
+  if (!card) return ([byId("done-title").textContent, byId("done-words").textContent] = ending());
+  showRow(card, isOpened);
+  const { row } = card;
+  if (!card.similar) call(`rows/${row}/similar`).then(({ similar }) => card?.row === row && showSimilar(similar), (error) => complain(error.message));
+  picker.offer(state.classes, card.candidates, PLACEHOLDERS[form.name]);
+  // The keys act on this row, so it must be the one in view.
+  const { top } = byId("question").getBoundingClientRect();
+  if (top < 0 || top > innerHeight / 2) byId("question").scrollIntoView();
+  focus();
+}
+
+function ending() {
+  const isNarrowed = Object.keys(place.narrowing).length > 0;
+  const next = isNarrowed ? "Clear the filters to go on with the other rows." : "Refit to use your answers, and export a corrected copy.";
+  if (place.view === "fix") return [`No flagged row is left${isNarrowed ? " here" : ""}`, `${next} A refit may flag more.`];
+  return [`Every row ${isNarrowed ? "here " : ""}is decided`, next];
+}
+
+// On a touch screen, focus would raise the keyboard over the row.
+const focus = () => (matchMedia("(hover: none)").matches ? document.activeElement.blur() : picker.input.focus({ preventScroll: true }));
+
+const asking = () => ({ mode: place.isQueue ? place.view : "none", filters: place.narrowing });
+
+async function load() {
+  if (place.isQueue) return showCard(await call("next", asking()), false);
+  const { view, filters } = place;
+  const [{ page, ...reply }, wasOpened] = [await call(`${view}?${new URLSearchParams(filters)}`), isOpened];
+  [card, isOpened] = [null, false];
+  await showState(reply);
+  view === "list" ? list.show(page, state.classes) : showHistory(page, open);
+  reveal(view);
+  if (wasOpened) scrollTo(0, scrolled);
+}
+
+function open(row) {
+  queue(async () => showCard(await call(`rows/${row}`), true));
 }
 
 async function refresh(path, body) {
   try {
-    show(await call(path, body));
+    const [fits, reply] = [state?.fits, await call(path, body)];
+    await showState(reply);
+    if (reply.fits !== fits && !card && !list.selected.size) queue(load);
   } catch (error) {
     complain(error.message);
   }
 }
 
-async function decide(action, label = "") {
-  if (!card) return;
-  const { row, reason, given } = card;
-  if (await move("decide", { row, action, label, reason }, "Not saved. ")) {
-    answered.push(row);
-    byId("last").textContent = `Saved: ${outcome({ action, label, given })}`;
-  }
+function pick(name) {
+  if (!form.separator) return decide("label", name);
+  if (card && !pending) choices.toggle(name);
+  picker.clear();
+  focus();
 }
 
-async function undo() {
-  const row = answered.at(-1) ?? state?.recent[0]?.row;
-  if (row && (await move("undo", { row }, "Not undone. "))) {
-    answered.pop();
-    byId("last").textContent = "Taken back";
-  }
+function remember(step) {
+  if (!step) return;
+  done.push(step);
+  undone.length = 0;
+}
+
+function decide(action, label = "") {
+  if (!card) return;
+  const { row, reason, given, seen } = card;
+  whenIdle(async () => {
+    const name = rowName(card);
+    const reply = await call("decide", { ...asking(), row, action, label, reason, seen }).catch(async (error) => {
+      if (error.reply?.card) await showCard(error.reply, true); // Another window was first.
+      throw error;
+    });
+    remember(reply.step);
+    say(reply.saved ? `Saved: ${outcome(reply.saved, given)} (${name})` : `Left as it was (${name})`);
+    await (place.isQueue ? showCard(reply, false) : load());
+  }, "Not saved. ");
+}
+
+function answerMany(rows, action, left) {
+  whenIdle(async () => {
+    const { step, answered, notice } = await call("decide-many", { rows });
+    remember(step);
+    list.deselect();
+    say(`Saved: ${counted(answered, "row")}${action === "drop" ? " dropped" : ""}${left ? `. Left, with no such label to take: ${counted(left, "row")}` : ""}`);
+    await load();
+    complain(notice);
+  }, "Not saved. ");
+}
+
+function undo() {
+  whenIdle(async () => {
+    const step = done.at(-1) ?? state.lastStep;
+    if (!step) return;
+    const reply = await call("undo", { step }).catch((error) => {
+      if (error.reply) done.pop(); // It cannot be undone, and must not block the steps before it.
+      throw error;
+    });
+    done.pop();
+    undone.push(step);
+    const { card: row, taken, rows } = reply;
+    const now = row.earlier ? `It is back to: ${outcome(row.earlier, row.given)}` : "It has no answer now";
+    say(rows > 1 ? `Undid the answer to ${counted(rows, "row")}` : `Undid: ${outcome(taken, row.given)} (${rowName(row)}). ${now}`);
+    await (place.isQueue && rows === 1 ? showCard(reply, Boolean(row.earlier) || row.reason === "picked") : load());
+  }, "Not undone. ");
+}
+
+function redo() {
+  whenIdle(async () => {
+    if (!undone.length) return;
+    const { card: row, rows, step } = await call("redo", { step: undone.at(-1) }).catch((error) => {
+      if (error.reply) undone.pop();
+      throw error;
+    });
+    undone.pop();
+    done.push(step);
+    say(rows > 1 ? `Redid the answer to ${counted(rows, "row")}` : `Redid: ${outcome(row.earlier, row.given)} (${rowName(row)})`);
+    await load();
+  }, "Not redone. ");
 }
 
 async function exportCopy() {
-  const status = byId("export-status");
   byId("export").disabled = true;
-  status.textContent = "Writing…";
-  status.textContent = await call("export", {}).then((answer) => answer.message, (error) => error.message);
+  byId("export-status").textContent = "Writing…";
+  const said = await call("export", {}).then((reply) => reply.message, (error) => error.message);
+  await refresh("overview");
+  byId("export-status").textContent = said;
   byId("export").disabled = false;
 }
 
-// Another tab may have answered this row while this one was out of sight.
+// Another tab may have answered while this one was out of sight.
 async function catchUp() {
-  const decided = ({ tally }) => tally.checked + tally.dropped + tally.skipped;
-  const before = state;
+  const before = state?.revision;
   await refresh("overview");
-  if (before && decided(before) !== decided(state)) move("next", {});
+  if (before !== state?.revision && !isOpened && !choices.isEdited && !list.selected.size) queue(load);
 }
 
-for (const [name, command] of Object.entries(commands)) {
+for (const [name, command] of Object.entries({ ...commands, "round-refit": commands.refit })) {
   byId(name).addEventListener("click", () => {
-    picker.input.focus({ preventScroll: true });
+    if (card) focus();
     command();
   });
 }
-listen(picker, {
-  ...commands,
-  save: () => choices.isEdited && commands.keep(),
-  reset: () => choices.show(card, choices.classes),
-});
+listen(picker, { ...commands, save: () => choices.isEdited && commands.keep() });
 document.addEventListener("visibilitychange", () => document.hidden || catchUp());
-move("next", {});
+addEventListener("hashchange", () => {
+  scrolled = 0;
+  queue(() => load().then(() => scrollTo(0, 0)));
+});
+// A link to the view that is shown changes no address, but must still close an opened row.
+document.querySelector("nav").addEventListener("click", ({ target }) => target.closest("a")?.href === location.href && queue(load));
+queue(load);

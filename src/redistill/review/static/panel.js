@@ -1,69 +1,43 @@
 // The side panel: how far the review is, and what it has bought.
 
-import { byId, count, element, percent } from "./dom.js";
-import { form, outcome } from "./labels.js";
-import { glimpse } from "./row.js";
+import { byId, count, element } from "./dom.js";
 
-const ROUND = 100;
 const WORTH_A_REFIT = 25;
 
-export function showPanel(state, revisit) {
+export function showPanel(state) {
   document.title = `${state.title}: review`;
   byId("title").textContent = state.title;
+  byId("left-to-fix").textContent = count(state.tally.suspects);
   byId("warnings").replaceChildren(...state.warnings.map((text) => element("p", { className: "warning" }, text)));
-  byId("export").hidden = !state.exportable;
   showTally(state.tally);
-  showFigures(state);
+  showGains(state.gains);
   showRefit(state);
-  byId("history").hidden = !state.recent.length;
-  byId("recent").replaceChildren(...state.recent.map((row) => recentRow(row, revisit)));
+  showExport(state);
 }
 
-function showTally({ rows, checked, changed, filled, dropped, skipped }) {
-  const goal = Math.min(ROUND * Math.max(Math.ceil(checked / ROUND), 1), rows);
+function showTally({ rows, checked, changed, filled, dropped, skipped, goal, round }) {
   byId("checked").textContent = count(checked);
-  byId("goal").textContent = checked < goal ? `· ${count(goal - checked)} to reach ${count(goal)}` : "";
+  byId("goal").textContent = checked < goal ? `· ${count(goal - checked)} to end round ${round}` : "";
   Object.assign(byId("progress"), { max: goal, value: checked });
   const parts = { kept: checked - changed - filled, corrected: changed, labelled: filled, dropped, skipped };
   const said = Object.entries(parts).filter(([, number]) => number).map(([name, number]) => `${count(number)} ${name}`);
   byId("counts").textContent = said.join(" · ") || `Of ${count(rows)} rows. Each answer is saved at once.`;
 }
 
-function showFigures({ figures, firstFigures, tally }) {
-  const { checks, testScore } = figures;
-  const [tested, right, wrong] = form.separator
-    ? ["Test mean AP", "All labels right", "Faulty rows"]
-    : ["Test accuracy", "True accuracy", "Wrong labels"];
-  const range = ({ low, high }) => `${percent(low)} to ${percent(high)}`;
-  const lines = [];
-  if (testScore != null) {
-    const first = firstFigures.testScore ?? testScore;
-    lines.push([tested, percent(testScore, 1), first === testScore ? "" : `${percent(first, 1)} when this review began`]);
-  }
-  if (checks?.accuracy) {
-    const { accuracy, unchecked_accuracy: before } = checks;
-    lines.push([right, percent(accuracy.value), range(accuracy) + (before ? `; ${percent(before.value)} without checks` : "")]);
-  }
-  if (checks?.noise_rate) {
-    lines.push([wrong, percent(checks.noise_rate.value), range(checks.noise_rate)]);
-  } else if (tally.sampledLabelled) {
-    lines.push([wrong, `${tally.sampledWrong} of ${tally.sampledLabelled}`, "among the random rows so far"]);
-  }
+function showGains({ sentence, figures, basis }) {
+  byId("bought").textContent = sentence;
+  byId("basis").textContent = basis;
   byId("figures").replaceChildren(
-    ...lines.map(([name, value, detail]) =>
+    ...figures.map(([name, value, detail]) =>
       element("div", {}, element("dt", {}, name), element("dd", {}, value), detail && element("dd", { className: "muted small" }, detail)),
     ),
   );
-  const lacking = tally.fewestSampled - tally.sampled;
-  byId("basis").textContent = checks?.accuracy
-    ? `Ranges are 95% intervals, from ${count(checks.sampled)} random rows at the last fit.`
-    : lacking > 0
-      ? `After ${lacking} more random ${lacking > 1 ? "rows" : "row"}, a refit measures the true accuracy.`
-      : "Refit to measure the true accuracy.";
 }
 
-function showRefit({ refit, unfitted }) {
+function showRefit({ refit, unfitted, roundDone }) {
   const status = byId("refit-status");
+  byId("round").hidden = !roundDone || Boolean(refit.stage);
+  byId("round-words").textContent = roundDone;
   byId("refit").disabled = Boolean(refit.stage);
   byId("refit").classList.toggle("due", unfitted >= WORTH_A_REFIT && !refit.stage);
   status.className = refit.error ? "small bad" : "small muted";
@@ -74,9 +48,19 @@ function showRefit({ refit, unfitted }) {
   }
 }
 
-function recentRow(row, revisit) {
-  const kind = row.action !== "label" ? "muted" : row.label === row.given ? "kept" : "changed";
-  const [image, words] = glimpse(row);
-  const lines = element("span", {}, words, element("bdi", { className: kind }, outcome(row)));
-  return element("li", {}, element("button", { onclick: () => revisit(row.row) }, image, lines));
+function showExport({ exportable, exported }) {
+  byId("export").hidden = !exportable;
+  byId("export").classList.toggle("due", Boolean(exported?.isStale));
+  if (exported?.isStale) byId("export-status").textContent = "";
+  const link = (name, words) => element("a", { href: `/exports/${encodeURIComponent(name)}`, download: "" }, words);
+  byId("exported").replaceChildren(
+    ...(exported
+      ? [
+          link(exported.name, `Download ${exported.name}`),
+          " · ",
+          link(exported.changes, "its changes"),
+          element("b", { className: exported.isStale ? "changed" : "kept" }, exported.isStale ? "Out of date: export again." : "It has every answer."),
+        ]
+      : []),
+  );
 }

@@ -1,18 +1,19 @@
-// Choosing a class by typing any part of its name.
+// Choosing a class by typing any part of its name, or typing a number.
 
-import { byId, element } from "./dom.js";
+import { element, named } from "./dom.js";
 import { form } from "./labels.js";
 
-const MOST_MATCHES = 8;
-
 const plain = (name) => name.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase().trim();
+// "card arrival" and "cardarrival" are card_arrival, but -1 is not 1, nor 1-2 12.
+const joined = (name) => plain(name).replace(/(?<=\p{L})[\s_-]+|(?<=\p{N})[\s_-]+(?=\p{L})/gu, (gap, at, all) => (at + gap.length < all.length ? "" : gap));
 const wordsOf = (name) => plain(name.replace(/(\p{Ll})(\p{Lu})/gu, "$1 $2")).split(/[^\p{L}\p{N}]+/u).filter(Boolean);
+const SAME_NAME = 1;
 
 // Lower is better, and -1 is no match.
 function closeness(name, typed) {
-  const [whole, query, words, parts] = [plain(name), plain(typed), wordsOf(name), wordsOf(typed)];
+  const [whole, query, words, parts] = [joined(name), joined(typed), wordsOf(name), wordsOf(typed)];
   return [
-    name === typed.trim(),
+    name === typed,
     whole === query,
     whole.startsWith(query),
     parts.length && parts.every((part) => words.some((word) => word.startsWith(part))),
@@ -22,10 +23,13 @@ function closeness(name, typed) {
 }
 
 export class Picker {
-  constructor(choose) {
-    Object.assign(this, { choose, classes: [], likely: [], options: [], active: 0 });
-    this.input = byId("search");
-    this.input.addEventListener("input", () => this.search());
+  constructor(input, choose) {
+    Object.assign(this, { input, list: input.nextElementSibling, choose, classes: [], likely: [], options: [], active: 0 });
+    Object.assign(input, { role: "combobox", autocomplete: "off", autocapitalize: "off", spellcheck: false });
+    Object.assign(this.list, { role: "listbox", hidden: true });
+    input.setAttribute("aria-controls", this.list.id);
+    input.addEventListener("input", () => this.search());
+    input.addEventListener("keydown", (event) => this.press(event));
   }
 
   get isTyping() {
@@ -33,10 +37,9 @@ export class Picker {
   }
 
   // `likely` holds the model's candidates, which win ties among the matches.
-  offer(classes, card) {
-    this.classes = classes;
-    this.likely = card?.candidates ?? [];
-    this.input.placeholder = form.separator ? "Type a label and Enter to add or remove it" : "Neither? Just type another class";
+  offer(classes, likely, placeholder) {
+    Object.assign(this, { classes, likely });
+    this.input.placeholder = placeholder;
   }
 
   clear() {
@@ -44,19 +47,37 @@ export class Picker {
     this.search();
   }
 
+  press(event) {
+    const act = {
+      ArrowDown: () => this.move(1),
+      ArrowUp: () => this.move(-1),
+      Enter: () => this.options[this.active] && this.choose(this.options[this.active].name),
+      Escape: () => this.clear(),
+    }[event.key];
+    if (!act || !this.isTyping || event.isComposing || event.ctrlKey || event.metaKey) return;
+    event.preventDefault();
+    event.stopPropagation();
+    act();
+  }
+
   search() {
-    const typed = this.input.value;
-    const isListing = typed === "?" && !this.classes.includes("?");
+    const typed = this.input.value.trim();
+    this.options = !typed ? [] : form.name === "number" ? [{ name: typed, note: "Save " }] : this.matches(typed);
+    // A new class is never the default, so that a slip of the finger cannot make one.
+    this.active = this.options[0]?.isNew ? -1 : 0;
+    this.draw();
+  }
+
+  matches(typed) {
+    if (typed === "?" && !this.classes.includes("?")) return this.classes.map((name) => ({ name }));
     const rank = (name) => (this.likely.includes(name) ? 0 : 1);
     const found = this.classes
       .map((name) => ({ name, score: closeness(name, typed) }))
       .filter(({ score }) => score >= 0)
       .sort((a, b) => a.score - b.score || rank(a.name) - rank(b.name) || a.name.length - b.name.length);
-    this.options = isListing ? this.classes.map((name) => ({ name })) : typed.trim() ? found.slice(0, MOST_MATCHES) : [];
-    // A new class is never the default, so that a slip of the finger cannot make one.
-    this.active = this.options.length ? 0 : -1;
-    if (typed.trim() && !isListing && !(found[0]?.score <= 1)) this.options.push({ name: typed.trim(), isNew: true });
-    this.draw();
+    // It is always one step down, however many classes match.
+    if (!(found[0]?.score <= SAME_NAME)) found.splice(1, 0, { name: typed, isNew: true, note: "↓ Enter adds a new class: " });
+    return found;
   }
 
   move(step) {
@@ -64,21 +85,17 @@ export class Picker {
     this.draw();
   }
 
-  confirm() {
-    if (this.options[this.active]) this.choose(this.options[this.active].name);
-  }
-
   draw() {
-    const items = this.options.map(({ name, isNew }, place) =>
+    const items = this.options.map(({ name, note, isNew }, place) =>
       element(
         "li",
-        { id: `match-${place}`, role: "option", ariaSelected: String(place === this.active), onclick: () => this.choose(name) },
-        isNew && element("span", { className: "muted" }, this.active < 0 ? "No such class. Press ↓ then Enter to add " : "Add a new class: "),
-        element("bdi", {}, name),
+        { id: `${this.list.id}-${place}`, className: isNew ? "new" : "", role: "option", ariaSelected: String(place === this.active), onclick: () => this.choose(name) },
+        note && element("span", { className: "muted" }, note),
+        named(name),
       ),
     );
-    byId("matches").replaceChildren(...items);
-    byId("matches").hidden = !items.length;
+    this.list.replaceChildren(...items);
+    this.list.hidden = !items.length;
     this.input.ariaExpanded = String(items.length > 0);
     this.input.setAttribute("aria-activedescendant", items[this.active]?.id ?? "");
     items[this.active]?.scrollIntoView({ block: "nearest" });

@@ -1,43 +1,47 @@
 // The row being asked about, and the rows like it.
 
-import { breakable, byId, count, element } from "./dom.js";
-import { inWords, outcome } from "./labels.js";
+import { byId, chance, count, element, named } from "./dom.js";
+import { inWords, outcome, rowName } from "./labels.js";
 
-const REASONS = {
-  random: ["Drawn at random", "It measures your labels, so the model's odds are hidden. Judge it afresh."],
-  unsure: ["The model is unsure", "Your answer teaches it about rows like this one."],
-};
-const OTHER_REASON = ["Checked before", "A new answer replaces the earlier one."];
 const LONG_TEXT = 280;
 const FEW_PIXELS = 16;
 
-export function showRow(card) {
-  byId("question").hidden = !card;
-  byId("done").hidden = Boolean(card);
-  if (!card) return;
+function why(card, isOpened) {
+  if (card.earlier && !isOpened) return ["Drawn now, and answered before", "You chose this row yourself then. Judge it afresh, so that it can count."];
+  if (card.earlier && card.earlier.action !== "skip") return ["Answered before", "Skip or Esc leaves your answer as it is."];
+  if (card.reason === "random") return ["Drawn at random", "It measures your labels, so the model's odds are hidden. Judge it afresh."];
+  if (card.reason === "unsure" || card.reason === "doubtful") return ["The model is unsure", "Your answer teaches it about rows like this one."];
+  const odds = card.pWrong === null ? "" : `Chance that it is wrong: ${chance(card.pWrong)}.`;
+  return [isOpened ? "You opened this row" : "A likely error", odds];
+}
+
+export function showRow(card, isOpened) {
   const isRandom = card.reason === "random";
   const question = byId("question");
-  question.className = isRandom ? "random" : "";
+  question.className = card.reason;
   question.dataset.id = card.id;
-  [byId("reason").textContent, byId("because").textContent] = REASONS[card.reason] ?? OTHER_REASON;
-  byId("row-id").textContent = /^\d+$/.test(card.id) ? `Row ${card.id}` : card.id;
-  byId("earlier").textContent = card.earlier ? `Your answer was: ${outcome({ ...card, ...card.earlier })}` : "";
+  [byId("reason").textContent, byId("because").textContent] = why(card, isOpened);
+  byId("back").hidden = !isOpened;
+  byId("row-id").textContent = rowName(card).replace(/^row /, "Row ");
+  byId("earlier").textContent = card.earlier ? `Your answer: ${outcome(card.earlier, card.given)}` : "";
   byId("content").replaceChildren(...content(card));
   byId("content").scrollTop = 0;
   byId("votes").textContent = card.votes ? `Votes: ${card.votes}` : "";
+  byId("votes").title = card.ballots.map((pair) => pair.join(": ")).join("\n");
   // The labels of similar rows share this row's consistent errors, and would lead the eye.
   byId("similar").open = !isRandom;
   byId("similar-note").textContent = isRandom ? "are folded for a random row" : "and their labels";
   byId("similar-rows").className = card.pictures && !card.texts.length ? "tiles" : "lines";
-  byId("similar-rows").replaceChildren(...card.similar.map(similarRow));
+  showSimilar(card.similar ?? []);
 }
+
+export const showSimilar = (rows) => byId("similar-rows").replaceChildren(...rows.map(similarRow));
 
 export function glimpse(row) {
   const words = [...row.texts.map(([, text]) => text), ...row.values.map((pair) => pair.join(" "))];
-  const isBare = !row.pictures && !words.length;
   return [
     row.pictures ? picture(row, 0, "?small") : "",
-    element("span", { className: "words", dir: "auto" }, isBare ? `Row ${row.id}` : words.join(" · ")),
+    element("span", { className: "words", dir: "auto" }, words.length || row.pictures ? words.join(" · ") : rowName(row)),
   ];
 }
 
@@ -53,7 +57,7 @@ function content(card) {
     ),
   );
   const values = card.values.map(([name, value]) =>
-    element("div", {}, element("dt", {}, name), element("dd", { dir: "auto" }, value || "–")),
+    element("div", {}, element("dt", {}, named(name)), element("dd", { dir: "auto" }, value || "–")),
   );
   if (card.more) values.push(element("div", { className: "muted" }, `and ${count(card.more)} more`));
   const parts = [
@@ -73,7 +77,7 @@ function picture(row, number, query) {
 
 function similarRow(row) {
   const isChecked = row.checked !== null;
-  const label = element("bdi", { className: isChecked ? "label checked" : "label" }, ...breakable(inWords(row.checked ?? row.given)));
+  const label = named(inWords(row.checked ?? row.given), isChecked ? "label checked" : "label");
   label.title = isChecked ? "Checked" : "Given, and perhaps wrong";
   return element("li", {}, ...glimpse(row), label);
 }

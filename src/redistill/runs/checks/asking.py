@@ -17,10 +17,14 @@ class Asker:
         self._draw = finder.draw(dataset.positions, seed)
 
     def ask(self, beliefs: Beliefs, ledger: Ledger, count: int) -> list[Question]:
-        """A random question may name a row that is decided already."""
-        asked = np.isin(self._positions, list(ledger.decided))
+        """A random question may name a row that is decided already.
+
+        Rows that a person chose take no turn from the questions, and are no longer in doubt.
+        """
+        is_chosen = np.isin(self._positions, list(filter(ledger.is_chosen, ledger.decided)))
+        asked = np.isin(self._positions, list(ledger.decided)) & ~is_chosen
         return next_questions(
-            beliefs.top_probabilities,
+            np.where(is_chosen[:, None], 1.0, beliefs.top_probabilities),
             draw=self._draw,
             asked=asked,
             sampled=asked & np.isin(self._positions, list(ledger.drawn)),

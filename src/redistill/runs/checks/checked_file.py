@@ -18,6 +18,7 @@ from redistill.runs.checks.studio_queue import ROW_ID
 from redistill.search.questions import RANDOM
 from redistill.storage.codec import FORMAT
 from redistill.tables.names import counted, quoted
+from redistill.tables.numbers import is_missing
 from redistill.tables.spreadsheet import from_text
 from redistill.tables.table import text_array
 from redistill.tasks import task_of
@@ -52,10 +53,7 @@ def read_checked(source: Any, finder: RowFinder) -> tuple[list[Decision], list[s
     """Return a decision for each line that was filled in, and warnings."""
     schema = finder.dataset.schema
     if not task_of(schema).takes_checks:
-        raise InputError(
-            "--checked is for classes, but the label is read as a numeric target. Correct such "
-            "targets in the data itself, or pass --task classification."
-        )
+        raise InputError(f"--checked cannot be used with labels of the kind {schema.task!r}.")
     if isinstance(source, Mapping | pd.Series):
         source = pd.DataFrame(list(source.items()), columns=["id", "label"], dtype=object)
     expect = [schema.id, schema.label, "checked"]
@@ -114,7 +112,7 @@ def _lines(table: Table, schema: Schema) -> Iterator[_Line]:
 
     def classes(typed: list[str]) -> list[str]:
         typed = [cell if cell in known else from_text(cell) for cell in typed]
-        if schema.rules > 1 and not task_of(schema).blank_is_label:
+        if schema.rules > 1 and schema.classes and not task_of(schema).blank_is_label:
             plain = plain_labels(Counter(typed), (), schema.classes)
             typed = [
                 c if c in known or c in plain.withheld else plain.labels.get(c, c) for c in typed
@@ -127,7 +125,7 @@ def _lines(table: Table, schema: Schema) -> Iterator[_Line]:
         cells("id", schema.id, needed=True),
         # A cell that holds the empty set, such as [], is an answer too.
         [
-            label if label or (cell and takes_none) else None
+            label if label or (cell and takes_none) or _is_unread(cell, schema) else None
             for cell, label in zip(answers, classes(answers), strict=True)
         ],
         *(cells("drop"), cells("sampled"), cells("reason")),
@@ -137,8 +135,14 @@ def _lines(table: Table, schema: Schema) -> Iterator[_Line]:
     )
     for number, (name, label, drop, sampled, *rest) in enumerate(columns, start=1):
         place = f"{table.name}, data row {number}"
+        if label == "" and not task_of(schema).blank_is_label:
+            raise InputError(f"{place}: {quoted([answers[number - 1]])} {task_of(schema).unread}")
         marks = _is_marked(drop, "drop", place), _is_marked(sampled, "sampled", place)
         yield _Line(place, name, label, *marks, *rest)
+
+
+def _is_unread(cell: str, schema: Schema) -> bool:
+    return not schema.classes and not is_missing(cell)
 
 
 def _is_marked(cell: str, column: str, place: str) -> bool:

@@ -13,14 +13,17 @@ from filelock import FileLock
 from redistill.errors import InputError
 from redistill.runs.checks.row_keys import RowKey
 
-FORMAT = 1  # Of a line.
+FORMAT = 2  # Of a line. One that format 1 could express is written as that.
 _STORED_KEY = ("id", "hash", "given", "copy", "copies", "column", "position", "file")
 LABEL, DROP, SKIP = "label", "drop", "skip"
-UNDO = "undo"
+UNDO = "undo"  # Format 1's, which leaves a row with no answer.
+REVERT = "revert"  # Takes back one answer, so that the one before it stands.
 SAMPLE = "sample"  # The random draw reached a row that was decided already.
+# The reasons of rows that a person chose: from the list, as a likely error, or within a filter.
+PICKED, SUSPECT, DOUBTFUL = CHOSEN = "picked", "suspect", "doubtful"
 
 
-def _now() -> str:
+def now() -> str:
     return datetime.now(UTC).isoformat(timespec="microseconds")
 
 
@@ -30,7 +33,8 @@ class Decision:
     row: RowKey
     label: str | None = None
     reason: str = ""  # Why the row was asked.
-    time: str = field(default_factory=_now)
+    time: str = field(default_factory=now)  # Answers given at once share it, and are one step.
+    step: str | None = None  # The time of the answer that is reverted.
 
 
 @dataclass(frozen=True)
@@ -82,13 +86,15 @@ def to_lines(decisions: Iterable[Decision]) -> bytes:
 def _to_json(decision: Decision) -> dict[str, Any]:
     key = decision.row
     row = key.id, key.hash, key.given, key.copy, key.copies, key.column, key.position, key.file
+    added = {} if decision.step is None else {"step": decision.step}
     return {
-        "format": FORMAT,
+        "format": FORMAT if added else 1,
         "action": decision.action,
         "row": dict(zip(_STORED_KEY, row, strict=True)),
         "label": decision.label,
         "reason": decision.reason,
         "time": decision.time,
+        **added,
     }
 
 
@@ -96,10 +102,11 @@ def _parse(line: Any, path: Path) -> Decision:
     if line["format"] > FORMAT:
         raise InputError(f"{path} was written by a later redistill. Upgrade redistill.")
     action, label = line["action"], line["label"]
-    if action not in (LABEL, DROP, SKIP, UNDO, SAMPLE) or isinstance(label, str) != (
+    if action not in (LABEL, DROP, SKIP, UNDO, REVERT, SAMPLE) or isinstance(label, str) != (
         action == LABEL
     ):
         raise ValueError(action)
     row: dict[str, Any] = {"position": None, "file": None, **line["row"]}
     key = RowKey(*(row[name] for name in _STORED_KEY))
-    return Decision(action, key, label, str(line["reason"]), str(line["time"]))
+    step = str(line["step"]) if action == REVERT else None
+    return Decision(action, key, label, str(line["reason"]), str(line["time"]), step)

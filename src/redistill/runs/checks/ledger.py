@@ -2,12 +2,22 @@
 
 import heapq
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from redistill.data import Dataset
-from redistill.runs.checks.decisions import DROP, LABEL, SAMPLE, UNDO, Decision, read_log
+from redistill.runs.checks.decisions import (
+    CHOSEN,
+    DROP,
+    LABEL,
+    REVERT,
+    SAMPLE,
+    UNDO,
+    Decision,
+    read_log,
+)
 from redistill.runs.checks.row_keys import RowFinder, RowKey
 from redistill.runs.manifest import DECISIONS
 from redistill.search.questions import RANDOM
@@ -16,12 +26,24 @@ from redistill.tasks import task_of
 from redistill.tasks.task import Trusted
 
 
+@dataclass(eq=False, slots=True)
+class Entry:
+    """One answer to one row."""
+
+    position: int
+    decision: Decision
+    before: Decision | None  # The answer that it replaced.
+    is_imported: bool
+    is_undone: bool = False
+
+
 class Ledger:
     """Rows are named by their position in the source, which leaving some out does not change.
 
     Attributes:
         decided: The decision that stands for each row, oldest first.
         drawn: The rows that the random draw reached, whatever was decided about them.
+        history: Every answer, oldest first, whether or not it stands.
         imported: The decisions that came from `--checked`.
     """
 
@@ -32,6 +54,9 @@ class Ledger:
         self.task = task_of(finder.dataset.schema)
         self.decided: dict[int, Decision] = {}
         self.drawn: set[int] = set()
+        self.history: list[Entry] = []
+        self._answers: dict[int, list[Entry]] = {}  # Those of a row that are not undone.
+        self._labels: dict[int, str] | None = None
         self._lapsed: dict[tuple[str, int], RowKey] = {}
         self._overruled: list[str] = []
         log = None if folder is None else read_log(folder / DECISIONS)
@@ -54,22 +79,41 @@ class Ledger:
             self.drawn.add(position)
         if decision.action == SAMPLE:
             return
-        earlier = self.decided.pop(position, None)
+        self._labels = None
+        earlier, answers = self.decided.pop(position, None), self._answers.setdefault(position, [])
         if is_imported and earlier and earlier.label not in (None, decision.label):
             self._overruled.append(key.id)
-        if decision.action == UNDO:
-            self.drawn.discard(position)
+        if decision.action in (UNDO, REVERT):
+            for entry in answers:
+                entry.is_undone = decision.step in (None, entry.decision.time)
+            answers[:] = [entry for entry in answers if not entry.is_undone]
         else:
-            self.decided[position] = decision
+            answers.append(Entry(position, decision, earlier, is_imported))
+            self.history.append(answers[-1])
+        if answers:
+            self.decided[position] = answers[-1].decision
+        else:
+            self.drawn.discard(position)
+
+    def stands(self, entry: Entry) -> bool:
+        return self.decided.get(entry.position) is entry.decision
+
+    def is_chosen(self, position: int) -> bool:
+        """Whether a row was answered only because a person chose it. That measures nothing."""
+        answers = self._answers.get(position, [])
+        is_own = bool(answers) and all(entry.decision.reason in CHOSEN for entry in answers)
+        return is_own and position not in self.drawn
 
     def labels(self) -> dict[int, str]:
         """Return each checked label, spelt as the source spells that class."""
-        typed = {
-            at: decision.label or ""
-            for at, decision in self.decided.items()
-            if decision.label or (decision.action == LABEL and self.task.blank_is_label)
-        }
-        return dict(zip(typed, self.task.spelt(list(typed.values())), strict=True))
+        if self._labels is None:
+            typed = {
+                at: decision.label or ""
+                for at, decision in self.decided.items()
+                if decision.label or (decision.action == LABEL and self.task.blank_is_label)
+            }
+            self._labels = dict(zip(typed, self.task.spelt(list(typed.values())), strict=True))
+        return self._labels
 
     def dropped(self) -> set[int]:
         return {at for at, decision in self.decided.items() if decision.action == DROP}
@@ -88,10 +132,11 @@ class Ledger:
         checked, sampled = np.full(len(given), None), np.zeros(len(given), dtype=bool)
         for row in np.flatnonzero(np.isin(positions, list(labels))):
             at = int(positions[row])
-            checked[row], sampled[row] = labels[at], at in self.drawn
+            checked[row], sampled[row] = self.task.value(labels[at]), at in self.drawn
             # After an export the checked rows are all right, and would hide the others' errors.
-            if labels.get(at) == given[row] and classes_in([self.decided[at].row.given]) <= classes:
-                given[row] = self.decided[at].row.given
+            first = self.decided[at].row.given
+            if checked[row] == given[row] and classes_in([first]) <= classes:
+                given[row] = self.task.value(first)
         return Trusted(given, checked, sampled)
 
     def warnings(self) -> list[str]:

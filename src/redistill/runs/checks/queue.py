@@ -15,6 +15,7 @@ from redistill.runs.reopening import Reopened
 from redistill.search.questions import RANDOM
 from redistill.tables.names import name_key
 from redistill.tables.spreadsheet import LONGEST_CELL, write_csv
+from redistill.tasks.task import in_words
 
 NO_LABELS = "[]"  # An empty cell would be no answer.
 _BEFORE = ("id", "label", "given", "suggested")
@@ -34,6 +35,8 @@ def write_queue(run: Reopened, out: Path, count: int) -> int:
     if out.suffix.lower() != ".csv" and not is_for_studio:
         raise InputError(f"Give {out} a .csv name for a spreadsheet, or .json for Label Studio.")
     ledger, dataset = run.ledger(), run.dataset
+    if is_for_studio and not ledger.task.classes:
+        raise InputError(f"A queue for Label Studio offers classes. Give {out} a .csv name.")
     beliefs, contents, labels = run.beliefs(dataset), Contents(run, dataset), ledger.labels()
     lines = []
 
@@ -46,9 +49,13 @@ def write_queue(run: Reopened, out: Path, count: int) -> int:
         key, decision = ledger.finder.key(position), ledger.decided.get(position)
         # On a random row, the model's agreement would invite a rubber stamp.
         suggested = (
-            beliefs.other_than(row, key.given) if reason == RANDOM else beliefs.likeliest[row]
+            beliefs.other_than(row, key.given)
+            if reason == RANDOM
+            else in_words(beliefs.likeliest[row])
         )
-        before = (key.id, written(labels.get(position)), key.given, written(suggested))
+        # An answer to a row that a person chose is asked for afresh, since now it will measure.
+        answer = None if ledger.is_chosen(position) else labels.get(position)
+        before = (key.id, written(answer), key.given, written(suggested))
         is_dropped = decision is not None and decision.action == DROP
         after = ("yes" * is_dropped, "yes" * (reason == RANDOM), reason, fingerprint(key))
         cells = contents.cells(row).items()
@@ -86,8 +93,9 @@ def _reasons(run: Reopened, ledger: Ledger, count: int) -> dict[int, str]:
     # A random question may fall on a row that has its answer, which leaves room for another.
     for question in asker.ask(run.beliefs(dataset), ledger, count + len(ledger.decided)):
         reasons[question.row] = question.reason
-        decision = ledger.decided.get(dataset.positions[question.row])
-        count -= decision is None or decision.action == SKIP
+        position = int(dataset.positions[question.row])
+        decision = ledger.decided.get(position)
+        count -= decision is None or decision.action == SKIP or ledger.is_chosen(position)
         if not count:
             break
     return reasons

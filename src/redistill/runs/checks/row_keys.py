@@ -10,6 +10,7 @@ import pandas as pd
 
 from redistill.arrays import Floats, Ints
 from redistill.data import Dataset
+from redistill.tables.table import cell_text
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class RowFinder:
         return RowKey(
             id=dataset.ids[row],
             hash=content,
-            given=str(self._given[row]),
+            given=cell_text(self._given[row]),
             copy=twins.index(row),
             copies=len(twins),
             column=dataset.schema.label,
@@ -102,6 +103,9 @@ class RowFinder:
         if namesake is not None and key.id != str(positions[namesake] + 1):
             return namesake
         if len(twins) != key.copies or not 0 <= key.copy < key.copies:
-            return namesake if namesake is not None and self._given[namesake] == key.given else None
+            return namesake if namesake is not None and self._is_as_given(namesake, key) else None
         counterpart = twins[key.copy]
-        return counterpart if key.copies == 1 or self._given[counterpart] == key.given else namesake
+        return counterpart if key.copies == 1 or self._is_as_given(counterpart, key) else namesake
+
+    def _is_as_given(self, row: int, key: RowKey) -> bool:
+        return cell_text(self._given[row]) == key.given

@@ -51,7 +51,8 @@ def find_changes(
         found.update(_proposals(run, befores, threshold))
     for at, label in (ledger.answers() if task.takes_checks else {}).items():
         row = int(np.searchsorted(dataset.positions, at))
-        found[row] = {"after": label, "by": PERSON, "time": ledger.decided[at].time}
+        after = None if label is None else task.value(label)
+        found[row] = {"after": after, "by": PERSON, "time": ledger.decided[at].time}
     rows = [
         r for r in sorted(found) if found[r]["after"] is None or found[r]["after"] != befores[r]
     ]
