@@ -1,77 +1,83 @@
-"""The text encoder against sentence-transformers, and the image encoder against a plain loop.
+"""Each default encoder against PyTorch running the same model.
 
     python -m benchmarks.encoders DATA
 
-Both sides run on one thread with no cache, in turns, and each is counted at its best round.
+Both sides run with no cache, in turns, and each is counted at its best round. With
+`OMP_NUM_THREADS=1` the times are of CPU. Otherwise they need an idle machine.
 """
 
 import argparse
-import json
-import os
-import time
 import zipfile
 from collections.abc import Callable
 from functools import partial
 from io import BytesIO
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+import pandas as pd
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
 
+from benchmarks.measuring import kept, timed
 from redistill.arrays import Floats
-from redistill.data import read_table
-from redistill.inputs import Encoder, fit_encoder
+from redistill.inputs import fit_encoder
 from redistill.inputs.images import DEFAULT_IMAGE_MODEL
+from redistill.inputs.onnx_sessions import thread_count
+from redistill.inputs.protocol import EncodeOptions
+from redistill.inputs.texts import DEFAULT_TEXT_MODEL
+from redistill.inputs.vectors import unit_rows
 
-RESULTS = Path("results/encoders.json")
-PEER_TEXT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 PEER_BATCH = 32
-ROUNDS = 3
+Sides = dict[str, Callable[[], Floats]]
 
 
-def race(ours: Callable[[], Floats], peer: Callable[[], Floats]) -> dict[str, float]:
-    seconds: dict[str, list[float]] = {"ours": [], "peer": []}
-    vectors = {}
-    for _ in range(ROUNDS):
-        for side, encode in (("ours", ours), ("peer", peer)):
-            start = time.process_time()
-            vectors[side] = encode()
-            seconds[side].append(time.process_time() - start)
-    peer_units = vectors["peer"] / np.linalg.norm(vectors["peer"], axis=1, keepdims=True)
+def race(sides: Sides, rounds: int) -> tuple[dict[str, float], dict[str, Floats]]:
+    vectors, seconds = {}, dict.fromkeys(sides, np.inf)
+    for _ in range(rounds):
+        for side, encode in sides.items():
+            found, spent = timed(encode, thread_count())
+            vectors[side], seconds[side] = unit_rows(found), min(spent, seconds[side])
     return {
-        "ours_ms": 1000 * min(seconds["ours"]) / len(peer_units),
-        "peer_ms": 1000 * min(seconds["peer"]) / len(peer_units),
-        "speed_ratio": min(seconds["peer"]) / min(seconds["ours"]),
-        "largest_difference": float(np.abs(vectors["ours"] - peer_units).max()),
-    }
-
-
-def uncached(encoder: Encoder, values: list[Any]) -> Floats:
-    return encoder.encode({"input": values}, cache=False).features
+        **{f"{side}_ms": 1000 * spent / len(found) for side, spent in seconds.items()},
+        "times_as_fast": seconds["peer"] / seconds["ours"],
+        "cosine": float(np.mean((vectors["ours"] * vectors["peer"]).sum(axis=1))),
+    }, vectors
 
 
 def race_texts(path: Path, count: int, *, singly: bool = False) -> dict[str, float]:
+    """Our time includes the inner layers, the n-grams and the projection."""
     from sentence_transformers import SentenceTransformer
 
-    texts = list(dict.fromkeys(read_table(path).cells("text")))[:count]
-    encoder, _ = fit_encoder({"input": texts[:100]}, {"input": "text"})
-    peer = SentenceTransformer(PEER_TEXT_MODEL, device="cpu")
-    calls = [[text] for text in texts] if singly else [texts]
-    return race(
-        lambda: np.vstack([uncached(encoder, call) for call in calls]),
-        lambda: np.vstack([peer.encode(call, batch_size=PEER_BATCH) for call in calls]),
-    )
+    column = pd.read_csv(path)["text"].drop_duplicates().sample(frac=1, random_state=0).tolist()
+    encoder = fit_encoder({"input": column[-1000:]}, {"input": "text"})[0].blocks[0].encoder
+    peer = SentenceTransformer(DEFAULT_TEXT_MODEL, device="cpu")
+    calls = [[text] for text in column[:count]] if singly else [column[:count]]
+
+    def embedding(texts: list[str], views: Floats) -> Floats:
+        encoder.projections[0](texts, views)
+        return views[:, : views.shape[1] // 8].astype(np.float32)
+
+    def ours(texts: list[str]) -> Floats:
+        options = EncodeOptions(cache=False)
+        return encoder.sentences.encode_through([embedding], [texts], options).features
+
+    theirs = partial(peer.encode, prompt="query: ", batch_size=PEER_BATCH)
+    sides = {"ours": ours, "peer": theirs}
+    return race({k: lambda f=f: np.vstack([*map(f, calls)]) for k, f in sides.items()}, 2)[0]
 
 
 def race_pictures(path: Path, count: int) -> dict[str, float]:
+    """Accuracy is logistic regression's on the true labels, cross-validated on the same folds."""
     import torch
     from PIL import Image
     from transformers import AutoImageProcessor, AutoModel
 
     with zipfile.ZipFile(path) as archive:
-        files = [archive.read(part) for part in archive.infolist()[:200] if not part.is_dir()]
-    pictures = files[:count]
+        names = [name for name in archive.namelist() if name.startswith("test/")]
+        names = np.random.default_rng(0).permutation(names)[:count]
+        pictures = [archive.read(name) for name in names]
     encoder, _ = fit_encoder({"input": pictures[:1]}, {"input": "image"}, device="cpu")
+    encoder.encode({"input": pictures[:1]}, cache=False)  # Loads the network.
     processor = AutoImageProcessor.from_pretrained(DEFAULT_IMAGE_MODEL)
     network = AutoModel.from_pretrained(DEFAULT_IMAGE_MODEL).eval()
 
@@ -83,27 +89,34 @@ def race_pictures(path: Path, count: int) -> dict[str, float]:
                 batches.append(network(**processor(batch, return_tensors="pt")).pooler_output)
         return torch.cat(batches).numpy()
 
-    return race(partial(uncached, encoder, pictures), plain_loop)
+    def ours() -> Floats:
+        return encoder.encode({"input": pictures}, cache=False).features
+
+    figures, vectors = race({"ours": ours, "peer": plain_loop}, 1)
+    labels = [name.split("/")[1] for name in names]
+    folds = RepeatedStratifiedKFold(n_repeats=5, random_state=0)
+    for side, x in vectors.items():
+        scores = cross_val_score(LogisticRegression(C=10), x, labels, cv=folds)
+        figures[f"{side}_accuracy"] = float(scores.mean())
+    return figures
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, metavar="DATA")
-    data = parser.parse_args().data
-    os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false")
+    parser.add_argument("--pictures", type=int, default=512)
+    parser.add_argument("--out", type=Path, default=Path("results/encoders"))
+    options = parser.parse_args()
+    data = options.data
     cases = {
-        "short texts": partial(race_texts, data / "banking77/train.csv", 1000),
-        "news texts": partial(race_texts, data / "agnews_crowd/train.csv", 300),
-        "one text a call": partial(race_texts, data / "banking77/train.csv", 100, singly=True),
-        "pictures": partial(race_pictures, data / "cifar10n/images.zip", PEER_BATCH),
+        "short texts": partial(race_texts, data / "banking77/train.csv", 500),
+        "news texts": partial(race_texts, data / "agnews_crowd/train.csv", 150),
+        "one text a call": partial(race_texts, data / "banking77/train.csv", 50, singly=True),
+        "pictures": partial(race_pictures, data / "cifar10n/images.zip", options.pictures),
     }
-    results = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
-    RESULTS.parent.mkdir(exist_ok=True)
     for case, run in cases.items():
-        if case not in results:
-            results[case] = run()
-            RESULTS.write_text(json.dumps(results, indent=1))
-        print(case, *(f"{name}={value:.3g}" for name, value in results[case].items()))
+        figures = kept(options.out / f"{case} at {thread_count()}.json", run)
+        print(case, *(f"{name}={value:.4g}" for name, value in figures.items()), flush=True)
 
 
 if __name__ == "__main__":

@@ -2,8 +2,8 @@
 
     python -m benchmarks.latency DATA
 
-The peer is the run's own encoder with nothing around it: its tokenizer, its ONNX session and mean
-pooling. Both sides run at one thread, turn about, and are timed in CPU time.
+The peer is the run's own encoder with nothing around it: its tokenizer and its ONNX session.
+Both sides run at one thread, turn about, and are timed in CPU time.
 """
 
 import argparse
@@ -17,13 +17,14 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import pandas as pd
-from huggingface_hub import hf_hub_download
 from threadpoolctl import threadpool_limits
-from tokenizers import Tokenizer
 
 from redistill import Run
+from redistill.inputs.pretrained import Pretrained
+from redistill.inputs.sentences import TEXT_LAYOUT
+from redistill.inputs.text_networks import load_text_network
+from redistill.inputs.tokens import load_tokenizer
 
 RESULTS = Path("results")
 TEXTS = 500
@@ -32,20 +33,10 @@ HELP_CALLS = 9
 
 
 def bare_encoder(name: str, revision: str) -> Callable[[str], object]:
-    tokenizer = Tokenizer.from_file(hf_hub_download(name, "tokenizer.json", revision=revision))
-    tokenizer.no_padding()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    weights = hf_hub_download(name, "onnx/model.onnx", revision=revision)
-    session = onnxruntime.InferenceSession(weights, options)
-
-    def encode(text: str) -> object:
-        ids = np.array([tokenizer.encode(text).ids])
-        feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": 0 * ids}
-        vector = session.run(None, feed)[0][0].mean(axis=0)
-        return vector / np.linalg.norm(vector)
-
-    return encode
+    model = Pretrained(TEXT_LAYOUT, name, revision=revision)
+    tokenizer = load_tokenizer(model.folder)
+    network = load_text_network(model.folder, model.weights, None, True, any_output=False)
+    return lambda text: network.run(np.array([tokenizer.encode(f"query: {text}").ids]))
 
 
 def median_seconds(sides: Sequence[Callable[[str], object]], texts: Sequence[str]) -> list[float]:
