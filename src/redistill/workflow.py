@@ -85,6 +85,8 @@ class Run:
         vote_id: str | None = None,
         vote_label: str | None = None,
         abstain: Any = (),
+        class_shares: str | Mapping[Any, float] | None = None,
+        label_confidence: str | None = None,
     ) -> Self:
         """Do what `redistill fit` does. Each keyword is the flag of the same name.
 
@@ -112,6 +114,8 @@ class Run:
             vote_id=vote_id,
             vote_label=vote_label,
             abstain=abstain,
+            class_shares=class_shares,
+            label_confidence=label_confidence,
             multi_label=multi_label,
             scoring=scoring,
             test=test,

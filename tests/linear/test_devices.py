@@ -6,7 +6,7 @@ from redistill import Classifier, InputError
 from redistill.linear import devices
 from redistill.linear.crossfit import FoldRidge
 from redistill.linear.devices import checked_device
-from redistill.linear.losses import HardLabels, Likelihood, Shifted, Sigmoids, SoftTargets
+from redistill.linear.losses import HardLabels, Likelihood, Sigmoids, SoftTargets
 from redistill.linear.rows import Rows
 from redistill.linear.softmax import fit_softmax
 
@@ -21,7 +21,6 @@ LOSSES = [
     HardLabels(Y, 3),
     SoftTargets(SOFT),
     Likelihood((0.1 + 0.7 * np.eye(3)).astype(np.float32), Y),
-    Shifted(HardLabels(Y, 3), SOFT),
     Sigmoids(4 * SOFT - 2),
 ]
 

@@ -69,6 +69,16 @@ from redistill.cli.options import (
     "--multi-label", metavar="SEPARATOR", help="A row may have several labels, parted by this."
 )
 @click.option(
+    "--class-shares",
+    metavar="SHARES",
+    help="The classes' true shares, roughly: equal, or as in spam=0.1,ham=0.9.",
+)
+@click.option(
+    "--label-confidence",
+    metavar="COL",
+    help="How sure the labeller was, from 0 to 1. It helps to rank the labels, and is no input.",
+)
+@click.option(
     "--scoring",
     type=click.Choice(["accuracy", "balanced_accuracy", "roc_auc", "log_loss"]),
     default="accuracy",

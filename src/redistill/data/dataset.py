@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from redistill.arrays import Bools, Ints, Labels
+from redistill.arrays import Bools, Floats, Ints, Labels
 from redistill.data.packed import DIGEST_BYTES, Digests, Texts
 from redistill.data.schema import Schema
 from redistill.data.sources import Files, Source
@@ -69,6 +69,7 @@ class Dataset:
     origin: Origin
     captions: Store = _NO_INPUTS  # Texts beside embeddings.
     annotations: Any = None  # What the task read besides the labels, by position.
+    confidence: Floats | None = None  # The labeller's, by position.
     skipped: tuple[Skipped, ...] = ()
     notes: tuple[str, ...] = ()  # What was chosen or merged.
     warnings: tuple[str, ...] = ()  # What the user should look into.
@@ -140,6 +141,7 @@ class Draft:
     is_labelled: Bools = field(default_factory=lambda: np.empty(0, bool))
     groups: Ints | None = None
     annotations: Any = None
+    confidence: Floats | None = None
     reasons: dict[int, str] = field(default_factory=dict)  # By position, for rows left out.
     strays: list[Skipped] = field(default_factory=list)  # Files that are not rows.
     notes: list[str] = field(default_factory=list)
@@ -194,6 +196,7 @@ class Draft:
             origin=self._origin(_digest(ids, hashes, self.labels)),
             captions=self.captions,
             annotations=self.annotations,
+            confidence=self.confidence,
             skipped=(*dropped, *self.strays),
             notes=tuple(self.notes),
             warnings=(*self.warnings, *dict.fromkeys(doubts), *self.about_repeats(ids)),

@@ -11,6 +11,7 @@ import numpy as np
 
 from redistill.arrays import Bools, Ints, Labels, evenly
 from redistill.data import roles
+from redistill.data.confidence import confidence_warnings, read_confidence
 from redistill.data.dataset import Draft
 from redistill.data.folders import labelled_pictures
 from redistill.data.label_cells import plain_column
@@ -59,6 +60,7 @@ class LabelReader(Protocol):
     labels_in_table: bool
     takes_folders: bool
     blank_is_label: bool
+    has_one_class: bool
     votes_count: Literal["each", "by their mean", "by the commonest"]
 
     def parse(self, table: Table, column: str) -> Parsed: ...
@@ -136,6 +138,10 @@ def infer_schema(
     id_column = roles.choose_id(sample, named, found)
     _read_names(draft, source, id_column, named.group)
     draft.schema = replace(draft.schema, id=id_column, group=named.group)
+    if named.confidence is not None:
+        stated = source.take(columns=[named.confidence])
+        draft.confidence = read_confidence(stated, named.confidence, draft.positions)
+        draft.notes.append(f"The labeller's confidence: {named.confidence!r}.")
     draft.schema = replace(draft.schema, classes=task.find_classes(draft, options))
     if is_embedded:
         _open_embeddings(draft, source, options.features, vectors)
@@ -146,6 +152,7 @@ def infer_schema(
         draft.store, inputs, spellings = store_of(draft, sample, rows, kinds)
         draft.schema = replace(draft.schema, kinds=kinds, spellings=spellings)
         draft.warnings += leak_warnings(inputs, kinds, draft.labels[rows])
+        draft.warnings += confidence_warnings(inputs, kinds) if task.has_one_class else []
     if any(sample.match(name) in draft.schema.kinds for name in ANNOTATOR_NAMES):
         draft.warnings += advice_on_votes(sample, options)
     task.describe(draft, options)

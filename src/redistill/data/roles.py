@@ -26,6 +26,7 @@ class Named:
     group: str | None
     ignore: list[str]
     hidden: Collection[str] = ()  # Votes, and a tool's bookkeeping. No part is guessed for them.
+    confidence: str | None = None
 
     @classmethod
     def find(cls, table: Table, options: SchemaOptions, hidden: Collection[str] = ()) -> "Named":
@@ -40,6 +41,7 @@ class Named:
             found(options.group, "--group"),
             [table.find(column, "--ignore") for column in options.ignore],
             {*hidden, *({*export.bookkeeping} - {*export.questions} if export else ())},
+            found(options.label_confidence, "--label-confidence"),
         )
         if named.label in named.others:
             raise InputError(f"The column {named.label!r} cannot be the label and something else.")
@@ -50,7 +52,8 @@ class Named:
     @property
     def others(self) -> set[str]:
         """Every named column but the label."""
-        return {name for name in (*self.text, self.id, self.group, *self.ignore) if name}
+        named = *self.text, self.id, self.group, self.confidence, *self.ignore
+        return {name for name in named if name}
 
 
 def choose_label(

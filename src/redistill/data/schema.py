@@ -43,6 +43,7 @@ class SchemaOptions(ReadOptions):
     vote_label: str | None = None
     abstain: Any = ()  # Values that mean no label, which are turned to text.
     multi_label: str | None = None
+    label_confidence: str | None = None
 
     def __post_init__(self) -> None:
         for flag in ("text", "ignore", "annotator", "abstain"):
@@ -53,7 +54,7 @@ class SchemaOptions(ReadOptions):
 
     @property
     def columns(self) -> list[str]:
-        named = self.label, self.id, self.group, *self.text, *self.ignore
+        named = self.label, self.id, self.group, self.label_confidence, *self.text, *self.ignore
         return [name for name in named if name is not None]
 
 

@@ -1,5 +1,6 @@
 """The classifier that tunes itself on noisy labels."""
 
+import warnings
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self
@@ -16,6 +17,7 @@ from redistill.estimators import stored_rows, validation
 from redistill.estimators.agreement import agreement
 from redistill.estimators.budget import Costs
 from redistill.estimators.class_model import ClassModel
+from redistill.estimators.known import SharesWarning, checked_confidence, checked_shares
 from redistill.estimators.label_matrix import is_label_matrix, label_sets
 from redistill.estimators.labels import single_labels, voted_labels, without_abstentions
 from redistill.estimators.own_estimator import EstimatorLearner, indexable, stand_in
@@ -45,6 +47,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         device: `cuda` or another of PyTorch's devices, for the solvers.
         random_state: Seeds the folds.
         abstain: A value of `y`, or a list of them, that means no label, as −1 does in Snorkel.
+        class_shares: The classes' true shares, roughly: `equal`, or a mapping from each class.
 
     Attributes:
         classes_: The sorted labels.
@@ -73,6 +76,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         device: str | None = None,
         random_state: Any = None,
         abstain: Any = None,
+        class_shares: Any = None,
     ) -> None:
         self.estimator = estimator
         self.annotators = annotators
@@ -81,6 +85,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self.device = device
         self.random_state = random_state
         self.abstain = abstain
+        self.class_shares = class_shares
 
     def fit(
         self,
@@ -92,6 +97,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         checked: ArrayLike | None = None,
         sampled: ArrayLike | None = None,
         progress: Progress | None = None,
+        label_confidence: ArrayLike | None = None,
     ) -> Self:
         """Fit to dense, sparse or memory-mapped rows, a Dask array, or a DataFrame as it is.
 
@@ -103,6 +109,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             sampled: Marks the checked rows that were drawn at random, by True or by the chance of
                 being drawn. Only they feed the estimates and the verdict.
             progress: Called with a stage's name, the steps done and their total.
+            label_confidence: How sure the labeller was of each label, from 0 to 1, or NaN.
         """
         if self.scoring not in SCORINGS:
             raise InputError(f"scoring is {self.scoring!r}. Use one of {', '.join(SCORINGS)}.")
@@ -116,7 +123,12 @@ class Classifier(ClassifierMixin, BaseEstimator):
             stored_rows.in_memory, (y, sample_weight, groups, checked, sampled)
         )
         labels = without_abstentions(y, self.abstain)
-        result = self._fit(rows, inputs, labels, checked, sampled, sample_weight, groups, progress)
+        confidence = checked_confidence(stored_rows.in_memory(label_confidence), len(rows))
+        result = self._fit(
+            rows, inputs, labels, checked, sampled, sample_weight, groups, progress, confidence
+        )
+        if (disputed := getattr(result.details, "disputed_share", None)) is not None:
+            warnings.warn(SharesWarning.about(result.model.classes, disputed), stacklevel=2)
         self._model, self.plain_, self.classes_ = result.model, result.plain, result.model.classes
         self.audit_ = replace(result.audit, index=validation.index_of(X, y))
         self.verdict_, self.search_ = result.verdict, result.details
@@ -150,21 +162,26 @@ class Classifier(ClassifierMixin, BaseEstimator):
         sample_weight: Any,
         groups: Any,
         progress: Progress | None,
+        confidence: Floats | None,
     ) -> FitResult:
         weights = validation.checked_weights(sample_weight, len(rows))
         groups = validation.checked_groups(groups, len(rows))
         rng = validation.generator(self.random_state)
         multi_label = not self.annotators and is_label_matrix(y)
-        if multi_label and (self.estimator is not None or self.scoring != "accuracy"):
+        extras = self.estimator, self.class_shares, confidence
+        if multi_label and (any(one is not None for one in extras) or self.scoring != "accuracy"):
             raise InputError(
-                "y is a matrix of labels, but estimator and scoring are for one class a row. "
-                "Leave them out, or fit one Classifier for each column."
+                "y is a matrix of labels, but estimator, scoring, class_shares and "
+                "label_confidence are for one class a row. Leave them out, or fit one Classifier "
+                "for each column."
             )
         if multi_label:
             classes, sets = label_sets(y, checked, len(rows))
             is_checked = sets.is_checked
         else:
             labels = (voted_labels if self.annotators else single_labels)(y, checked, len(rows))
+            shares = checked_shares(self.class_shares, labels)
+            labels = replace(labels, class_shares=shares, confidence=confidence)
             classes, is_checked = labels.classes, labels.trusted != BLANK
         every_class = multi_label or self.annotators
         costs = Costs.of_classes(len(rows), rows.width, len(classes), every_class=every_class)

@@ -80,7 +80,7 @@ RECORDS: dict[str, tuple[type, str]] = {
     "summary": (
         Summary,
         "method settings transition noise_rate class_noise recall plain_recall xi xi_agreement "
-        "top_classes top_probabilities checks noise_range is_cautious",
+        "top_classes top_probabilities checks noise_range is_cautious disputed_share",
     ),
     "target model": (TargetModel, "model n_features coding"),
     "trees": (Trees, "columns boosters offsets"),

@@ -78,22 +78,6 @@ class SoftTargets:
 
 
 @dataclass(frozen=True, eq=False)
-class Shifted:
-    """Another loss, of the logits plus fixed offsets: the model learns a correction."""
-
-    loss: Loss
-    offsets: Floats  # (classes, n)
-
-    @property
-    def classes(self) -> int:
-        return self.loss.classes
-
-    def __call__(self, logits: Floats, place: slice) -> Floats:
-        logits += self.offsets[:, place]
-        return self.loss(logits, place)
-
-
-@dataclass(frozen=True, eq=False)
 class Sigmoids:
     """The flip-aware loss of classes that do not compete, each with a sigmoid of its own.
 

@@ -10,6 +10,8 @@ from redistill.noise.posterior import probabilities
 
 OFFSET_PENALTY = 3.0  # On the summed loss, like the one below.
 SHARE_PENALTY = 0.02  # Keeps the mix finite when the labels are fitted perfectly.
+STACK_CELLS = 600_000  # Enough scores to fit a stack on.
+DISTILLED_CLASSES = 3  # The likeliest of each row.
 MOST_STEPS = 12
 TOLERANCE = 2e-4
 
@@ -74,6 +76,16 @@ def fit_stack(members: Floats, likelihood: Floats, weights: Floats, *, offsets: 
             break
     shares = np.maximum(shares, 0) / scales
     return Stack(shares, shifts - shares @ means, loss)
+
+
+def distil_stack(members: Floats, targets: Floats, weights: Floats) -> Stack:
+    """Minimise the cross-entropy with soft `targets`, as weighted copies of some of the rows."""
+    some = slice(None, None, max(1, DISTILLED_CLASSES * targets.size // STACK_CELLS))
+    members, targets, weights = members[..., some], targets[:, some], weights[some]
+    classes = np.argsort(-targets, axis=0, kind="stable")[:DISTILLED_CLASSES]
+    shares = np.take_along_axis(targets, classes, axis=0) * weights
+    likelihood = (classes.ravel() == np.arange(len(targets))[:, None]) + np.float32(1e-12)
+    return fit_stack(np.tile(members, len(classes)), likelihood, shares.ravel(), offsets=True)
 
 
 def _log_priors(likelihood: Floats, weights: Floats) -> Floats:

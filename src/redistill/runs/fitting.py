@@ -5,6 +5,7 @@ from copy import copy
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
+from warnings import catch_warnings
 
 import numpy as np
 from scipy import sparse
@@ -14,6 +15,7 @@ from redistill.data import Dataset, Draft
 from redistill.data.sources import SAMPLED_ROWS
 from redistill.errors import InputError
 from redistill.estimators import result_of
+from redistill.estimators.known import SharesWarning
 from redistill.inputs import TEXT, Encoded, Encoder, fit_encoder
 from redistill.inputs.text_views import SAMPLE_ROWS as TEXT_ROWS
 from redistill.linear.devices import checked_device
@@ -23,6 +25,7 @@ from redistill.runs.checks.gathering import gather_checks, has_checks, remarks_o
 from redistill.runs.checks.ledger import Ledger
 from redistill.runs.cluster import executor_for
 from redistill.runs.executor import Executor
+from redistill.runs.known import shares_for
 from redistill.runs.memory import Budget
 from redistill.runs.model import EncodedModel
 from redistill.runs.observer import Observer
@@ -87,6 +90,9 @@ def fit(data: Any, options: FitOptions, observer: Observer, out: Path | None = N
         draft = open_training(data, options)
         task, plan = task_of(draft.schema), None
         task.estimator(options.scoring)
+        shares_for(
+            draft.schema, options.class_shares, options.label_confidence, draft.schema.classes
+        )
         if draft.streamed:
             budget = budget.holding(
                 memory.bytes_of_checks(draft) * has_checks(options.checked, out)
@@ -216,8 +222,16 @@ def _search(
     estimator = task.estimator(options.scoring)
     estimator.set_params(memory=prepared.memory, device=options.device, random_state=options.seed)
     arguments = task.fit_arguments(dataset, trusted)
-    estimator.fit(features, **arguments, groups=dataset.groups, progress=observer.progress)
+    if (shares := shares_for(dataset.schema, options.class_shares, None, [])) is not None:
+        estimator.set_params(class_shares=shares)
+    if dataset.confidence is not None:
+        arguments["label_confidence"] = dataset.confidence[dataset.positions]
+    with catch_warnings(action="ignore", category=SharesWarning):
+        estimator.fit(features, **arguments, groups=dataset.groups, progress=observer.progress)
     result = result_of(estimator)
+    if (disputed := getattr(result.details, "disputed_share", None)) is not None:
+        said = str(SharesWarning.about(result.model.classes, disputed))
+        dataset = remark(dataset, observer, warnings=[said])
     if dataset.origin.streamed:  # Its stored model should not grow with the rows.
         estimator = copy(estimator)
         del estimator.audit_, estimator.search_

@@ -10,6 +10,7 @@ from redistill.data import SchemaOptions
 from redistill.errors import InputError
 from redistill.estimators.budget import parse_size
 from redistill.estimators.classifier import SCORINGS
+from redistill.runs.known import parse_shares
 from redistill.tasks import check_options
 
 LARGEST_SEED = 2**32 - 1
@@ -27,10 +28,12 @@ class FitOptions(SchemaOptions):
     checked: Any = None
     seed: int = 0
     device: str | None = None
+    class_shares: Any = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_options(self)
+        object.__setattr__(self, "class_shares", parse_shares(self.class_shares))
         if self.scoring not in SCORINGS:
             raise InputError(f"--scoring {self.scoring!r} is unknown. Use {' or '.join(SCORINGS)}.")
         if not (isinstance(self.seed, Integral) and 0 <= int(self.seed) <= LARGEST_SEED):

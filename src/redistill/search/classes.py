@@ -43,6 +43,7 @@ class ClassSearch:
     balance: Floats  # (n_classes,): what `model` adds to its logits to even out the classes.
     plain_logits: Floats  # Out of fold. With checked rows, they are of all the problem's rows.
     scoring: str
+    has_shares: bool = False  # Whether it was matched to stated class shares.
 
     @property
     def predicted(self) -> Ints:

@@ -1,30 +1,25 @@
-"""Correcting a finished search with checked rows.
-
-Each gain is measured on checked rows that it did not learn from, and is taken up in
-proportion to that evidence. So a few checks among many classes leave the default as it was.
-"""
+"""Correcting a finished search with checked rows: first its posterior, and then its model."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit
 
-from redistill.arrays import Floats, Ints
+from redistill.arrays import Floats, Ints, evenly
 from redistill.candidates.base import Blend, Scorer
+from redistill.linear.softmax import BLOCK
 from redistill.noise.audit import CodedAudit, audit_rows
 from redistill.noise.evidence import BLANK
 from redistill.noise.posterior import posterior, probabilities
-from redistill.noise.stacking import fit_stack
+from redistill.noise.residuals import LEAST_KEPT, MOST_WITNESSES, ResidualProcess, Witnesses
+from redistill.noise.stacking import distil_stack
 from redistill.progress import Progress
 from redistill.search.classes import ClassSearch
-from redistill.search.second_level import FLOOR, Fitted, Parts, SecondLevel
 from redistill.teachers.base import ClassTeacher
 from redistill.teachers.estimator import EstimatorTeacher
 
-FEWEST_CHECKS = 10
-PENALTIES = (5.0, 0.5, 0.1, 0.03)
-DOUBT = 2.0  # The gain in log-likelihood at which a correction is half believed.
-LEAST_BELIEF = 0.2
+SCEPTICISM = 3.0  # In rows at which the label and the opinion are wholly at odds.
+ALL_CHANGED = 0.9
+HALF_CHANGE = 0.04  # The share of the posterior that must move for the student to count half.
 STAGE = "Learning from checked rows"
 
 
@@ -52,63 +47,96 @@ class Corrector:
             seen = replace(self.problem, features=found.oof_logits.T, order=order)
             teacher = ClassTeacher(seen, balanced=teacher.balanced)
         self.kernel_rows = teacher.kernel_rows
+        # These had no label until they were checked, so they say nothing of how labels go wrong.
+        origin = self.problem.origin
+        filled = origin[(found.audit.given == BLANK) & (origin >= 0)]
+        self.given, self.opinions = self.problem.labels.copy(), probabilities(found.oof_logits)
+        self.given[filled] = BLANK
+        likelihood = found.noise.without(filled).likelihood() + np.float32(1e-12)
+        self.default = posterior(found.oof_logits, likelihood)
 
-    def correct(self, trusted: Ints, progress: Progress) -> Corrected:
-        """`trusted` holds the checked class of each of the caller's rows, or −1."""
+    def correct(self, trusted: Ints, progress: Progress, *, is_drawn: bool = True) -> Corrected:
+        """`trusted` holds the checked class of each of the caller's rows, or −1.
+
+        Unless some were drawn at random, checks that nearly all change their label are taken for a
+        list of corrections. They say nothing of how often labels are right, so only the student
+        learns from them.
+        """
         problem, found, teacher = self.problem, self.found, self.found.teacher
         checked, truth = self._targets(trusted)
-        fifth = np.searchsorted([split.stop for split in problem.fifths()], checked, side="right")
-        parts: Parts = {
-            int(part): (np.flatnonzero(fifth != part), np.flatnonzero(fifth == part))
-            for part in np.unique(fifth)
-        }
-        # These had no label until they were checked, so they say nothing of how labels go wrong.
-        filled = problem.origin[(found.audit.given == BLANK) & (problem.origin >= 0)]
-        noise, given = found.noise.without(filled), problem.labels.copy()
-        default = posterior(found.oof_logits, noise.likelihood() + np.float32(1e-12))
-        oof_logits = found.oof_logits + found.balance[:, None]
-        if len(checked) < FEWEST_CHECKS or len(parts) < 2 or problem.is_tiny:
-            return Corrected(found.model, found.audit, oof_logits, default)
+        if not len(checked) or problem.is_tiny:
+            oof_logits = found.oof_logits + found.balance[:, None]
+            return Corrected(found.model, found.audit, oof_logits, self.default)
 
-        progress(STAGE, 0, 3)
-        given[filled] = BLANK
-        prior, rows = probabilities(found.oof_logits), self.kernel_rows
-        level = SecondLevel(rows.rows, rows.spectrum, prior, noise, given, checked, truth)
-        penalty, fits, held_out = level.tune(parts, PENALTIES)
-        belief = _belief(held_out, default[:, checked], truth)
+        some, given = evenly(len(checked), MOST_WITNESSES), self.given[checked]
+        is_changed = (truth.argmax(axis=0) != given) & (given != BLANK)
+        if not is_drawn and is_changed.mean() >= ALL_CHANGED:
+            some = some[:0]
+        heard, fifths = checked[some], problem.fifths()
+        start = self._start(heard, truth[:, some])
+        process = ResidualProcess(self._witnesses(heard), truth[:, some] - start[:, heard])
 
-        def believed(fitted: Fitted, among: Ints) -> Floats:
-            proba = belief * level.of_all(fitted) + (1 - belief) * default
-            proba[:, checked[among]] = truth[:, among]
+        def believed(held: slice) -> Floats:
+            """Return the posterior without the checks of the rows `held`."""
+            outside = (checked < held.start) | (checked >= held.stop)
+            coef, moved = process.coef(np.flatnonzero(outside[some])), start.copy()
+            for first in range(0, len(problem), BLOCK):
+                block = slice(first, first + BLOCK)
+                moved[:, block] += coef @ process.checked.kernel(self._witnesses(block))
+            proba = _as_probabilities(moved, start)
+            proba[:, checked[outside]] = truth[:, outside]
             return proba
 
-        everyone = np.arange(len(checked))
-        proba = believed(level.fit(everyone, penalty), everyone)
-        judged = problem.judgeable() & (found.verdict.signal or belief > 0.5)
+        student = np.empty_like(start)
+        for done, split in enumerate(fifths):
+            progress(STAGE, done, len(fifths))
+            student[:, split.held] = teacher.student_logits(believed(split.held), split)
+        proba = believed(slice(0, 0))
+        model, oof_logits = self._blend(proba, student)
+        progress(STAGE, len(fifths), len(fifths))
+
+        oof_proba, before = proba.copy(), start[:, heard]
+        oof_proba[:, checked] = start[:, checked]
+        oof_proba[:, heard] = _as_probabilities(before + process.leave_one_out(), before)
+        judged = problem.judgeable() & (
+            found.verdict.signal or _foresees(oof_proba, checked, truth)
+        )
         judged[checked] = True
         audit = audit_rows(proba, problem.labels, judged, teacher.is_rich)
         audit = audit.spread(problem.origin, found.audit.given)
-        progress(STAGE, 1, 3)
+        return Corrected(model, audit, oof_logits, oof_proba)
 
-        student = np.zeros_like(proba)
-        for part, split in enumerate(problem.fifths()):
-            targets = believed(fits[part], parts[part][0]) if part in parts else proba
-            student[:, split.held] = teacher.student_logits(targets, split)
-        progress(STAGE, 2, 3)
+    def _start(self, checked: Ints, truth: Floats) -> Floats:
+        """Move the posterior towards the held-out opinion, as far as the checks bear that out.
 
-        members = np.stack([found.oof_logits[:, checked], student[:, checked]])
-        shares, logits = _mix(members, truth, parts)
-        model = found.model
-        if shares[1] > 0:
-            shares[0] *= found.verdict.signal  # Without any, the old model has no opinion to keep.
-            balance = problem.balance(proba) * np.float32(teacher.balanced)
-            oof_logits = shares[0] * found.oof_logits + shares[1] * student + balance[:, None]
-            oof_logits[:, checked] = logits + balance[:, None]
-            blended = zip(shares, (model, teacher.student(proba, problem.whole)), strict=True)
-            model = Blend.of(blended, balance - shares[0] * found.balance)
-        progress(STAGE, 3, 3)
-        proba[:, checked] = belief * held_out + (1 - belief) * default[:, checked]
-        return Corrected(model, audit, oof_logits, proba)
+        Errors that follow from the input are invisible, so the given label was trusted too much.
+        """
+        away = self.opinions - self.default
+        lead, missed = away[:, checked], truth - self.default[:, checked]
+        share = float(np.clip((lead * missed).sum() / ((lead**2).sum() + SCEPTICISM), 0, 1))
+        return self.default + share * away
+
+    def _blend(self, proba: Floats, student: Floats) -> tuple[Scorer, Floats]:
+        """Let a student of the new posterior join the model, the more the more that has moved.
+
+        The old model helped to make the posterior, so a stack of the two favours it. The student
+        alone forgets what only the old model knew. Their mean does better than either.
+        """
+        problem, found, teacher = self.problem, self.found, self.found.teacher
+        members = np.stack([found.oof_logits, student])
+        both, alone = (distil_stack(members[at:], proba, problem.weights) for at in (0, 1))
+        change = float(np.abs(proba - self.default).sum(axis=0).mean() / 2)
+        weight = change**2 / (change**2 + HALF_CHANGE**2)
+        shares = weight * (both.shares + np.r_[0, alone.shares]) / 2 + [1 - weight, 0]
+        shares[0] *= found.verdict.signal  # Without any, the old model has no opinion to keep.
+        offsets = weight * (both.offsets + alone.offsets) / 2
+        offsets += problem.balance(proba) * teacher.balanced
+        scorers = found.model, teacher.student(proba, problem.whole)
+        model = Blend.of(zip(shares, scorers, strict=True), offsets - shares[0] * found.balance)
+        return model, (np.tensordot(shares, members, 1) + offsets[:, None]).astype(np.float32)
+
+    def _witnesses(self, rows: Ints | slice) -> Witnesses:
+        return Witnesses(self.kernel_rows.standard(rows), self.opinions[:, rows], self.given[rows])
 
     def _targets(self, trusted: Ints) -> tuple[Ints, Floats]:
         """Return the checked rows and their targets, which mix if copies were checked apart."""
@@ -119,28 +147,12 @@ class Corrector:
         return checked, counts / counts.sum(axis=0)
 
 
-def _mix(members: Floats, truth: Floats, parts: Parts) -> tuple[Floats, Floats]:
-    """Return the shares of the old model and the new student, and their held-out logits."""
-
-    def shares_on(rows: Ints, count: int) -> Floats:
-        stack = fit_stack(
-            members[:count, :, rows], truth[:, rows], np.ones(len(rows)), offsets=False
-        )
-        return np.pad(stack.shares, (0, 2 - count))
-
-    alone, both = np.empty_like(truth), np.empty_like(truth)
-    for seen, held in parts.values():
-        alone[:, held] = np.tensordot(shares_on(seen, 1), members[:, :, held], 1)
-        both[:, held] = np.tensordot(shares_on(seen, 2), members[:, :, held], 1)
-    belief = _belief(probabilities(both), probabilities(alone), truth)
-    shares = belief * shares_on(np.arange(truth.shape[1]), 2) + (1 - belief) * np.array(
-        [1, 0], np.float32
-    )
-    return shares, belief * both + (1 - belief) * members[0]
+def _as_probabilities(moved: Floats, start: Floats) -> Floats:
+    kept = np.maximum(moved, LEAST_KEPT * start)
+    return (kept / kept.sum(axis=0)).astype(np.float32)
 
 
-def _belief(new: Floats, old: Floats, truth: Floats) -> float:
-    """Return how far to prefer `new` chances to `old`, by how well each foresaw the checks."""
-    new_fit, old_fit = (np.log((one * truth).sum(axis=0) + FLOOR).sum() for one in (new, old))
-    belief = float(expit(new_fit - old_fit - DOUBT))
-    return belief if belief >= LEAST_BELIEF else 0.0
+def _foresees(oof_proba: Floats, checked: Ints, truth: Floats) -> bool:
+    """Whether the checks predict each other better than their commonest class does, by 2 SE."""
+    hits = truth[oof_proba[:, checked].argmax(axis=0), np.arange(len(checked))]
+    return bool(hits.sum() - truth.sum(axis=1).max() > np.sqrt(len(checked)))

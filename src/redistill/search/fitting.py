@@ -7,18 +7,21 @@ import numpy as np
 import pandas as pd
 
 from redistill.arrays import Bools, Floats, Ints, Labels, Matrix
+from redistill.candidates.base import Scorer
 from redistill.folds.duplicates import identical_rows
 from redistill.folds.problem import Problem, Seen
 from redistill.intervals import Sample
 from redistill.linear.store import Store
 from redistill.noise.audit import conflicting
 from redistill.noise.ballots import Ballots
+from redistill.noise.confidence import with_confidence
 from redistill.noise.evidence import BLANK, SingleLabels
 from redistill.noise.label_sets import LabelSets
 from redistill.noise.posterior import probabilities
 from redistill.progress import Progress
 from redistill.search.annotators import measure_annotators
 from redistill.search.checks import with_checks
+from redistill.search.class_shares import informed_by
 from redistill.search.classes import search_classes
 from redistill.search.correction import Corrector
 from redistill.search.labels import EncodedLabels
@@ -65,9 +68,13 @@ class Fitting:
             rng=self.rng,
             progress=progress,
         )
+        if labels.class_shares is not None:
+            found = informed_by(found, labels.class_shares, trusted[some], progress)
         corrected = None
         if (trusted[some] != BLANK).any():
-            corrected = Corrector(found).correct(trusted[some], progress)
+            corrected = Corrector(found).correct(
+                trusted[some], progress, is_drawn=bool(len(self.sample))
+            )
         if survey is not None:
             found = extend_to_every_row(self, survey, labels, found, corrected)
         else:
@@ -76,13 +83,17 @@ class Fitting:
             if len(blank := np.flatnonzero((given == BLANK) & (trusted == BLANK))):
                 proba = probabilities(found.model.logits(found.teacher.inputs(blank)))
                 found = replace(found, audit=found.audit.suggesting(blank, proba))
+        if labels.confidence is not None:
+            is_rich = found.teacher.is_rich
+            audit = with_confidence(found.audit, labels.confidence, trusted != BLANK, is_rich)
+            found = replace(found, audit=audit)
         bounds = UNKNOWN
         if found.teacher.has_signal:
             bounds = range_of_classes(found.oof_logits, problem.labels, problem.weights)
         audit, annotators, summary = found.audit, None, found.summary.reaudited(found.audit, bounds)
         evidence = found.teacher.problem.evidence
         is_cautious = isinstance(evidence, SingleLabels) and evidence.most_rates is not None
-        summary = replace(summary, is_cautious=is_cautious)
+        summary = replace(summary, is_cautious=is_cautious and not found.has_shares)
         if isinstance(labels.observed, Ballots):
             audit = replace(audit, suggested=audit.top_classes[:, 0])
             quality = labels.observed.accuracies(audit.proba(len(labels.classes)))
@@ -106,11 +117,14 @@ class Fitting:
         origin = np.full(len(self.weights), -1)
         origin[slice(None) if survey is None else survey.searched] = problem.origin
         unseen = np.flatnonzero(origin < 0)
-        logits: Floats = np.zeros((len(classes), 0))
-        if survey is not None:
-            logits = logits_of(chosen.kept.model, self.features)[:, unseen]
-        elif len(unseen):
-            logits = chosen.kept.model.logits(teacher.inputs(unseen))
+
+        def logits(model: Scorer) -> Floats:
+            if survey is not None:
+                return logits_of(model, self.features)[:, unseen]
+            return (
+                model.logits(teacher.inputs(unseen)) if len(unseen) else np.zeros((len(classes), 0))
+            )
+
         return label_set_result(
             teacher,
             chosen,

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from redistill.arrays import Ints, Labels
+from redistill.arrays import Floats, Ints, Labels
 from redistill.noise.ballots import Ballots
 from redistill.noise.evidence import BLANK, SingleLabels
 
@@ -16,6 +16,8 @@ class EncodedLabels:
     observed: SingleLabels | Ballots
     trusted: Ints  # Each row's checked class, or `BLANK`.
     annotators: pd.Index | None = None
+    class_shares: Floats | None = None  # The true ones, roughly.
+    confidence: Floats | None = None  # The labeller's, for each row; NaN where it gave none.
 
     def to_fit(self) -> SingleLabels | Ballots:
         """Return what was observed, where a checked label stands in for a blank."""

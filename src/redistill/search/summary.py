@@ -57,6 +57,7 @@ class Summary:
         checks: What the checked rows show, if there were any.
         noise_range: What the share of wrong labels may be: by random checks, its 95% interval.
         is_cautious: Whether flips were believed only as far as the labels show them, as in a table.
+        disputed_share: A class whose stated share the checks refuted, so that none was used.
     """
 
     method: str
@@ -73,6 +74,7 @@ class Summary:
     checks: Checks | None = None
     noise_range: tuple[float, float] | None = None
     is_cautious: bool = False
+    disputed_share: int | None = None
 
     @classmethod
     def of(

@@ -43,7 +43,7 @@ UNFLAGGED_EXAMPLES = 3  # Of a confusion or an annotator with no flagged row.
 
 class Classes(Task):
     name = option = "classification"
-    takes_folders = takes_checks = takes_promise = True
+    takes_folders = takes_checks = takes_promise = has_one_class = True
     votes_count = "each"
 
     @classmethod

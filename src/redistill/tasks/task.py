@@ -91,6 +91,7 @@ class Task(ABC):
     takes_folders = False  # A picture's folder can be its label.
     takes_checks = False  # Its rows can be reviewed, and passed as --checked.
     takes_promise = False  # Its checks measure accuracy against confidence, for --accuracy.
+    has_one_class = False  # Each row has, so it takes --class-shares and --label-confidence.
     blank_is_label = False
     # Where a labelling tool's export has several answers for a row.
     votes_count: Literal["each", "by their mean", "by the commonest"] = "by the commonest"

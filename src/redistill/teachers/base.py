@@ -9,6 +9,7 @@ import numpy as np
 from redistill.arrays import Floats, Ints
 from redistill.folds.problem import Observed, Problem, Split
 from redistill.linear.features import Kernel
+from redistill.linear.model import LinearModel
 from redistill.noise.evidence import Evidence, NoiseModel
 from redistill.teachers.calibration import Calibration
 from redistill.teachers.geometry import Geometry, choose_geometry, landmarks_of
@@ -17,7 +18,7 @@ from redistill.trees.columns import is_rich
 
 Shared = TypeVar("Shared")
 
-STUDENT_PENALTY = 0.5
+STUDENT_PENALTY = 0.7  # Of the penalty that suits the given labels.
 RICH_ROWS = 2000
 
 
@@ -108,14 +109,16 @@ class ClassTeacher(Teacher[Evidence]):
 
     def student(self, targets: Floats, split: Split) -> Any:
         """Return a scorer that has learnt `targets` from the split's rows: here, kernel ridge."""
-        rows = self.kernel_rows
-        return rows.scorer(rows.ridge.fit(targets, STUDENT_PENALTY, split.folds, split.folds)[0])
+        return self.kernel_rows.scorer(self._ridge_student(targets, split))
 
     def student_logits(self, targets: Floats, split: Split) -> Floats:
-        """Return such a student's scores of the split's held rows, each without its own fold."""
-        folds = self.problem.whole.folds
-        scored = sorted(set(folds) - set(split.folds))
-        return self.kernel_rows.ridge.fit(targets, STUDENT_PENALTY, folds, scored)[1][:, split.held]
+        """Return such a student's scores of the split's held rows."""
+        return self.kernel_rows.held_out(self._ridge_student(targets, split), split)
+
+    def _ridge_student(self, targets: Floats, split: Split) -> LinearModel:
+        rows = self.kernel_rows
+        penalty = STUDENT_PENALTY * (min(rows.penalty, 3.0) if self.has_signal else 1.0)
+        return rows.ridge.fit_once(targets, penalty, split.folds)
 
 
 def _kernel_rows(teacher: Teacher[Any]) -> KernelRows:

@@ -15,11 +15,10 @@ from redistill.linear.model import LinearModel
 from redistill.noise.evidence import Evidence, NoiseModel, SingleLabels
 from redistill.noise.plateau import shown_rates
 from redistill.noise.posterior import posterior
-from redistill.noise.stacking import Stack, fit_stack
+from redistill.noise.stacking import STACK_CELLS, Stack, fit_stack
 
 MOST_ROUNDS = 4
 SETTLED = 0.025  # The share of predictions that may still change.
-STACK_CELLS = 600_000
 LEAST_SIGNAL = 3.0  # In standard errors.
 COVARIANCE_SHRINKAGE = 0.1
 

@@ -49,6 +49,17 @@ class KernelRows:
 
         return descend(error, 0.3, 3.0, most=5)
 
+    def standard(self, rows: Ints | slice) -> Floats:
+        """Return some of the problem's rows, centred, and scaled to a total variance of one."""
+        if isinstance(rows, slice):
+            rows = slice(*rows.indices(len(self.problem)))
+        return (self.features[rows] - self.ridge.centre) * self._standard_scale
+
+    @cached_property
+    def _standard_scale(self) -> float:
+        variance = sum(gram.trace() for gram in self.ridge.grams) / self.rows.total_weight
+        return max(float(variance), 1e-12) ** -0.5
+
     def held_out(self, model: LinearModel, split: Split) -> Floats:
         blocks = self.rows.within(split.start, split.stop).blocks(BLOCK)
         return np.hstack([model.logits(block) for _, block in blocks])

@@ -46,8 +46,9 @@ def extend_to_every_row(
     counts = np.bincount(survey.halves[usable], minlength=2)
     fits = Extension(store, found.teacher, survey, counts, fitting.progress)
     whole, teachers, transition = found, [found.model] * 2, found.noise.transition
-    # If the search had every labelled row, its model is already of them all.
-    if len(some) < usable.sum():
+    # If the search had every labelled row, its model is already of them all. One that has the
+    # class shares is worth more than one of more rows with the same bias.
+    if len(some) < usable.sum() and not found.has_shares:
         whole, teachers, transition = fits.extend(
             found, unseen, given, weights, fitting.groups, fitting.rng
         )

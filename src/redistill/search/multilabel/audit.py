@@ -1,5 +1,6 @@
 """From a multi-label search to its audit, its figures, and what the checked rows show."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 from scipy.special import expit
 
 from redistill.arrays import Bools, Floats, Ints, Labels
+from redistill.candidates.base import Scorer
 from redistill.folds.problem import FEWEST_ROWS_OF_CLASS, Problem
 from redistill.intervals import Sample
 from redistill.noise.audit import Audit, conflicting, statuses
@@ -15,6 +17,7 @@ from redistill.noise.label_sets import LabelSets
 from redistill.noise.rates import Rates, fit_rates
 from redistill.search.large.survey import runs_of
 from redistill.search.multilabel.comparison import METRIC, average_precisions, compare_rankings
+from redistill.search.multilabel.correction import correct_label_sets
 from redistill.search.multilabel.search import ManyLabels
 from redistill.search.noise_range import UNKNOWN, range_of_label_sets
 from redistill.search.result import FitResult
@@ -90,7 +93,7 @@ def label_set_result(
     classes: Labels,
     *,
     origin: Ints,
-    unseen_logits: Floats,
+    unseen_logits: Callable[[Scorer], Floats],
     weights: Floats,
     sample: Sample,
     identical: Ints,
@@ -99,25 +102,35 @@ def label_set_result(
 
     Args:
         origin: Each one's row in the problem, or −1.
-        unseen_logits: The model's, for those at −1.
+        unseen_logits: Gives a model's logits of those at −1.
         identical: Equal for those with the same input.
     """
     problem, proba, judged = teacher.problem, sets.shares(slice(None)), np.zeros(len(origin), bool)
     unseen, logits = np.flatnonzero(origin < 0), np.zeros_like(proba)
-    logits[:, unseen] = unseen_logits
     missed = spurious = np.zeros(len(classes), np.float32)
-    oof_logits = None
+    oof_logits, model, method = None, chosen.kept.model, chosen.kept.method
     if chosen.criterion is not None:
         oof_logits = chosen.criterion.oof_logits
         rates, posterior = label_set_posterior(problem.evidence, problem.weights, oof_logits)
         missed, spurious, judged = rates.missed, rates.spurious, origin >= 0
+        oof_logits = chosen.plain.held_out if chosen.kept is chosen.plain else oof_logits
+        if (seen := problem.evidence).is_checked.any():
+            marks = np.where(seen.is_labelled, seen.marks, seen.checks)
+            unchecked = LabelSets(marks, np.full_like(marks, np.nan))
+            default = label_set_posterior(unchecked, problem.weights, chosen.criterion.oof_logits)[
+                1
+            ]
+            corrected = correct_label_sets(teacher, model, oof_logits, default)
+            model, oof_logits, posterior = corrected.model, corrected.oof_logits, corrected.proba
+            method += ", corrected by the checked rows"
         proba[:, judged] = posterior[:, origin[judged]]
+    logits[:, unseen] = unseen_logits(model)
+    if chosen.criterion is not None:
         outside = unseen[sets.is_labelled[unseen] & (weights[unseen] > 0)]
         for rows in runs_of(outside, identical, len(problem)):
             shares = weights[rows] / weights[rows].mean()
             proba[:, rows] = label_set_posterior(sets.take(rows), shares, logits[:, rows])[1]
             judged[rows] = True
-        oof_logits = chosen.plain.held_out if chosen.kept is chosen.plain else oof_logits
     proba = np.where(np.isnan(proba), expit(logits), proba)
     proba = np.where(sets.is_checked, sets.checks, proba).astype(float)
 
@@ -134,7 +147,7 @@ def label_set_result(
         bounds = range_of_label_sets(shown, oof_logits, problem.targets(), problem.weights)
     figures = noise_figures(estimate, bounds, checks)
     search = MultiLabelSearch(
-        chosen.kept.method,
+        method,
         teacher.settings,
         figures["noise_rate"],
         missed.astype(float),
@@ -145,7 +158,7 @@ def label_set_result(
         checks,
         figures["noise_range"],
     )
-    return FitResult(chosen.kept.model, chosen.plain.model, audit, verdict, search)
+    return FitResult(model, chosen.plain.model, audit, verdict, search)
 
 
 def audit_sets(
