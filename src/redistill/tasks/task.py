@@ -96,7 +96,7 @@ class Task(ABC):
     # Where a labelling tool's export has several answers for a row.
     votes_count: Literal["each", "by their mean", "by the commonest"] = "by the commonest"
     is_wide = False  # A fit holds a number for every class of every row.
-    plain = "logistic regression on the same features, tuned, and trusting every label"
+    plain = "usual models such as logistic regression, tuned and blended, trusting every label"
     form = "class"  # How the review page asks for one: as a "class", a "set" or a "number".
     unread = "is not a label. Name a class."
     advice = ""  # For a person who fills in a queue.

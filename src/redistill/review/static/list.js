@@ -88,12 +88,17 @@ export class RowList {
       element("label", { className: "box" }, box),
       element("button", { className: "open", title: `Open ${rowName(row)}`, onclick: () => this.open(row.row) }, ...glimpse(row)),
       element("span", { className: "given" }, named(inWords(row.given), row.given ? "" : "muted"), element("small", { className: "muted" }, own.join(", ") || row.votes)),
-      element("span", { className: "verdict" }, row.earlier ? named(outcome(row.earlier, row.given), `answer ${toneOf(row.earlier, row.given)}`) : suggestion && named(suggestion, "suggested")),
+      element("span", { className: "verdict" }, row.earlier ? named(answerTo(row), `answer ${toneOf(row.earlier, row.given)}`) : suggestion && named(suggestion, "suggested")),
       element("span", { className: "odds" }, row.pWrong === null ? "" : chance(row.pWrong)),
     );
     item.dataset.id = row.id;
     return item;
   }
+}
+
+// The given label stands beside it, so a correction names only the new one.
+function answerTo({ earlier, given }) {
+  return earlier.action === "label" && !form.separator ? (earlier.label === given ? "kept" : earlier.label) : outcome(earlier, given);
 }
 
 function heading() {
