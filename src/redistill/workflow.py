@@ -1,33 +1,47 @@
 """The front door: a run folder with its report, from Python or from the command line."""
 
 import warnings
+import webbrowser
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from os import PathLike, fspath
 from os.path import lexists
 from pathlib import Path
-from typing import Any, Self, TypeAlias
+from threading import Thread
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
+import numpy as np
 import pandas as pd
 
-from redistill.arrays import Labels
+from redistill.arrays import Floats, Labels
 from redistill.data import ReadOptions
 from redistill.errors import InputError
 from redistill.inputs import TEXT
 from redistill.progress import Progress, silent
 from redistill.report import render
+from redistill.report.notebook import notebook_view
 from redistill.runs import fitting
+from redistill.runs.auditing import audit_batch
+from redistill.runs.export import export
 from redistill.runs.folder import reading, replacing, require_free
-from redistill.runs.manifest import REPORT, SUMMARY, read_json
+from redistill.runs.manifest import PROBLEMS, REPORT, SUMMARY, read_json
 from redistill.runs.observer import Observer
 from redistill.runs.options import FitOptions
 from redistill.runs.record import FittedRun
-from redistill.runs.saved import Answers, SavedRun, read_rows
+from redistill.runs.reopening import reopen, require_reviewable
+from redistill.runs.saved import NO_EXTRAS, Answers, Extras, SavedRun, read_rows
 from redistill.runs.summary import summarise
 from redistill.runs.writing import ranking, write_files
+from redistill.tables.formats import as_path
+from redistill.tables.spreadsheet import from_text
 from redistill.tasks.class_values import restore
 
+if TYPE_CHECKING:
+    from redistill.listening import Server
+
 Location: TypeAlias = str | PathLike[str]
+_WARNING = Observer(warn=partial(warnings.warn, stacklevel=4))
 
 
 def publish(run: FittedRun, out: Path) -> dict[str, Any]:
@@ -49,9 +63,11 @@ class Run:
         folder: Where the run is.
     """
 
-    def __init__(self, folder: Path, saved: SavedRun) -> None:
+    def __init__(self, folder: Path, saved: SavedRun, held: Mapping[str, Any] = {}) -> None:
         self.folder = folder.absolute()
         self._saved = saved
+        # A folder keeps no data, so what was given as a value stays here, to review and export.
+        self._held = {k: v for k, v in held.items() if v is not None and as_path(v) is None}
 
     @classmethod
     def fit(
@@ -87,12 +103,19 @@ class Run:
         abstain: Any = (),
         class_shares: str | Mapping[Any, float] | None = None,
         label_confidence: str | None = None,
+        merge: Mapping[Any, Any] | str | Sequence[str] | None = (),
+        probabilities: Any = None,
+        estimator: Any = None,
     ) -> Self:
         """Do what `redistill fit` does. Each keyword is the flag of the same name.
 
         `features`, `test_features` and `votes` may be arrays as well as `.npy` files. `votes` and
         `checked` may be DataFrames, and `checked` may map ids to labels. `header=False` is
         `--no-header`. `progress` is called with a stage's name, the steps done and their total.
+
+        `merge` may map old classes to new ones, and `probabilities` may be an array or a DataFrame.
+        `estimator` is a scikit-learn classifier, to fit in place of our models. It is not stored,
+        so only the object returned here can predict with it.
 
         Raises:
             InputError: The data or an option is at fault, or `out` is not free. `out` is unchanged.
@@ -117,6 +140,9 @@ class Run:
             class_shares=class_shares,
             label_confidence=label_confidence,
             multi_label=multi_label,
+            merge=merge,
+            probabilities=probabilities,
+            estimator=estimator,
             scoring=scoring,
             test=test,
             test_features=test_features,
@@ -130,10 +156,16 @@ class Run:
         require_free(folder)
         run = fitting.fit(data, options, Observer(progress or silent), folder)
         values = run.task.class_values(data, options, run.dataset)
-        publish(replace(run, class_values=values), folder)
+        return cls._published(replace(run, class_values=values), folder, data, options)
+
+    @classmethod
+    def _published(cls, run: FittedRun, folder: Path, data: Any, options: FitOptions) -> Self:
+        publish(run, folder)
         for sentence in run.dataset.warnings:
-            warnings.warn(sentence, stacklevel=2)
-        return cls(folder, SavedRun(run.dataset.schema, run.model, values))
+            warnings.warn(sentence, stacklevel=3)
+        saved = SavedRun(run.dataset.schema, run.unsaved or run.model, run.class_values)
+        held = {n: getattr(options, n) for n in ("features", "votes", "test", "test_features")}
+        return cls(folder, saved, {"data": data, **held})
 
     @classmethod
     def open(
@@ -175,6 +207,30 @@ class Run:
         )
         return self._answer(data, options, progress).columns["predicted"]
 
+    def predict_proba(
+        self,
+        data: Any,
+        *,
+        features: Any = None,
+        sheet: str | None = None,
+        memory: str | int | None = None,
+        cluster: str | None = None,
+        progress: Progress | None = None,
+        encoding: str | None = None,
+        header: bool | None = None,
+    ) -> Floats:
+        """Return the chance of each true class, of shape (rows, classes), ordered as `classes`."""
+        options = ReadOptions(
+            features=features,
+            sheet=sheet,
+            encoding=encoding,
+            header=header,
+            memory=memory,
+            cluster=cluster,
+        )
+        columns = self._answer(data, options, progress, Extras(probabilities=True)).columns
+        return np.column_stack([columns[f"p({name})"] for name in self._saved.schema.classes])
+
     def predict_frame(
         self,
         data: Any,
@@ -187,6 +243,8 @@ class Run:
         encoding: str | None = None,
         header: bool | None = None,
         accuracy: float | None = None,
+        probabilities: bool = False,
+        unfamiliar: bool = False,
     ) -> pd.DataFrame:
         """Return what `redistill predict` writes: `id`, `predicted` and `confidence`.
 
@@ -204,7 +262,77 @@ class Run:
             memory=memory,
             cluster=cluster,
         )
-        return self._answer(data, options, progress).accepting(promise).to_frame()
+        answers = self._answer(data, options, progress, Extras(probabilities, unfamiliar))
+        return answers.accepting(promise).to_frame()
+
+    def audit(
+        self,
+        data: Location | pd.DataFrame,
+        *,
+        out: Location,
+        label: str | None = None,
+        id: str | None = None,
+        checked: Location | pd.DataFrame | pd.Series | Mapping[Any, Any] | None = None,
+        features: Any = None,
+        sheet: str | None = None,
+        encoding: str | None = None,
+        header: bool | None = None,
+        progress: Progress | None = None,
+    ) -> Self:
+        """Do what `redistill audit` does. The result has all that a run has, but a model."""
+        options = FitOptions(
+            label=label,
+            id=id,
+            checked=checked,
+            features=features,
+            sheet=sheet,
+            encoding=encoding,
+            header=header,
+        )
+        folder, observer = Path(out).expanduser(), Observer(progress or silent)
+        require_free(folder)
+        run = audit_batch(self._saved, self.folder, data, options, observer, folder)
+        return self._published(run, folder, data, options)
+
+    def review(self, *, port: int | None = None, browser: bool = True, **source: Any) -> "Server":
+        """Do what `redistill review` does, in the background, until the result's `stop()`.
+
+        `source` is `data`, `features`, `votes` or `encoding`, where the run cannot find its own.
+        After a refit on the page, `Run.open` gives the new model.
+        """
+        from redistill import review
+
+        require_reviewable(self.folder)
+        reopened = reopen(self.folder, Observer(), **self._held | source)
+        _WARNING.hear(warnings=[*reopened.warnings, *reopened.ledger().warnings()])
+        server = review.Server(review.Session(reopened, publish), port).start()
+        if browser:
+            Thread(target=webbrowser.open, args=[server.address], daemon=True).start()
+        return server
+
+    def export(
+        self, out: Location, *, threshold: float | None = None, soft: bool = False, **source: Any
+    ) -> Path:
+        """Do what `redistill export` does, and return the copy's path. A DataFrame's is a CSV file.
+
+        `source` is as for `review`.
+        """
+        if threshold is not None and not 0 < threshold <= 1:
+            raise InputError(f"threshold is {threshold!r}. Use a chance above 0, such as 0.9.")
+        reopened = reopen(self.folder, Observer(), **self._held | source)
+        path = Path(out).expanduser()
+        return export(reopened, path, _WARNING, threshold=threshold, soft=soft).out
+
+    def serve(self, *, host: str = "127.0.0.1", port: int | None = None) -> "Server":
+        """Do what `redistill serve` does, in the background, until the result's `stop()`."""
+        from redistill.serving import server_for
+
+        return server_for(self._saved, host, port, _WARNING).start()
+
+    @property
+    def classes(self) -> Labels:
+        """The class of each column of `predict_proba`. Empty for a numeric target."""
+        return self._saved.classes
 
     @property
     def labels(self) -> pd.DataFrame:
@@ -215,6 +343,15 @@ class Run:
         return rows.drop(columns="hash").iloc[ranking(rows.p_wrong, rows.given.isna(), rows.status)]
 
     @property
+    def problems(self) -> pd.DataFrame:
+        """The content of `problems.csv`: `id`, `kind`, `other_id` and `score`."""
+        with reading(self.folder):
+            if not (self.folder / PROBLEMS).exists():
+                raise InputError(f"{self.folder} has no {PROBLEMS}. Fit it again to have one.")
+            table = pd.read_csv(self.folder / PROBLEMS, dtype=str, keep_default_na=False)
+        return table.map(from_text).astype({"score": float})
+
+    @property
     def summary(self) -> dict[str, Any]:
         """The content of `summary.json`: the verdict and every other figure of the report."""
         with reading(self.folder):
@@ -223,13 +360,18 @@ class Run:
     def __repr__(self) -> str:
         return f"Run.open({str(self.folder)!r})"
 
-    def _answer(self, data: Any, options: ReadOptions, progress: Progress | None) -> Answers:
+    def _repr_html_(self) -> str:
+        return notebook_view(self.summary, self.folder)
+
+    def _answer(
+        self, data: Any, options: ReadOptions, progress: Progress | None, extras: Extras = NO_EXTRAS
+    ) -> Answers:
         takes_text = TEXT.name in self._saved.schema.kinds.values()
         if takes_text and isinstance(data, str) and not data.startswith("~") and not lexists(data):
             raise InputError(
                 f"{data!r:.200} is not a file. To predict one text, put it in a list: [text]."
             )
-        parts = self._saved.predict(data, options, Observer(progress or silent))
+        parts = self._saved.predict(data, options, Observer(progress or silent), extras=extras)
         answers = Answers.joined(list(parts))
         for sentence in answers.warnings:
             warnings.warn(sentence, stacklevel=3)

@@ -19,7 +19,7 @@ def test_a_fit_from_python_leaves_the_whole_folder(run):
 
     assert names == {
         *("manifest.json", "rows.parquet", "model"),
-        *("labels.csv", "summary.json", "skipped.csv", "report.html"),
+        *("labels.csv", "summary.json", "skipped.csv", "problems.csv", "report.html"),
     }
     stored = {path.suffix for path in (run.folder / "model").rglob("*.*")}
     assert stored == {".json", ".safetensors"}

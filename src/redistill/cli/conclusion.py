@@ -8,7 +8,7 @@ from rich.text import Text
 
 from redistill.cli.text import command, printable
 from redistill.report.headline import about_checks, headline_figures
-from redistill.runs.manifest import ANNOTATORS, LABELS, REPORT, SKIPPED
+from redistill.runs.manifest import ANNOTATORS, LABELS, PROBLEMS, REPORT, SKIPPED
 
 STYLES = {"helped": "bold green", "worse": "bold red"}
 HEADING_WIDTH = 28
@@ -19,12 +19,18 @@ def conclusion(summary: Mapping[str, Any], out: Path) -> Iterator[Text]:
     if verdict := summary["verdict"]:
         yield Text(verdict["finding"], style=STYLES.get(verdict["outcome"], "bold"))
         yield Text(verdict["caveat"] + "\n")
+    if drift := summary["drift"]:
+        for part in drift.values():
+            yield Text(printable(part["finding"]), style="bold red" if part["drifted"] else "bold")
+        yield Text()
     for figure in headline_figures(summary):
         yield _line(figure.name, f"{figure.value} ({figure.detail})")
     yield _line("Method", summary["method"])
     yield Text()
     yield _line("Report", str(out / REPORT))
     yield _line("Labels to check", str(out / LABELS))
+    if counts := [f"{kind} {n:,}" for kind, n in summary["problems"]["counts"].items() if n]:
+        yield _line("Other problems", f"{out / PROBLEMS} ({', '.join(counts)})")
     if summary["annotators"]:
         yield _line("Annotators", str(out / ANNOTATORS))
     if summary["skipped"]:

@@ -26,11 +26,12 @@ from redistill.cli.text import printable
     metavar="P",
     help="Also apply the model's label where it is at least this sure, such as 0.9.",
 )
+@click.option("--soft", is_flag=True, help="Add each row's posterior, as a column p(CLASS) each.")
 @data_option
 @moved_features_option
 @moved_votes_option
 @encoding_option
-def export(run: Path, out: Path, threshold: float | None, **source: Any) -> None:
+def export(run: Path, out: Path, threshold: float | None, soft: bool, **source: Any) -> None:
     """Copy the data of RUN with its checked labels applied, and list each change beside it.
 
     Every other cell and the order of the rows stay as they were. The source is never changed.
@@ -41,8 +42,10 @@ def export(run: Path, out: Path, threshold: float | None, **source: Any) -> None
 
     with Terminal() as terminal:
         reopened = reopen(run, terminal.observer, **source)
-        exported = exporting.export(reopened, out, terminal.observer, threshold=threshold)
-    if not exported.changes and threshold is None:
+        exported = exporting.export(
+            reopened, out, terminal.observer, threshold=threshold, soft=soft
+        )
+    if not exported.changes and threshold is None and not soft:
         terminal.warn(
             "No checked row changes a label, so the copy is the same as its source. "
             "Check rows with `redistill review`, or pass --threshold to apply the model's labels."

@@ -79,6 +79,18 @@ from redistill.cli.options import (
     help="How sure the labeller was, from 0 to 1. It helps to rank the labels, and is no input.",
 )
 @click.option(
+    "--merge",
+    metavar="OLD=NEW",
+    multiple=True,
+    help="Count the class OLD as the class NEW. May be repeated.",
+)
+@click.option(
+    "--probabilities",
+    type=PATH,
+    metavar="FILE",
+    help="Judge by your own model's held-out probabilities: .npy, or a column for each class.",
+)
+@click.option(
     "--scoring",
     type=click.Choice(["accuracy", "balanced_accuracy", "roc_auc", "log_loss"]),
     default="accuracy",

@@ -11,7 +11,7 @@ from redistill.cli.text import printable
 from redistill.errors import InputError
 
 # Each is in the module of its name.
-COMMANDS = ("demo", "fit", "review", "export", "predict", "train", "corrupt")
+COMMANDS = ("demo", "fit", "review", "export", "audit", "predict", "serve", "train", "corrupt")
 INTERRUPTED = 130
 
 

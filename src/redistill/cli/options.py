@@ -48,6 +48,9 @@ features_option = click.option(
     metavar="FILE.npy",
     help="Your own embeddings, one for each row of DATA.",
 )
+local_encoder_option = click.option(
+    "--encoder", type=PATH, metavar="FOLDER", help="A local copy of the run's encoder."
+)
 data_option = click.option(
     "--data", type=PATH, metavar="DATA", help="Where the run's data is now, if it has moved."
 )

@@ -14,6 +14,7 @@ from redistill.cli.options import (
     encoding_option,
     features_option,
     header_option,
+    local_encoder_option,
     memory_option,
     sheet_option,
 )
@@ -32,8 +33,10 @@ from redistill.errors import InputError
     metavar="P",
     help="Add a column, accepted: the most rows that the checks show to be this accurate.",
 )
+@click.option("--probabilities", is_flag=True, help="Add a column p(CLASS) for each class.")
+@click.option("--unfamiliar", is_flag=True, help="Mark the rows unlike any that were fitted.")
 @features_option
-@click.option("--encoder", type=PATH, metavar="FOLDER", help="A local copy of the run's encoder.")
+@local_encoder_option
 @sheet_option
 @encoding_option
 @header_option
@@ -48,10 +51,11 @@ def predict(run: Path, data: Path, out: Path | None, encoder: Path | None, **fla
     """
     from redistill.cli.terminal import Terminal
     from redistill.data import ReadOptions
-    from redistill.runs.saved import SavedRun
+    from redistill.runs.saved import Extras, SavedRun
     from redistill.runs.spool import spooled_csv
 
     device, accuracy = flags.pop("device"), flags.pop("accuracy")
+    extras = Extras(flags.pop("probabilities"), flags.pop("unfamiliar"))
     options, terminal = ReadOptions(**flags), Terminal()
     if out is not None:
         _require_safe(out, run, [data, options.features])
@@ -62,7 +66,7 @@ def predict(run: Path, data: Path, out: Path | None, encoder: Path | None, **fla
         with terminal:
             if promise:
                 (terminal.note if promise.threshold else terminal.warn)(str(promise))
-            for answers in saved.predict(data, options, terminal.observer, device):
+            for answers in saved.predict(data, options, terminal.observer, device, extras):
                 terminal.observer.hear(warnings=answers.warnings)
                 frame = answers.accepting(promise).to_frame()
                 yield frame.round(dict.fromkeys(frame.columns[2:], 6))

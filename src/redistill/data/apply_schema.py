@@ -1,6 +1,7 @@
 """Opening data for a fitted run, with the schema that its training data decided."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -23,8 +24,13 @@ from redistill.tables.names import counted, numbered_column, quoted
 from redistill.tables.table import Table, cell_text
 
 
-def open_labelled(data: Any, schema: Schema, task: LabelReader, options: ReadOptions) -> Draft:
-    """Open labelled rows. A class that training never saw is kept, and draws a warning."""
+def open_labelled(
+    data: Any, schema: Schema, task: LabelReader, options: ReadOptions, *, is_batch: bool = False
+) -> Draft:
+    """Open labelled rows. A class that training never saw is kept, and draws a warning.
+
+    A batch keeps its rows without a label too, and its schema names its own column of labels.
+    """
     path = as_path(data)
     if path is not None and _holds_pictures(path):
         if not schema.classes:
@@ -34,8 +40,11 @@ def open_labelled(data: Any, schema: Schema, task: LabelReader, options: ReadOpt
     else:
         draft, source = _open_table(data, schema, options)
         label = _label_column(source.sample, schema)
-        take_labels(draft, source.take(columns=[label]), label, task, keep=False)
+        take_labels(draft, source.take(columns=[label]), label, task, keep=is_batch)
         _open_inputs(draft, source, options.features)
+        if is_batch:
+            draft.schema = replace(schema, label=label, id=source.sample.match(schema.id or "id"))
+    task.merge(draft)
     if schema.classes:
         _check_classes(draft, task)
     return draft

@@ -70,12 +70,17 @@ class Dataset:
     captions: Store = _NO_INPUTS  # Texts beside embeddings.
     annotations: Any = None  # What the task read besides the labels, by position.
     confidence: Floats | None = None  # The labeller's, by position.
+    unmerged: Labels | None = None  # The labels before --merge.
     skipped: tuple[Skipped, ...] = ()
     notes: tuple[str, ...] = ()  # What was chosen or merged.
     warnings: tuple[str, ...] = ()  # What the user should look into.
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    @property
+    def as_read(self) -> Labels:
+        return self.labels if self.unmerged is None else self.unmerged
 
     @cached_property
     def inputs(self) -> dict[str, Any]:
@@ -102,6 +107,7 @@ class Dataset:
             labels=self.labels[rows],
             is_labelled=self.is_labelled[rows],
             groups=None if self.groups is None else self.groups[rows],
+            unmerged=None if self.unmerged is None else self.unmerged[rows],
         )
 
     def without(self, reasons: Mapping[int, str]) -> "Dataset":
@@ -142,6 +148,7 @@ class Draft:
     groups: Ints | None = None
     annotations: Any = None
     confidence: Floats | None = None
+    unmerged: Labels | None = None
     reasons: dict[int, str] = field(default_factory=dict)  # By position, for rows left out.
     strays: list[Skipped] = field(default_factory=list)  # Files that are not rows.
     notes: list[str] = field(default_factory=list)
@@ -197,6 +204,7 @@ class Draft:
             captions=self.captions,
             annotations=self.annotations,
             confidence=self.confidence,
+            unmerged=self.unmerged,
             skipped=(*dropped, *self.strays),
             notes=tuple(self.notes),
             warnings=(*self.warnings, *dict.fromkeys(doubts), *self.about_repeats(ids)),

@@ -24,12 +24,12 @@ from redistill.data.own_votes import (
     with_own_votes,
 )
 from redistill.data.packed import Texts
-from redistill.data.schema import Schema, SchemaOptions
+from redistill.data.schema import ID_AS_INPUT, Schema, SchemaOptions
 from redistill.data.sources import Files, Source, open_source, shard_paths
 from redistill.data.stores import Columns, HeldInputs, Store, vector_store
 from redistill.data.vote_layouts import ANNOTATOR_NAMES
 from redistill.errors import InputError
-from redistill.inputs import EMBEDDING, PICTURE, TEXT, UNUSED, ValueReader
+from redistill.inputs import CATEGORY, EMBEDDING, PICTURE, TEXT, UNUSED, ValueReader
 from redistill.inputs.embeddings import COLUMN, vector_width
 from redistill.storage.codec import FORMAT
 from redistill.tables.formats import as_path
@@ -70,6 +70,8 @@ class LabelReader(Protocol):
     def classes_in(self, labels: Any) -> set[str]: ...
 
     def find_classes(self, draft: Draft, options: SchemaOptions) -> list[str]: ...
+
+    def merge(self, draft: Draft) -> None: ...
 
     def describe(self, draft: Draft, options: SchemaOptions) -> None: ...
 
@@ -120,7 +122,9 @@ def infer_schema(
     named = roles.Named.find(source.sample, replace(options, ignore=ignored), hidden)
     vectors = _embedding_columns(source, options, named)
     is_embedded = options.features is not None or bool(vectors)
-    label = _label_column(source, options, named, is_embedded=is_embedded)
+    label = _label_column(
+        source, options, named, is_embedded=is_embedded or options.probabilities is not None
+    )
     schema = Schema(
         *({}, "", label),
         abstain=options.abstain,
@@ -143,10 +147,15 @@ def infer_schema(
         draft.confidence = read_confidence(stated, named.confidence, draft.positions)
         draft.notes.append(f"The labeller's confidence: {named.confidence!r}.")
     draft.schema = replace(draft.schema, classes=task.find_classes(draft, options))
+    if rules > 1:  # The columns of `export --soft` would give the labels away.
+        found |= {c: "soft labels" for name in draft.schema.classes if (c := f"p({name})") in found}
     if is_embedded:
         _open_embeddings(draft, source, options.features, vectors)
         texts = {column: kind for column, kind in found.items() if kind == TEXT.name}
         draft.captions = store_of(draft, sample, rows, texts)[0] if texts else draft.captions
+    elif options.probabilities is not None and not named.text and set(found.values()) <= {*UNUSED}:
+        draft.schema = replace(draft.schema, kinds={ID_AS_INPUT: CATEGORY.name})
+        draft.hold({ID_AS_INPUT: draft.ids[draft.positions].tolist()})
     else:
         kinds = roles.choose_inputs(sample, named, found)
         draft.store, inputs, spellings = store_of(draft, sample, rows, kinds)

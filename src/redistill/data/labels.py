@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
+from difflib import get_close_matches
 
 import numpy as np
 
@@ -69,6 +70,36 @@ def merge_labels(cells: Sequence[str], known: Sequence[str] = ()) -> tuple[Label
     labels = np.full(len(cells), "", dtype=object)
     labels[is_filled], merges = merge_spellings([cell for cell in cells if cell.strip()], known)
     return labels, merges
+
+
+def read_merges(pairs: Sequence[str], classes: Sequence[str]) -> dict[str, str]:
+    """Return the class that each OLD of `OLD=NEW` ends as. A name may hold an equals sign.
+
+    >>> read_merges(["A=b", "b=x=1"], ["a", "b", "c", "x=1"])
+    {'a': 'x=1', 'b': 'x=1'}
+    """
+    if not classes:
+        raise InputError("--merge joins classes, but the label is read as a numeric target.")
+    merges: dict[str, str] = {}
+    for pair in map(str, pairs):
+        cuts = ([pair[: at.start()], pair[at.end() :]] for at in re.finditer("=", pair))
+        readings = [[merge_spellings([name], classes)[0][0] for name in cut] for cut in cuts]
+        if not readings:
+            raise InputError(f"--merge {pair} needs two classes, as OLD=NEW.")
+        old, new = max(readings, key=lambda names: sum(name in classes for name in names))
+        if unknown := [name for name in (old, new) if name not in classes]:
+            near = get_close_matches(unknown[0], classes, n=20, cutoff=0)
+            raise InputError(
+                f"--merge {pair}: there is no class {quoted(unknown[:1])}. Name two of the "
+                f"classes, the nearest of which are {quoted(near)}."
+            )
+        if merges.get(new, new) == old or merges.get(old, new) != new:
+            raise InputError(f"--merge {pair} undoes itself or an earlier --merge. Leave it out.")
+        new = merges.get(new, new)
+        merges = {name: new if to == old else to for name, to in merges.items()} | {old: new}
+    if len(classes) - len(merges) < 2:
+        raise InputError("--merge would leave one class only. At least two are needed.")
+    return merges
 
 
 def has_label(labels: Labels) -> Bools:

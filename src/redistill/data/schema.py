@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from redistill.inputs import EMBEDDING, InputKind, kind_named
+from redistill.inputs import CATEGORY, EMBEDDING, InputKind, kind_named
 from redistill.storage.codec import FORMAT
 from redistill.tables.table import cell_text
+
+ID_AS_INPUT = "id"  # With --probabilities, rows without an input are told apart by their ids.
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -44,9 +46,14 @@ class SchemaOptions(ReadOptions):
     abstain: Any = ()  # Values that mean no label, which are turned to text.
     multi_label: str | None = None
     label_confidence: str | None = None
+    merge: Any = ()  # Texts of the form OLD=NEW, to which a mapping is turned.
+    probabilities: Any = None  # Another model's, held out. Then no input is needed.
 
     def __post_init__(self) -> None:
-        for flag in ("text", "ignore", "annotator", "abstain"):
+        if isinstance(self.merge, Mapping):
+            pairs = ["=".join(map(cell_text, pair)) for pair in self.merge.items()]
+            object.__setattr__(self, "merge", pairs)
+        for flag in ("text", "ignore", "annotator", "abstain", "merge"):
             names = getattr(self, flag)
             names = () if names is None else [names] if np.isscalar(names) else names
             names = map(cell_text, names) if flag == "abstain" else names
@@ -72,6 +79,9 @@ class Schema:
     task_settings: Mapping[str, Any] = field(default_factory=dict)
     embedding: str | None = None  # The table's column of embeddings.
     abstain: tuple[str, ...] = ()  # Values that mean no label.
+    merges: Mapping[str, str] = field(
+        default_factory=dict
+    )  # From an old class to one of `classes`.
     width: int | None = None  # The number of columns, if they are known by position alone.
     rules: int = FORMAT  # The format whose rules read the run's source and new data.
     encoding: str | None = None  # By rules 1, the source's: new data in a code page shares it.
@@ -83,6 +93,16 @@ class Schema:
     @property
     def is_embedded(self) -> bool:
         return EMBEDDING.name in self.kinds.values()
+
+    @property
+    def has_inputs(self) -> bool:
+        return self.kinds != {ID_AS_INPUT: CATEGORY.name}
+
+    @property
+    def has_columns(self) -> bool:
+        """Whether the inputs are only numbers, dates and categories, as a table of records has."""
+        is_rich = any(kind.is_rich for kind in self.input_kinds.values())
+        return self.has_inputs and not (is_rich or self.is_embedded)
 
     @property
     def reads_files(self) -> bool:

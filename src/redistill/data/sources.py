@@ -6,6 +6,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -185,8 +186,18 @@ class Shards(Files):
             held = dict(zip(holders, cells, strict=True))
             typed |= {row: held[holder] for row, holder in edits.copied.items()}
         column = self.stored_names.get(edits.column, edits.column)
-        own = [Edits(column, {}, {}, set(), edits.are_lists) for _ in self.files]
-        starts = self.starts.tolist()
+        starts, added = self.starts.tolist(), edits.added
+        own = [
+            Edits(
+                column,
+                {},
+                {},
+                set(),
+                edits.are_lists,
+                added and replace(added, values=added.values[a:b]),
+            )
+            for a, b in pairwise(starts)
+        ]
         for at in [*typed, *edits.removed]:
             owner = bisect_right(starts, at) - 1
             if at in typed:

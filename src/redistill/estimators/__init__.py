@@ -8,6 +8,5 @@ from redistill.search.result import FitResult
 def result_of(estimator: Any) -> FitResult:
     """Return what a fitted `Classifier` or `Regressor` found."""
     found = estimator.audit_, estimator.verdict_, estimator.search_
-    return FitResult(
-        estimator._model, estimator.plain_, *found, getattr(estimator, "annotators_", None)
-    )
+    optional = (getattr(estimator, name, None) for name in ("annotators_", "_held_out"))
+    return FitResult(estimator._model, estimator.plain_, *found, *optional)

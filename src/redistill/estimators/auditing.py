@@ -9,21 +9,22 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
-from scipy.special import logit
 from sklearn.preprocessing import MultiLabelBinarizer
 
 from redistill.arrays import Floats, Labels
 from redistill.errors import InputError
 from redistill.estimators.columns import classes_of_columns, labels_of_columns
+from redistill.estimators.held_out import LOOKS_FITTED, judge_probabilities, label_logits
 from redistill.estimators.label_matrix import is_label_matrix, marks_of
 from redistill.estimators.labels import is_blank
-from redistill.estimators.validation import classes_of, index_of, label_column
+from redistill.estimators.validation import checked_sample, classes_of, index_of, label_column
 from redistill.folds.problem import FEWEST_FOLDS, FEWEST_ROWS_OF_CLASS
 from redistill.noise.audit import Audit, audit_rows, withheld
 from redistill.noise.evidence import BLANK, SingleLabels
 from redistill.noise.label_sets import LabelSets
 from redistill.noise.posterior import probabilities as softmax
-from redistill.search.multilabel.audit import MultiLabelAudit, audit_sets, label_set_posterior
+from redistill.search.multilabel.audit import MultiLabelAudit
+from redistill.search.unseen import judge_label_sets
 from redistill.teachers.probabilities import calibrator_of, looks_fitted, with_logs
 
 SUM_TOLERANCE = 0.02  # Probabilities are often saved to two or three places.
@@ -43,7 +44,12 @@ class PosteriorAudit(Audit):
 
 
 def audit(
-    labels: ArrayLike, probabilities: ArrayLike, *, classes: ArrayLike | None = None
+    labels: ArrayLike,
+    probabilities: ArrayLike,
+    *,
+    classes: ArrayLike | None = None,
+    checked: ArrayLike | None = None,
+    sampled: ArrayLike | None = None,
 ) -> PosteriorAudit | MultiLabelAudit:
     """Judge each label by held-out probabilities, such as `cross_val_predict` gives.
 
@@ -55,6 +61,8 @@ def audit(
         classes: The class of each column. By default a DataFrame's columns if they name the
             labels, as `Positive` or `p_positive` does, or else the sorted labels. Columns that
             are plainly in another order are refused.
+        checked: For each row its trusted label, or None. They teach how the labels go wrong.
+        sampled: Marks the checked rows that were drawn at random.
 
     Examples:
         >>> from sklearn.datasets import load_iris
@@ -67,8 +75,8 @@ def audit(
         0
     """
     if _holds_lists(labels) or is_label_matrix(labels):
-        return _audit_label_sets(labels, probabilities, classes)
-    proba = _checked_probabilities(probabilities, sum_to_one=True)
+        return _audit_label_sets(labels, probabilities, classes, checked, sampled)
+    proba = checked_probabilities(probabilities, sum_to_one=True)
     values = label_column(labels, proba.shape[1], name="labels", beside="probabilities")
     present = ~is_blank(values)
     distinct, codes = classes_of(values[present], name="labels")
@@ -81,12 +89,10 @@ def audit(
     evidence, weights = SingleLabels(given, len(names)), np.ones(len(indices), np.float32)
     calibrator = calibrator_of(proba[:, indices], evidence, indices, weights, bounds)
     if looks_fitted(proba[:, indices], given[indices]):
-        warnings.warn(
-            "The probabilities agree with the labels even in their closest calls, as if the model "
-            "had seen these rows, which hides wrong labels. Unless the labels are all but "
-            "perfect, pass held-out probabilities, as from cross_val_predict.",
-            stacklevel=2,
-        )
+        warnings.warn(LOOKS_FITTED, stacklevel=2)
+    if checked is not None or sampled is not None:
+        arguments = {"y": values, "checked": checked, "sampled": sampled}
+        return _with_checks(proba, names, arguments, index_of(labels, probabilities))
     targets, blank = evidence.shares(slice(None)), np.flatnonzero(given == BLANK)
     if calibrator.has_signal():
         # Two classes may be an outcome that the inputs leave open, such as who will buy.
@@ -111,7 +117,24 @@ def audit(
     return PosteriorAudit(**fields, soft_targets=targets.T.astype(float), classes=names)
 
 
-def _checked_probabilities(probabilities: Any, *, sum_to_one: bool) -> Floats:
+def _with_checks(
+    proba: Floats, names: Labels, arguments: dict[str, Any], index: pd.Index | None
+) -> PosteriorAudit:
+    found: Any = judge_probabilities(proba.T, names, arguments, random_state=0).audit
+    if unknown := [name for name in found.classes.tolist() if name not in names.tolist()]:
+        raise InputError(
+            f"The checked label {unknown[0]!r} is not among classes. Give it a column of "
+            "probabilities."
+        )
+    targets = pd.DataFrame(found.soft_targets, columns=found.classes)
+    return PosteriorAudit(
+        *(found.given, found.suggested, found.p_wrong, found.flagged, found.status, index),
+        soft_targets=targets.reindex(columns=names, fill_value=0.0).to_numpy(),
+        classes=names,
+    )
+
+
+def checked_probabilities(probabilities: Any, *, sum_to_one: bool) -> Floats:
     """Return them as (n_classes, n_samples)."""
     probabilities = probabilities.toarray() if sparse.issparse(probabilities) else probabilities
     try:
@@ -139,8 +162,10 @@ def _checked_probabilities(probabilities: Any, *, sum_to_one: bool) -> Floats:
     return (proba.T / sums).astype(np.float32)
 
 
-def _audit_label_sets(labels: Any, probabilities: Any, classes: Any) -> MultiLabelAudit:
-    proba = _checked_probabilities(probabilities, sum_to_one=False)
+def _audit_label_sets(
+    labels: Any, probabilities: Any, classes: Any, checked: Any, sampled: Any
+) -> MultiLabelAudit:
+    proba = checked_probabilities(probabilities, sum_to_one=False)
     if _holds_lists(labels):
         binarizer = MultiLabelBinarizer()
         labels = pd.DataFrame(binarizer.fit_transform(labels), index_of(labels), binarizer.classes_)
@@ -148,19 +173,28 @@ def _audit_label_sets(labels: Any, probabilities: Any, classes: Any) -> MultiLab
     names, columns = labels_of_columns(labels, len(marks), len(proba), probabilities, classes)
     every = np.zeros_like(proba) * marks[0]  # NaN in a row with no answer.
     every[columns] = marks
-    sets = LabelSets(every, np.full_like(every, np.nan))
-    rows, posterior = np.flatnonzero(sets.is_labelled), proba.copy()
-    # A given label's chance runs only from its spurious rate to one less its missed rate.
-    spans = np.maximum(np.ptp(proba, axis=1, keepdims=True), 1e-6)
-    logits = logit(((proba - proba.min(axis=1, keepdims=True)) / spans).clip(1e-4, 1 - 1e-4))[
-        :, rows
-    ]
-    weights = np.ones(len(rows), np.float32)
-    posterior[:, rows] = label_set_posterior(sets.take(rows), weights, logits)[1]
-    found_audit = audit_sets(
-        sets, posterior.astype(float), sets.is_labelled, np.zeros_like(sets.is_labelled), names
-    )
-    return replace(found_audit, index=index_of(labels, probabilities))
+    checks = np.full_like(every, np.nan)
+    if checked is not None:
+        checks = _checked_sets(checked, names, proba.shape[1])
+    sets = LabelSets(every, checks)
+    drawn = checked_sample(sampled, sets.is_checked)
+    found: Any = judge_label_sets(label_logits(proba), names, sets, drawn).audit
+    return replace(found, index=index_of(labels, probabilities))
+
+
+def _checked_sets(checked: Any, names: Labels, count: int) -> Floats:
+    """Take a matrix with NaN in each unchecked row, or each row's list or None."""
+    if len(getattr(checked, "shape", ())) < 2:
+        rows = [one if isinstance(one, Iterable) else None for one in checked]
+        if _holds_lists([one for one in rows if one is not None]):
+            if unknown := set().union(*filter(None, rows)) - set(names.tolist()):
+                raise InputError(f"The checked label {unknown.pop()!r} has no column.")
+            rows = [one if one is None else np.isin(names, list(one)) for one in rows]
+        checked = np.array([[np.nan] * len(names) if one is None else one for one in rows], float)
+    marks = marks_of("checked", checked, count, beside="probabilities")
+    if len(marks) != len(names):
+        raise InputError(f"checked has {len(marks)} columns. Give it one for each of {len(names)}.")
+    return marks
 
 
 def _holds_lists(labels: Any) -> bool:

@@ -1,6 +1,7 @@
 """The classifier that tunes itself on noisy labels."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self
@@ -22,11 +23,13 @@ from redistill.estimators.label_matrix import is_label_matrix, label_sets
 from redistill.estimators.labels import single_labels, voted_labels, without_abstentions
 from redistill.estimators.own_estimator import EstimatorLearner, indexable, stand_in
 from redistill.linear.devices import checked_device
+from redistill.noise.audit import with_soft_targets
 from redistill.noise.evidence import BLANK
 from redistill.progress import Progress, silent
 from redistill.search.fitting import Fitting
 from redistill.search.result import FitResult
 from redistill.search.scorings import METRICS
+from redistill.teachers.estimator import Learner
 
 SCORINGS = tuple(METRICS)
 
@@ -52,6 +55,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     Attributes:
         classes_: The sorted labels.
         audit_: For each training row, the chance that its label is wrong, a suggestion and a flag.
+            Its `soft_targets` are the rows' posteriors, to train another model on.
         verdict_: Whether this model beat `plain_` on rows that neither saw.
         plain_: The tuned plain model, with a `predict` method.
         annotators_: With `annotators`, each one's votes, and accuracy with its 95% interval.
@@ -118,7 +122,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             rows, inputs = stored_rows.TrainingRows.of(self, X), None
         else:
             inputs = validate_data(self, indexable(X), skip_check_array=True)
-            rows = stored_rows.TrainingRows(stand_in(inputs))
+            rows = stored_rows.TrainingRows(self._stand_in(inputs))
         y, sample_weight, groups, checked, sampled = map(
             stored_rows.in_memory, (y, sample_weight, groups, checked, sampled)
         )
@@ -130,9 +134,13 @@ class Classifier(ClassifierMixin, BaseEstimator):
         if (disputed := getattr(result.details, "disputed_share", None)) is not None:
             warnings.warn(SharesWarning.about(result.model.classes, disputed), stacklevel=2)
         self._model, self.plain_, self.classes_ = result.model, result.plain, result.model.classes
-        self.audit_ = replace(result.audit, index=validation.index_of(X, y))
+        audit = replace(result.audit, index=validation.index_of(X, y))
+        self.audit_ = with_soft_targets(audit, self.classes_, result.details)
         self.verdict_, self.search_ = result.verdict, result.details
         self.__dict__.pop("annotators_", None)
+        self.__dict__.pop("_held_out", None)
+        if result.held_out is not None:
+            self._held_out = result.held_out
         if result.annotators is not None:
             self.annotators_ = result.annotators
         return self
@@ -203,12 +211,18 @@ class Classifier(ClassifierMixin, BaseEstimator):
         if multi_label:
             result = fitting.label_sets(classes, sets)
         else:
-            learner = None if inputs is None else partial(EstimatorLearner, self.estimator, inputs)
+            learner = None if inputs is None else self._learner(inputs, classes)
             result = fitting.one_class(labels, learner, scoring=self.scoring)
         width = self.n_features_in_ if inputs is None else None
         wrap = partial(ClassModel, classes=classes, multi_label=multi_label, n_features=width)
         model, plain = (wrap(one, coding=rows.coding) for one in (result.model, result.plain))
         return replace(result, model=model, plain=plain)
+
+    def _stand_in(self, inputs: Any) -> Matrix:
+        return stand_in(inputs)
+
+    def _learner(self, inputs: Any, classes: Labels) -> Callable[[int], Learner]:
+        return partial(EstimatorLearner, self.estimator, inputs)
 
     def _checked(self, X: Any) -> Matrix:
         check_is_fitted(self)

@@ -12,11 +12,17 @@ from redistill.arrays import Floats, Ints, Labels
 from redistill.errors import InputError
 from redistill.tables.names import name_key, quoted
 
+_CURE = "Pass classes= with the class of each column, in order."
 _FEWEST_ROWS, _LEAST_GAIN = 20, 0.2
 
 
 def classes_of_columns(
-    found: Labels, codes: Ints, proba: Floats, frame: Any, classes: ArrayLike | None
+    found: Labels,
+    codes: Ints,
+    proba: Floats,
+    frame: Any,
+    classes: ArrayLike | None,
+    cure: str = _CURE,
 ) -> tuple[Labels, Ints]:
     """Return the class of each column, and the column of each of the `found` classes.
 
@@ -26,11 +32,10 @@ def classes_of_columns(
     count = len(found) if names is None else len(set(names.ravel()))
     if count != len(proba) or (names is not None and names.shape != (count,)):
         raise InputError(
-            f"probabilities has {len(proba)} columns, but there are {count} classes. "
-            "Pass classes= with the class of each column, in order."
+            f"probabilities has {len(proba)} columns, but there are {count} classes. {cure}"
         )
     if names is None:
-        columns = _assumed_order(found, codes, proba)
+        columns = _assumed_order(found, codes, proba, cure)
         return found[np.argsort(columns)], columns
     columns = pd.Index(names).get_indexer(pd.Index(found))
     if (columns < 0).any() and (matched := _matched(found, names.tolist())) is not None:
@@ -64,7 +69,10 @@ def labels_of_columns(
 
 def _named_columns(found: Labels, frame: Any) -> Labels | None:
     """Return the class of each column of a DataFrame, if their names tell."""
-    names = list(getattr(frame, "column_names", getattr(frame, "columns", ())))
+    return named_columns(found, list(getattr(frame, "column_names", getattr(frame, "columns", ()))))
+
+
+def named_columns(found: Labels, names: list[Any]) -> Labels | None:
     if set(found.tolist()) <= set(names):
         return np.array(names, dtype=found.dtype if len(names) == len(found) else object)
     # pandas numbers the columns of a bare array, which says nothing of classes such as 1 to 3.
@@ -99,7 +107,7 @@ def _with_labels(names: Labels, found: Labels, columns: Ints) -> Labels:
     return names.astype(found.dtype) if len(names) == len(found) else names
 
 
-def _assumed_order(found: Labels, codes: Ints, proba: Floats) -> Ints:
+def _assumed_order(found: Labels, codes: Ints, proba: Floats, cure: str) -> Ints:
     """Take the sorted classes, or numbers written as text in numeric order if that fits better.
 
     Columns in any other order would have most right labels flagged, so they are refused.
@@ -108,6 +116,8 @@ def _assumed_order(found: Labels, codes: Ints, proba: Floats) -> Ints:
     if all(isinstance(one, str) and re.fullmatch(r"-?\d+", one) for one in found.tolist()):
         orders.append(np.argsort(np.argsort([int(one) for one in found])))
     columns = max(orders, key=lambda order: proba[order[codes], rows].sum())
+    if not len(codes):
+        return columns
     means = np.array([np.bincount(codes, one) for one in proba]).T / np.bincount(codes)[:, None]
     best = linear_sum_assignment(means, maximize=True)[1]
     moved = (best != columns)[codes]
@@ -119,7 +129,6 @@ def _assumed_order(found: Labels, codes: Ints, proba: Floats) -> Ints:
     if gains.mean() > max(_LEAST_GAIN, by_chance):
         raise InputError(
             "The columns of probabilities do not seem to be in the order of the sorted labels, "
-            f"but in the order {quoted(map(str, found[np.argsort(best)].tolist()))}. "
-            "Pass classes= with the class of each column."
+            f"but in the order {quoted(map(str, found[np.argsort(best)].tolist()))}. {cure}"
         )
     return columns

@@ -22,7 +22,7 @@ from redistill.intervals import Estimate
 from redistill.linear.features import Kernel, LinearScorer, Scaling
 from redistill.linear.model import LinearModel
 from redistill.linear.nystroem import Nystroem
-from redistill.noise.audit import Audit
+from redistill.noise.audit import Audit, ClassAudit, with_soft_targets
 from redistill.search.multilabel.audit import MultiLabelAudit, MultiLabelSearch
 from redistill.search.promise import Threshold
 from redistill.search.regression.columns import Columns
@@ -127,8 +127,10 @@ def _records() -> dict[str, tuple[type, str]]:
 
 
 def _describe(value: Any) -> tuple[str, dict[str, Any]]:
+    # What a `ClassAudit` adds is stored with the search.
+    own_type = Audit if type(value) is ClassAudit else type(value)
     for kind, (made, names) in _records().items():
-        if type(value) is made:
+        if own_type is made:
             values = (getattr(value, field.name) for field in fields(made))
             return kind, dict(zip(names.split(), values, strict=True))
     for kind, made in ESTIMATORS.items():
@@ -147,6 +149,10 @@ def _build(kind: str, stored: dict[str, Any]) -> Any:
     if kind in ESTIMATORS:
         estimator = ESTIMATORS[kind]()
         vars(estimator).update(stored)
+        if kind == "Classifier" and "audit_" in stored:
+            estimator.audit_ = with_soft_targets(
+                stored["audit_"], stored["classes_"], stored["search_"]
+            )
         return estimator
     made, names = _records()[kind]
     pairs = zip(fields(made), names.split(), strict=True)

@@ -65,14 +65,19 @@ class Encoder:
     def join(self, parts: Sequence[Encoded]) -> Encoded:
         """Scale each block's features and set them side by side."""
         unreadable = {row: reason for part in parts for row, reason in part.unreadable.items()}
-        matrices = []
-        for block, part in zip(self.blocks, parts, strict=True):
-            features = part.features
-            if unreadable and not part.unreadable:
-                features = features[np.delete(np.arange(features.shape[0]), list(unreadable))]
-            matrices.append(features if block.scale == 1 else features * np.float32(block.scale))
+
+        def joined(name: str) -> Matrix:
+            matrices = []
+            for block, part in zip(self.blocks, parts, strict=True):
+                rows = getattr(part, name)
+                if unreadable and not part.unreadable:
+                    rows = rows[np.delete(np.arange(rows.shape[0]), list(unreadable))]
+                matrices.append(rows if block.scale == 1 else rows * np.float32(block.scale))
+            return side_by_side(matrices) if matrices[0].shape[0] else self._no_rows()
+
         return Encoded(
-            side_by_side(matrices) if matrices[0].shape[0] else self._no_rows(),
+            joined("features"),
+            embedding=joined("points") if any(p.embedding is not None for p in parts) else None,
             unreadable=unreadable,
             cut_short=sum(part.cut_short for part in parts),
             notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),

@@ -35,6 +35,7 @@ UNUSED = {
     "list": "Not used, as they hold lists (pass embeddings as --features)",
     "annotation": "Not used, as they are about the labelling",
     "bytes": "Not used, as they hold bytes that are not pictures",
+    "soft labels": "Not used, as they hold a model's probabilities of the classes",
     "lost pictures": "Not used, as the pictures that they name are not found",
 }
 

@@ -24,6 +24,12 @@ class Encoded:
     unreadable: dict[int, str] = field(default_factory=dict)  # These rows have no features.
     cut_short: int = 0  # Texts of which only the start was read.
     notes: tuple[str, ...] = ()
+    embedding: Matrix | None = None  # If it tells better than the features how alike rows are.
+
+    @property
+    def points(self) -> Matrix:
+        """The rows as they are compared, to find near duplicates and outliers."""
+        return self.features if self.embedding is None else self.embedding
 
 
 @dataclass(frozen=True)

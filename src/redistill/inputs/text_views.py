@@ -8,8 +8,8 @@ on a sample.
 
 import heapq
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -100,7 +100,24 @@ class ViewsEncoder:
         return self.sentences.state() | {"projections": projections}
 
     def encode(self, columns: Sequence[Sequence[str]], options: EncodeOptions) -> Encoded:
-        return self.sentences.encode_through(self.projections, columns, options)
+        embeddings: list[list[Floats]] = [[] for _ in columns]
+
+        def finish(column: int, texts: Sequence[str], vectors: Floats) -> Floats:
+            embeddings[column].append(_embedding(vectors))
+            return self.projections[column](texts, vectors)
+
+        finishers = [partial(finish, column) for column in range(len(columns))]
+        encoded = self.sentences.encode_through(finishers, columns, options)
+        return replace(encoded, embedding=np.hstack([np.vstack(one) for one in embeddings]))
+
+
+def _embedding(vectors: Floats) -> Floats:
+    """Return the mean direction of the network's own embedding and its inner layers' means.
+
+    The features keep only what varies in the fitted texts, so a foreign text looks usual there.
+    """
+    layers = np.split(vectors, sum(_LAYERS_IN_VIEW), axis=1)[: sum(_LAYERS_IN_VIEW[:2])]
+    return unit_rows(np.sum([unit_rows(layer.astype(np.float32)) for layer in layers], axis=0))
 
 
 def _sample(column: Sequence[str]) -> Ints:

@@ -1,6 +1,8 @@
 """What is believed about each given label, from the posterior of its row's true class."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -47,6 +49,59 @@ class Audit:
         names = ("given", "suggested", "p_wrong", "flagged", "status")
         frame = pd.DataFrame({name: getattr(self, name) for name in names}, index=self.index)
         return frame.iloc[np.argsort(-self.p_wrong, kind="stable")]
+
+    def _repr_html_(self) -> str:
+        counts = f"{np.count_nonzero(self.flagged):,} of {len(self.flagged):,} rows are flagged"
+        table = self.to_frame().head(10).to_html(float_format="{:.4g}".format)
+        return f"<div><p><b>{counts}.</b> The likeliest errors, from to_frame():</p>{table}</div>"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ClassAudit(Audit):
+    """An audit of rows that have one true class each.
+
+    Attributes:
+        classes: The class of each column of `soft_targets`.
+    """
+
+    classes: Labels
+    _top_classes: Ints  # (n_samples, up to 3)
+    _top_probabilities: Floats
+
+    @cached_property
+    def soft_targets(self) -> Floats:
+        """(rows, classes): the chance of each true class, to train on in place of the labels."""
+        given = pd.Index(self.classes).get_indexer(pd.Index(self.given))
+        top = self._top_classes, self._top_probabilities
+        return soft_targets(len(self.classes), given, self.p_wrong, *top)
+
+
+def with_soft_targets(audit: Audit, classes: Labels, details: Any) -> Audit:
+    """Add the likeliest classes of a search's `details`, if it has any."""
+    if (top := getattr(details, "top_classes", None)) is None:
+        return audit
+    plain = (getattr(audit, one.name) for one in fields(Audit))
+    proba = details.top_probabilities
+    return ClassAudit(*plain, classes=classes, _top_classes=top, _top_probabilities=proba)
+
+
+def soft_targets(n_classes: int, given: Ints, p_wrong: Floats, top: Ints, proba: Floats) -> Floats:
+    """Return the posterior, of shape (n_samples, n_classes), from what an audit keeps of it.
+
+    That is the chances `proba` of each row's `top` classes, and of its given one. The other
+    classes share what is left evenly.
+
+    >>> soft_targets(5, np.array([0]), np.array([0.9]), np.array([[1, 2]]), np.array([[0.5, 0.2]]))
+    array([[0.1, 0.5, 0.2, 0.1, 0.1]])
+    """
+    targets, rows = np.full((len(given), n_classes), np.nan), np.flatnonzero(given != BLANK)
+    targets[rows, given[rows]] = 1 - p_wrong[rows]
+    np.put_along_axis(targets, top, proba, axis=1)
+    is_open = np.isnan(targets)
+    left = np.maximum(1 - np.nansum(targets, axis=1), 0) / np.maximum(is_open.sum(axis=1), 1)
+    np.copyto(targets, left[:, None], where=is_open)
+    targets /= targets.sum(axis=1, keepdims=True)
+    return targets
 
 
 def statuses(judged: Bools, flagged: Bools, conflicts: Bools, checked: Bools | bool) -> Labels:

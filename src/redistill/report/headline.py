@@ -15,6 +15,14 @@ class Figure:
     detail: str
 
 
+def findings(summary: Mapping[str, Any]) -> list[str]:
+    """Return the verdict with its caveat or, for the audit of a batch, whether it has drifted."""
+    if drift := summary.get("drift"):
+        return [part["finding"] for part in drift.values()]
+    verdict = summary["verdict"]
+    return [verdict["finding"], verdict["caveat"]] if verdict else []
+
+
 def headline_figures(summary: Mapping[str, Any]) -> list[Figure]:
     return [
         *test_figures(summary),
@@ -55,6 +63,9 @@ def _label_figures(summary: Mapping[str, Any]) -> Iterator[Figure]:
     yield Figure("Rows to check", count(flagged), detail)
     if unlabelled:
         yield Figure("Rows without a label", count(unlabelled), "suggestions in labels.csv")
+    if summary.get("drift") and summary["by_class"]:
+        agreed = sum((entry["recall"] or 0) * entry["rows"] for entry in summary["by_class"])
+        yield Figure("The model agrees with", percent(agreed / rows), "of the given labels")
     if truth and flagged:
         found = truth["flagged_wrong"]
         detail = f"{count(found)} of {count(truth['wrong'])} errors found"
@@ -100,7 +111,11 @@ def about_checks(summary: Mapping[str, Any]) -> str | None:
     if checks := summary["checks"]:
         return _bought(checks, is_multi_label)
     if outlook := summary["outlook"]:
-        return _promised(outlook, is_multi_label, has_classes=summary["classes"] is not None)
+        return _promised(
+            outlook,
+            is_multi_label or bool(summary.get("drift")),
+            has_classes=summary["classes"] is not None,
+        )
     return None
 
 
@@ -110,8 +125,10 @@ def _bought(checks: Mapping[str, Any], is_multi_label: bool) -> str:
         if rate := checks["noise_rate"]:
             return f"{drawn} Of those, {percent(rate['value'], 0)} had to be corrected."
         return f"{drawn} With {FEWEST_ROWS} or more, the share of wrong labels is measured too."
-    ours, plain = (percent(checks[name]["value"], 0) for name in ("accuracy", "plain_accuracy"))
     sample = f"On the {count(checks['sampled'])} checked rows that were drawn at random"
+    if checks["plain_accuracy"] is None:  # The audit of a batch has no other model.
+        return f"{sample}, the model is right on {percent(checks['accuracy']['value'], 0)}."
+    ours, plain = (percent(checks[name]["value"], 0) for name in ("accuracy", "plain_accuracy"))
     if is_multi_label:
         return (
             f"{sample}, the model has every label right on {ours}, and the plain model on {plain}."
@@ -122,7 +139,7 @@ def _bought(checks: Mapping[str, Any], is_multi_label: bool) -> str:
     )
 
 
-def _promised(outlook: Mapping[str, Any], is_multi_label: bool, *, has_classes: bool) -> str:
+def _promised(outlook: Mapping[str, Any], cannot_undo: bool, *, has_classes: bool) -> str:
     if not outlook["margin"]:
         return f"Checking all {count(outlook['checks'])} rows would settle every label."
     if not has_classes:
@@ -135,5 +152,5 @@ def _promised(outlook: Mapping[str, Any], is_multi_label: bool, *, has_classes: 
     return (
         f"Checking {count(outlook['checks'])} rows would measure the share of wrong labels and the "
         f"true accuracy, each to about {100 * outlook['margin']:.0f} points either way at worst. "
-        f"It would also show errors that follow from the input{'' if is_multi_label else undo}."
+        f"It would also show errors that follow from the input{'' if cannot_undo else undo}."
     )

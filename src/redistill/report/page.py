@@ -16,11 +16,13 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from redistill.errors import InputError
+from redistill.errors import InputError, shell_word
 from redistill.inputs import open_picture
 from redistill.report import charts, numerals
 from redistill.report.headline import about_checks, headline_figures
 from redistill.runs.examples import examples
+from redistill.runs.held_out import HeldOut
+from redistill.runs.problem_list import problem_examples
 from redistill.runs.record import FittedRun
 
 LONGEST_SIDE = 224
@@ -53,6 +55,7 @@ def render(run: FittedRun, summary: Mapping[str, Any], folder: Path) -> str:
         chance=numerals.chance,
         number=numerals.number,
         interval=numerals.interval,
+        shell_word=shell_word,
         breakable=_breakable,
     )
     environment.globals.update(
@@ -68,6 +71,7 @@ def render(run: FittedRun, summary: Mapping[str, Any], folder: Path) -> str:
         about_checks=about_checks(summary),
         figures=headline_figures(summary),
         examples=examples(run),
+        problems=problem_examples(run),
         script=Markup(_SCRIPT),
         script_source=Markup(SCRIPT_SOURCE),
     )
@@ -76,6 +80,9 @@ def render(run: FittedRun, summary: Mapping[str, Any], folder: Path) -> str:
 def _about(run: FittedRun, folder: Path) -> dict[str, Any]:
     """What a reader needs who has only the page."""
     name, is_network = folder.resolve().name, run.model.kind == "network"
+    plain = (
+        "your own model, trusting every label" if isinstance(run.model, HeldOut) else run.task.plain
+    )
     return {
         "folder": name,
         "argument": shlex.quote(name),
@@ -84,7 +91,7 @@ def _about(run: FittedRun, folder: Path) -> dict[str, Any]:
         "digest": run.dataset.origin.digest,
         "has_file": run.dataset.origin.path is not None,
         "is_network": is_network,
-        "plain": "the same network, trained to trust every label" if is_network else run.task.plain,
+        "plain": "the same network, trained to trust every label" if is_network else plain,
     }
 
 

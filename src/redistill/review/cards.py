@@ -13,7 +13,7 @@ from redistill.review.sheet import Sheet
 from redistill.review.similar import Neighbours
 from redistill.runs.checks.decisions import Decision
 from redistill.runs.checks.ledger import Ledger
-from redistill.runs.fitting import Prepared
+from redistill.runs.preparing import Prepared
 from redistill.runs.reopening import Reopened
 from redistill.search.questions import RANDOM
 from redistill.tables.table import cell_text

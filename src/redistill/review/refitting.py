@@ -8,10 +8,10 @@ from typing import Any, TypeAlias
 
 from redistill.errors import InputError
 from redistill.runs.checks.ledger import Ledger
-from redistill.runs.fitting import Prepared
 from redistill.runs.folder import reading
 from redistill.runs.manifest import read_manifest
 from redistill.runs.observer import Observer
+from redistill.runs.preparing import Prepared
 from redistill.runs.record import FittedRun
 from redistill.runs.reopening import Reopened
 from redistill.tasks.class_values import extended

@@ -21,10 +21,10 @@ from redistill.review.tally import figures_of, gains, round_done, tally
 from redistill.runs.checks.asking import Asker
 from redistill.runs.checks.decisions import DOUBTFUL, PICKED, SAMPLE, SUSPECT, Decision, now
 from redistill.runs.checks.ledger import Entry
-from redistill.runs.fitting import prepare
 from redistill.runs.lines import find_lines
 from redistill.runs.manifest import SUMMARY, read_json
 from redistill.runs.observer import Observer
+from redistill.runs.preparing import prepare
 from redistill.runs.reopening import Reopened
 from redistill.search.questions import RANDOM
 from redistill.tables.names import counted

@@ -18,9 +18,10 @@ from redistill.data.stores import ArrayFile, Batch, Piece
 from redistill.errors import InputError
 from redistill.inputs import Encoded, Encoder, cache_folder
 from redistill.progress import Progress
+from redistill.similarity.distances import as_points
 
 T = TypeVar("T")
-ENCODING = "Making features"
+ENCODING, COMPARING = "Making features", "Looking for duplicates and outliers"
 _SLICED_BYTES = 2**23
 
 
@@ -67,12 +68,21 @@ class Executor:
                 "REDISTILL_CACHE to a folder with more room."
             ) from error
 
+    def points(self, dataset: Dataset, encoder: Encoder) -> Floats:
+        """Return a few readable rows as they are compared with each other."""
+        job, pieces = partial(_points, encoder), dataset.store.pieces(dataset.positions)
+        return np.vstack(list(self.each(job, pieces, stage=COMPARING, rows=len(dataset))))
+
+
+def _points(encoder: Encoder, batch: Batch) -> Floats:
+    return as_points(encoder.encode(batch.inputs).points)
+
 
 def encode_batch(encoder: Encoder, batch: Batch) -> Encoded:
     """Name the rows that cannot be read by their positions."""
     encoded = encoder.encode(batch.inputs)
     faults = {int(batch.positions[row]): why for row, why in encoded.unreadable.items()}
-    return replace(encoded, unreadable=faults)
+    return replace(encoded, unreadable=faults, embedding=None)
 
 
 class Tally:

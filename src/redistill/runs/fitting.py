@@ -1,80 +1,51 @@
 """The main job: read, encode, search and score."""
 
-from collections.abc import Sequence
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from warnings import catch_warnings
 
 import numpy as np
-from scipy import sparse
 
-from redistill.arrays import evenly
 from redistill.data import Dataset, Draft
-from redistill.data.sources import SAMPLED_ROWS
 from redistill.errors import InputError
 from redistill.estimators import result_of
 from redistill.estimators.known import SharesWarning
-from redistill.inputs import TEXT, Encoded, Encoder, fit_encoder
-from redistill.inputs.text_views import SAMPLE_ROWS as TEXT_ROWS
+from redistill.inputs import Encoded
 from redistill.linear.devices import checked_device
-from redistill.linear.store import dense_width
 from redistill.runs import memory
-from redistill.runs.checks.gathering import gather_checks, has_checks, remarks_on, with_new_classes
+from redistill.runs.checks.gathering import (
+    dropped_rows,
+    gather_checks,
+    has_checks,
+    with_decisions,
+    with_new_classes,
+)
 from redistill.runs.checks.ledger import Ledger
 from redistill.runs.cluster import executor_for
 from redistill.runs.executor import Executor
-from redistill.runs.known import shares_for
+from redistill.runs.held_out import ESTIMATOR, HeldOut, keys_of
+from redistill.runs.judging import judge_rows
+from redistill.runs.known import doubts_about_shares, shares_for, what_is_known
 from redistill.runs.memory import Budget
-from redistill.runs.model import EncodedModel
+from redistill.runs.model import FEATURES, EncodedModel, rows_for, taken_by
 from redistill.runs.observer import Observer
 from redistill.runs.options import FitOptions
 from redistill.runs.overwriting import require_outside_run
-from redistill.runs.reading import open_test, open_training
+from redistill.runs.preparing import (
+    Prepared,
+    StreamPlan,
+    points_of,
+    prepare,
+    readable,
+    require_width,
+)
+from redistill.runs.probabilities import read_probabilities
+from redistill.runs.problems import Points, find_problems, leaks
+from redistill.runs.reading import open_test, open_training, remark
 from redistill.runs.record import FittedRun, TestResult
-from redistill.runs.view_weights import weigher
-from redistill.tasks import task_of
-
-DROPPED = "dropped by a person"
-# How many streamed rows the encoder is fitted to. That of pictures has only to be chosen.
-_RICH_ROWS, _PLAIN_ROWS, _MOST_SPARSE_ROWS, _MOST_NONZEROS = 256, 2000, 50_000, 4_000_000
-
-
-@dataclass(frozen=True, eq=False)
-class Prepared:
-    """Rows with their features, which can be fitted again as more of them are checked."""
-
-    dataset: Dataset
-    encoder: Encoder
-    encoded: Encoded
-    memory: int | None = None  # What the estimator may allocate, in bytes.
-
-
-@dataclass(frozen=True, eq=False)
-class StreamPlan:
-    """The encoder of streamed rows, and their budget."""
-
-    encoder: Encoder
-    width: int  # The size of a row's features, as a number of dense ones.
-    budget: Budget
-
-    @classmethod
-    def of(cls, draft: Draft, budget: Budget, options: FitOptions) -> "StreamPlan":
-        """Refuse too small a budget, having read only a sample of the inputs."""
-        is_rich = all(kind.is_rich for kind in draft.schema.input_kinds.values())
-        size = 1 if draft.schema.is_embedded else _RICH_ROWS if is_rich else _PLAIN_ROWS
-        size = TEXT_ROWS if TEXT.name in draft.schema.kinds.values() else size
-        encoder, sample = _fit_to_sample(draft, size, options)
-        width = encoder.width
-        if sparse.issparse(sample.features):  # A vocabulary needs many more rows.
-            size = min(2 * _MOST_NONZEROS // dense_width(sample.features), _MOST_SPARSE_ROWS)
-            encoder, sample = _fit_to_sample(draft, size, options)
-            width = dense_width(sample.features)
-        # The last note counts the sample's texts that are cut short, as every row's are later.
-        draft.notes += sample.notes[: len(sample.notes) - bool(sample.cut_short)]
-        budget = budget.holding(memory.bytes_of_rows(draft) + memory.bytes_of_encoder(encoder))
-        return cls(encoder, width, budget)
+from redistill.tasks import Task, task_of
 
 
 def fit(data: Any, options: FitOptions, observer: Observer, out: Path | None = None) -> FittedRun:
@@ -93,16 +64,27 @@ def fit(data: Any, options: FitOptions, observer: Observer, out: Path | None = N
         shares_for(
             draft.schema, options.class_shares, options.label_confidence, draft.schema.classes
         )
-        if draft.streamed:
+        if options.estimator is not None:
+            _require_estimator_fits(draft, task)
+        if draft.streamed and options.probabilities is None:
             budget = budget.holding(
                 memory.bytes_of_checks(draft) * has_checks(options.checked, out)
             )
             plan = StreamPlan.of(draft, budget, options)
             plan.budget.for_estimator(task, len(draft.ids), plan.width)
-        dataset = executor.read(draft)
+        dataset, n_rows = executor.read(draft), len(draft.ids)
         del draft
         observer.hear(dataset.notes, dataset.warnings)
         ledger, warnings = gather_checks(dataset, options.checked, out)
+        if options.probabilities is not None:
+            held, doubts = read_probabilities(options.probabilities, dataset, n_rows)
+            return judge_rows(
+                remark(dataset, observer, warnings=warnings + doubts),
+                held,
+                ledger,
+                options,
+                observer,
+            )
         dataset = remark(dataset, observer, warnings=warnings)
         return fit_rows(data, dataset, plan, ledger, options, executor, observer)
 
@@ -125,43 +107,29 @@ def fit_rows(
             require_width(opened, ready.encoder)
             held = memory.bytes_of_rows(opened) + memory.OF_TEST_ROW * len(opened.ids)
             budget = budget.holding(held)
-        dataset = dataset.without(_dropped(dataset, ledger))  # Stored features can lose no row.
+        dataset = dataset.without(dropped_rows(dataset, ledger))  # Stored features can lose no row.
         allowed = budget.for_estimator(task_of(schema), len(dataset), ready.width)
     test = None if opened is None else executor.read(opened, "Reading test inputs")
     del opened
     if isinstance(ready, StreamPlan):
         encoded = executor.features(dataset, ready.encoder)
-        ready = Prepared(_readable(dataset, encoded, observer), ready.encoder, encoded, allowed)
+        ready = Prepared(readable(dataset, encoded, observer), ready.encoder, encoded, allowed)
         del encoded
         memory.give_back()
-    run = _search(ready or prepare(dataset, options, observer), ledger, options, observer)
+    ready = ready or prepare(dataset, options, observer)
+    run = _search(ready, ledger, options, observer)
+    assert isinstance(run.model, EncodedModel)
+    points = points_of(run.dataset, ready, executor)
     del ready
-    return run if test is None else _with_test(run, test, options, executor, observer)
-
-
-def prepare(dataset: Dataset, options: FitOptions, observer: Observer) -> Prepared:
-    """Fit the encoder to rows that fit in memory. Embeddings made before come from the cache."""
-    encoder, encoded = fit_encoder(
-        dataset.inputs,
-        dataset.schema.kinds,
-        name=options.encoder,
-        device=options.device,
-        weigh_views=weigher(dataset.labels, task_of(dataset.schema)),
-        progress=observer.progress,
-    )
-    return Prepared(_readable(dataset, encoded, observer), encoder, encoded)
-
-
-def require_width(draft: Draft, encoder: Encoder) -> None:
-    """Refuse later embeddings of another model, before any work is done."""
-    if draft.schema.is_embedded:
-        [vectors] = draft.store.at(draft.positions[:1]).values()
-        if vectors.shape[1] != encoder.width:
-            raise InputError(
-                f"{draft.features_path or draft.name} has embeddings of {vectors.shape[1]:,} "
-                f"numbers, but the run was fitted on {encoder.width:,}. Make them with the same "
-                "model."
-            )
+    problems, reference = find_problems(run.dataset, points)
+    run = replace(run, problems=problems, model=replace(run.model, reference=reference))
+    if test is not None:
+        run = _with_test(run, test, points, options, executor, observer)
+    if (proba := run.result.held_out) is None:
+        return run
+    classes = np.asarray(run.result.model.classes).tolist()
+    kept = HeldOut(ESTIMATOR, classes, keys_of(run.dataset), proba, run.model.encoders())
+    return replace(run, model=kept, unsaved=run.model)
 
 
 def doubts_about_test(test: Dataset, training: Dataset) -> list[str]:
@@ -177,61 +145,36 @@ def doubts_about_test(test: Dataset, training: Dataset) -> list[str]:
     return warnings
 
 
-def remark(
-    dataset: Dataset, observer: Observer, *, notes: Sequence[str] = (), warnings: Sequence[str] = ()
-) -> Dataset:
-    """Say something now, and keep it for the report."""
-    observer.hear(notes, warnings)
-    return replace(dataset, notes=(*dataset.notes, *notes), warnings=(*dataset.warnings, *warnings))
-
-
-def _fit_to_sample(draft: Draft, size: int, options: FitOptions) -> tuple[Encoder, Encoded]:
-    positions = draft.positions
-    if draft.source is not None:
-        spread = draft.source.spread(max(size, SAMPLED_ROWS))
-        positions = np.intersect1d(positions, spread, assume_unique=True)
-    positions = positions[evenly(len(positions), size)]
-    inputs, kinds = draft.store.at(positions), draft.schema.kinds
-    labels = draft.labels[np.searchsorted(draft.positions, positions)]
-    weigh_views = weigher(labels, task_of(draft.schema))
-    # A worker has another working folder, so a local model goes by its whole path.
-    name = options.to_json()["encoder"]
-    return fit_encoder(inputs, kinds, name=name, device=options.device, weigh_views=weigh_views)
-
-
-def _readable(dataset: Dataset, encoded: Encoded, observer: Observer) -> Dataset:
-    return remark(dataset.without(encoded.unreadable), observer, notes=encoded.notes)
-
-
-def _dropped(dataset: Dataset, ledger: Ledger | None) -> dict[int, str]:
-    is_dropped = np.isin(dataset.positions, list(ledger.dropped()) if ledger else [])
-    return dict.fromkeys(np.flatnonzero(is_dropped).tolist(), DROPPED)
+def _require_estimator_fits(draft: Draft, task: Task) -> None:
+    if not task.classes or task.blank_is_label or draft.streamed:
+        raise InputError(
+            "estimator= takes a classifier, for rows that fit in memory and have one class each. "
+            "Leave it out."
+        )
 
 
 def _search(
     prepared: Prepared, ledger: Ledger | None, options: FitOptions, observer: Observer
 ) -> FittedRun:
-    dataset, features, trusted = prepared.dataset, prepared.encoded.features, None
-    if dropped := _dropped(dataset, ledger):
-        features = features[np.delete(np.arange(len(dataset)), list(dropped))]
-    if ledger is not None:
-        dataset = with_new_classes(dataset.without(dropped), ledger)
-        dataset = remark(dataset, observer, **remarks_on(ledger))
-        trusted = ledger.trusted(dataset) if ledger.labels() else None
-    task = task_of(dataset.schema)
+    dataset, trusted = with_decisions(prepared.dataset, ledger, observer)
+    task, takes, features = task_of(dataset.schema), FEATURES, prepared.encoded.features
+    if len(dataset) < len(prepared.dataset):
+        features = features[np.searchsorted(prepared.dataset.positions, dataset.positions)]
     estimator = task.estimator(options.scoring)
+    if options.estimator is not None:
+        estimator.set_params(estimator=options.estimator)
+        takes = taken_by(options.estimator, dataset.schema)
+        features = rows_for(takes, dataset.inputs, Encoded(features))
     estimator.set_params(memory=prepared.memory, device=options.device, random_state=options.seed)
     arguments = task.fit_arguments(dataset, trusted)
-    if (shares := shares_for(dataset.schema, options.class_shares, None, [])) is not None:
-        estimator.set_params(class_shares=shares)
-    if dataset.confidence is not None:
-        arguments["label_confidence"] = dataset.confidence[dataset.positions]
+    parameters, more = what_is_known(dataset, options.class_shares)
+    estimator.set_params(**parameters)
     with catch_warnings(action="ignore", category=SharesWarning):
-        estimator.fit(features, **arguments, groups=dataset.groups, progress=observer.progress)
+        estimator.fit(
+            features, **arguments | more, groups=dataset.groups, progress=observer.progress
+        )
     result = result_of(estimator)
-    if (disputed := getattr(result.details, "disputed_share", None)) is not None:
-        said = str(SharesWarning.about(result.model.classes, disputed))
-        dataset = remark(dataset, observer, warnings=[said])
+    dataset = remark(dataset, observer, warnings=doubts_about_shares(result))
     if dataset.origin.streamed:  # Its stored model should not grow with the rows.
         estimator = copy(estimator)
         del estimator.audit_, estimator.search_
@@ -239,7 +182,7 @@ def _search(
         dataset,
         result,
         task.audit(result, dataset.labels),
-        model=EncodedModel(prepared.encoder, estimator),
+        model=EncodedModel(prepared.encoder, estimator, takes=takes),
         options=options.to_json(),
         imported=ledger.imported if ledger else (),
         cut_short=prepared.encoded.cut_short,
@@ -247,7 +190,12 @@ def _search(
 
 
 def _with_test(
-    run: FittedRun, test: Dataset, options: FitOptions, executor: Executor, observer: Observer
+    run: FittedRun,
+    test: Dataset,
+    points: Points,
+    options: FitOptions,
+    executor: Executor,
+    observer: Observer,
 ) -> FittedRun:
     assert isinstance(run.model, EncodedModel)
     if test.origin.streamed:
@@ -258,6 +206,10 @@ def _with_test(
     if not len(test := test.without(encoded.unreadable)):
         last = test.skipped[-1]
         raise InputError(f"No picture of the test set could be read. {last.id}: {last.reason}")
-    scored = run.task.score(run.result, encoded.features, test.labels, options.scoring)
+    takes = run.model.takes
+    rows = encoded.features if takes == FEATURES else rows_for(takes, test.inputs, encoded)
+    scored = run.task.score(run.result, rows, test.labels, options.scoring)
     dataset = remark(run.dataset, observer, warnings=doubts_about_test(test, run.dataset))
-    return replace(run, dataset=dataset, test=TestResult(*scored, test.skipped))
+    both = points_of(test, Prepared(test, run.model.encoder, encoded), executor), points
+    problems = replace(run.problems.plus(leaks(test, dataset, both)), test=test)
+    return replace(run, dataset=dataset, test=TestResult(*scored, test.skipped), problems=problems)

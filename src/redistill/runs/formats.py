@@ -28,6 +28,7 @@ def inputs_to_json(schema: Schema, class_values: ClassValues) -> dict[str, Any]:
         "classes": schema.classes,
         "spellings": schema.spellings,
         "embedding": schema.embedding,
+        "merges": schema.merges,
         "abstain": schema.abstain,
         "width": schema.width,
     }
@@ -74,6 +75,7 @@ def read_inputs(folder: Path, manifest: Mapping[str, Any]) -> tuple[Schema, Clas
             spellings=stored["spellings"],
             task_settings=stored["task_settings"],
             embedding=stored["embedding"],
+            merges=stored.get("merges", {}),
             abstain=tuple(stored.get("abstain", ())),
             width=stored.get("width"),
             rules=stored["rules"],

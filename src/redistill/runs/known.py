@@ -3,9 +3,10 @@
 import re
 from typing import Any
 
-from redistill.data import Schema
+from redistill.data import Dataset, Schema
 from redistill.errors import InputError
-from redistill.estimators.known import EQUAL, require_shares
+from redistill.estimators.known import EQUAL, SharesWarning, require_shares
+from redistill.search.result import FitResult
 from redistill.tables.table import cell_text
 from redistill.tasks import task_of
 
@@ -57,3 +58,17 @@ def shares_for(schema: Schema, stated: Any, confidence: str | None, needed: list
     shares = dict(zip(task.spelt(list(stated)), stated.values(), strict=True))
     require_shares(shares, schema.classes, needed, FLAG)
     return shares
+
+
+def what_is_known(dataset: Dataset, stated: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Return any parameter of the estimator, and any argument of its `fit`."""
+    shares, confidence = shares_for(dataset.schema, stated, None, []), dataset.confidence
+    return (
+        {} if shares is None else {"class_shares": shares},
+        {} if confidence is None else {"label_confidence": confidence[dataset.positions]},
+    )
+
+
+def doubts_about_shares(result: FitResult) -> list[str]:
+    disputed = getattr(result.details, "disputed_share", None)
+    return [] if disputed is None else [str(SharesWarning.about(result.model.classes, disputed))]

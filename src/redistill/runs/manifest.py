@@ -21,6 +21,7 @@ ROWS = "rows.parquet"
 LABELS = "labels.csv"
 SKIPPED = "skipped.csv"
 ANNOTATORS = "annotators.csv"
+PROBLEMS = "problems.csv"
 SUMMARY = "summary.json"
 REPORT = "report.html"
 CHECKED = "checked.jsonl"  # What `--checked` gave this fit.
@@ -33,6 +34,7 @@ RUN_FILES = (
     DECISIONS,
     LABELS,
     SKIPPED,
+    PROBLEMS,
     ANNOTATORS,
     SUMMARY,
     REPORT,

@@ -1,20 +1,31 @@
 """What a run needs of its model, and the usual one: an encoder followed by an estimator."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
+import pandas as pd
+from sklearn.compose import ColumnTransformer
+from sklearn.pipeline import FeatureUnion, Pipeline
+from sklearn.utils import get_tags
 
-from redistill.arrays import Labels
+from redistill.arrays import Labels, Matrix
+from redistill.data import Schema
+from redistill.errors import InputError
 from redistill.estimators import storage
-from redistill.inputs import Encoder, load_encoder, save_encoder
+from redistill.inputs import TEXT, Encoded, Encoder, load_encoder, save_encoder
 from redistill.inputs.protocol import EncodeOptions
 from redistill.linear.devices import checked_device
+from redistill.similarity.reference import Reference
+from redistill.storage import codec
 from redistill.tasks import Task
 
 ESTIMATOR_FOLDER = "estimator"
+FEATURES, TEXTS, TABLE = "features", "texts", "table"
+REFERENCE = "reference/reference.json"
+_STORED_REFERENCE = ("codes", "low", "step", "is_core", "farthest", "usual", "fence")
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,12 +34,17 @@ class Predictions:
 
     columns: Mapping[str, Labels]
     unreadable: Mapping[int, str]
+    points: Matrix | None = None  # What the model's `reference` judges.
 
 
 class RunModel(Protocol):
     """A model that takes raw rows and can write itself into a run's `model/`."""
 
     kind: ClassVar[str]
+
+    @property
+    def reference(self) -> Reference | None:
+        """What the fitted rows were like, if that is known."""
 
     def save(self, folder: Path) -> None: ...
 
@@ -45,17 +61,26 @@ class EncodedModel:
 
     encoder: Encoder
     estimator: Any
+    reference: Reference | None = None
+    takes: str = FEATURES  # What the estimator is given. Only the caller's own takes another.
 
     def save(self, folder: Path) -> None:
         save_encoder(self.encoder, folder)
         storage.save(self.estimator, folder / ESTIMATOR_FOLDER)
+        if self.reference is not None:
+            values = (getattr(self.reference, one.name) for one in fields(Reference))
+            codec.save_plain(dict(zip(_STORED_REFERENCE, values, strict=True)), folder / REFERENCE)
 
     @classmethod
     def load(cls, folder: Path, *, encoder: Path | None, device: str | None) -> "EncodedModel":
         loaded = load_encoder(folder, local_copy=encoder, device=device)
         if not loaded.is_pretrained:
             checked_device(device)
-        return cls(loaded, storage.load(folder / ESTIMATOR_FOLDER))
+        reference = None
+        if (folder / REFERENCE).exists():
+            stored = codec.load_plain(folder / REFERENCE, noun="reference")
+            reference = Reference(*(stored[name] for name in _STORED_REFERENCE))
+        return cls(loaded, storage.load(folder / ESTIMATOR_FOLDER), reference)
 
     def encoders(self) -> list[dict[str, Any]]:
         return self.encoder.describe()
@@ -63,7 +88,38 @@ class EncodedModel:
     def predict(self, inputs: Mapping[str, Any], task: Task, how: EncodeOptions) -> Predictions:
         encoded = self.encoder.encode(inputs, progress=how.progress, cache=how.cache)
         if encoded.features.shape[0]:
-            return Predictions(task.predict(self.estimator, encoded.features), encoded.unreadable)
+            columns = task.predict(self.estimator, rows_for(self.takes, inputs, encoded))
+            return Predictions(columns, encoded.unreadable, encoded.points)
+        if self.takes != FEATURES:
+            return Predictions(dict.fromkeys(["predicted", "confidence"], np.zeros(0)), {})
         # An estimator refuses no rows, so one row of zeros shows what the columns would be.
         columns = task.predict(self.estimator, np.zeros((1, self.encoder.width), np.float32))
         return Predictions({name: one[:0] for name, one in columns.items()}, encoded.unreadable)
+
+
+def taken_by(estimator: Any, schema: Schema) -> str:
+    """Tell from its first step whether the caller's estimator reads the raw inputs itself."""
+    while isinstance(estimator, Pipeline | FeatureUnion):
+        estimator = (
+            estimator.steps if isinstance(estimator, Pipeline) else estimator.transformer_list
+        )[0][1]
+    is_known = hasattr(estimator, "__sklearn_tags__") and not isinstance(estimator, type)
+    tags = get_tags(estimator).input_tags if is_known else None
+    if isinstance(estimator, ColumnTransformer):
+        form, is_fit = TABLE, not (schema.reads_files or schema.is_embedded)
+    elif tags and tags.string and not tags.two_d_array:
+        form, is_fit = TEXTS, list(schema.kinds.values()) == [TEXT.name]
+    else:
+        return FEATURES
+    if not is_fit:
+        raise InputError(
+            f"The estimator starts with a {type(estimator).__name__}, which cannot read these "
+            "inputs. Name one column with text=, or pass an estimator that takes features."
+        )
+    return form
+
+
+def rows_for(form: str, inputs: Mapping[str, Any], encoded: Encoded) -> Any:
+    if form == FEATURES:
+        return encoded.features
+    return pd.DataFrame(dict(inputs)) if form == TABLE else list(*inputs.values())

@@ -17,6 +17,7 @@ from redistill.runs.manifest import damaged, read_json, write_json
 from redistill.runs.model import Predictions
 from redistill.runs.network_pictures import read_pixels
 from redistill.tasks import Task
+from redistill.tasks.classes import class_columns
 
 if TYPE_CHECKING:  # PyTorch is imported where it is used, after `require_deep` has found it.
     from torch import nn
@@ -59,6 +60,7 @@ class NetworkModel:
     """A trained network. Its logits times `sharpness` give its confidence in the true class."""
 
     kind: ClassVar[str] = "network"
+    reference: ClassVar[None] = None
 
     design: Design
     network: "nn.Module"
@@ -110,10 +112,8 @@ class NetworkModel:
     def predict(self, inputs: Mapping[str, Any], task: Task, how: EncodeOptions) -> Predictions:
         (pictures,), grey = inputs.values(), self.design.channels == 1
         pixels = read_pixels(pictures, side=self.design.side, grey=grey, progress=how.progress)
-        logits = self.logits(pixels.values)
-        confidence = softmax(self.sharpness * logits, axis=1).max(axis=1)
-        columns = {"predicted": self.names(logits), "confidence": confidence}
-        return Predictions(columns, pixels.unreadable)
+        proba = softmax(self.sharpness * self.logits(pixels.values), axis=1)
+        return Predictions(class_columns(self.classes, proba), pixels.unreadable)
 
     def logits(self, pixels: Ints) -> Floats:
         """Return scores of shape (n_samples, n_classes)."""

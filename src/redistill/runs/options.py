@@ -14,7 +14,7 @@ from redistill.runs.known import parse_shares
 from redistill.tasks import check_options
 
 LARGEST_SEED = 2**32 - 1
-_DATA = ("features", "test", "test_features", "checked", "votes")
+_DATA = ("features", "test", "test_features", "checked", "votes", "probabilities")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -26,6 +26,7 @@ class FitOptions(SchemaOptions):
     test: Any = None
     test_features: Any = None
     checked: Any = None
+    estimator: Any = None
     seed: int = 0
     device: str | None = None
     class_shares: Any = None
@@ -44,6 +45,15 @@ class FitOptions(SchemaOptions):
             parse_size(self.memory)
         if self.test_features is not None and self.test is None:
             raise InputError("--test-features needs --test as well.")
+        others = {"--test": self.test, "estimator": self.estimator}
+        for flag in (flag for flag in others if others[flag] is not None):
+            if self.probabilities is not None:
+                raise InputError(f"--probabilities fits no model, so it cannot go with {flag}.")
+        if self.asks_to_stream and not (self.probabilities is None and self.estimator is None):
+            raise InputError(
+                "Your own probabilities or estimator are held in memory. Leave out --memory and "
+                "--cluster."
+            )
 
     @property
     def data(self) -> list[Any]:
@@ -56,7 +66,8 @@ class FitOptions(SchemaOptions):
         # A review refits from these, and may be started in another folder.
         is_local = self.encoder not in (None, "ngrams") and Path(self.encoder or "").is_dir()
         return options | {
-            name: _describe(options[name]) for name in (*_DATA, *["encoder"] * is_local)
+            name: _describe(options[name])
+            for name in (*_DATA, "estimator", *["encoder"] * is_local)
         }
 
 

@@ -1,21 +1,34 @@
 """Reading a run's data, with the task that its labels need."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from redistill.data import Dataset, Draft, ReadOptions, Schema
 from redistill.data.apply_schema import open_labelled
 from redistill.data.folders import split_folders
 from redistill.data.infer_schema import infer_schema
+from redistill.data.labels import read_merges
 from redistill.errors import InputError
 from redistill.progress import Progress, silent
 from redistill.runs.observer import Observer
 from redistill.runs.options import FitOptions
+from redistill.tables.names import quoted
 from redistill.tasks import choose_task, task_of
+from redistill.tasks.classes import Classes
 
 
 def open_training(data: Any, options: FitOptions, **recorded: Any) -> Draft:
     """`recorded` is what `infer_schema` takes from a run that opens its source again."""
-    return infer_schema(data, options, choose_task, **recorded)
+    draft = infer_schema(data, options, choose_task, **recorded)
+    if options.merge:
+        merges = read_merges(options.merge, draft.schema.classes)
+        classes = [name for name in draft.schema.classes if name not in merges]
+        draft.schema = replace(draft.schema, classes=classes, merges=merges)
+        task_of(draft.schema).merge(draft)
+        pairs = "; ".join(f"{quoted([old])} into {quoted([new])}" for old, new in merges.items())
+        draft.notes.append(f"Merged {pairs}, which leaves {len(classes):,} classes.")
+    return draft
 
 
 def read_training(data: Any, *, progress: Progress = silent, **flags: Any) -> Dataset:
@@ -25,6 +38,30 @@ def read_training(data: Any, *, progress: Progress = silent, **flags: Any) -> Da
 
 def read_test(data: Any, schema: Schema, **flags: Any) -> Dataset:
     return open_labelled(data, schema, task_of(schema), ReadOptions(**flags)).finish()
+
+
+def open_batch(data: Any, schema: Schema, options: FitOptions) -> Draft:
+    """Open rows for a run to audit. They have one label each, even if the run had votes."""
+    task = task_of(schema)
+    name = task.name if task.labels_in_table else Classes.name
+    label, id_column = options.label or schema.label, options.id or schema.id
+    schema = replace(schema, task=name, group=None, label=label, id=id_column)
+    data = folders[1] if (folders := split_folders(data)) else data
+    draft = open_labelled(data, schema, task := task_of(schema), options, is_batch=True)
+    for flag, column in (("label", options.label), ("id", options.id)):
+        if column is not None and not (draft.source and draft.source.sample.match(column)):
+            raise InputError(f"{draft.name} has no column {column!r}. Check --{flag}.")
+    classes = sorted({*schema.classes, *task.classes_in(draft.labels)})
+    draft.schema = replace(draft.schema, classes=classes)
+    return draft
+
+
+def remark(
+    dataset: Dataset, observer: Observer, *, notes: Sequence[str] = (), warnings: Sequence[str] = ()
+) -> Dataset:
+    """Say something now, and keep it for the report."""
+    observer.hear(notes, warnings)
+    return replace(dataset, notes=(*dataset.notes, *notes), warnings=(*dataset.warnings, *warnings))
 
 
 def open_test(

@@ -8,10 +8,14 @@ from typing import Any
 from redistill.arrays import Labels
 from redistill.data import Skipped
 from redistill.runs.checks.decisions import Decision
+from redistill.runs.held_out import Batch, HeldOut
 from redistill.runs.model import RunModel
+from redistill.runs.problems import Problems
 from redistill.search.verdict import Verdict
 from redistill.tasks import Outcome, Task, task_of
 from redistill.tasks.task import ClassValues, Curve
+
+NO_PROBLEMS = Problems()
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,9 +32,11 @@ class FittedRun(Outcome):
     """A fit's result, with the model that takes raw rows and what is known besides."""
 
     model: RunModel
+    unsaved: RunModel | None = None  # The caller's estimator, for as long as this process lasts.
     options: Mapping[str, Any]  # What the user asked for.
     imported: Sequence[Decision] = ()  # From `--checked`.
     test: TestResult | None = None
+    problems: Problems = NO_PROBLEMS
     curves: Sequence[Curve] = ()  # Besides the task's.
     cut_short: int = 0  # Texts longer than the encoder reads.
     class_values: ClassValues = None
@@ -41,6 +47,11 @@ class FittedRun(Outcome):
     @property
     def task(self) -> Task:
         return task_of(self.dataset.schema)
+
+    @property
+    def batch(self) -> Batch | None:
+        """What another run made of these rows, if this is its audit of them."""
+        return self.model.batch if isinstance(self.model, HeldOut) else None
 
     @property
     def verdict(self) -> Verdict | None:

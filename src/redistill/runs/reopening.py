@@ -24,13 +24,16 @@ from redistill.runs.checks.decisions import Decision, read_log
 from redistill.runs.checks.ledger import Ledger
 from redistill.runs.checks.row_keys import RowFinder
 from redistill.runs.executor import Executor
-from redistill.runs.fitting import Prepared, StreamPlan, fit_rows
+from redistill.runs.fitting import fit_rows
 from redistill.runs.folder import reading
 from redistill.runs.formats import by_its_rules, read_inputs, read_origin
+from redistill.runs.held_out import HeldOut
+from redistill.runs.judging import judge_rows
 from redistill.runs.lines import beliefs_of, find_lines, read_lines
 from redistill.runs.observer import Observer
 from redistill.runs.options import FitOptions, is_in_memory
-from redistill.runs.reading import open_training
+from redistill.runs.preparing import Prepared, StreamPlan
+from redistill.runs.reading import open_batch, open_training
 from redistill.runs.record import FittedRun
 from redistill.tables.table import cell_text
 from redistill.tasks import task_of
@@ -47,6 +50,7 @@ class Reopened:
     manifest: dict[str, Any]
     imported: Sequence[Decision]
     class_values: ClassValues
+    fitted_classes: Sequence[str]
     data: Any
     options: FitOptions
     draft: Draft
@@ -97,6 +101,8 @@ class Reopened:
     def refit(self, prepared: Prepared, ledger: Ledger, observer: Observer) -> FittedRun:
         """Fit every row again, on this machine. `prepared` has them, unless they are streamed."""
         options, whole = self.options, self.finder.dataset
+        if (held := options.probabilities) is not None:
+            return judge_rows(whole, held, ledger, options, observer)
         ready: Prepared | StreamPlan = prepared
         if whole.origin.streamed:
             budget = memory.Budget.of(options, options.device)
@@ -145,13 +151,18 @@ def reopen(
     features: Any = None,
     votes: Any = None,
     encoding: str | None = None,
+    test: Any = None,
+    test_features: Any = None,
 ) -> Reopened:
-    """Read a run's source again. The keywords say where a file has moved to, or how it is saved."""
+    """Read a run's source again. The keywords say where some data is now, or how it is saved."""
     with reading(folder):
         stored = manifest.read_manifest(folder)
         manifest.require_intact(folder, stored, manifest.ROWS)
         (schema, class_values), origin = read_inputs(folder, stored), read_origin(stored)
-        imported = read_log(folder / manifest.CHECKED)
+        imported, held = read_log(folder / manifest.CHECKED), None
+        if stored.get("model") == HeldOut.kind:
+            manifest.require_intact(folder, stored, manifest.MODEL)
+            held = HeldOut.load(folder / manifest.MODEL)
     warnings, extras = list(imported.warnings), dict[str, Any]()
     if origin.kind == demo.KIND:
         digits = demo.Digits()
@@ -161,13 +172,21 @@ def reopen(
         data = _stored_path(folder, origin.path, "--data") if data is None else data
         if votes is None and origin.path and stored["options"].get("votes") == origin.path:
             votes = data
-        moved = {"features": features, "votes": votes, "encoding": encoding}
-        options = _options(folder, stored["options"], schema, origin, moved, warnings)
+        moved = {"features": features, "votes": votes, "encoding": encoding, "probabilities": held}
+        flags = stored["options"] | {"estimator": None}
+        if held is None:
+            moved |= {"test": test, "test_features": test_features}
+        else:  # There is no model to score.
+            flags |= {"test": None, "test_features": None}
+        options = _options(folder, flags, schema, origin, moved, warnings)
     encoding = encoding or (origin.dialect.encoding if origin.dialect else None)
     header = origin.dialect.has_header if origin.dialect else None
-    draft = open_training(
-        data, options, encoding=encoding, header=header, rules=schema.rules, stream=origin.streamed
-    )
+    if held and held.batch:
+        known = replace(schema, classes=held.classes)
+        draft = open_batch(data, known, replace(options, encoding=encoding, header=header))
+    else:
+        recorded = {"encoding": encoding, "header": header, "rules": schema.rules}
+        draft = open_training(data, options, **recorded, stream=origin.streamed)
     dataset = by_its_rules(Executor(observer.progress).read(draft))
     is_changed = dataset.origin.digest != origin.digest
     try:
@@ -187,6 +206,7 @@ def reopen(
         manifest=stored,
         imported=imported.decisions,
         class_values=class_values,
+        fitted_classes=schema.classes,
         data=data,
         # A run may come from anyone, so an address in it is never joined.
         options=replace(options, cluster=None),
@@ -228,7 +248,8 @@ def _options(
     if flags.get("votes") and moved["votes"] is None:
         flags["votes"] = _stored_path(folder, flags["votes"], "--votes")
     flags |= {name: value for name, value in moved.items() if value is not None}
-    if not all(Path(flags[name]).exists() for name in ("test", "test_features") if flags.get(name)):
+    paths = (flags.get(name) for name in ("test", "test_features"))
+    if not all(Path(path).exists() for path in paths if isinstance(path, str)):
         warnings.append(
             f"The test set {flags['test']} is not found, so a refit is not scored on it."
         )

@@ -1,7 +1,7 @@
 """A run folder opened again, and its answers for new rows, a batch at a time."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,19 +20,33 @@ from redistill.inputs import row_hashes
 from redistill.inputs.protocol import EncodeOptions
 from redistill.runs import memory
 from redistill.runs.cluster import executor_for
-from redistill.runs.fitting import require_width
 from redistill.runs.folder import reading
 from redistill.runs.formats import read_inputs
+from redistill.runs.held_out import HeldOut
 from redistill.runs.manifest import MODEL, ROWS, damaged, read_manifest, require_intact
 from redistill.runs.model import EncodedModel, RunModel
 from redistill.runs.observer import Observer
+from redistill.runs.preparing import require_width
 from redistill.runs.writing import TOP_COLUMNS
 from redistill.search.promise import Promise, promise
+from redistill.similarity.distances import as_points
+from redistill.similarity.reference import FEWEST_ROWS
 from redistill.tasks import task_of
 from redistill.tasks.class_values import restore
 from redistill.tasks.task import ClassValues
 
 _WORKING_BYTES, _BYTES_OF_CLASS = 100 * memory.MB, 400_000  # For one batch.
+
+
+@dataclass(frozen=True)
+class Extras:
+    """The columns that a prediction has only on request."""
+
+    probabilities: bool = False
+    unfamiliar: bool = False
+
+
+NO_EXTRAS = Extras()
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,11 +55,13 @@ class Answers:
 
     columns: Mapping[str, Labels]
     warnings: Sequence[str] = ()
+    unreadable: Mapping[int, str] = field(default_factory=dict)  # The reasons, by position.
 
     @classmethod
     def joined(cls, parts: Sequence["Answers"]) -> "Answers":
         columns = {n: np.concatenate([part.columns[n] for part in parts]) for n in parts[0].columns}
-        return cls(columns, [warning for part in parts for warning in part.warnings])
+        unreadable = {at: reason for part in parts for at, reason in part.unreadable.items()}
+        return cls(columns, [warning for part in parts for warning in part.warnings], unreadable)
 
     def accepting(self, promise: Promise | None) -> "Answers":
         """Add the column `accepted`, if there is a promise."""
@@ -80,6 +96,7 @@ class SavedRun:
 
     def promise(self, accuracy: float) -> Promise:
         """Return the confidence from which `accuracy` holds, by the rows checked before the fit."""
+        self.require_model()
         if not 0 < accuracy < 1:
             raise InputError(
                 f"--accuracy is {accuracy:g}. Give a share between 0 and 1, such as 0.95."
@@ -95,10 +112,21 @@ class SavedRun:
             else promise([], accuracy, 0)
         )
 
+    @property
+    def classes(self) -> Labels:
+        """As they were given, and in the order of the columns of probabilities."""
+        return restore(np.array(self.schema.classes, dtype=object), self.class_values)
+
     def predict(
-        self, data: Any, options: ReadOptions, observer: Observer, device: str | None = None
+        self,
+        data: Any,
+        options: ReadOptions,
+        observer: Observer,
+        device: str | None = None,
+        extras: Extras = NO_EXTRAS,
     ) -> Iterator[Answers]:
         """Yield the answers for all the rows, in one part or in several."""
+        self._require_able(extras)
         budget = memory.Budget.of(options, device, data)
         with executor_for(options.cluster, observer) as executor:
             draft = open_unlabelled(data, self.schema, options)
@@ -111,22 +139,36 @@ class SavedRun:
             if draft.streamed or not isinstance(store, HeldInputs):
                 del draft
                 memory.give_back()
-                job, pieces = partial(self._answer, how), store.pieces(positions)
+                job, pieces = partial(self._answer, how, extras), store.pieces(positions)
                 parts = executor.each(job, pieces, stage="Predicting", rows=len(positions))
             else:
                 how = replace(how, progress=observer.progress)
-                parts = iter([self._answer(how, Batch(positions, store.at(positions)))])
+                parts = iter([self._answer(how, extras, Batch(positions, store.at(positions)))])
             done, room, gaps = 0, MOST_WARNINGS_OF_BATCHES, dict[int, str]()
-            for answers, unreadable in parts:
+            for answers in parts:
                 rows = slice(done, done := done + len(answers.columns["predicted"]))
                 warnings += answers.warnings[:room]
-                room, gaps = max(room - len(answers.warnings), 0), gaps | unreadable
+                room, gaps = max(room - len(answers.warnings), 0), gaps | {**answers.unreadable}
                 if gaps and done == len(positions):
                     first, count = min(gaps), f"Rows without a prediction: {len(gaps):,}."
                     warnings.append(f"{count} The first, {ids[first]}: {gaps[first]}")
                 names = np.array(ids[rows].tolist(), dtype=object)
-                yield Answers({"id": names, **answers.columns}, warnings)
+                yield Answers({"id": names, **answers.columns}, warnings, answers.unreadable)
                 warnings = []
+
+    def require_model(self) -> None:
+        if isinstance(self.model, HeldOut):
+            raise self.model.refusal()
+
+    def _require_able(self, extras: Extras) -> None:
+        self.require_model()
+        if extras.probabilities and not self.schema.classes:
+            raise InputError("The run predicts a number, so it has no probabilities of classes.")
+        if extras.unfamiliar and self.model.reference is None:
+            raise InputError(
+                "The run keeps no sample of its rows, by which to tell an unfamiliar one. "
+                f"`redistill fit` keeps one, given {FEWEST_ROWS} distinct rows or more. Fit again."
+            )
 
     def _require_room(self, draft: Draft, budget: memory.Budget) -> None:
         held = draft.ids.nbytes + (0 if budget.size is None else draft.store.nbytes)
@@ -137,21 +179,30 @@ class SavedRun:
         working = _WORKING_BYTES + _BYTES_OF_CLASS * len(self.schema.classes)
         budget.holding(held).left_after(working, f"to predict {len(draft.ids):,} rows")
 
-    def _answer(self, how: EncodeOptions, batch: Batch) -> tuple[Answers, dict[int, str]]:
-        """Return why any row cannot be read too, by its position. Ids stay with the caller."""
+    def _answer(self, how: EncodeOptions, extras: Extras, batch: Batch) -> Answers:
+        """Ids stay with the caller."""
         positions, inputs, gaps = batch.positions, batch.inputs, dict[int, str]()
         if self.schema.reads_files:  # Only their hashing is wary of pipes and devices.
             faults = row_hashes(inputs, self.schema.kinds, how.progress)[1]
             gaps = {int(positions[row]): reason for row, reason in faults.items()}
             positions = np.delete(positions, list(faults))
             inputs = HeldInputs(inputs, batch.positions).at(positions)
-        predictions = self.model.predict(inputs, task_of(self.schema), how)
+        predictions = self.model.predict(inputs, task := task_of(self.schema), how)
+        columns = {name: predictions.columns[name] for name in ("predicted", "confidence")}
+        if extras.unfamiliar and (reference := self.model.reference):
+            marks = np.zeros(0, bool)
+            if predictions.points is not None:
+                marks = reference.is_unfamiliar(as_points(predictions.points))
+            columns["unfamiliar"] = marks
+        if extras.probabilities or task.shows_probabilities:
+            never = np.zeros(len(columns["predicted"]))  # For a class whose rows were all dropped.
+            columns |= {f"p({c})": predictions.columns.get(f"p({c})", never) for c in task.classes}
         gaps |= {int(positions[row]): reason for row, reason in predictions.unreadable.items()}
         is_read = ~np.isin(batch.positions, list(gaps))
-        columns = {name: _with_gaps(one, is_read) for name, one in predictions.columns.items()}
+        columns = {name: _with_gaps(one, is_read) for name, one in columns.items()}
         columns["predicted"] = restore(columns["predicted"], self.class_values)
         columns["confidence"] = columns["confidence"].astype(np.float64)
-        return Answers(columns, batch.warnings), gaps
+        return Answers(columns, batch.warnings, gaps)
 
 
 def read_rows(folder: Path) -> pd.DataFrame:
@@ -165,6 +216,8 @@ def read_rows(folder: Path) -> pd.DataFrame:
 def _load_model(folder: Path, kind: Any, encoder: Path | None, device: str | None) -> RunModel:
     if kind == EncodedModel.kind:
         return EncodedModel.load(folder / MODEL, encoder=encoder, device=device)
+    if kind == HeldOut.kind:
+        return HeldOut.load(folder / MODEL)
     if kind == "network":
         from redistill.runs.network import NetworkModel  # Needs PyTorch, which is an extra.
 

@@ -11,7 +11,7 @@ from redistill.noise.audit import CHECKED
 from redistill.runs.checks.outlook import outlook
 from redistill.runs.examples import likeliest_errors
 from redistill.runs.manifest import to_plain
-from redistill.runs.model import EncodedModel
+from redistill.runs.problem_list import problem_counts
 from redistill.runs.record import FittedRun
 from redistill.search.verdict import Verdict
 from redistill.storage.codec import FORMAT
@@ -34,7 +34,7 @@ def summarise(run: FittedRun) -> dict[str, Any]:
     """Return the content of `summary.json`."""
     dataset, audit, details, task = run.dataset, run.audit, run.result.details, run.task
     figures, checks = task.figures(run), getattr(details, "checks", None)
-    awaits_checks = task.takes_checks and isinstance(run.model, EncodedModel) and checks is None
+    awaits_checks = task.takes_checks and run.model.kind != "network" and checks is None
     curves = [*figures.pop("curves", ()), *run.curves]
     summary = {
         "format": FORMAT,
@@ -54,6 +54,9 @@ def summarise(run: FittedRun) -> dict[str, Any]:
         "verdict": _verdict(run.verdict),
         "held_out_verdict": _verdict(run.result.verdict) if run.test else None,
         "test": run.test and run.test.scores,
+        "audited_by": run.batch and run.batch.run,
+        "drift": run.batch and run.batch.drift,
+        "problems": problem_counts(run),
         "truth": _truth(run),
         "method": details.method,
         "settings": details.settings,

@@ -13,13 +13,14 @@ from redistill import deep
 from redistill.data import Dataset
 from redistill.deep.learner import choose_device
 from redistill.errors import InputError
-from redistill.runs.fitting import doubts_about_test, remark
+from redistill.runs.fitting import doubts_about_test
 from redistill.runs.network import Design, NetworkModel
 from redistill.runs.network_audit import judge_labels, match_confidence
 from redistill.runs.network_pictures import Pixels, read_pixels, usual_side
 from redistill.runs.observer import Observer
 from redistill.runs.options import FitOptions
-from redistill.runs.reading import open_test, read_training
+from redistill.runs.problems import Problems, duplicates, leaks
+from redistill.runs.reading import open_test, read_training, remark
 from redistill.runs.record import FittedRun, TestResult
 from redistill.runs.training_options import METHODS, TrainOptions
 from redistill.runs.training_plan import TEST, Plan, build_method
@@ -56,6 +57,8 @@ def train_network(
     ours = plan.train(method, "Training", plain.network if plain else None)
     settings = {name: value for name, value in settings.items() if value is not None}
     run = replace(_audited(dataset, ours, plan, settings, observer), curves=_curves(ours, plain))
+    found = [duplicates(dataset), *([] if test is None else [leaks(test, dataset)])]
+    run = replace(run, problems=Problems(found, test=test))
     return run if test is None else replace(run, test=_scored(test, plan, ours, plain))
 
 

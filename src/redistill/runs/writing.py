@@ -16,6 +16,7 @@ from redistill.runs import manifest
 from redistill.runs.checks.decisions import to_lines
 from redistill.runs.formats import inputs_to_json, origin_to_json
 from redistill.runs.manifest import write_json
+from redistill.runs.problem_list import problem_frames
 from redistill.runs.record import FittedRun
 from redistill.runs.spool import spooled_csv
 from redistill.tables.spreadsheet import LONGEST_CELL, write_csv
@@ -33,6 +34,8 @@ def write_files(folder: Path, run: FittedRun, summary: Mapping[str, Any]) -> Non
     _write_rows(folder / manifest.ROWS, run)
     with spooled_csv(_labels(run)) as table:
         table.write(folder / manifest.LABELS)
+    with spooled_csv(problem_frames(run)) as table:
+        table.write(folder / manifest.PROBLEMS)
     skipped = [(row.id, row.reason, "training") for row in dataset.skipped]
     skipped += [(row.id, row.reason, "test") for row in (run.test.skipped if run.test else ())]
     write_csv(folder / manifest.SKIPPED, pd.DataFrame(skipped, columns=["id", "reason", "set"]))
@@ -43,6 +46,7 @@ def write_files(folder: Path, run: FittedRun, summary: Mapping[str, Any]) -> Non
     write_json(folder / manifest.SUMMARY, summary)
     entries = {
         "model": run.model.kind,
+        **({"audited_by": run.batch.run} if run.batch else {}),
         "options": run.options,
         "source": origin_to_json(dataset.origin),
         "features": {"cache": cache_folder(), "encoders": run.model.encoders()},

@@ -31,7 +31,7 @@ from redistill.search.multilabel.audit import label_set_result
 from redistill.search.multilabel.search import search_label_sets
 from redistill.search.noise_range import UNKNOWN, range_of_classes
 from redistill.search.result import FitResult
-from redistill.teachers.estimator import Learner
+from redistill.teachers.estimator import EstimatorTeacher, Learner
 from redistill.teachers.label_sets import LabelSetTeacher
 
 
@@ -108,7 +108,8 @@ class Fitting:
                 )
         conflicts = conflicting(self._identical(survey), audit.given)
         named = audit.named(labels.classes, conflicts, trusted != BLANK)
-        return FitResult(found.model, found.plain, named, found.verdict, summary, annotators)
+        own = found.teacher.out_of_fold() if isinstance(found.teacher, EstimatorTeacher) else None
+        return FitResult(found.model, found.plain, named, found.verdict, summary, annotators, own)
 
     def label_sets(self, classes: Labels, sets: LabelSets) -> FitResult:
         problem, survey = self._problem(sets, sets.is_checked)

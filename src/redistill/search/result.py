@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from redistill.arrays import Floats
 from redistill.noise.audit import Audit
 from redistill.search.verdict import Verdict
 
@@ -19,3 +20,6 @@ class FitResult:
     verdict: Verdict
     details: Any  # What the search chose and measured: an estimator's `search_`.
     annotators: pd.DataFrame | None = None  # With votes.
+    held_out: Floats | None = (
+        None  # The caller's estimator's probabilities: (n_samples, n_classes).
+    )

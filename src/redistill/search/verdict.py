@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from html import escape
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -90,6 +91,9 @@ class Verdict:
 
     def __str__(self) -> str:
         return f"{self.finding} {self.caveat}"
+
+    def _repr_html_(self) -> str:
+        return f"<p><b>{escape(self.finding)}</b><br>{escape(self.caveat)}</p>"
 
 
 def _change_in_error(gain: float) -> str:

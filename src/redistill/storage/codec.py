@@ -12,7 +12,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -73,6 +73,19 @@ def load(path: Path, builders: Mapping[int, Build], *, noun: str) -> Any:
             f"The {noun} in {path.parent} is damaged ({error}). Restore it from a copy, or fit "
             "again."
         ) from error
+
+
+def save_plain(value: Any, path: Path) -> None:
+    """Write a value that holds no record."""
+    save(value, path, _no_record)
+
+
+def load_plain(path: Path, *, noun: str) -> Any:
+    return load(path, {FORMAT: _no_record}, noun=noun)
+
+
+def _no_record(*found: Any) -> NoReturn:
+    raise TypeError(f"{found[0]!r:.60} is not a plain value")
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ import pandas as pd
 from redistill.errors import InputError
 from redistill.storage.atomic import replacing
 from redistill.tables import delimited
-from redistill.tables.edits import Edits, cells_or_blanks
+from redistill.tables.edits import Edits, cells_or_blanks, only_as_csv
 from redistill.tables.files import File, encoded_text
 from redistill.tables.formats import FORMATS, read_bytes
 from redistill.tables.names import UNNAMED, quoted
@@ -34,12 +34,17 @@ _SUFFIXES = {
 
 def write_copy(table: Table, edits: Edits, out: Path) -> list[str]:
     """Write it whole or not at all, and return what the user should know of it."""
-    assert table.path is not None
-    delimiter = new_delimiter(table, out)
+    delimiter = new_delimiter(table, out) if table.path else _DELIMITERS.get(_suffix(out))
     if delimiter and (table.dialect.format != "csv" or table.export):
         text = to_csv(_flattened(table, edits), header=not table.is_headless, delimiter=delimiter)
         _write(out, lambda copy: copy.write(for_excel(text)))
         return []
+    if table.path is None:
+        raise InputError(f"{table.name} is copied as text, so not as {out.name}. End it in .csv.")
+    if edits.added and (
+        table.export or table.dialect.format not in ("csv", "json", "jsonl", "parquet")
+    ):
+        raise only_as_csv(table.name, "its format takes no further columns")
     file = File(table.path, read_bytes(table.path), table.dialect).unpacked()
     content = _edited(file, table, edits)
     write_as_named(table, lambda copy: copy.write(content), out)
@@ -130,6 +135,9 @@ def _flattened(table: Table, edits: Edits) -> pd.DataFrame:
     columns[edits.column] = [
         edits.typed.get(row, old[edits.copied.get(row, row)]) for row in range(len(old))
     ]
+    if added := edits.added:
+        cells = zip(*map(added.cells, range(len(old))), strict=True)
+        columns |= dict(zip(added.names, map(list, cells), strict=True))
     frame = pd.DataFrame(columns, dtype=object).drop(index=list(edits.removed))
     frame = frame if table.dialect.rules == 1 else frame.map(as_data)
     blank = next((name for name in columns if name.startswith(UNNAMED)), None)

@@ -11,7 +11,7 @@ from functools import cache, partial
 from itertools import chain, islice
 
 from redistill.errors import InputError
-from redistill.tables.edits import Edits, spliced
+from redistill.tables.edits import Edits, decimal_mark, spliced
 from redistill.tables.files import File, Format
 from redistill.tables.grid import Record, locate, table_from_records
 from redistill.tables.limits import MAX_CELL_CHARACTERS, cell_too_long
@@ -207,7 +207,7 @@ def _edit(file: File, table: Table, edits: Edits) -> str:
             ends.append(end)
             yield cells
 
-    rows, place = locate(records(), table, edits.column)
+    rows, place, width = locate(records(), table, edits.column)
     patterns = cache(partial(_cell_pattern, text, table))
     delimiter = dialect.delimiter or ","
 
@@ -236,6 +236,22 @@ def _edit(file: File, table: Table, edits: Edits) -> str:
     for record, value in new.items():
         start, end, lacking = cell(record)
         splices.append((start, end, lacking + value))
+        widths[record] = max(widths[record], place + 1)
+    if added := edits.added:
+        mark = decimal_mark(table, *table.columns).replace(delimiter, ".")
+        tails = {
+            record: [cell.replace(".", mark) for cell in added.cells(row)]
+            for row, record in enumerate(rows)
+            if row not in edits.removed
+        }
+        if not table.is_headless:
+            tails[dialect.header_row] = [_written(name, "", table) for name in added.names]
+        for record, cells in tails.items():
+            # Past the last column a record can only have empty cells, which are replaced.
+            line = text[starts[record] : ends[record]].rstrip("\r\n")
+            own = line.rsplit(delimiter, max(widths[record] - width, 0))[0]
+            tail = delimiter * max(width - widths[record], 0) + delimiter.join(["", *cells])
+            splices.append((starts[record] + len(own), starts[record] + len(line), tail))
     return spliced(text, splices)
 
 

@@ -1,10 +1,13 @@
 """What every format's writer is asked to do."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
+import numpy as np
+
+from redistill.arrays import Floats
 from redistill.errors import InputError
 from redistill.tables.numbers import evident_mark
 from redistill.tables.table import Table
@@ -12,6 +15,21 @@ from redistill.tables.table import Table
 Splice: TypeAlias = tuple[int, int, str]  # A start, an end, and what replaces the text between.
 
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?(e[+-]\d+)?")
+
+
+@dataclass(frozen=True, eq=False)
+class Added:
+    """Columns of numbers, to go at the right."""
+
+    names: Sequence[str]
+    values: Floats  # (n_rows, n_names), with NaN for an empty cell.
+
+    def between(self, start: int, stop: int, *, blank_above: int = 0) -> "Added":
+        values = np.pad(self.values[start:stop], ((blank_above, 0), (0, 0)), constant_values=np.nan)
+        return Added(self.names, values)
+
+    def cells(self, row: int) -> list[str]:
+        return ["" if value != value else f"{value:.6g}" for value in self.values[row].tolist()]
 
 
 @dataclass(frozen=True)
@@ -23,15 +41,17 @@ class Edits:
     typed: dict[int, str]  # Values that the column does not hold yet.
     removed: set[int]
     are_lists: bool = False  # The typed values are lists, written as JSON.
+    added: Added | None = None
 
 
 def cells_or_blanks(table: Table, column: str) -> list[str]:
     return table.cells(column) if column in table.columns else [""] * len(table)
 
 
-def decimal_mark(table: Table, column: str) -> str:
-    """Return the mark with which to type a number into a column."""
-    return (evident_mark(table.cells(column)) if table.dialect.format == "csv" else None) or "."
+def decimal_mark(table: Table, *columns: str) -> str:
+    """Return the mark with which to type a number into a column, or beside several."""
+    marks = (evident_mark(table.cells(c)) for c in columns if table.dialect.format == "csv")
+    return next(filter(None, marks), ".")
 
 
 def is_number(cell: str) -> bool:
@@ -45,7 +65,7 @@ def spliced(text: str, splices: Iterable[Splice]) -> str:
     'b,z'
     """
     parts, done = [], 0
-    for start, end, new in sorted(splices):
+    for start, end, new in sorted(splices, key=lambda splice: splice[:2]):
         parts += [text[done:start], new]
         done = end
     return "".join([*parts, text[done:]])

@@ -81,15 +81,15 @@ def names_and_rows(records: Iterable[Record], table: Table) -> tuple[list[str], 
     return names, chain([first] * table.is_headless, records)
 
 
-def locate(records: Iterable[Record], table: Table, column: str) -> tuple[list[int], int]:
-    """Return which of the records are the table's rows, and which of their cells is `column`.
+def locate(records: Iterable[Record], table: Table, column: str) -> tuple[list[int], int, int]:
+    """Return which records are the table's rows, which cell is `column`, and the count of cells.
 
     A column that the table lacks is placed after the last.
     """
     names, below = names_and_rows(records, table)
     numbered = enumerate(below, start=table.dialect.header_row + (not table.is_headless))
     rows = [at for at, record in numbered if _is_row(record, len(names))]
-    return rows, [*names, column].index(column)
+    return rows, [*names, column].index(column), len(names) + (column not in names)
 
 
 def _is_row(record: Record, width: int) -> bool:

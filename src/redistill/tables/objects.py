@@ -151,6 +151,13 @@ def _edit(file: File, table: Table, edits: Edits) -> str:
         if usual in ("true", "false") and value in ("True", "False"):
             written = value.lower()
         splices.append(splice(row, written))
+    if added := edits.added:
+        keys = [json.dumps(name, ensure_ascii=is_ascii) for name in added.names]
+        for row in sorted(set(range(len(rows))) - edits.removed):
+            pairs = zip(keys, added.cells(row), strict=True)
+            end = rows[row].start + len(text[rows[row].start : rows[row].end - 1].rstrip())
+            fields = "".join(f", {key}: {value or 'null'}" for key, value in pairs)
+            splices.append((end, end, fields[2 * (end == rows[row].start + 1) :]))
     removals = _from_array(rows, edits.removed) if is_array else _lines(text, rows, edits.removed)
     return spliced(text, [*splices, *removals])
 

@@ -112,6 +112,9 @@ def edited_rows(
         cause = f"a new label does not fit the type of {edits.column!r}, which is {kind}"
         raise refusal(name, cause) from error
     stored = stored.set_column(at, stored.field(at), column)
+    if added := edits.added:
+        for new_name, values in zip(added.names, added.values.T, strict=True):
+            stored = stored.append_column(new_name, pa.array(values, from_pandas=True))
     # Arrow can slice a column of any type, but can take rows only from some.
     cuts = sorted(edits.removed)
     spans = zip([0, *(row + 1 for row in cuts)], [*cuts, len(stored)], strict=True)

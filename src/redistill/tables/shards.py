@@ -118,7 +118,7 @@ class Shard:
 
     def write_copy(self, edits: Edits, out: Path) -> None:
         """Shards differ in their types, so the edits may type cells but copy none."""
-        if edits.column in self.schema.names and not (edits.typed or edits.removed):
+        if edits.column in self.schema.names and not (edits.typed or edits.removed or edits.added):
             shutil.copyfile(self.path, out)
             return
         with _opened(self.path, None) as file:
@@ -128,6 +128,7 @@ class Shard:
             writer = None
             for rows, stored in self._whole_rows(options["use_deprecated_int96_timestamps"]):
                 own = _counted_from(edits, between(changed, rows[0], rows[-1] + 1), rows[0])
+                own = replace(own, added=own.added and own.added.between(rows[0], rows[-1] + 1))
                 edited = edited_rows(stored, own, str(self.path), self.rules, _refusal)
                 if writer is None:
                     writer = parquet.ParquetWriter(out, edited.schema, **options)

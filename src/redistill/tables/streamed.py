@@ -121,7 +121,7 @@ class DelimitedFile:
                 part = File(self.path, b"", dialect, text=top + text)
                 return str(delimited.DELIMITED.edit(part, head, own))
 
-            new_top = edited("", Edits(edits.column, {}, {}, set()))
+            new_top = edited("", Edits(edits.column, {}, {}, set(), added=edits.added))
             if not self.head.is_headless:
                 out.write(encoded_text(_BOM * dialect.bom + new_top, head))
             for block in self._blocks(np.arange(len(self)), len(self)):
@@ -129,8 +129,8 @@ class DelimitedFile:
                 size = self.spans[stop, 0] - self.spans[start, 0] if stop < len(self) else -1
                 text = file.read(size).decode(dialect.encoding)
                 rows = between(changed, start, stop).tolist()
-                if rows or new_top != top:
-                    own, needed = _for_block(edits, rows, start)
+                if rows or new_top != top or edits.added:
+                    own, needed = _for_block(edits, rows, start, stop)
                     text = edited("".join(lent[at] for at in needed) + text, own)[len(new_top) :]
                 out.write(encoded_text(text, self.head))
 
@@ -172,7 +172,7 @@ def _start_of(path: Path, hints: Hints) -> File:
     return File(path, content, dialect, text=text.removeprefix(_BOM))
 
 
-def _for_block(edits: Edits, rows: list[int], start: int) -> tuple[Edits, list[int]]:
+def _for_block(edits: Edits, rows: list[int], start: int, stop: int) -> tuple[Edits, list[int]]:
     """Return the edits of `rows` in a block that follows the rows to copy from, and those."""
     needed = sorted({edits.copied[at] for at in rows if at in edits.copied})
     shift, place = len(needed) - start, {holder: at for at, holder in enumerate(needed)}
@@ -181,6 +181,7 @@ def _for_block(edits: Edits, rows: list[int], start: int) -> tuple[Edits, list[i
         copied={at + shift: place[edits.copied[at]] for at in rows if at in edits.copied},
         typed={at + shift: edits.typed[at] for at in rows if at in edits.typed},
         removed={*place.values(), *(at + shift for at in rows if at in edits.removed)},
+        added=edits.added and edits.added.between(start, stop, blank_above=len(needed)),
     ), needed
 
 

@@ -127,7 +127,7 @@ def _edit(file: File, table: Table, edits: Edits) -> bytes:
         raise only_as_csv(table.name, "of all workbooks only .xlsx and .xlsm can be written")
     name = table.dialect.sheet or ""
     records = list(_sheet_records(CalamineWorkbook.from_filelike(io.BytesIO(content)), name))
-    places, column = locate(records, table, edits.column)
+    places, column, _ = locate(records, table, edits.column)
     numbers, part = [place + 1 for place in places], _sheet_part(parts, name)
     try:
         sheet = _edited(_addressed(parts[part].decode()), numbers, _letters(column), table, edits)

@@ -35,5 +35,5 @@ def task_of(schema: Schema) -> Task:
     """Return the task that a fit chose."""
     for task in TASKS:
         if task.name == schema.task:
-            return task(schema.classes, schema.task_settings)
+            return task(schema.classes, schema.task_settings, schema.merges)
     raise InputError(f"The run's task, {schema.task!r}, is not known. Upgrade redistill.")

@@ -29,7 +29,7 @@ def values_in_frame(data: Any, dataset: Dataset) -> dict[str, bool | float] | No
     values = data.iloc[dataset.positions[rows], headers.index(dataset.schema.label)].tolist()
     if not are_numeric(values):
         return None
-    return extended(dict(zip(dataset.labels[rows].tolist(), values, strict=True)), dataset)
+    return extended(dict(zip(dataset.as_read[rows].tolist(), values, strict=True)), dataset)
 
 
 def are_numeric(values: Any) -> bool:

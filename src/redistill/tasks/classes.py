@@ -13,10 +13,14 @@ from redistill.data.infer_schema import Parsed
 from redistill.data.label_cells import list_writer, listed, minus_one_warnings
 from redistill.data.labels import checked_classes, full_stop_warnings, merge_labels, merge_spellings
 from redistill.estimators.classifier import Classifier
-from redistill.noise.audit import Audit
+from redistill.estimators.held_out import judge_probabilities
+from redistill.noise.audit import Audit, soft_targets
+from redistill.noise.overlap import overlapping_classes
+from redistill.noise.transition import shrunk_transition
 from redistill.search.result import FitResult
 from redistill.search.scorings import OF_PROBABILITIES, compare_probabilities, probability_scores
 from redistill.search.summary import Checks
+from redistill.search.unseen import judge_classes
 from redistill.search.verdict import compare_hits
 from redistill.tables.edits import cells_or_blanks
 from redistill.tasks.class_values import values_in_frame
@@ -27,12 +31,15 @@ from redistill.tasks.task import (
     Beliefs,
     ClassValues,
     Curve,
+    Earlier,
     Group,
     Outcome,
     Scores,
     Task,
     entries,
     grouped,
+    probability_columns,
+    sample_of,
 )
 
 MOST_PAIRS, MOST_CELLS = 10, 4000
@@ -57,7 +64,7 @@ class Classes(Task):
         return Parsed(labels, notes=merges)
 
     def spelt(self, typed: Sequence[str]) -> list[str]:
-        return list(merge_spellings(typed, self.classes)[0])
+        return list(self.merged(merge_spellings(typed, self.classes)[0]))
 
     def classes_in(self, labels: Iterable[Any]) -> set[str]:
         return set(labels) - {""}
@@ -91,11 +98,7 @@ class Classes(Task):
         return Classifier(scoring=scoring)
 
     def predict(self, estimator: Any, features: Matrix) -> dict[str, Labels]:
-        proba = estimator.predict_proba(features)
-        return {
-            "predicted": estimator.classes_[proba.argmax(axis=1)],
-            "confidence": proba.max(axis=1),
-        }
+        return class_columns(estimator.classes_, estimator.predict_proba(features))
 
     def score(self, result: FitResult, features: Matrix, labels: Labels, scoring: str) -> Scores:
         classes, models = result.model.classes, (result.model, result.plain)
@@ -110,6 +113,32 @@ class Classes(Task):
                 scoring, probas[0], probas[1], targets, basis="test set"
             )
         return scores, verdict
+
+    def judge_probabilities(
+        self, proba: Floats, arguments: dict[str, Any], **how: Any
+    ) -> FitResult:
+        return judge_probabilities(
+            proba, self.classes, arguments, annotators=not self.labels_in_table, **how
+        )
+
+    def noise_of(self, lines: pd.DataFrame) -> Floats:
+        """Return the transition matrix that the rows' posteriors add up to."""
+        lines = lines[lines.given.notna()]
+        counts = self.posterior(lines).T @ self.indicators(lines.given.to_numpy())
+        return shrunk_transition(counts)
+
+    def judge_batch(
+        self, predicted: Floats, arguments: dict[str, Any], earlier: Earlier
+    ) -> FitResult:
+        classes = pd.Index(self.classes, dtype=object)
+        given = classes.get_indexer(arguments["y"])
+        trusted = classes.get_indexer(arguments.get("checked", [None] * len(given)))
+        noise = pd.DataFrame(earlier.noise, earlier.classes, earlier.classes)
+        return judge_classes(
+            *(predicted.T, classes.to_numpy(), given, trusted, sample_of(arguments)),
+            noise.reindex(classes, columns=classes, fill_value=0).to_numpy(float),
+            is_rich=not earlier.has_columns,
+        )
 
     def columns(self, outcome: Outcome, rows: Ints, *, with_top: bool) -> dict[str, Any]:
         details, audit, columns = outcome.result.details, outcome.audit, {}
@@ -142,6 +171,12 @@ class Classes(Task):
             "flips": _transitions(outcome.audit, given, names, details),
             "curves": [curve],
         }
+
+    def confused_classes(self, outcome: Outcome) -> list[tuple[str, str, float]]:
+        names, details = np.asarray(outcome.result.model.classes).tolist(), outcome.result.details
+        given = pd.Index(names).get_indexer(outcome.audit.given)
+        pairs = overlapping_classes(given, details.top_classes, details.top_probabilities)
+        return [(names[first], names[second], overlap) for first, second, overlap in pairs]
 
     def in_order_shown(self, audit: Audit, ranked: Ints) -> Ints:
         """Otherwise the clearest class fills the page with a dozen copies of one mistake."""
@@ -183,6 +218,16 @@ class Classes(Task):
         likeliest[unflagged] = [classes[row][0] for row in np.flatnonzero(unflagged)]
         return replace(plain, likeliest=likeliest, top_classes=classes, top_probabilities=proba)
 
+    def posterior(self, lines: pd.DataFrame) -> Floats:
+        classes, top = pd.Index(self.classes), np.stack(lines.top_classes.tolist())
+        return soft_targets(
+            len(classes),
+            classes.get_indexer(pd.Index(lines.given)),
+            lines.p_wrong.to_numpy(),
+            classes.get_indexer(pd.Index(top.ravel())).reshape(top.shape),
+            np.stack(lines.top_probabilities.tolist()),
+        )
+
     def propose(
         self, beliefs: Beliefs, row: int, written: Any, given: Any, threshold: float
     ) -> dict[str, Any] | None:
@@ -195,6 +240,12 @@ class Classes(Task):
         if given is not None and written in (given, None):
             found["p_wrong"] = beliefs.p_wrong[row]
         return found if min(confidence, found.get("p_wrong", 1)) >= threshold else None
+
+
+def class_columns(classes: Labels, proba: Floats) -> dict[str, Labels]:
+    """Return the columns of a prediction, from (n_samples, n_classes) probabilities."""
+    likeliest = {"predicted": classes[proba.argmax(axis=1)], "confidence": proba.max(axis=1)}
+    return likeliest | probability_columns(classes, proba)
 
 
 def score_classes(

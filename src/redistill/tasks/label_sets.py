@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import logit
 from sklearn.metrics import average_precision_score, f1_score
 
 from redistill.arrays import Bools, Floats, Ints, Labels, Matrix
@@ -16,13 +17,17 @@ from redistill.data.label_cells import list_writer, listed, literal_list
 from redistill.data.labels import checked_classes, full_stop_warnings, merge_spellings
 from redistill.errors import InputError, shell_word
 from redistill.estimators.classifier import Classifier
+from redistill.estimators.held_out import label_logits
 from redistill.noise.audit import CHECKED, Audit
+from redistill.noise.label_sets import LabelSets
 from redistill.search.multilabel.comparison import compare_rankings
 from redistill.search.result import FitResult
+from redistill.search.unseen import judge_label_sets
 from redistill.tables.edits import cells_or_blanks
 from redistill.tables.names import counted, quoted
 from redistill.tasks.task import (
     Beliefs,
+    Earlier,
     Group,
     Outcome,
     Scores,
@@ -30,6 +35,8 @@ from redistill.tasks.task import (
     Trusted,
     as_given_now,
     entries,
+    probability_columns,
+    sample_of,
 )
 
 OTHER_LABELS = 4
@@ -39,10 +46,15 @@ _USUAL_SEPARATORS = "|;,"
 class SeveralLabels(Task):
     name, option = "several labels", "classification"
     form = "set"
-    takes_checks = blank_is_label = is_wide = True
+    takes_checks = blank_is_label = is_wide = shows_probabilities = True
 
-    def __init__(self, classes: list[str], settings: Mapping[str, Any]) -> None:
-        super().__init__(classes, settings)
+    def __init__(
+        self,
+        classes: list[str],
+        settings: Mapping[str, Any],
+        merges: Mapping[str, str] | None = None,
+    ) -> None:
+        super().__init__(classes, settings, merges)
         self.separator: str = settings["separator"]
         self.advice = (
             f"Write all of a row's labels, parted by {self.separator!r}, or [] if none applies."
@@ -64,10 +76,19 @@ class SeveralLabels(Task):
         return None if options.multi_label is None else {"separator": options.multi_label}
 
     def parse(self, table: Table, column: str) -> Parsed:
-        return self._merged(table.cells(column))
+        return self._parsed(table.cells(column))
 
     def spelt(self, typed: Sequence[str]) -> list[str]:
-        return list(self._merged(typed).labels)
+        return list(self.merged(self._parsed(typed).labels))
+
+    def merged(self, labels: Labels) -> Labels:
+        if not self.merges:
+            return labels
+        merged = super().merged
+        sets = {
+            one: self._joined(merged(np.array(self._names(one), object))) for one in set(labels)
+        }
+        return np.array([sets[label] for label in labels], dtype=object)
 
     def classes_in(self, labels: Iterable[Any]) -> set[str]:
         return {name for label in set(labels) for name in self._names(label)}
@@ -114,7 +135,7 @@ class SeveralLabels(Task):
         return {
             "predicted": self._sets(proba > 0.5),
             "confidence": np.maximum(proba, 1 - proba).prod(axis=1),
-            **{f"p({name})": one for name, one in zip(self.classes, proba.T, strict=True)},
+            **probability_columns(self.classes, proba),
         }
 
     def score(self, result: FitResult, features: Matrix, labels: Labels, scoring: str) -> Scores:
@@ -127,6 +148,16 @@ class SeveralLabels(Task):
             scores[f"{prefix}mean_average_precision"] = float(np.mean(precisions))
             scores[f"{prefix}f1"] = float(f1_score(truth.ravel() == 1, proba.ravel() > 0.5))
         return scores, compare_rankings(truth, ours, plain, basis="test set")
+
+    def judge_probabilities(
+        self, proba: Floats, arguments: dict[str, Any], **how: Any
+    ) -> FitResult:
+        return self._judged(label_logits(proba.T), arguments)
+
+    def judge_batch(
+        self, predicted: Floats, arguments: dict[str, Any], earlier: Earlier
+    ) -> FitResult:
+        return self._judged(logit(predicted.T.clip(1e-6, 1 - 1e-6)), arguments)
 
     def columns(self, outcome: Outcome, rows: Ints, *, with_top: bool) -> dict[str, Any]:
         """The top labels are the given and the likely ones, and the likeliest few of the rest."""
@@ -188,6 +219,17 @@ class SeveralLabels(Task):
             plain, top_classes=[*sets], top_probabilities=np.array(proba), proba_by_label=by_label
         )
 
+    def posterior(self, lines: pd.DataFrame) -> Floats:
+        """The labels that a line does not list are the least likely, and get zero."""
+        proba, columns = np.zeros((len(lines), len(self.classes))), pd.Index(self.classes)
+        rows = np.repeat(np.arange(len(lines)), lines.top_classes.map(len))
+        listed = columns.get_indexer(pd.Index(np.concatenate(lines.top_classes.tolist())))
+        proba[rows, listed] = np.concatenate(lines.top_probabilities.tolist())
+        return proba
+
+    def indicators(self, labels: Labels) -> Floats:
+        return self._indicators(labels)
+
     def propose(
         self, beliefs: Beliefs, row: int, written: Any, given: Any, threshold: float
     ) -> dict[str, Any] | None:
@@ -204,13 +246,21 @@ class SeveralLabels(Task):
         write = list_writer([] if sample.dialect.rules == 1 else cells)
         return lambda label: write(self._names(label)), True
 
+    def _judged(self, logits: Floats, arguments: dict[str, Any]) -> FitResult:
+        marks = arguments["y"].to_numpy(np.float32).T
+        checks = arguments["checked"].T if "checked" in arguments else marks * np.nan
+        names = np.array(self.classes, dtype=object)
+        return judge_label_sets(
+            logits.astype(np.float32), names, LabelSets(marks, checks), sample_of(arguments)
+        )
+
     def _names(self, label: str) -> list[str]:
         return _split(label, self.separator)
 
     def _joined(self, names: Iterable[str]) -> str:
         return self.separator.join(sorted(set(names)))
 
-    def _merged(self, cells: Sequence[str]) -> Parsed:
+    def _parsed(self, cells: Sequence[str]) -> Parsed:
         """Give each name one spelling. Each distinct cell is split once."""
         lists = {cell: literal_list(cell.strip()) for cell in dict.fromkeys(cells)}
         sets = {

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import root_mean_squared_error
 
-from redistill.arrays import Labels, Matrix
+from redistill.arrays import Floats, Labels, Matrix, evenly
 from redistill.data import Draft, SchemaOptions, Table
 from redistill.data.infer_schema import Parsed
 from redistill.data.labels import are_amounts
@@ -16,8 +16,10 @@ from redistill.errors import InputError
 from redistill.estimators.budget import Costs
 from redistill.estimators.regressor import Regressor
 from redistill.inputs import NUMBER, ValueReader
+from redistill.noise.audit import CHECKED
 from redistill.search.regression import compare_errors
 from redistill.search.result import FitResult
+from redistill.search.unseen import judge_targets
 from redistill.tables.edits import decimal_mark
 from redistill.tables.names import quoted
 from redistill.tables.numbers import evident_mark, is_missing, parse_number
@@ -27,10 +29,12 @@ from redistill.tasks.task import (
     XI_LABEL,
     Beliefs,
     Curve,
+    Earlier,
     Outcome,
     Scores,
     Task,
     in_words,
+    sample_of,
 )
 
 MOST_POINTS = 1500
@@ -107,6 +111,18 @@ class Numbers(Task):
             "plain_rmse": float(root_mean_squared_error(labels, plain)),
         }
         return scores, compare_errors(labels, ours, plain, basis="test set")
+
+    def noise_of(self, lines: pd.DataFrame) -> Floats:
+        """Return some rows' targets and held-out predictions, of shape (2, n_rows)."""
+        lines = lines[lines.given.notna() & (lines.status != CHECKED)]
+        return lines[["given", "suggested"]].to_numpy(float)[evenly(len(lines), MOST_POINTS)].T
+
+    def judge_batch(
+        self, predicted: Floats, arguments: dict[str, Any], earlier: Earlier
+    ) -> FitResult:
+        given = np.asarray(arguments["y"], float)
+        checked = np.asarray(arguments.get("checked", given * np.nan), float)
+        return judge_targets(predicted[:, 0], given, checked, sample_of(arguments), earlier.noise)
 
     def figures(self, outcome: Outcome) -> dict[str, Any]:
         """Targets are shown for evenly spaced rows, to keep the page small."""

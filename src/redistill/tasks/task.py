@@ -11,8 +11,10 @@ import pandas as pd
 from redistill.arrays import Bools, Floats, Ints, Labels, Matrix
 from redistill.data import Dataset, Draft, SchemaOptions, Source, Table
 from redistill.data.infer_schema import Parsed
-from redistill.data.labels import has_label
+from redistill.data.labels import has_label, merge_labels
+from redistill.errors import InputError
 from redistill.estimators.budget import Costs
+from redistill.intervals import Sample
 from redistill.noise.audit import Audit
 from redistill.search.result import FitResult
 from redistill.search.verdict import Verdict
@@ -46,6 +48,15 @@ class Trusted:
     given: Labels  # As first given, even where the source has been corrected since.
     checked: Labels  # None for a row that is not checked.
     sampled: Bools
+
+
+@dataclass(frozen=True, eq=False)
+class Earlier:
+    """What is known of the run that audits a batch."""
+
+    noise: Floats  # From `Task.noise_of`.
+    classes: list[str]
+    has_columns: bool  # Its rows are a table's records, and not texts or pictures.
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +94,7 @@ class Task(ABC):
     Attributes:
         classes: The names that labels are made of, sorted. Empty for numbers.
         settings: JSON values from `claim`, which a run stores.
+        merges: For each class that --merge joined to another, that other.
     """
 
     name: str  # Stored in a run.
@@ -99,10 +111,16 @@ class Task(ABC):
     plain = "usual models such as logistic regression, tuned and blended, trusting every label"
     form = "class"  # How the review page asks for one: as a "class", a "set" or a "number".
     unread = "is not a label. Name a class."
+    shows_probabilities = False  # Its predictions have `p(CLASS)` columns unasked.
     advice = ""  # For a person who fills in a queue.
 
-    def __init__(self, classes: list[str], settings: Mapping[str, Any]) -> None:
-        self.classes, self.settings = classes, settings
+    def __init__(
+        self,
+        classes: list[str],
+        settings: Mapping[str, Any],
+        merges: Mapping[str, str] | None = None,
+    ) -> None:
+        self.classes, self.settings, self.merges = classes, settings, merges or {}
 
     # Reading.
 
@@ -131,6 +149,19 @@ class Task(ABC):
     def value(self, spelt: str) -> Any:
         """Return a label in text as a dataset holds it."""
         return spelt
+
+    def merged(self, labels: Labels) -> Labels:
+        """Apply `merges` to labels, however they spell the old classes."""
+        if not self.merges:
+            return labels
+        codes, distinct = pd.factorize(labels)
+        names = merge_labels(distinct.tolist(), [*self.classes, *self.merges])[0]
+        return np.array([self.merges.get(name, name) for name in names], dtype=object)[codes]
+
+    def merge(self, draft: Draft) -> None:
+        """Apply them to a draft."""
+        if self.merges:
+            draft.unmerged, draft.labels = draft.labels, self.merged(draft.labels)
 
     def classes_in(self, labels: Iterable[Any]) -> set[str]:
         """Return the classes that some labels name."""
@@ -171,11 +202,32 @@ class Task(ABC):
 
     @abstractmethod
     def predict(self, estimator: Any, features: Matrix) -> dict[str, Labels]:
-        """Return `predicted`, `confidence` and any further columns, each of shape (n_samples,)."""
+        """Return `predicted`, `confidence` and any `p(CLASS)`, each of shape (n_samples,)."""
 
     @abstractmethod
     def score(self, result: FitResult, features: Matrix, labels: Labels, scoring: str) -> Scores:
         """Return both models' scores on a test set, and the verdict."""
+
+    # Judging by predictions that are already made, of shape (n_samples, n_classes or 1).
+
+    def judge_probabilities(
+        self, proba: Floats, arguments: dict[str, Any], **how: Any
+    ) -> FitResult:
+        """Judge by the caller's held-out probabilities of the given labels.
+
+        `how` holds the keywords of `estimators.held_out.judge_probabilities`.
+        """
+        raise InputError(f"--probabilities does not work for the task {self.name!r}.")
+
+    def noise_of(self, lines: pd.DataFrame) -> Floats:
+        """Return what a run's lines of `rows.parquet` say of how its labels go wrong."""
+        return np.zeros(0)
+
+    def judge_batch(
+        self, predicted: Floats, arguments: dict[str, Any], earlier: Earlier
+    ) -> FitResult:
+        """Judge by the predictions of an earlier run."""
+        raise InputError(f"`redistill audit` does not work for the task {self.name!r}.")
 
     # Writing a run.
 
@@ -189,6 +241,10 @@ class Task(ABC):
     @abstractmethod
     def figures(self, outcome: Outcome) -> dict[str, Any]:
         """Return the task's own entries of the summary. "curves" is a list of `Curve`."""
+
+    def confused_classes(self, outcome: Outcome) -> list[tuple[str, str, float]]:
+        """Return the pairs that the labellers do not tell apart, each with its overlap."""
+        return []
 
     def tables(self, outcome: Outcome) -> dict[str, pd.DataFrame]:
         """Return further CSV files of the run, by name."""
@@ -225,9 +281,17 @@ class Task(ABC):
         `written` is the label in the source, and `given` the one fitted. None is no label.
         """
 
+    def posterior(self, lines: pd.DataFrame) -> Floats:
+        """Return the chance of each true class, (n_lines, n_classes), from `rows.parquet`."""
+        raise InputError("The run predicts a number, and soft labels are for classes.")
+
+    def indicators(self, labels: Labels) -> Floats:
+        """Return labels as (n_samples, n_classes) of 0 and 1."""
+        return 1.0 * (labels[:, None] == np.array(self.classes, dtype=object))
+
     def written(self, source: Source, dataset: Dataset) -> Labels:
         """Return the label that the source itself has for each row of a dataset."""
-        return dataset.labels
+        return dataset.as_read
 
     def formatter(self, sample: Table, column: str) -> tuple[Callable[[Any], str], bool]:
         """Return how to write a label into this column, and whether that gives a JSON list."""
@@ -253,6 +317,16 @@ def grouped(rows: Ints, keys: Ints) -> dict[int, Ints]:
     order = np.argsort(keys, kind="stable")
     distinct, starts = np.unique(keys[order], return_index=True)
     return dict(zip(distinct.tolist(), np.split(rows[order], starts[1:]), strict=False))
+
+
+def probability_columns(classes: Iterable[Any], proba: Floats) -> dict[str, Floats]:
+    """Name each column of (n_samples, n_classes) probabilities as `p(CLASS)`."""
+    return {f"p({name})": one for name, one in zip(classes, proba.T, strict=True)}
+
+
+def sample_of(arguments: Mapping[str, Any]) -> Sample:
+    """Return the rows among `Task.fit_arguments` that were checked at random."""
+    return Sample.of(arguments.get("sampled", np.zeros(len(arguments["y"]), bool)))
 
 
 def entries(columns: Mapping[str, Any]) -> list[dict[str, Any]]:

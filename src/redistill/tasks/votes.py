@@ -50,14 +50,17 @@ class VotedClasses(Classes):
         return None if options.votes is None else {}
 
     def find_classes(self, draft: Draft, options: SchemaOptions) -> list[str]:
-        draft.annotations = cast = read_votes(draft, options)
-        shape, count = (len(draft.ids), len(cast.names)), len(cast.classes)
-        ballots = Ballots.of(
-            cast.positions, cast.annotators, cast.codes, shape=shape, classes=count
-        )
-        draft.is_labelled = ballots.given >= 0
-        draft.labels = np.where(draft.is_labelled, cast.classes[ballots.given], "")
+        cast = read_votes(draft, options)
+        _take_majorities(draft, cast)
         return checked_classes(cast.classes[cast.codes], "--votes")
+
+    def merge(self, draft: Draft) -> None:
+        if self.merges and (cast := draft.annotations) is not None:
+            classes, codes = np.unique(self.merged(cast.classes), return_inverse=True)
+            votes = np.unique([cast.positions, cast.annotators, codes[cast.codes]], axis=1)
+            _take_majorities(draft, CastVotes(votes[0], votes[1], votes[2], cast.names, classes))
+        else:  # A test set has plain labels.
+            super().merge(draft)
 
     def describe(self, draft: Draft, options: SchemaOptions) -> None:
         draft.notes.append(f"Label: from the votes, {len(draft.schema.classes):,} classes.")
@@ -148,3 +151,11 @@ class VotedClasses(Classes):
             return np.full(len(dataset), "", dtype=object)
         table = plain_column(source.take(dataset.positions, [column]), column, dataset.schema)[0]
         return merge_labels(table.cells(column), self.classes)[0]
+
+
+def _take_majorities(draft: Draft, cast: CastVotes) -> None:
+    draft.annotations = cast
+    shape, count = (len(draft.ids), len(cast.names)), len(cast.classes)
+    ballots = Ballots.of(cast.positions, cast.annotators, cast.codes, shape=shape, classes=count)
+    draft.is_labelled = ballots.given >= 0
+    draft.labels = np.where(draft.is_labelled, cast.classes[ballots.given], "")

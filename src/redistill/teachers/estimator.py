@@ -104,6 +104,16 @@ class EstimatorTeacher(ClassTeacher):
             self._held_out[fifths] = {one: model(self.inputs(order[one.held])) for one in fifths}
         return self._held_out[fifths]
 
+    def out_of_fold(self) -> Floats:
+        """Return (n_samples, n_classes) for the caller's rows, each from a fit without it."""
+        problem, origin = self.problem, self.problem.origin
+        proba = np.full((problem.classes, len(origin)), 1 / problem.classes, np.float32)
+        if not problem.is_tiny:
+            proba = np.hstack([self.held_out(one)[one] for one in problem.fifths()])[:, origin]
+        if len(unseen := np.flatnonzero(origin < 0)):
+            proba[:, unseen] = self.model(self.inputs(unseen))
+        return proba.T
+
     def _calibrator(self, split: Split) -> Calibrator:
         """Score each fifth by a fit that saw neither it nor the one that `split` holds out."""
         problem, fifths = self.problem, self.problem.fifths()

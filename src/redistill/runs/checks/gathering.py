@@ -4,13 +4,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from redistill.data import Dataset
 from redistill.runs.checks.checked_file import read_checked
 from redistill.runs.checks.ledger import Ledger
 from redistill.runs.checks.row_keys import RowFinder
 from redistill.runs.manifest import CHECKED, DECISIONS
+from redistill.runs.observer import Observer
+from redistill.runs.reading import remark
 from redistill.tables.names import counted, quoted
 from redistill.tasks import task_of
+from redistill.tasks.task import Trusted
+
+DROPPED = "dropped by a person"
 
 
 def gather_checks(
@@ -30,6 +37,22 @@ def gather_checks(
 
 def has_checks(checked: Any, out: Path | None) -> bool:
     return checked is not None or _has_lines(out, DECISIONS)
+
+
+def dropped_rows(dataset: Dataset, ledger: Ledger | None) -> dict[int, str]:
+    is_dropped = np.isin(dataset.positions, list(ledger.dropped()) if ledger else [])
+    return dict.fromkeys(np.flatnonzero(is_dropped).tolist(), DROPPED)
+
+
+def with_decisions(
+    dataset: Dataset, ledger: Ledger | None, observer: Observer
+) -> tuple[Dataset, Trusted | None]:
+    """Return the rows that are not dropped, and their checks."""
+    if ledger is None:
+        return dataset, None
+    dataset = with_new_classes(dataset.without(dropped_rows(dataset, ledger)), ledger)
+    dataset = remark(dataset, observer, **remarks_on(ledger))
+    return dataset, ledger.trusted(dataset) if ledger.labels() else None
 
 
 def with_new_classes(dataset: Dataset, ledger: Ledger | None) -> Dataset:

@@ -15,7 +15,7 @@ from redistill.runs.reopening import Reopened
 from redistill.tables.edits import Edits
 from redistill.tasks import task_of
 
-PERSON, MODEL, VOTES = "person", "model", "votes"
+PERSON, MODEL, VOTES, MERGE = "person", "model", "votes", "merge"
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +47,9 @@ def find_changes(
         row: {"after": dataset.labels[row], "by": VOTES}
         for row in np.flatnonzero(~task.is_labelled(written) & dataset.is_labelled).tolist()
     }
+    merged = task.merged(written)
+    for row in np.flatnonzero(task.is_labelled(written) & (merged != written)).tolist():
+        found[row] = {"after": merged[row], "by": MERGE}
     if threshold:
         found.update(_proposals(run, befores, threshold))
     for at, label in (ledger.answers() if task.takes_checks else {}).items():

@@ -1,13 +1,15 @@
 """The job of `redistill export`."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from redistill.data import Dataset, Source
 from redistill.errors import InputError
 from redistill.inputs.pictures import is_stored_within
+from redistill.runs import demo
 from redistill.runs.export.changes import (
+    MERGE,
     MODEL,
     PERSON,
     VOTES,
@@ -18,6 +20,7 @@ from redistill.runs.export.changes import (
 )
 from redistill.runs.export.expectation import expectation
 from redistill.runs.export.pictures import copy_pictures
+from redistill.runs.export.soft import soft_labels
 from redistill.runs.observer import Observer
 from redistill.runs.overwriting import require_replaceable
 from redistill.runs.reopening import Reopened
@@ -42,6 +45,7 @@ class Exported:
         return (
             f"Labels corrected by a person: {counts['relabel', PERSON]:,}. "
             f"By the model: {counts['relabel', MODEL]:,}. "
+            + f"By --merge: {counts['relabel', MERGE]:,}. " * bool(counts["relabel", MERGE])
             + f"Filled in: {', '.join(filled)}. " * bool(filled)
             + f"Rows dropped: {counts['drop', PERSON]:,}."
             + f" {self.expectation}" * bool(self.expectation)
@@ -49,25 +53,32 @@ class Exported:
 
 
 def export(
-    run: Reopened, out: Path, observer: Observer, *, threshold: float | None = None
+    run: Reopened,
+    out: Path,
+    observer: Observer,
+    *,
+    threshold: float | None = None,
+    soft: bool = False,
 ) -> Exported:
     """Write the copy and, beside it, the record of its changes. The source is only read."""
     out, record = _places_to_write(run, out)
     dataset, ledger, source = run.finder.dataset, run.ledger(), run.source()
     observer.hear(warnings=[*run.warnings, *ledger.warnings()])
-    written = dataset.labels if source is None else ledger.task.written(source, dataset)
+    written = dataset.as_read if source is None else ledger.task.written(source, dataset)
     changes = find_changes(run, ledger, written, threshold)
-    if not Path(dataset.origin.path or "").is_file():
+    added = soft_labels(run, ledger, source) if soft else None
+    if dataset.origin.path is not None and not Path(dataset.origin.path).is_file():
         if out.exists() and (out.is_file() or any(out.iterdir())):
             raise InputError(f"{out} is not a new or empty folder. Pass a new folder to --out.")
     elif out.is_dir() or (out.exists() and not record.exists()):
         raise InputError(f"{out} exists and is not an earlier export. Pass a new file to --out.")
     with replacing_with_record(out, record) as (copy, listing):
         if source is None:
-            paths = copy_pictures(dataset, changes, copy, observer)
+            paths = copy_pictures(dataset, changes, copy, observer, added)
             write_csv(listing, changes_table(changes).assign(path=paths))
         else:
-            observer.hear(source.write_copy(as_edits(source, dataset, changes), copy))
+            edits = replace(as_edits(source, dataset, changes), added=added)
+            observer.hear(source.write_copy(edits, copy))
             starts = range(0, max(len(changes), 1), _LISTED_TOGETHER)
             parts = (changes_table(changes[at : at + _LISTED_TOGETHER]) for at in starts)
             with spooled_csv(parts) as table:
@@ -81,13 +92,14 @@ def export(
 
 
 def _has_paths(source: Source, dataset: Dataset) -> bool:
-    kinds = dataset.schema.input_kinds
-    return any(kinds[name].in_files and not is_stored_within(source.sample, name) for name in kinds)
+    names = (name for name, kind in dataset.schema.input_kinds.items() if kind.in_files)
+    columns = map(source.sample.match, names)
+    return any(not (column and is_stored_within(source.sample, column)) for column in columns)
 
 
 def _places_to_write(run: Reopened, out: Path) -> tuple[Path, Path]:
     """Return where the copy and the record of its changes go."""
-    if run.finder.dataset.origin.path is None:
+    if run.manifest["source"]["kind"] == demo.KIND:
         raise InputError(
             f"{run.folder} is the demo, which has no file to correct. Fit one of yours."
         )

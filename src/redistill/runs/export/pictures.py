@@ -5,13 +5,18 @@ import shutil
 from itertools import count
 from pathlib import Path
 
+import pandas as pd
+
 from redistill.data import Dataset
 from redistill.data.folders import class_root, files_in
 from redistill.inputs.picture_files import is_file
 from redistill.runs.export.changes import Change
 from redistill.runs.observer import Observer
 from redistill.storage.atomic import replacing_folder
+from redistill.tables.edits import Added
+from redistill.tables.spreadsheet import write_csv
 
+SOFT_LABELS = "soft_labels.csv"
 _UNFIT_FOR_A_NAME = re.compile(
     r'[<>:"/\\|?*\x00-\x1f]|^\.|[. ]$'
     r"|^(?=(?:con|prn|aux|nul|conin\$|conout\$|(?:com|lpt)[\d¹²³]) *(?:\.|$))",  # Windows' devices.
@@ -20,7 +25,7 @@ _UNFIT_FOR_A_NAME = re.compile(
 
 
 def copy_pictures(
-    dataset: Dataset, changes: list[Change], out: Path, observer: Observer
+    dataset: Dataset, changes: list[Change], out: Path, observer: Observer, added: Added | None
 ) -> list[str | None]:
     """Write the copy whole or not at all. Return each changed picture's path in it."""
     root, (pictures,) = Path(dataset.origin.path or ""), dataset.inputs.values()
@@ -28,7 +33,7 @@ def copy_pictures(
     top = class_root(root)
     folders = {
         label: path.relative_to(top).parts[0]
-        for label, path in zip(dataset.labels, pictures, strict=True)
+        for label, path in zip(dataset.as_read, pictures, strict=True)
     }
     taken = {str(path).casefold() for path in places}
     for change in changes:
@@ -46,6 +51,11 @@ def copy_pictures(
             (partial / target).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy2(path, partial / target)
             observer.progress("Copying pictures", done, len(targets))
+        if added is not None:
+            kept = [row for row, path in enumerate(pictures) if path in targets]
+            table = pd.DataFrame(added.values[dataset.positions[kept]], columns=added.names)
+            table.insert(0, "path", [targets[pictures[row]].as_posix() for row in kept])
+            write_csv(partial / SOFT_LABELS, table.round(6))
     return [None if c.after is None else targets[pictures[c.row]].as_posix() for c in changes]
 
 

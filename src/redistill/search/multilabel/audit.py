@@ -42,6 +42,12 @@ class MultiLabelAudit(Audit):
     p_wrong_by_label: Floats
     classes: Labels
 
+    @property
+    def soft_targets(self) -> Floats:
+        """(rows, labels): the chance that each applies. A row with no answer gets `suggested`."""
+        proba = np.abs(self.given - self.p_wrong_by_label)
+        return np.where(np.isnan(proba), self.suggested, proba)
+
     def to_frame(self) -> pd.DataFrame:
         """Return the rows with the likeliest error first, and the labels to `add` and `remove`."""
         given, suggested = self.given == 1, self.suggested == 1
@@ -139,7 +145,7 @@ def label_set_result(
     audit = audit_sets(sets, proba, judged, conflicts, classes)
     doubt = np.minimum(proba, 1 - proba).max(axis=0)
     plain_logits = None if oof_logits is None else chosen.plain.held_out
-    checks, verdict = _from_checks(oof_logits, plain_logits, sets, origin, sample)
+    checks, verdict = measure_sets(oof_logits, plain_logits, sets, origin, sample)
     verdict = verdict or chosen.verdict or no_signal(len(problem), METRIC)
     estimate, bounds = float(audit.p_wrong[sets.is_labelled].mean()), UNKNOWN
     if oof_logits is not None:
@@ -214,7 +220,7 @@ def _precisions(problem: Problem[LabelSets], logits: Floats | None) -> Floats:
     return average_precisions(problem.targets().T, logits.T, problem.weights[None])[0]
 
 
-def _from_checks(
+def measure_sets(
     logits: Floats | None,
     plain_logits: Floats | None,
     sets: LabelSets,

@@ -1,0 +1,57 @@
+"""`redistill audit`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from redistill.cli.options import (
+    PATH,
+    device_option,
+    encoding_option,
+    features_option,
+    header_option,
+    local_encoder_option,
+    sheet_option,
+)
+
+
+@click.command(short_help="Judge the labels of a new batch or a test set, with no refit.")
+@click.argument("run", type=PATH)
+@click.argument("data", type=PATH)
+@click.option(
+    "--out",
+    type=PATH,
+    required=True,
+    metavar="FOLDER",
+    help="The folder to write. An earlier audit there is replaced, and its review is kept.",
+)
+@click.option("--label", metavar="COL", help="The column of labels, if it is not the run's.")
+@click.option("--id", metavar="COL", help="The column that names each row, if it is not the run's.")
+@click.option(
+    "--checked", type=PATH, metavar="FILE", help="Trusted labels for some rows, as id,label."
+)
+@features_option
+@local_encoder_option
+@sheet_option
+@encoding_option
+@header_option
+@device_option
+def audit(run: Path, data: Path, out: Path, encoder: Path | None, **flags: Any) -> None:
+    """Rank the labels of DATA, which RUN never saw, and say whether DATA has drifted.
+
+    FOLDER gets a report and labels.csv, and can be given to `review` and `export` as a run can.
+    """
+    from redistill.cli.terminal import Terminal
+    from redistill.runs.auditing import audit_batch
+    from redistill.runs.folder import require_free
+    from redistill.runs.options import FitOptions
+    from redistill.runs.saved import SavedRun
+    from redistill.workflow import publish
+
+    require_free(out)
+    saved = SavedRun.open(run, encoder=encoder, device=flags["device"])
+    with Terminal() as terminal:
+        audited = audit_batch(saved, run, data, FitOptions(**flags), terminal.observer, out)
+        summary = publish(audited, out)
+    terminal.conclude(summary, out)

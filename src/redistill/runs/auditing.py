@@ -1,0 +1,122 @@
+"""The job of `redistill audit`: a run's judgement of labelled rows that it never saw."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pyarrow import parquet
+
+from redistill.arrays import Floats, evenly
+from redistill.data import Dataset
+from redistill.data.packed import Digests, Texts
+from redistill.data.stores import Batch as Rows
+from redistill.data.stores import HeldInputs
+from redistill.errors import InputError
+from redistill.inputs.protocol import EncodeOptions
+from redistill.runs import manifest
+from redistill.runs.checks.gathering import gather_checks
+from redistill.runs.drift import drift_of
+from redistill.runs.folder import reading
+from redistill.runs.held_out import AUDIT, Batch, HeldOut, keys_of
+from redistill.runs.judging import judge_rows
+from redistill.runs.lines import BATCH_ROWS, read_lines
+from redistill.runs.model import EncodedModel
+from redistill.runs.observer import Observer
+from redistill.runs.options import FitOptions
+from redistill.runs.overwriting import require_outside_run
+from redistill.runs.preparing import MOST_COMPARED, require_width
+from redistill.runs.problems import LEAK, Found, Points, distinct_rows, find_problems, places_among
+from redistill.runs.reading import open_batch, remark
+from redistill.runs.record import FittedRun
+from redistill.runs.saved import SavedRun
+from redistill.similarity.distances import as_points
+from redistill.tasks import task_of
+from redistill.tasks.class_values import extended
+
+_MOST_EARLIER_ROWS = 50_000
+
+
+def audit_batch(
+    saved: SavedRun, folder: Path, data: Any, options: FitOptions, observer: Observer, out: Path
+) -> FittedRun:
+    """Judge `data` by the run in `folder`, with the decisions made so far in `out`."""
+    saved.require_model()
+    _require_no_model(out)
+    require_outside_run([data, *options.data], out)
+    draft = open_batch(data, saved.schema, options)
+    if isinstance(saved.model, EncodedModel):
+        require_width(draft, saved.model.encoder)
+    dataset = draft.finish(observer.progress)
+    observer.hear(dataset.notes, dataset.warnings)
+    ledger, warnings = gather_checks(dataset, options.checked, out)
+    dataset, values, points = _predicted(
+        saved, remark(dataset, observer, warnings=warnings), observer
+    )
+
+    earlier, leaks = _record(folder, dataset)
+    if len(leaks.ids):
+        seen = (
+            f"{len(leaks.ids):,} of {len(dataset):,} rows were in the run's training data, so it "
+            "may only repeat the labels that they had there. problems.csv lists them as leaks."
+        )
+        dataset = remark(dataset, observer, warnings=[seen])
+    reference, task = saved.model.reference, task_of(saved.schema)
+    problems = find_problems(dataset, points, reference)[0].plus(leaks)
+    drift = drift_of(task, earlier.given.dropna().to_numpy(), dataset, points, reference)
+    batch = Batch(folder.resolve().name, task.noise_of(earlier), drift, problems)
+    held = HeldOut(AUDIT, task.classes, keys_of(dataset), values, saved.model.encoders(), batch)
+    run = judge_rows(dataset, held, ledger, options, observer)
+    return replace(run, class_values=extended(saved.class_values, run.dataset))
+
+
+def _require_no_model(out: Path) -> None:
+    if manifest.is_run(out) and not manifest.read_manifest(out).get("audited_by"):
+        raise InputError(
+            f"{out} holds a fitted run, which the audit would replace. Pass a new folder to --out."
+        )
+
+
+def _predicted(
+    saved: SavedRun, dataset: Dataset, observer: Observer
+) -> tuple[Dataset, Floats, Points | None]:
+    """Return the rows that can be read, their predictions, and some of them to compare."""
+    task, store, positions = task_of(saved.schema), dataset.store, dataset.positions
+    compared = positions[distinct_rows(dataset, MOST_COMPARED if dataset.origin.streamed else None)]
+    how = EncodeOptions(observer.progress, cache=dataset.origin.path is not None)
+    batches = (batch for piece in store.pieces(positions) for batch in piece.batches())
+    values, points, faults = [], [], dict[int, str]()
+    for batch in [Rows(positions, dataset.inputs)] if isinstance(store, HeldInputs) else batches:
+        found = saved.model.predict(batch.inputs, task, how)
+        rows = np.searchsorted(positions, batch.positions)
+        faults |= {int(rows[at]): reason for at, reason in found.unreadable.items()}
+        never = np.zeros(len(found.columns["predicted"]), np.float32)
+        columns = [found.columns.get(f"p({name})", never) for name in task.classes]
+        values.append(np.column_stack(columns or [found.columns["predicted"]]))
+        if found.points is not None:
+            is_compared = np.isin(np.delete(batch.positions, list(found.unreadable)), compared)
+            points.append(as_points(found.points[np.flatnonzero(is_compared)]))
+    if not (dataset := dataset.without(faults)).is_labelled.any():
+        raise InputError(f"No labelled picture could be read: {next(iter(faults.values()))}")
+    rows = np.flatnonzero(np.isin(dataset.positions, compared))
+    stacked = np.vstack(values, dtype=np.float32 if task.classes else float)
+    return dataset, stacked, Points(dataset, rows, np.vstack(points)) if points else None
+
+
+def _record(folder: Path, dataset: Dataset) -> tuple[pd.DataFrame, Found]:
+    """Return a sample of the run's lines, and the batch's rows that are among the run's."""
+    others, keys = np.full(len(dataset), None), dataset.hashes.keys
+    with reading(folder):
+        manifest.require_intact(folder, manifest.read_manifest(folder), manifest.ROWS)
+        with parquet.ParquetFile(folder / manifest.ROWS) as file:
+            lines = evenly(file.metadata.num_rows, _MOST_EARLIER_ROWS)
+            for block in file.iter_batches(BATCH_ROWS, columns=["hash", "id"]):
+                hashes = Digests.joined([bytes.fromhex("".join(block["hash"].to_pylist()))])
+                places = places_among(keys, hashes.keys)
+                rows = np.flatnonzero((places >= 0) & pd.isna(others))
+                others[rows] = block["id"].take(places[rows]).to_pylist()
+    rows = np.flatnonzero(pd.notna(others))
+    ids, other_ids = dataset.ids[rows], Texts.of(others[rows].tolist())
+    leaks = Found(LEAK, ids, other_ids, np.ones(len(rows)), dataset.positions[rows])
+    return pd.concat(read_lines(folder, lines, lines)), leaks

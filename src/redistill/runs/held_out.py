@@ -1,0 +1,127 @@
+"""What a run keeps in place of a model that is not its own: each row's held-out prediction."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from redistill.arrays import Floats, Ints
+from redistill.data import Dataset
+from redistill.data.packed import Texts
+from redistill.errors import InputError
+from redistill.inputs.protocol import EncodeOptions
+from redistill.runs.model import Predictions
+from redistill.runs.problems import Found, Problems, places_among
+from redistill.storage import codec
+from redistill.tasks import Task
+
+FILE = "held_out.json"
+PROBABILITIES, ESTIMATOR, AUDIT = "probabilities", "estimator", "audit"
+METHODS = {
+    PROBABILITIES: "your held-out probabilities, calibrated",
+    ESTIMATOR: "your estimator's stored held-out probabilities, calibrated",
+    AUDIT: "the model of the run that audited these rows",
+}
+_WITHOUT_MODEL = {
+    PROBABILITIES: "was made from --probabilities, and stores no model. Use your own model, or "
+    "fit the data without that flag",
+    ESTIMATOR: "was fitted with your own estimator, which cannot be stored without pickle. Use "
+    "the object that Run.fit returned, or fit the data without an estimator",
+    AUDIT: "is the audit of a batch, and stores no model. Pass the run that audited it",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """What the auditing run made of a batch, which a refit cannot find again."""
+
+    run: str  # Its title.
+    noise: Floats  # From `Task.noise_of`.
+    drift: Mapping[str, Any]
+    problems: Problems
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    kind: ClassVar[str] = "held out"
+    reference: ClassVar[None] = None
+
+    origin: str  # A key of `METHODS`.
+    classes: list[str]  # Empty for a numeric target.
+    keys: Ints  # From `keys_of`, so that rows may move.
+    values: Floats  # (n_rows, n_classes), or (n_rows, 1).
+    described: list[dict[str, Any]] = field(default_factory=list)  # The encoders that were used.
+    batch: Batch | None = None
+
+    def of(self, dataset: Dataset, classes: list[str]) -> Floats:
+        """Return the rows' values. A new row gets the mean, and a new class zero."""
+        places = places_among(keys_of(dataset), self.keys)
+        values = np.where(places[:, None] >= 0, self.values[places], self.values.mean(axis=0))
+        if not classes:
+            return values
+        return (
+            pd.DataFrame(values, columns=self.classes)
+            .reindex(columns=classes, fill_value=0)
+            .to_numpy()
+        )
+
+    def refusal(self) -> InputError:
+        return InputError(f"This run {_WITHOUT_MODEL[self.origin]}.")
+
+    def predict(self, inputs: Mapping[str, Any], task: Task, how: EncodeOptions) -> Predictions:
+        raise self.refusal()
+
+    def encoders(self) -> list[dict[str, Any]]:
+        return self.described
+
+    def save(self, folder: Path) -> None:
+        batch = self.batch and {
+            "run": self.batch.run,
+            "noise": self.batch.noise,
+            "drift": dict(self.batch.drift),
+            "compared": self.batch.problems.compared,
+            "problems": [_stored(found) for found in self.batch.problems.found],
+        }
+        stored = {
+            "origin": self.origin,
+            "classes": self.classes,
+            "keys": self.keys,
+            "values": self.values,
+            "encoders": self.described,
+            "batch": batch,
+        }
+        codec.save_plain(stored, folder / FILE)
+
+    @classmethod
+    def load(cls, folder: Path) -> "HeldOut":
+        stored = codec.load_plain(folder / FILE, noun="record of predictions")
+        if batch := stored["batch"]:
+            problems = Problems([_found(**one) for one in batch["problems"]], batch["compared"])
+            batch = Batch(batch["run"], batch["noise"], batch["drift"], problems)
+        names = stored["origin"], stored["classes"]
+        return cls(*names, stored["keys"], stored["values"], stored["encoders"], batch)
+
+
+def keys_of(dataset: Dataset) -> Ints:
+    """Name each row by its inputs, and by how many earlier rows have the same."""
+    keys = dataset.hashes.keys
+    return keys + pd.Series(keys).groupby(keys).cumcount().to_numpy(np.uint64)
+
+
+def _stored(found: Found) -> dict[str, Any]:
+    return {
+        "kind": found.kind,
+        "ids": found.ids.tolist(),
+        "other_ids": found.other_ids.tolist(),
+        "scores": found.scores,
+        "positions": found.positions,
+        "other_positions": found.other_positions,
+    }
+
+
+def _found(kind: str, ids: list[str], other_ids: list[str], **arrays: Any) -> Found:
+    rest = (arrays[name] for name in ("scores", "positions", "other_positions"))
+    return Found(kind, Texts.of(ids), Texts.of(other_ids), *rest)

@@ -1,0 +1,74 @@
+"""A run from held-out predictions that are already made: the caller's, or another run's."""
+
+from dataclasses import replace
+from warnings import catch_warnings
+
+import numpy as np
+
+from redistill.data import Dataset
+from redistill.estimators.known import SharesWarning
+from redistill.noise.audit import CHECKED, CONFLICT, conflicting
+from redistill.runs.checks.gathering import with_decisions
+from redistill.runs.checks.ledger import Ledger
+from redistill.runs.held_out import METHODS, HeldOut
+from redistill.runs.known import doubts_about_shares, what_is_known
+from redistill.runs.observer import Observer
+from redistill.runs.options import FitOptions
+from redistill.runs.preparing import MOST_COMPARED, is_worth_encoding, prepare
+from redistill.runs.problems import Points, distinct_rows, find_problems
+from redistill.runs.reading import remark
+from redistill.runs.record import FittedRun
+from redistill.similarity.distances import as_points
+from redistill.tasks import task_of
+from redistill.tasks.task import Earlier
+
+
+def judge_rows(
+    dataset: Dataset, held: HeldOut, ledger: Ledger | None, options: FitOptions, observer: Observer
+) -> FittedRun:
+    """Judge the labels, and find the problems that need no pretrained model."""
+    run = _judged(dataset, held, ledger, options, observer)
+    if held.batch is not None:
+        return replace(run, problems=held.batch.problems)
+    points = None
+    if is_worth_encoding(dataset.schema, options):
+        rows = distinct_rows(run.dataset, MOST_COMPARED if dataset.origin.streamed else None)
+        encoded = prepare(run.dataset.take(rows), options, Observer(observer.progress)).encoded
+        points = Points(
+            run.dataset, np.delete(rows, list(encoded.unreadable)), as_points(encoded.points)
+        )
+    return replace(run, problems=find_problems(run.dataset, points)[0])
+
+
+def _judged(
+    dataset: Dataset, held: HeldOut, ledger: Ledger | None, options: FitOptions, observer: Observer
+) -> FittedRun:
+    whole, (dataset, trusted) = dataset, with_decisions(dataset, ledger, observer)
+    task, has_columns = task_of(dataset.schema), dataset.schema.has_columns
+    values = held.of(whole, task.classes)[np.searchsorted(whole.positions, dataset.positions)]
+    arguments = task.fit_arguments(dataset, trusted)
+    if held.batch is None:
+        how, more = what_is_known(dataset, options.class_shares)
+        how |= {"scoring": options.scoring, "random_state": options.seed}
+        arguments |= more | {"groups": dataset.groups, "progress": observer.progress}
+        with catch_warnings(action="ignore", category=SharesWarning):
+            result = task.judge_probabilities(values, arguments, has_columns=has_columns, **how)
+        dataset = remark(dataset, observer, warnings=doubts_about_shares(result))
+    else:
+        earlier = Earlier(held.batch.noise, held.classes, has_columns)
+        result = task.judge_batch(values, arguments, earlier)
+    result = replace(result, details=replace(result.details, method=METHODS[held.origin]))
+    audit = task.audit(result, dataset.labels)
+    if task.classes:
+        inputs = np.unique(dataset.hashes.keys, return_inverse=True)[1]
+        labels = np.where(
+            dataset.is_labelled, np.unique(dataset.labels, return_inverse=True)[1], -1
+        )
+        is_disputed = conflicting(inputs, labels) & (audit.status != CHECKED)
+        audit = replace(audit, status=np.where(is_disputed, CONFLICT, audit.status))
+    return FittedRun(
+        *(dataset, result, audit),
+        model=held,
+        options=options.to_json(),
+        imported=ledger.imported if ledger else (),
+    )

@@ -1,0 +1,27 @@
+"""A run's model behind a JSON endpoint."""
+
+from redistill.data import ReadOptions
+from redistill.listening import Server, host_of, is_loopback, listen
+from redistill.runs.observer import Observer
+from redistill.runs.saved import SavedRun
+from redistill.serving.app import create_app, inputs_of
+from redistill.serving.description import example
+from redistill.serving.requests import MOST_BYTES
+
+USUAL_PORT = 8000
+
+
+def server_for(saved: SavedRun, host: str, port: int | None, observer: Observer) -> Server:
+    """Predict once first, so that a missing encoder shows now and the first request is quick."""
+    saved.require_model()
+    inputs = inputs_of(saved)
+    list(saved.predict(inputs.read(example(inputs))[0], ReadOptions(), Observer()))
+    listener = listen(host, port, USUAL_PORT)
+    hosts = {"localhost", host.lower(), host_of(listener)} if is_loopback(listener) else None
+    if hosts is None:
+        observer.warn(
+            f"Whoever can reach {host} can use the model: there is no password and no TLS. "
+            "Put a proxy in front if that matters."
+        )
+    # Up to this size a request is read, so that its refusal can be in JSON and name the cure.
+    return Server(create_app(saved, hosts), listener, max_request_body_size=8 * MOST_BYTES)

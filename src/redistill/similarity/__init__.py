@@ -1,0 +1,1 @@
+"""How alike rows are, whatever their labels: near duplicates, outliers and drift."""
