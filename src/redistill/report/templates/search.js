@@ -3,7 +3,8 @@ const browser = document.querySelector(".browser");
 if (browser) {
   const form = browser.querySelector("form");
   const [search, choice, tally] = form.elements;
-  const rows = [...browser.querySelectorAll("li")].map((row) => [row, row.textContent.toLowerCase()]);
+  const wordsOf = (row) => [...row.querySelectorAll(".input, [data-name=Given], .suggested, .id")].map((part) => part.textContent).join(" ");
+  const rows = [...browser.querySelectorAll("li")].map((row) => [row, wordsOf(row).toLowerCase()]);
   const titles = { class: "Classes", confusion: "Confusions", annotator: "Annotators" };
   const lists = {};
   choice.append(new Option("The first few", "errors"), new Option("All of them", "all"));
