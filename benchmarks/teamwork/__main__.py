@@ -39,7 +39,7 @@ def parts(data: Path, results: Path) -> dict[str, tuple[tuple[str, ...], Measure
         "audit": ((*REAL, "banking77/pair40"), lambda name, home: labels.batch(case(name), home)),
         "faults": (
             (*CASES,),
-            lambda name, home: faults.found_faults(planted(data, name, results), home),
+            lambda name, home: faults.found_faults(planted(data, name), home),
         ),
         "unfamiliar": (("banking77",), unfamiliar),
         "serve": (("1", "32"), served),

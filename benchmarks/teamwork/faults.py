@@ -12,6 +12,7 @@ from sklearn.metrics import f1_score
 from benchmarks.teamwork.planted import Planted
 from redistill import Run
 from redistill.arrays import Floats, Ints
+from redistill.inputs import fit_encoder
 
 
 def found_faults(case: Planted, home: Path) -> dict[str, float]:
@@ -23,7 +24,9 @@ def found_faults(case: Planted, home: Path) -> dict[str, float]:
         "foreign rows": (case.foreign, rows),
     }
     ours = _ours(case, home)
-    theirs = [_datalab(case.train, case.test), _datalab(case.train_points, case.test_points)]
+    encoder, train = fit_encoder({case.kind: case.train}, {case.kind: case.kind})
+    test = encoder.encode({case.kind: case.test})
+    theirs = [_datalab(train.features, test.features), _datalab(train.points, test.points)]
     scores = {}
     for at, (name, (truth, count)) in enumerate(truths.items()):
         marks = [
@@ -36,15 +39,12 @@ def found_faults(case: Planted, home: Path) -> dict[str, float]:
 
 def _ours(case: Planted, home: Path) -> list[Ints]:
     """These faults owe nothing to the labels."""
-    train, test = (pd.DataFrame({"label": np.arange(len(x)) % 2}) for x in (case.train, case.test))
+    train, test = (
+        pd.DataFrame({case.kind: items, "label": np.arange(len(items)) % 2})
+        for items in (case.train, case.test)
+    )
     with warnings.catch_warnings(action="ignore"):
-        problems = Run.fit(
-            train,
-            features=case.train_points,
-            test=test,
-            test_features=case.test_points,
-            out=home / "run",
-        ).problems
+        problems = Run.fit(train, test=test, out=home / "run").problems
 
     def rows(kinds: list[str], columns: list[str]) -> Ints:
         return problems.loc[problems.kind.isin(kinds), columns].to_numpy(int).ravel() - 1

@@ -10,8 +10,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image, ImageEnhance
 
-from redistill.arrays import Floats, Ints
-from redistill.inputs import fit_encoder
+from redistill.arrays import Ints
 
 # Each set, the one that its foreign rows come from, and how many rows of its own it has.
 CASES = {
@@ -32,25 +31,17 @@ FOREIGN, COPIED, TESTED, LEAKED = 0.05, 0.05, 0.2, 0.2
 
 @dataclass(frozen=True, eq=False)
 class Planted:
-    """The training rows end with the copies, and then the foreign rows."""
+    """Texts, or pictures' files. The training rows end with the copies, then the foreign rows."""
 
-    train: Floats  # The product's default features.
-    test: Floats
-    train_points: Floats  # The embedding by which it compares rows.
-    test_points: Floats
+    kind: str
+    train: list[Any]
+    test: list[Any]
     copies: Ints  # (2, n_copies): each copy's row, and its original's.
     foreign: Ints
     leaks: Ints  # Test rows that are an edited copy of a training row.
 
 
-def planted(data: Path, name: str, kept: Path) -> Planted:
-    if not (path := kept / f"planted-{name}.npz").exists():
-        kept.mkdir(parents=True, exist_ok=True)
-        np.savez(path, **vars(_plant(data, name)))
-    return Planted(**np.load(path))
-
-
-def _plant(data: Path, name: str) -> Planted:
+def planted(data: Path, name: str) -> Planted:
     (other, size), rng = (CASES | DEVELOPMENT)[name], np.random.default_rng(0)
     items = _items(data / name, int(size * (1 + TESTED)), rng)
     size = int(len(items) / (1 + TESTED))
@@ -60,10 +51,8 @@ def _plant(data: Path, name: str) -> Planted:
     originals = rng.permutation(size)[: n_copies + n_leaks]
     edited = [edit(own[row], turn % 5, rng) for turn, row in enumerate(originals)]
     train = own + edited[:n_copies] + _items(data / other, int(FOREIGN * size), rng)
-    encoder, encoded = fit_encoder({kind: train}, {kind: kind})
-    test = encoder.encode({kind: edited[n_copies:] + fresh[n_leaks:]})
     return Planted(
-        *(encoded.features, test.features, encoded.points, test.points),
+        *(kind, train, edited[n_copies:] + fresh[n_leaks:]),
         np.array([size + np.arange(n_copies), originals[:n_copies]]),
         np.arange(size + n_copies, len(train)),
         np.arange(n_leaks),

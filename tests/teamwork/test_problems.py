@@ -32,6 +32,11 @@ def test_planted_faults_of_texts_are_listed_and_shown(memory):
     assert {"3", "4"} <= {name for name, _ in found["outlier"]}
     assert run.summary["problems"]["counts"]["leak"] == 2
     assert f"{texts[11]} &lt;b&gt;" in Path("run/report.html").read_text("utf-8")
+    with pytest.warns(UserWarning, match="1 of 30 rows were in the run's training data"):
+        audited = run.audit(test.reset_index(drop=True), out="batch").problems.query(
+            "kind == 'leak'"
+        )
+    assert audited[["id", "other_id"]].to_numpy().tolist() == found["leak"]
 
 
 def test_unfamiliar_marks_far_rows_and_few_others(clouds):

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from pyarrow import parquet
 
-from redistill.arrays import Floats, evenly
+from redistill.arrays import Floats, Ints, evenly
 from redistill.data import Dataset
 from redistill.data.packed import Digests, Texts
 from redistill.data.stores import Batch as Rows
@@ -31,7 +31,9 @@ from redistill.runs.problems import LEAK, Found, Points, distinct_rows, find_pro
 from redistill.runs.reading import open_batch, remark
 from redistill.runs.record import FittedRun
 from redistill.runs.saved import SavedRun
+from redistill.runs.stored_points import read_points
 from redistill.similarity.distances import as_points
+from redistill.similarity.near_copies import near_copies
 from redistill.tasks import task_of
 from redistill.tasks.class_values import extended
 
@@ -55,10 +57,10 @@ def audit_batch(
         saved, remark(dataset, observer, warnings=warnings), observer
     )
 
-    earlier, leaks = _record(folder, dataset)
-    if len(leaks.ids):
+    earlier, leaks = _record(folder, dataset, points)
+    if exact := np.count_nonzero(leaks.scores == 1):
         seen = (
-            f"{len(leaks.ids):,} of {len(dataset):,} rows were in the run's training data, so it "
+            f"{exact:,} of {len(dataset):,} rows were in the run's training data, so it "
             "may only repeat the labels that they had there. problems.csv lists them as leaks."
         )
         dataset = remark(dataset, observer, warnings=[seen])
@@ -104,19 +106,32 @@ def _predicted(
     return dataset, stacked, Points(dataset, rows, np.vstack(points)) if points else None
 
 
-def _record(folder: Path, dataset: Dataset) -> tuple[pd.DataFrame, Found]:
-    """Return a sample of the run's lines, and the batch's rows that are among the run's."""
+def _record(folder: Path, dataset: Dataset, points: Points | None) -> tuple[pd.DataFrame, Found]:
+    """Return a sample of the run's lines, and the batch's rows that copy one of the run's."""
     others, keys = np.full(len(dataset), None), dataset.hashes.keys
     with reading(folder):
         manifest.require_intact(folder, manifest.read_manifest(folder), manifest.ROWS)
+        near_lines, scores = _near_leaks(folder, dataset, points)
         with parquet.ParquetFile(folder / manifest.ROWS) as file:
-            lines = evenly(file.metadata.num_rows, _MOST_EARLIER_ROWS)
+            lines, start = evenly(file.metadata.num_rows, _MOST_EARLIER_ROWS), 0
             for block in file.iter_batches(BATCH_ROWS, columns=["hash", "id"]):
                 hashes = Digests.joined([bytes.fromhex("".join(block["hash"].to_pylist()))])
-                places = places_among(keys, hashes.keys)
-                rows = np.flatnonzero((places >= 0) & pd.isna(others))
-                others[rows] = block["id"].take(places[rows]).to_pylist()
+                exact = places_among(keys, hashes.keys)
+                scores[exact >= 0] = 1
+                places = np.where(exact >= 0, exact, near_lines - start)
+                rows = np.flatnonzero((places >= 0) & (places < len(block)))
+                others[rows], start = block["id"].take(places[rows]).to_pylist(), start + len(block)
     rows = np.flatnonzero(pd.notna(others))
     ids, other_ids = dataset.ids[rows], Texts.of(others[rows].tolist())
-    leaks = Found(LEAK, ids, other_ids, np.ones(len(rows)), dataset.positions[rows])
+    leaks = Found(LEAK, ids, other_ids, scores[rows], dataset.positions[rows])
     return pd.concat(read_lines(folder, lines, lines)), leaks
+
+
+def _near_leaks(folder: Path, dataset: Dataset, points: Points | None) -> tuple[Ints, Floats]:
+    """Return the run's line that each row nearly copies, or −1, and how closely."""
+    lines, scores = np.full(len(dataset), -1), np.zeros(len(dataset))
+    if points is not None and (stored := read_points(folder, points.values.shape[1])):
+        near = near_copies(stored[1], points.values)
+        rows = points.rows[near.rows]
+        lines[rows], scores[rows] = stored[0][near.originals], near.closeness
+    return lines, scores

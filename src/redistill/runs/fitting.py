@@ -122,7 +122,9 @@ def fit_rows(
     points = points_of(run.dataset, ready, executor)
     del ready
     problems, reference = find_problems(run.dataset, points)
-    run = replace(run, problems=problems, model=replace(run.model, reference=reference))
+    run = replace(
+        run, problems=problems, points=points, model=replace(run.model, reference=reference)
+    )
     if test is not None:
         run = _with_test(run, test, points, options, executor, observer)
     if (proba := run.result.held_out) is None:

@@ -22,6 +22,7 @@ LABELS = "labels.csv"
 SKIPPED = "skipped.csv"
 ANNOTATORS = "annotators.csv"
 PROBLEMS = "problems.csv"
+POINTS = "points.safetensors"
 SUMMARY = "summary.json"
 REPORT = "report.html"
 CHECKED = "checked.jsonl"  # What `--checked` gave this fit.
@@ -35,6 +36,7 @@ RUN_FILES = (
     LABELS,
     SKIPPED,
     PROBLEMS,
+    POINTS,
     ANNOTATORS,
     SUMMARY,
     REPORT,

@@ -8,7 +8,7 @@ import numpy as np
 from redistill.arrays import Floats, Ints
 from redistill.data import Dataset
 from redistill.data.packed import Texts
-from redistill.similarity.near_copies import near_copies
+from redistill.similarity.near_copies import Copies, are_worded_alike, near_copies
 from redistill.similarity.reference import FEWEST_ROWS, SAMPLE_ROWS, Reference
 
 DUPLICATE, NEAR_DUPLICATE, LEAK, OUTLIER = "duplicate", "near duplicate", "leak", "outlier"
@@ -75,7 +75,7 @@ def find_problems(
     if points is None:
         return Problems(found), None
     if points.has_near_copies:
-        near = near_copies(points.values)
+        near = _confirmed(near_copies(points.values), points, points)
         rows, originals = points.rows[near.rows], points.rows[near.originals]
         found.append(_pairs(NEAR_DUPLICATE, dataset, rows, dataset, originals, near.closeness))
     if reference is None and len(points.rows) >= FEWEST_ROWS:
@@ -93,7 +93,7 @@ def leaks(test: Dataset, training: Dataset, points: tuple[Points, Points] | None
     """Name each test row that is a training row, or nearly. `points` are of the same two."""
     originals, scores = places_among(test.hashes.keys, training.hashes.keys), np.ones(len(test))
     if points is not None and points[1].has_near_copies:
-        near = near_copies(points[1].values, points[0].values)
+        near = _confirmed(near_copies(points[1].values, points[0].values), *points)
         at = places_among(test.hashes.keys, test.hashes[points[0].rows[near.rows]].keys)
         rows = np.flatnonzero((at >= 0) & (originals < 0))
         originals[rows] = points[1].rows[near.originals[at[rows]]]
@@ -109,6 +109,22 @@ def places_among(keys: Ints, others: Ints) -> Ints:
         return np.full(len(keys), -1)
     at = np.searchsorted(distinct, keys).clip(max=len(distinct) - 1)
     return np.where(distinct[at] == keys, firsts[at], -1)
+
+
+def _confirmed(near: Copies, copies: Points, originals: Points) -> Copies:
+    """An encoder puts synonyms, and any words that it does not know, as close as copies."""
+    if not any(kind.shown_as == "text" for kind in copies.dataset.schema.input_kinds.values()):
+        return near
+    pairs = zip(_texts(copies, near.rows), _texts(originals, near.originals), strict=True)
+    return near.among(np.array([are_worded_alike(*pair) for pair in pairs], bool))
+
+
+def _texts(points: Points, at: Ints) -> list[str]:
+    if not len(at):
+        return []
+    ascending, places = np.unique(points.rows[at], return_inverse=True)
+    columns = points.dataset.take(ascending).shown_as("text").values()
+    return [" ".join(cells[place] for cells in columns) for place in places]
 
 
 def _pairs(

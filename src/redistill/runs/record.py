@@ -10,7 +10,7 @@ from redistill.data import Skipped
 from redistill.runs.checks.decisions import Decision
 from redistill.runs.held_out import Batch, HeldOut
 from redistill.runs.model import RunModel
-from redistill.runs.problems import Problems
+from redistill.runs.problems import Points, Problems
 from redistill.search.verdict import Verdict
 from redistill.tasks import Outcome, Task, task_of
 from redistill.tasks.task import ClassValues, Curve
@@ -37,6 +37,7 @@ class FittedRun(Outcome):
     imported: Sequence[Decision] = ()  # From `--checked`.
     test: TestResult | None = None
     problems: Problems = NO_PROBLEMS
+    points: Points | None = None  # For a later audit to compare its rows with.
     curves: Sequence[Curve] = ()  # Besides the task's.
     cut_short: int = 0  # Texts longer than the encoder reads.
     class_values: ClassValues = None

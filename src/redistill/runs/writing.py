@@ -19,6 +19,7 @@ from redistill.runs.manifest import write_json
 from redistill.runs.problem_list import problem_frames
 from redistill.runs.record import FittedRun
 from redistill.runs.spool import spooled_csv
+from redistill.runs.stored_points import write_points
 from redistill.tables.spreadsheet import LONGEST_CELL, write_csv
 
 BATCH_ROWS = 2**15
@@ -36,6 +37,7 @@ def write_files(folder: Path, run: FittedRun, summary: Mapping[str, Any]) -> Non
         table.write(folder / manifest.LABELS)
     with spooled_csv(problem_frames(run)) as table:
         table.write(folder / manifest.PROBLEMS)
+    write_points(folder, run.points)
     skipped = [(row.id, row.reason, "training") for row in dataset.skipped]
     skipped += [(row.id, row.reason, "test") for row in (run.test.skipped if run.test else ())]
     write_csv(folder / manifest.SKIPPED, pd.DataFrame(skipped, columns=["id", "reason", "set"]))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from redistill.arrays import Floats, Matrix
+from redistill.arrays import Floats, Ints, Matrix
 
 WIDEST = 768
 _CELLS_TOGETHER = 2**21
@@ -24,6 +24,14 @@ def as_points(features: Matrix) -> Floats:
         places = ((mixed >> 1) % WIDEST).astype(np.int32)
         features = features @ sparse.csr_array((signs, (np.arange(width), places)), (width, WIDEST))
     return np.asarray(features.toarray() if sparse.issparse(features) else features, np.float32)
+
+
+def quantised(points: Floats) -> tuple[Ints, Floats, Floats]:
+    """Return one byte a number, and each column's `low` and `step`: a row is low + step * codes."""
+    low, step = points.min(axis=0), np.ptp(points, axis=0) / 255 + np.float32(1e-12)
+    scaled = points - low
+    scaled /= step
+    return np.rint(scaled, out=scaled).astype(np.uint8, order="C"), low, step
 
 
 def blocks(queries: Floats, points: Floats) -> Iterator[tuple[slice, Floats]]:

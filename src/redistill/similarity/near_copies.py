@@ -8,12 +8,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from redistill.arrays import Floats, Ints, evenly
+from redistill.arrays import Bools, Floats, Ints, evenly
 from redistill.similarity.distances import blocks
 
 NEAR = 0.4  # The most that the nearest row's squared distance may be, as a share of the reach.
 NEIGHBOUR = 4  # A row's reach is its squared distance to this neighbour,
 LEAST_REACH = 0.25  # or this share of the median reach, so that a crowd of copies is found too.
+SHARED_WORDING = 0.75  # As a Dice coefficient.
 FEWEST_ROWS = 20
 _COMPARED_WHOLE, _ROWS_OF_ANCHOR, _MOST_ANCHORS, _CELLS_OF_ROW = 4096, 128, 2048, 3
 
@@ -23,6 +24,20 @@ class Copies:
     rows: Ints
     originals: Ints
     closeness: Floats  # From 1 − NEAR to 1.
+
+    def among(self, kept: Bools) -> "Copies":
+        return Copies(self.rows[kept], self.originals[kept], self.closeness[kept])
+
+
+def are_worded_alike(first: str, second: str) -> bool:
+    """Whether two texts share most of their runs of three letters, and not just their meaning.
+
+    >>> are_worded_alike("GREAT!!!", "Fantastic!!!"), are_worded_alike("Is it on?", "is it  on?")
+    (False, True)
+    """
+    texts = (f" {' '.join(text.casefold().split())} " for text in (first, second))
+    one, other = ({text[at : at + 3] for at in range(len(text) - 2)} for text in texts)
+    return 2 * len(one & other) >= SHARED_WORDING * (len(one) + len(other))
 
 
 def near_copies(points: Floats, queries: Floats | None = None) -> Copies:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import stats
 
 from redistill.arrays import Bools, Floats, Ints
-from redistill.similarity.distances import blocks
+from redistill.similarity.distances import blocks, quantised
 
 SAMPLE_ROWS, NEIGHBOURS, FEWEST_ROWS = 2048, 8, 20
 UNFAMILIAR_SHARE = 0.015  # Of new rows that are like the fitted ones.
@@ -37,8 +37,7 @@ class Reference:
     @classmethod
     def of(cls, sample: Floats) -> "Reference":
         """`sample` holds distinct rows: at least `FEWEST_ROWS`, and drawn at random."""
-        low, step = sample.min(axis=0), np.ptp(sample, axis=0) / 255 + np.float32(1e-12)
-        codes = np.rint((sample - low) / step).astype(np.uint8)
+        codes, low, step = quantised(sample)
         distances = np.vstack([block for _, block in blocks(sample, low + step * codes)])
         np.fill_diagonal(distances, np.inf)
         # Foreign rows vouch for each other as neighbours, but are far from a tenth of all rows.
