@@ -69,6 +69,7 @@ def test_of_two_questions_one_is_named_and_the_other_is_no_input(write):
     dataset = read_training(path, label="Answer.urgent", text="Input.text")
 
     assert (dataset.schema.classes, list(dataset.inputs)) == (["False", "True"], ["text"])
+    assert read_training(path, votes=path, vote_label="Answer.topic").labels.tolist() == LABELS
     with pytest.raises(InputError, match=r"--label, from 'Answer.topic', 'Answer.urgent'\.$"):
         read_training(path)
 

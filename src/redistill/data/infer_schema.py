@@ -114,6 +114,8 @@ def infer_schema(
     layout = None
     if has_own_votes:
         source, layout = with_own_votes(source, options)
+        if source.sample.export and options.vote_label:  # Its items are labelled by that question.
+            options = replace(options, label=options.vote_label)
     lists = source.vector_columns
     ignored = [
         name for name in options.ignore if name not in lists or name in source.sample.columns

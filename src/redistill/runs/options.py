@@ -14,7 +14,7 @@ from redistill.runs.known import parse_shares
 from redistill.tasks import check_options
 
 LARGEST_SEED = 2**32 - 1
-_DATA = ("features", "test", "test_features", "checked", "votes", "probabilities")
+DATA_FLAGS = ("features", "test", "test_features", "checked", "votes", "probabilities")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -58,7 +58,7 @@ class FitOptions(SchemaOptions):
     @property
     def data(self) -> list[Any]:
         """The paths or values that a fit reads besides its training data."""
-        return [getattr(self, name) for name in _DATA]
+        return [getattr(self, name) for name in DATA_FLAGS]
 
     def to_json(self) -> dict[str, Any]:
         """Return the options for the manifest, where data held in memory is only named."""
@@ -67,7 +67,7 @@ class FitOptions(SchemaOptions):
         is_local = self.encoder not in (None, "ngrams") and Path(self.encoder or "").is_dir()
         return options | {
             name: _describe(options[name])
-            for name in (*_DATA, "estimator", *["encoder"] * is_local)
+            for name in (*DATA_FLAGS, "estimator", *["encoder"] * is_local)
         }
 
 

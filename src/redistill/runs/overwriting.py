@@ -9,8 +9,8 @@ from typing import Any
 
 from redistill.errors import InputError
 from redistill.runs.manifest import MANIFEST, RUN_FILES, is_run, read_json
+from redistill.runs.options import DATA_FLAGS
 
-_SOURCE_FLAGS = ("features", "votes", "test", "test_features", "checked")
 # The end of a queue's header, however a spreadsheet has saved it, or a key of its tasks.
 _QUEUE = re.compile(rb'sampled\W+reason\W+fingerprint|"fingerprint": ?"[0-9a-f]{32}-')
 
@@ -49,7 +49,7 @@ def require_outside_run(inputs: Iterable[Any], out: Path) -> None:
 
 def _sources(manifest: Mapping[str, Any]) -> list[Any]:
     source, options = manifest.get("source") or {}, manifest.get("options") or {}
-    return [source.get("path"), source.get("features_path"), *map(options.get, _SOURCE_FLAGS)]
+    return [source.get("path"), source.get("features_path"), *map(options.get, DATA_FLAGS)]
 
 
 def _paths(values: Iterable[Any]) -> list[Path]:
