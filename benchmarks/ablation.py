@@ -60,7 +60,7 @@ PARTS = {
     "The posterior student": (GENERAL, partial(without, kernel.PosteriorStudent)),
     "The self-distilled student": (GENERAL, partial(without, logistic.SelfDistilled)),
     "The noise-aware teacher": (GENERAL, partial(without, logistic.NoiseAware)),
-    "The sliding threshold of flags": (GENERAL[2:], partial(patch.object, audit, "VISIBLE_RATE", 9)),
+    "The sliding threshold": (GENERAL[2:], partial(patch.object, audit, "VISIBLE_RATE", 9)),
     "Trees": (TABLES, partial(patch.object, TreeTeacher, "_trails", lambda *_: True)),
     "Student trees": (TABLES, partial(without, trees.TreeStudent)),
     "The cap on a table's flips": (

@@ -1,8 +1,9 @@
 """Softmax regression on the scaled features: the plain model, and those that start from it."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from redistill.linear.rows import Rows
 from redistill.linear.softmax import BLOCK, fit_softmax
 from redistill.noise.evidence import SingleLabels
 from redistill.noise.posterior import probabilities
+from redistill.parallel import each
 from redistill.teachers.kernel import KernelTeacher
 
 PENALTIES = 10.0 ** np.arange(1, -5.1, -0.5)  # On the summed loss, strongest first.
@@ -86,6 +88,12 @@ class Probes:
             targets[:, place] += xi * teacher.probabilities(block)
         return self.fit(split, SoftTargets(targets), self.penalty, start)
 
+    def _student(self, xi: float, starts: dict[Split, LinearModel], split: Split) -> LinearModel:
+        return self.distil(split, self.plain[split], xi, starts[split])
+
+    def _plain(self, penalty: float, starts: dict[Split, LinearModel], split: Split) -> LinearModel:
+        return self.fit(split, self.labels, penalty, starts.get(split))
+
     @cached_property
     def students(self) -> dict[float, _Trial]:
         """The paper's student at each of `XIS`."""
@@ -95,8 +103,7 @@ class Probes:
             # The solution moves almost in a straight line with ξ.
             last, earlier = path[-1].models, path[max(-2, -len(path))].models
             starts = {split: last[split] * 2 + earlier[split] * -1 for split in self.splits}
-            fits = {one: self.distil(one, self.plain[one], xi, starts[one]) for one in self.splits}
-            path.append(self._trial(fits))
+            path.append(self._trial(partial(self._student, xi, starts)))
         return dict(zip(XIS, path, strict=True))
 
     @property
@@ -111,9 +118,7 @@ class Probes:
         path: list[_Trial] = []
         for penalty in PENALTIES:
             starts = path[-1].models if path else {}
-            found = self._trial(
-                {one: self.fit(one, self.labels, penalty, starts.get(one)) for one in self.splits}
-            )
+            found = self._trial(partial(self._plain, penalty, starts))
             agrees_more = all(found.agreement > one.agreement for one in path)
             if not (agrees_more or all(found.loss < one.loss - 1e-3 for one in path)):
                 break
@@ -127,7 +132,9 @@ class Probes:
         step = min(range(len(path)), key=rank)
         return float(PENALTIES[step]), path[step]
 
-    def _trial(self, models: dict[Split, LinearModel]) -> _Trial:
+    def _trial(self, fit: Callable[[Split], LinearModel]) -> _Trial:
+        fits = each(fit, self.splits, is_worth_it=self.problem.device is None)
+        models = dict(zip(self.splits, fits, strict=True))
         logits = np.hstack([one.logits(self.rows.matrix[at.held]) for at, one in models.items()])
         hits = 1.0 * (logits.argmax(axis=0) == self.given)
         proba = probabilities(logits)[self.given, np.arange(len(hits))]

@@ -7,7 +7,9 @@ import re
 from dataclasses import dataclass
 
 from redistill.errors import InputError
+from redistill.parallel import MOST_WORKERS
 
+BYTES_A_WORKER = 250_000_000
 UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
 USUAL_MEMORY = 8 * UNITS["g"]  # For the sample, when no budget is named.
 MOST_ROWS = 100_000  # Beyond this, a search learns little more.
@@ -22,6 +24,11 @@ class BudgetError(InputError):
     def __init__(self, message: str, needed: int = 0) -> None:
         super().__init__(message)
         self.needed = needed
+
+
+def workers_within(memory: int | str | None) -> int:
+    """Each thread holds a Gram matrix and blocks of rows, for which a small budget has no room."""
+    return MOST_WORKERS if memory is None else max(parse_size(memory) // BYTES_A_WORKER, 1)
 
 
 def parse_size(size: float | str) -> int:

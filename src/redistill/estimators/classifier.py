@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self
@@ -16,7 +17,7 @@ from redistill.arrays import Floats, Labels, Matrix
 from redistill.errors import InputError
 from redistill.estimators import stored_rows, validation
 from redistill.estimators.agreement import agreement
-from redistill.estimators.budget import Costs
+from redistill.estimators.budget import Costs, workers_within
 from redistill.estimators.class_model import ClassModel
 from redistill.estimators.known import SharesWarning, checked_confidence, checked_shares
 from redistill.estimators.label_matrix import is_label_matrix, label_sets
@@ -25,6 +26,7 @@ from redistill.estimators.own_estimator import EstimatorLearner, indexable, stan
 from redistill.linear.devices import checked_device
 from redistill.noise.audit import with_soft_targets
 from redistill.noise.evidence import BLANK
+from redistill.parallel import cores
 from redistill.progress import Progress, silent
 from redistill.search.fitting import Fitting
 from redistill.search.result import FitResult
@@ -208,11 +210,13 @@ class Classifier(ClassifierMixin, BaseEstimator):
             rng,
             progress or silent,
         )
-        if multi_label:
-            result = fitting.label_sets(classes, sets)
-        else:
-            learner = None if inputs is None else self._learner(inputs, classes)
-            result = fitting.one_class(labels, learner, scoring=self.scoring)
+        # The caller's estimator keeps its own threads.
+        with cores(workers_within(self.memory)) if inputs is None else nullcontext():
+            if multi_label:
+                result = fitting.label_sets(classes, sets)
+            else:
+                learner = None if inputs is None else self._learner(inputs, classes)
+                result = fitting.one_class(labels, learner, scoring=self.scoring)
         width = self.n_features_in_ if inputs is None else None
         wrap = partial(ClassModel, classes=classes, multi_label=multi_label, n_features=width)
         model, plain = (wrap(one, coding=rows.coding) for one in (result.model, result.plain))

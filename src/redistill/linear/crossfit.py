@@ -4,19 +4,22 @@ Each fold's Gram matrix is summed once. A fit without any folds is then one Chol
 factorisation, whatever the targets are. The penalty is on the summed loss.
 """
 
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, reduce
 from itertools import pairwise
+from operator import add
+from typing import Any
 
 import numpy as np
-from scipy import linalg
 
 from redistill.arrays import Floats
 from redistill.linear.curvature import Spectrum
-from redistill.linear.devices import host, like
+from redistill.linear.devices import host, is_tensor, like
 from redistill.linear.model import LinearModel
 from redistill.linear.rows import Rows
 from redistill.linear.softmax import BLOCK
+from redistill.linear.triangular import solve_positive
+from redistill.parallel import Result, each
 
 
 class FoldRidge:
@@ -27,7 +30,7 @@ class FoldRidge:
         self.folds = [rows.within(start, stop) for start, stop in pairwise(bounds)]
         self.masses = np.array([fold.total_weight for fold in self.folds])
         self.centre = _weighted_sum(rows) / rows.dtype.type(rows.total_weight)
-        moments = [self._moments(fold) for fold in self.folds]
+        moments = list(self._each(self._moments, self.folds))
         self.sums = np.array([total for total, _ in moments])
         self.grams = [gram for _, gram in moments]
 
@@ -44,32 +47,36 @@ class FoldRidge:
             The mean of the fits that each leave out one fold of `scored`, and the class-major
             scores that they give to the rows they left out. Other rows score zero.
         """
-        crossed = {fold: self._crossed(self.folds[fold], targets) for fold in folds}
-        gram, cross = self._gram(folds), sum(crossed.values())
-        scores, models = np.zeros_like(targets), []
-        for out in scored:
+        crossed = dict(zip(folds, self._all_crossed(targets, folds), strict=True))
+        gram, cross, scores = self._gram(folds), sum(crossed.values()), np.zeros_like(targets)
+
+        def without(out: int) -> LinearModel:
             kept = [fold for fold in folds if fold != out]
             model = self._solve(gram - self.grams[out], cross - crossed[out], kept, penalty)
             for place, block in self.folds[out].blocks(BLOCK):
                 scores[:, place] = model.logits(block)
-            models.append(model * (1 / len(scored)))
-        return sum(models[1:], models[0]), scores
+            return model * (1 / len(scored))
+
+        return reduce(add, self._each(without, scored)), scores
 
     def fit_once(self, targets: Floats, penalty: float, folds: Sequence[int]) -> LinearModel:
         """Return one fit to all of `folds`."""
-        cross = sum(self._crossed(self.folds[fold], targets) for fold in folds)
+        cross = sum(self._all_crossed(targets, folds))
         return self._solve(self._gram(folds), np.asarray(cross), list(folds), penalty)
+
+    def _each(self, work: Callable[[Any], Result], items: Iterable[Any]) -> Iterator[Result]:
+        return each(work, items, is_worth_it=not is_tensor(self.rows.matrix))
+
+    def _all_crossed(self, targets: Floats, folds: Sequence[int]) -> Iterator[Floats]:
+        return self._each(lambda fold: self._crossed(self.folds[fold], targets), folds)
 
     def _solve(self, gram: Floats, cross: Floats, kept: list[int], penalty: float) -> LinearModel:
         mass = float(self.masses[kept].sum())
         mean, target_mean = self.sums[kept].sum(axis=0) / mass, cross[:, -1] / mass
-        # `gram` is symmetric, so its transpose is the column-major array that LAPACK works in.
-        system = linalg.get_blas_funcs("ger", [gram])(-mass, mean, mean, a=gram.T, overwrite_a=True)
+        gram -= np.outer(np.asarray(mass, gram.dtype) * mean, mean)
         rounding = 10 * np.finfo(gram.dtype).eps * mass * float(mean @ mean + gram.trace() / mass)
-        system[np.diag_indices_from(system)] += max(penalty, rounding)
-        factor = linalg.cho_factor(system, lower=True, overwrite_a=True, check_finite=False)
-        centred = cross[:, :-1] - np.outer(cross[:, -1], mean)
-        coef = linalg.cho_solve(factor, centred.T, check_finite=False).T
+        gram[np.diag_indices_from(gram)] += max(penalty, float(rounding))
+        coef = solve_positive(gram, cross[:, :-1] - np.outer(cross[:, -1], mean))
         return LinearModel(coef, target_mean - coef @ (self.centre + mean))
 
     def _gram(self, folds: Sequence[int]) -> Floats:

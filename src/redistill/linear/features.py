@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 
 from redistill.arrays import Floats, Ints, Matrix
 from redistill.linear.devices import is_tensor, like
 from redistill.linear.model import LinearModel
 from redistill.linear.nystroem import BLOCK, Nystroem
+from redistill.linear.triangular import times_upper
+from redistill.parallel import each
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,12 +67,14 @@ class NystroemFeatures:
         self.whitening = np.asfortranarray(kernel.nystroem.whitening())
         self.shape = (len(order), len(self.whitening))
         self._stored = np.empty(self.shape, np.int16)
-        for first in range(0, len(order), BLOCK):
+
+        def lift(first: int) -> None:
             similar = kernel(scaling(features[order[first : first + BLOCK]]))
-            white = linalg.blas.strmm(
-                1 / self.UNIT, self.whitening, similar.T, trans_a=True, overwrite_b=True
-            ).T
+            white = times_upper(similar.astype(np.float32, copy=False), self.whitening)
+            white *= 1 / self.UNIT
             self._stored[first : first + BLOCK] = np.rint(white.clip(-32767, 32767, out=white))
+
+        list(each(lift, range(0, len(order), BLOCK)))
 
     def __getitem__(self, rows: slice | Ints) -> Floats:
         return np.multiply(self._stored[rows], self.UNIT, dtype=np.float32)

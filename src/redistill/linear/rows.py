@@ -64,13 +64,18 @@ class Rows:
 
     def blocks(self, size: int) -> Iterator[tuple[slice, Matrix]]:
         """Yield each block's place in the matrix, and the block."""
+        return ((place, self.block(place)) for place in self.places(size))
+
+    def places(self, size: int) -> Iterator[slice]:
         # Slicing copies a sparse matrix, and its products gain nothing from short blocks.
         size = SPARSE_BLOCK if self.is_sparse else size
         for start, stop in self.spans:
             for first in range(start, stop, size):
-                place = slice(first, min(first + size, stop))
-                whole = self.is_sparse and place.stop - first == self.matrix.shape[0]
-                yield place, self.matrix if whole else self.matrix[place]
+                yield slice(first, min(first + size, stop))
+
+    def block(self, place: slice) -> Matrix:
+        is_whole = self.is_sparse and place.stop - place.start == self.matrix.shape[0]
+        return self.matrix if is_whole else self.matrix[place]
 
     def weights_at(self, place: slice) -> Floats:
         if self.weights is None:

@@ -9,8 +9,9 @@ rows' own precision. One step reads each block of rows once, for both of its pro
 """
 
 from functools import partial
+from typing import Any
 
-from redistill.arrays import Matrix
+from redistill.arrays import Floats, Matrix
 from redistill.linear import devices
 from redistill.linear.curvature import Spectrum
 from redistill.linear.devices import host, is_tensor, like, namespace
@@ -19,8 +20,10 @@ from redistill.linear.losses import Loss, Sigmoids, brought
 from redistill.linear.model import LinearModel
 from redistill.linear.rows import Rows
 from redistill.linear.store import Sums
+from redistill.parallel import each
 
 BLOCK = 1024
+CELL, BLOCK_WORK = 16, 16_000
 
 
 def fit_softmax(
@@ -58,16 +61,22 @@ def gradient_sums(rows: Rows, loss: Loss, model: LinearModel, *, beside: Matrix)
     model = LinearModel(like(model.coef, beside), like(model.intercept, beside))
     loss, weights, xp = brought(loss, beside), rows.weights, namespace(beside)
     weights = None if weights is None else like(weights, beside)
-    total, slopes, offsets = 0.0, xp.zeros_like(model.coef), xp.zeros_like(model.intercept)
-    for place, block in rows.blocks(devices.BLOCK if is_tensor(beside) else BLOCK):
+
+    def sums(place: slice) -> tuple[Any, Floats, Floats]:
+        block = rows.block(place)
         residuals = model.logits_beside(block)
         losses = loss(residuals, place)
         if weights is not None:
             losses *= weights[place]
             residuals *= weights[place]
-        total += losses.sum(dtype=devices.widest_float(beside))
-        slopes += residuals @ block
-        offsets += residuals.sum(axis=1)
+        return losses.sum(dtype=devices.widest_float(beside)), residuals @ block, residuals.sum(1)
+
+    total, slopes, offsets = 0.0, xp.zeros_like(model.coef), xp.zeros_like(model.intercept)
+    # Few columns and classes leave so little to do that a block's overhead would be most of it.
+    work = (rows.width + CELL) * (loss.classes + CELL)
+    size = devices.BLOCK if is_tensor(beside) else BLOCK * min(max(BLOCK_WORK // work, 1), 4)
+    for own in each(sums, rows.places(size), is_worth_it=not is_tensor(beside)):
+        total, slopes, offsets = total + own[0], slopes + own[1], offsets + own[2]
     return float(total), host(slopes), host(offsets)
 
 

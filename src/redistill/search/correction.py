@@ -83,16 +83,16 @@ class Corrector:
             for first in range(0, len(problem), BLOCK):
                 block = slice(first, first + BLOCK)
                 moved[:, block] += coef @ process.checked.kernel(self._witnesses(block))
-            proba = _as_probabilities(moved, start)
-            proba[:, checked[outside]] = truth[:, outside]
-            return proba
+            belief = _as_probabilities(moved, start)
+            belief[:, checked[outside]] = truth[:, outside]
+            return belief
 
         student = np.empty_like(start)
         for done, split in enumerate(fifths):
             progress(STAGE, done, len(fifths))
             student[:, split.held] = teacher.student_logits(believed(split.held), split)
         proba = believed(slice(0, 0))
-        model, oof_logits = self._blend(proba, student)
+        model, logits = self._blend(proba, student)
         progress(STAGE, len(fifths), len(fifths))
 
         oof_proba, before = proba.copy(), start[:, heard]
@@ -104,7 +104,7 @@ class Corrector:
         judged[checked] = True
         audit = audit_rows(proba, problem.labels, judged, teacher.is_rich)
         audit = audit.spread(problem.origin, found.audit.given)
-        return Corrected(model, audit, oof_logits, oof_proba)
+        return Corrected(model, audit, logits, oof_proba)
 
     def _start(self, checked: Ints, truth: Floats) -> Floats:
         """Move the posterior towards the held-out opinion, as far as the checks bear that out.

@@ -11,6 +11,7 @@ from redistill.arrays import Floats
 from redistill.folds.problem import Problem, Split
 from redistill.noise.evidence import Evidence
 from redistill.noise.posterior import posterior, probabilities
+from redistill.parallel import each
 from redistill.progress import Progress
 from redistill.teachers.base import ClassTeacher, targets_of
 from redistill.teachers.calibration import (
@@ -23,6 +24,7 @@ from redistill.teachers.neighbours import Neighbourhood
 from redistill.teachers.trees import TreeTeacher
 
 STAGE = "Teaching"
+SMALL_CELLS = 5_000_000
 
 
 class KernelTeacher(ClassTeacher):
@@ -58,11 +60,16 @@ class KernelTeacher(ClassTeacher):
         calibrator = calibrator if self.is_rich else calibrator.cautious(by_trees)
         self.problem, splits = replace(problem, evidence=calibrator.evidence), problem.splits()
         progress(STAGE, 0, len(splits) + 1)
-        self._teach(calibrator, problem.whole)
-        for done, split in enumerate(splits, start=1):
-            progress(STAGE, done, len(splits) + 1)
-            self._teach(self._calibrator(split), split)
-        progress(STAGE, len(splits) + 1, len(splits) + 1)
+
+        def teach(split: Split) -> tuple[Calibration, float]:
+            return self._teach(self._calibrator(split) if split.stop else calibrator, split)
+
+        # Each holds several arrays of rows × classes. Large ones share their folds out instead.
+        is_small = len(problem) * problem.classes <= SMALL_CELLS and problem.device is None
+        taught = each(teach, splits := [problem.whole, *splits], is_worth_it=is_small)
+        for done, (split, lesson) in enumerate(zip(splits, taught, strict=True), start=1):
+            self.calibrations[split], self.penalties[split] = lesson
+            progress(STAGE, done, len(splits))
 
     @property
     def oof_logits(self) -> Floats:
@@ -79,15 +86,15 @@ class KernelTeacher(ClassTeacher):
             problem.evidence, indices, problem.weights[indices], problem.bounds_of(split), scores
         )
 
-    def _teach(self, calibrator: Calibrator, split: Split) -> None:
+    def _teach(self, calibrator: Calibrator, split: Split) -> tuple[Calibration, float]:
         """Calibrate the given labels' scores, then regress on the posterior and calibrate again."""
         calibration = calibrator.calibrate()
         if self.trees.plain and not split.stop:
             self._first_round = calibration.logits
         penalty = self._penalty_for(calibrator, calibration)
         scores = self._regress(targets_of(self.problem, calibration), penalty, split)
-        calibration = self.calibrations[split] = calibrator.settle(scores, calibration)
-        self.penalties[split] = self._penalty_for(calibrator, calibration)
+        calibration = calibrator.settle(scores, calibration)
+        return calibration, self._penalty_for(calibrator, calibration)
 
     def _regress(self, targets: Floats, penalty: float, split: Split) -> Scores:
         model, scores = self.kernel_rows.ridge.fit(targets, penalty, split.folds, split.folds)

@@ -9,6 +9,7 @@ import numpy as np
 
 from redistill.arrays import Floats, Ints, Matrix
 from redistill.errors import InputError
+from redistill.parallel import cores, each
 from redistill.trees.columns import NativeColumns
 
 # From the (n_outputs, n) scores of some rows: each row's loss, its gradient, and its curvature.
@@ -16,6 +17,7 @@ Objective: TypeAlias = Callable[[Floats, Ints], tuple[Floats, Floats, Floats]]
 
 FEWEST_ROWS = 200
 SAMPLED_ROWS = 10_000
+SHARED_ROWS = 3000  # With fewer, a round is over before another thread wakes.
 MOST_ROUNDS = 1500
 PATIENCE = 15
 LEARNING_RATE = 0.07
@@ -106,12 +108,14 @@ def boost(
         _Run(table, held, objective, offsets, settings | {"seed": seed})
         for seed, (held, objective) in enumerate(folds)
     ]
+    is_large = len(table.weights) * len(offsets) >= SHARED_ROWS
     least, best, scores = np.inf, 0, np.zeros(0)
-    for done in range(1, MOST_ROUNDS + 1):
-        if (loss := sum(run.step() for run in runs)) < least:
-            least, best, scores = loss, done, np.hstack([run.unseen for run in runs])
-        elif done - best >= PATIENCE / haste:
-            break
+    with cores():
+        for done in range(1, MOST_ROUNDS + 1):
+            if (loss := sum(each(_Run.step, runs, is_worth_it=is_large))) < least:
+                least, best, scores = loss, done, np.hstack([run.unseen for run in runs])
+            elif done - best >= PATIENCE / haste:
+                break
     texts = [run.booster.model_to_string(num_iteration=best) for run in runs]
     return Trees(table.columns, texts, offsets), scores.astype(np.float32)
 

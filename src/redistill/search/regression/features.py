@@ -85,6 +85,7 @@ class WithKernel:
         self.columns, self.kernel = columns, kernel
         self.nystroem = BlendedNystroem(self._stretched(landmarks), 1.0, kernel.blend)
         self.whitening = self.nystroem.whitening()
+        self._neighbours: Ints | None = None
 
     def __call__(self, rows: Matrix) -> Floats:
         width = len(self.kernel.stretch)
@@ -99,14 +100,17 @@ class WithKernel:
         return features
 
     def neighbours(self, rows: Matrix, cv_groups: Ints) -> Ints:
-        """Return, for each row, some near rows of other units."""
+        """Return, for each row, some near rows of other units. It is asked of one sample only."""
+        if self._neighbours is not None:
+            return self._neighbours
         pool = np.arange(0, len(cv_groups), 1 + len(cv_groups) // MOST_NEIGHBOUR_CANDIDATES)
         others, found = self._stretched(rows[pool]), []
         for first in range(0, len(cv_groups), BLOCK):
             distances = squared_distances(self._stretched(rows[first : first + BLOCK]), others)
             distances[cv_groups[first : first + BLOCK, None] == cv_groups[pool]] = np.inf
             found.append(pool[np.argpartition(distances, NEIGHBOURS)[:, :NEIGHBOURS]])
-        return np.vstack(found)
+        self._neighbours = np.vstack(found)
+        return self._neighbours
 
     def _stretched(self, rows: Matrix) -> Floats:
         return self.columns(dense(rows)) * self.kernel.stretch

@@ -24,6 +24,8 @@ from redistill.trees.boosting import Table
 
 LANDMARKS = (250, 600, 1_500)
 STAGES = len(LANDMARKS) + 1
+# From this many rows, trees find most of the detail that the largest lift would.
+ROWS_FOR_TREES, LANDMARKS_BESIDE_TREES = 8_000, (250, 400, 800)
 MOST_LIFTED_NUMBERS = 40_000_000
 MOST_LIFTED_COLUMNS = 2_048
 FEWEST_LIFTED_ROWS = 30
@@ -86,13 +88,17 @@ def fit_sample(sample: Sample, rng: np.random.Generator, report: Callable[[int],
     report(0)
     best = _reweighted(sample, AsGiven.of(sample.rows, rng), None, REWEIGHTINGS[0])
     (count, width), targets, weights = sample.rows.shape, sample.targets, sample.weights
+    table = Table.of(sample.rows, np.arange(count), weights)
     if count >= FEWEST_LIFTED_ROWS and width <= MOST_LIFTED_COLUMNS:
-        best = min(best, _lifted(sample, rng, report), key=lambda trial: trial.errors.misfit)
+        has_trees = table is not None and count >= ROWS_FOR_TREES
+        stages = LANDMARKS_BESIDE_TREES if has_trees else LANDMARKS
+        best = min(
+            best, _lifted(sample, stages, rng, report), key=lambda trial: trial.errors.misfit
+        )
     path = RidgePath(best.matrix, targets, weights, sample.cv_groups)
     ridges = best.student, path.best(distilled=False)
     ours, plain = (RidgeAndTrees(best.features.model(one.coef, one.intercept)) for one in ridges)
     (predicted, by_plain), errors = (one.predicted for one in ridges), best.errors
-    table = Table.of(sample.rows, np.arange(count), weights)
     if table is not None and sample.cv_groups.max() >= FOLDS:
         folds = assign_folds(sample.cv_groups, FOLDS, rng)
         boosted = Boosted.of(table, folds, targets, np.ones(count))
@@ -125,13 +131,15 @@ def _as_good(plain: Floats, ours: Floats, errors: GrossErrors, sample: Sample) -
     return gain <= CLEAR_GAIN * error
 
 
-def _lifted(sample: Sample, rng: np.random.Generator, report: Callable[[int], None]) -> Trial:
+def _lifted(
+    sample: Sample, stages: tuple[int, ...], rng: np.random.Generator, report: Callable[[int], None]
+) -> Trial:
     shuffled = rng.permutation(len(sample.targets))
     columns = Columns.of(dense(sample.rows[shuffled[:COLUMN_ROWS]]))
     kernel = Kernel.first_guess(len(columns.centres) + len(columns.ranked))
     affordable = max(MOST_LIFTED_NUMBERS // len(shuffled), LANDMARKS[0])
     last: Trial | None = None
-    for stage, landmarks in enumerate(LANDMARKS, start=1):
+    for stage, landmarks in enumerate(stages, start=1):
         if last is not None:
             kernel = _evidence(sample, columns, last.errors, shuffled).best_kernel(kernel)
         features = WithKernel(columns, kernel, sample.rows[shuffled[: min(landmarks, affordable)]])

@@ -73,8 +73,10 @@ def _fit(scatter: Scatter, erring: Floats, weights: Floats, most_misplaced: floa
         shares[1] = min(shares[1], most_misplaced)
         shares[0] = 1 - shares[1:].sum()
         joint = np.vstack([scatter.log_chances(), erring]) + np.log(shares)[:, None]
-        evidence = np.logaddexp.reduce(joint)
-        posterior = np.exp(joint - evidence)
+        top = joint.max(axis=0)
+        posterior = np.exp(joint - top)
+        total = posterior.sum(axis=0)
+        posterior, evidence = posterior / total, top + np.log(total)
         before, misfit = misfit, float(-(weights @ evidence) / weights.sum())
         if abs(before - misfit) < max(SETTLED_PER_ROW, SETTLED / len(weights)):
             break
