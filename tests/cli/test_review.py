@@ -50,7 +50,7 @@ def fill_in(name):
 
 
 def test_two_rounds_in_a_spreadsheet_reach_the_export():
-    assert "--checked one.csv" in redistill("review run --queue one.csv --rows 30")
+    assert "--checked one.csv" in redistill("review run --queue one.csv --rows 16")
     first = fill_in("one.csv")
     assert "With 20 or more" in redistill("fit data.csv --checked one.csv.xlsx")
     redistill("review run --queue two.csv --rows 30")
@@ -64,10 +64,10 @@ def test_two_rounds_in_a_spreadsheet_reach_the_export():
     assert second.label.isna().sum() == 30
     assert set(second.id[second.label.notna()]) == set(first.id)
     assert second.id.is_unique
-    sample = second.id[second.sampled == "yes"] - 1
     checks = json.loads(Path("run/summary.json").read_text())["checks"]
-    assert (checks["checked"], checks["sampled"]) == (len(second), len(sample))
-    assert checks["noise_rate"]["value"] == pytest.approx(WRONG[sample].mean())
+    assert (checks["checked"], checks["sampled"]) == (len(second), len(second))
+    assert checks["noise_rate"]["low"] < WRONG.mean() < checks["noise_rate"]["high"]
+    assert second.chance[second.id.isin(first.id)].sum() == pytest.approx(first.chance.sum())
     assert "Wrong labels, measured" in said
     still_wrong = pd.read_csv("fixed.csv").label[::-1].to_numpy() != TRUTH
     assert np.array_equal(still_wrong, WRONG & ~np.isin(np.arange(120), second.id - 1))

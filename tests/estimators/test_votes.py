@@ -108,3 +108,48 @@ def test_a_declared_value_is_an_abstention(crowd):
     assert_array_equal(declared.audit_.p_wrong, model.audit_.p_wrong)
     assert declared.score(x, matrix) == model.score(x, votes)
     assert list(declared.annotators_.index) == list(votes)
+
+
+def vote(rng, true, accuracy):
+    return np.where(rng.random(ROWS) < accuracy, true, (true + rng.integers(1, 3, ROWS)) % 3)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_three_copies_of_a_model_do_not_outvote_a_better_annotator(seed):
+    rng = np.random.default_rng(seed)
+    x, true = rows_and_truth(rng, 1.5)
+    copied = vote(rng, true, 0.65)
+    votes = np.column_stack([copied, copied, copied, vote(rng, true, 0.9)])
+
+    model = Classifier(annotators=True, random_state=0).fit(x, votes)
+
+    assert model.annotators_.accuracy.idxmax() == 3
+    assert np.mean(model.audit_.suggested == true) > 0.87
+
+
+def test_rows_that_mislead_every_annotator_are_found_by_their_features():
+    rng = np.random.default_rng(0)
+    x, true = rows_and_truth(rng, 4.0)
+    apparent = vote(rng, true, 0.85)
+    votes = np.column_stack([vote(rng, apparent, 0.95) for _ in range(7)])
+
+    model = Classifier(annotators=True, random_state=0).fit(x, votes)
+
+    assert np.mean(model.audit_.suggested == true) > 0.97
+    assert model.annotators_.accuracy.mean() == pytest.approx(np.mean(true == votes.T), abs=0.02)
+
+
+def test_checks_overturn_the_rank_that_a_consistent_error_gave():
+    rng = np.random.default_rng(0)
+    x, true = rows_and_truth(rng, 2.0)
+    ruled = np.where(x[:, 1] > 0.3, 1, true)
+    votes = pd.DataFrame({name: vote(rng, ruled, 0.97) for name in "abc"})
+    votes["expert"], asked = vote(rng, true, 0.92), np.arange(ROWS) < 100
+
+    model = Classifier(annotators=True, random_state=0)
+    table = model.fit(x, votes, checked=np.where(asked, true, None), sampled=asked).annotators_
+
+    right = votes.eq(true, axis=0).mean()
+    assert right.between(table.low, table.high).all()
+    assert table.beats.tolist() == ["", "", "", "a, b, c"]
+    assert set(table.checked) == {100}

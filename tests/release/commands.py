@@ -51,7 +51,7 @@ def as_read(run, source, new):
     predicted = columns(f"{run}-predicted.csv")
     return {
         "is_unchanged": "has changed" not in said,
-        "rows": queue.drop(columns=["suggested", "sampled", "reason"]).to_dict("list"),
+        "rows": queue.drop(columns=["suggested", "sampled", "reason", "chance"]).to_dict("list"),
         "changes": {
             name: columns(f"{copy}.changes.csv")[name] for name in ("id", "before", "after")
         },

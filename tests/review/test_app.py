@@ -46,13 +46,12 @@ def test_a_refit_measures_the_sample_and_encodes_nothing(folder, connect, ticket
 
     state = refit(client)
 
-    drawn = {line["row"]["id"] for line in logged(folder) if line["reason"] == "random"} - {gone}
-    sample = tickets[tickets.id.isin(drawn)]
     checks = Run.open(folder).summary["checks"]
     assert state["refit"] == {}
     assert state["figures"]["checks"] == checks
-    assert (checks["checked"], checks["sampled"]) == (45, len(sample))
-    assert checks["noise_rate"]["value"] == pytest.approx((sample.label != sample.truth).mean())
+    assert (checks["checked"], checks["sampled"]) == (45, 45)
+    rate = checks["noise_rate"]
+    assert rate["low"] < (tickets.label != tickets.truth).mean() < rate["high"]
     assert pd.read_csv(folder / "skipped.csv").id.tolist() == [gone]
     assert "What the checks show" in client.get("/report").text
     monkeypatch.undo()
@@ -76,9 +75,8 @@ def test_two_servers_see_each_other_and_lose_nothing(folder, connect):
     third = answer(other, second).json["card"]
 
     assert answer(one, third).json["tally"]["checked"] == 3
-    assert [line["row"]["id"] for line in logged(folder)] == [
-        c["id"] for c in (first, second, third)
-    ]
+    answered = [line["row"]["id"] for line in logged(folder) if line["action"] == "label"]
+    assert answered == [card["id"] for card in (first, second, third)]
 
 
 def test_an_answer_that_the_disk_refuses_is_not_counted(folder, connect, monkeypatch):

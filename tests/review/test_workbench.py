@@ -60,7 +60,7 @@ def test_an_undo_of_format_1_still_leaves_no_answer(folder, connect):
     name = decide(client, card := ask(client)["card"]) and card["row"]
     decide(client, client.get(f"/api/rows/{name}").json["card"], "drop")
     lines = [json.loads(line) for line in log.read_text().splitlines()]
-    assert [line["format"] for line in lines] == [1, 1]
+    assert [line["format"] for line in lines] == [2, 1]  # Only a drawn row has a chance.
 
     assert client.post("/api/undo", json={"row": name}).json["tally"]["checked"] == 1
     assert json.loads(log.read_text().splitlines()[-1])["format"] == 2

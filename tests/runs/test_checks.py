@@ -68,7 +68,7 @@ def test_a_corrected_source_still_tells_how_its_labels_went_wrong(tmp_path):
 
     trusted = Ledger(corrected, tmp_path).trusted(corrected.dataset)
 
-    assert (trusted.given[0], trusted.checked[0], trusted.sampled[0]) == ("a", "b", True)
+    assert (trusted.given[0], trusted.checked[0], trusted.sampled[0] > 0) == ("a", "b", True)
 
 
 def test_only_labelled_rows_that_the_draw_reached_are_sampled(tmp_path):
@@ -116,6 +116,7 @@ def test_a_checked_file_is_read_as_people_save_it(tmp_path):
         ("id,label\n1,a\n1,b\n", "row 2: the id '1' has another answer"),
         ("id,label\n1,\n", "no checked label"),
         ("id,class\n1,a\n", "needs the columns"),
+        ("id,label,sampled,reason,chance\n1,a,yes,random,-1\n", "'chance' is '-1'"),
         ("id,label,sampled\n1,a,maybe\n", "'maybe'"),
         (f"id,label,fingerprint\n1,a,{'0' * 32}-0-1\n", "none of its rows"),
     ],

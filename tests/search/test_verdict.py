@@ -81,7 +81,7 @@ def test_the_gain_under_pair_flips_is_the_true_one(fixed):
         plain,
         given,
         flips[:, given],
-        np.linalg.inv(flips.T)[:, given],
+        flips,
         weights=np.ones(rows),
         cv_groups=np.arange(rows),
         rng=rng,
@@ -90,3 +90,13 @@ def test_the_gain_under_pair_flips_is_the_true_one(fixed):
     assert verdict.low < np.mean(ours == true) - np.mean(plain == true) < verdict.high
     assert verdict.high - verdict.low < 0.05
     assert (verdict.outcome == "helped") == (fixed > 0)
+
+
+def test_models_that_agree_on_a_few_rows_may_still_differ_on_others():
+    given, flips = np.arange(60) % 2, np.array([[0.9, 0.1], [0.1, 0.9]])
+    rows = {"weights": np.ones(60), "cv_groups": np.arange(60), "rng": np.random.default_rng(0)}
+
+    verdict = compare_under_flips(np.eye(2)[:, given], given, given, flips[:, given], flips, **rows)
+
+    assert (verdict.outcome, verdict.gain) == ("cannot tell", 0)
+    assert verdict.high == pytest.approx(3 / 60, abs=0.006)  # The rule of three.

@@ -7,7 +7,7 @@ from typing import Any
 from rich.text import Text
 
 from redistill.cli.text import command, printable
-from redistill.report.headline import about_checks, headline_figures
+from redistill.report.headline import about_checks, about_range, headline_figures, share_figures
 from redistill.runs.manifest import ANNOTATORS, LABELS, PROBLEMS, REPORT, SKIPPED
 
 STYLES = {"helped": "bold green", "worse": "bold red"}
@@ -23,9 +23,11 @@ def conclusion(summary: Mapping[str, Any], out: Path) -> Iterator[Text]:
         for part in drift.values():
             yield Text(printable(part["finding"]), style="bold red" if part["drifted"] else "bold")
         yield Text()
-    for figure in headline_figures(summary):
+    for figure in (*headline_figures(summary), *share_figures(summary)):
         yield _line(figure.name, f"{figure.value} ({figure.detail})")
     yield _line("Method", summary["method"])
+    if caveat := about_range(summary):
+        yield Text(f"\n{caveat}")
     yield Text()
     yield _line("Report", str(out / REPORT))
     yield _line("Labels to check", str(out / LABELS))
@@ -42,6 +44,8 @@ def conclusion(summary: Mapping[str, Any], out: Path) -> Iterator[Text]:
         )
     if summary["checks"]:
         yield _line("For a corrected copy", command("export", out, "--out", "PATH"))
+    if (summary["checks"] or {}).get("thresholds"):
+        yield _line("To accept the sure rows", command("predict", out, "DATA", "--accuracy", 0.9))
     if summary["unlabelled"]:
         fill = command("export", out, "--out", "PATH", "--threshold", 0.9)
         yield _line("To fill in labels", fill)

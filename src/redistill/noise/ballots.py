@@ -1,6 +1,6 @@
 """Several votes for each row, as evidence of its class."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -10,7 +10,7 @@ from redistill.arrays import Floats, Ints
 from redistill.noise.annotators import vote_likelihoods
 from redistill.noise.evidence import BLANK, NoiseModel
 from redistill.noise.posterior import posterior
-from redistill.noise.transition import shrunk_transition
+from redistill.noise.transition import capped, estimate_transition, shrunk_transition
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +20,7 @@ class Ballots:
     votes: sparse.csr_array
     given: Ints  # The majority's label.
     classes: int
+    most_rates: Floats | None = None  # For each class, the most shared error to be believed.
 
     @classmethod
     def of(
@@ -54,7 +55,7 @@ class Ballots:
         return self.votes.astype(np.int64) @ salts
 
     def take(self, rows: Ints) -> "Ballots":
-        return Ballots(self.votes[rows], self.given[rows], self.classes)
+        return replace(self, votes=self.votes[rows], given=self.given[rows])
 
     def of_annotator(self, annotator: int) -> Ints:
         """Return one annotator's vote on each row, or `BLANK`."""
@@ -71,6 +72,8 @@ class Ballots:
 
     def explain(self, logits: Floats, indices: Ints, weights: Floats) -> NoiseModel:
         table = vote_likelihoods(self.votes, logits, indices, weights)
+        if self.most_rates is not None:
+            table = _shared_errors(table[:, indices], logits, weights, self.most_rates) @ table
         proba = posterior(logits, table[:, indices]) * weights
         counts = [np.bincount(self.given[indices], one, self.classes) for one in proba]
         return NoiseModel(shrunk_transition(np.array(counts)), table, np.arange(len(self.given)))
@@ -109,3 +112,15 @@ class Ballots:
             "low": np.minimum(low, share),
             "high": np.maximum(high, share),
         }
+
+
+def _shared_errors(table: Floats, logits: Floats, weights: Floats, most_rates: Floats) -> Floats:
+    """Return the chance that a true class (row) looks like another (column) to every annotator.
+
+    It is the flipping of the votes' own choice, beyond what their disagreements account for.
+    """
+    apparent, classes = table.argmax(axis=0), len(table)
+    flips = capped(estimate_transition(logits, apparent, weights), most_rates)
+    doubt = np.bincount(apparent, weights * (1 - table.max(axis=0)), classes)
+    expected = doubt / (np.bincount(apparent, weights, classes) + 1e-9)
+    return capped(flips, np.maximum(1 - flips.diagonal() - expected, 1e-6)).astype(np.float32)

@@ -55,6 +55,17 @@ def line_chart(curve: Mapping[str, Any]) -> Plot:
     return _place(series, x_axis, Axis.covering(heights, unit=unit, least=least))
 
 
+def coverage_chart(thresholds: list[Mapping[str, Any]]) -> Plot:
+    """Place accuracy, and the lower end of its interval, against the share of rows accepted."""
+    names = {"estimate": "value", "lower end of the 95% interval": "low"}
+    series = {
+        name: [(100 * at["coverage"], 100 * at["accuracy"][key]) for at in thresholds]
+        for name, key in names.items()
+    }
+    heights = [100.0, *(y for line in series.values() for _, y in line)]
+    return _place(series, Axis.covering([0.0, 100.0], unit="%"), Axis.covering(heights, unit="%"))
+
+
 def scatter_chart(targets: Mapping[str, Any]) -> Plot:
     """Place given against expected targets on equal axes, so that agreement is the diagonal."""
     series: dict[str, list[Point]] = {"not flagged": [], "flagged": []}

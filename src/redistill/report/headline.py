@@ -5,7 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from redistill.report.numerals import count, interval, number, percent
+from redistill.search.noise_range import UNKNOWN
 from redistill.search.verdict import FEWEST_ROWS
+
+WIDE_RANGE = 0.1
+MOST_SHARES_SAID = 6
 
 
 @dataclass(frozen=True)
@@ -76,10 +80,29 @@ def _label_figures(summary: Mapping[str, Any]) -> Iterator[Figure]:
         and not is_measured
         and (summary["verdict"] or {}).get("signal", True)
     ):
-        detail = "not yet measured" if summary["checks"] else "consistent errors are not counted"
+        low, high = summary["noise_range"] or UNKNOWN
+        detail = f"{percent(summary['noise_rate'])} estimated from the labels"
         if truth:
-            detail = f"truly {percent(truth['wrong'] / rows)}"
-        yield Figure(f"{errors_name(summary)}, estimated", percent(summary["noise_rate"]), detail)
+            detail += f"; truly {percent(truth['wrong'] / rows)}"
+        yield Figure(errors_name(summary), interval({"low": low, "high": high}), detail)
+
+
+def about_range(summary: Mapping[str, Any]) -> str | None:
+    """Say why the share of errors is uncertain, if no checks have narrowed it."""
+    if not summary["noise_range"] or (summary["checks"] or {}).get("noise_rate"):
+        return None
+    low, high = summary["noise_range"]
+    if high - low < WIDE_RANGE or not (summary["verdict"] or {}).get("signal", True):
+        return None
+    if summary["cautious"]:
+        return (
+            "Here a wrong label cannot be told from an outcome that the columns do not settle, so "
+            "the model and the flags take the cautious side. Only checks can narrow the range."
+        )
+    return (
+        "The range runs from the errors that show to those that cannot be ruled out, and only "
+        "checked rows can narrow it. The flags mark the likeliest errors, not all of them."
+    )
 
 
 def errors_name(summary: Mapping[str, Any]) -> str:
@@ -106,6 +129,14 @@ def check_figures(summary: Mapping[str, Any]) -> Iterator[Figure]:
             yield Figure(name, percent(estimate["value"], 0), f"95% interval {interval(estimate)}")
 
 
+def share_figures(summary: Mapping[str, Any]) -> Iterator[Figure]:
+    """Yield each class's true share, unless there are too many for a few lines."""
+    shares = summary["class_shares"] or []
+    for share in shares if len(shares) <= MOST_SHARES_SAID else []:
+        detail = f"95% interval {interval(share)}; given {percent(share['given'], 0)}"
+        yield Figure(f"True share of {share['name']}", percent(share["value"], 0), detail)
+
+
 def about_checks(summary: Mapping[str, Any]) -> str | None:
     is_multi_label = summary["by_label"] is not None
     if checks := summary["checks"]:
@@ -123,9 +154,9 @@ def _bought(checks: Mapping[str, Any], is_multi_label: bool) -> str:
     if checks["accuracy"] is None:
         drawn = f"Checked rows drawn at random: {count(checks['sampled'])}."
         if rate := checks["noise_rate"]:
-            return f"{drawn} Of those, {percent(rate['value'], 0)} had to be corrected."
+            return f"{drawn} They put the share to be corrected at {interval(rate)}."
         return f"{drawn} With {FEWEST_ROWS} or more, the share of wrong labels is measured too."
-    sample = f"On the {count(checks['sampled'])} checked rows that were drawn at random"
+    sample = f"Judged by the {count(checks['sampled'])} checked rows that were drawn at random"
     if checks["plain_accuracy"] is None:  # The audit of a batch has no other model.
         return f"{sample}, the model is right on {percent(checks['accuracy']['value'], 0)}."
     ours, plain = (percent(checks[name]["value"], 0) for name in ("accuracy", "plain_accuracy"))

@@ -19,11 +19,12 @@ from markupsafe import Markup
 from redistill.errors import InputError, shell_word
 from redistill.inputs import open_picture
 from redistill.report import charts, numerals
-from redistill.report.headline import about_checks, headline_figures
+from redistill.report.headline import about_checks, about_range, headline_figures
 from redistill.runs.examples import examples
 from redistill.runs.held_out import HeldOut
 from redistill.runs.problem_list import problem_examples
 from redistill.runs.record import FittedRun
+from redistill.search.verdict import FEWEST_ROWS
 
 LONGEST_SIDE = 224
 LONGEST_LOSSLESS_SIDE = 64
@@ -60,6 +61,7 @@ def render(run: FittedRun, summary: Mapping[str, Any], folder: Path) -> str:
     )
     environment.globals.update(
         confusion_map=charts.confusion_map,
+        coverage_chart=charts.coverage_chart,
         interval_chart=charts.interval_chart,
         line_chart=charts.line_chart,
         scatter_chart=charts.scatter_chart,
@@ -69,7 +71,9 @@ def render(run: FittedRun, summary: Mapping[str, Any], folder: Path) -> str:
         run=summary,
         about=_about(run, folder),
         about_checks=about_checks(summary),
+        about_range=about_range(summary),
         figures=headline_figures(summary),
+        fewest_checks=FEWEST_ROWS,
         examples=examples(run),
         problems=problem_examples(run),
         script=Markup(_SCRIPT),

@@ -29,6 +29,7 @@ class Answer:
     label: str
     reason: str
     seen: str | None = None  # The time of the answer that the row was shown with, or "".
+    chance: float | None = None  # Of the question that it answers.
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,8 @@ class Journal:
             if earlier and said == _said(earlier) and not is_asked_afresh:
                 continue
             if answer.seen in (None, earlier.time if earlier else ""):
-                due[at] = Decision(said[0], self._run.finder.key(at), said[1], answer.reason[:40])
+                key, reason = self._run.finder.key(at), answer.reason[:40]
+                due[at] = Decision(said[0], key, said[1], reason, chance=answer.chance)
             else:
                 overtaken.append(at)
         return Saved(self.write(due.values()), list(due), overtaken)

@@ -50,6 +50,7 @@ class Session:
         self._refitter = Refitter(run, prepared, publish)
         self._asker = Asker(run.dataset, run.finder, run.options.seed)
         self._asked = np.searchsorted(self._dataset.positions, run.dataset.positions)
+        self._chances: dict[tuple[int, str], float] = {}  # Of each question that was shown.
         summary = None
         with suppress(OSError, ValueError, KeyError, TypeError):  # A view, which may be deleted.
             stored = read_json(run.folder / SUMMARY)
@@ -88,7 +89,8 @@ class Session:
         """Return the `step` and what was `saved`, once it is on the disk. Both may be None."""
         with self._lock:
             position = self._position(name)
-            saved = self._journal.save({position: Answer(action, label, reason, seen)})
+            answer = Answer(action, label, reason, seen, self._chances.get((position, reason)))
+            saved = self._journal.save({position: answer})
             if saved.overtaken:
                 raise OvertakenError(
                     "Another window has answered this row. Answer again to replace that, or press "
@@ -211,9 +213,11 @@ class Session:
         while questions := self._asker.ask(self._beliefs, journal.ledger, 1):
             row = int(self._asked[questions[0].row])
             position = int(self._dataset.positions[row])
+            chance = self._chances[position, questions[0].reason] = questions[0].chance
             if position not in journal.ledger.decided or journal.ledger.is_chosen(position):
                 return self._card(row, questions[0].reason)
-            journal.write([Decision(SAMPLE, self._run.finder.key(position), None, RANDOM)])
+            key = self._run.finder.key(position)
+            journal.write([Decision(SAMPLE, key, None, RANDOM, chance=chance)])
         return None
 
     def _select(self, filters: Filters) -> Any:

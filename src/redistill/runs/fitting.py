@@ -180,6 +180,7 @@ def _search(
     if dataset.origin.streamed:  # Its stored model should not grow with the rows.
         estimator = copy(estimator)
         del estimator.audit_, estimator.search_
+        estimator.checks_ = getattr(result.details, "checks", None)
     return FittedRun(
         dataset,
         result,

@@ -105,7 +105,8 @@ class SavedRun:
             raise InputError(
                 "--accuracy is for a run of `redistill fit` with one class a row. Leave it out."
             )
-        checks = self.model.estimator.search_.checks
+        fitted = vars(self.model.estimator)  # A streamed run keeps no more of its search.
+        checks = fitted["search_"].checks if "search_" in fitted else fitted.get("checks_")
         return (
             promise(checks.thresholds, accuracy, checks.sampled)
             if checks

@@ -95,10 +95,13 @@ class OneClass:
             return compare_recalls(
                 ours, classes, given, self.teacher.sample_weight[held], cv_groups
             )
-        inverse = np.hstack(
-            [inverse_transition(noise.transition)[:, given[at.held]] for at, noise in self.parts]
-        )
         if self.scoring in OF_PROBABILITIES:
+            inverse = np.hstack(
+                [
+                    inverse_transition(noise.transition)[:, given[at.held]]
+                    for at, noise in self.parts
+                ]
+            )
             # Flips shrink a lead in AUC and keep its sign. Log-loss needs them undone.
             return compare_probabilities(
                 self.scoring,
@@ -114,7 +117,7 @@ class OneClass:
             classes,
             given,
             self.likelihood,
-            inverse,
+            self.noise.transition,
             weights=problem.weights[held],
             cv_groups=cv_groups,
             rng=self.rng,

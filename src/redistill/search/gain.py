@@ -4,21 +4,22 @@ Agreement with the given labels understates a gain, and under pair flips all but
 the plain model errs towards the very label that the noise favours. So this looks only at
 rows where the two models differ. On each, the truth is our class, the plain model's, or
 neither, and each case gives the observed label a known chance. The three shares are
-inferred on a grid.
-
-That is precise, but takes the shares to be the same for every pair of classes. Inverting the
-flips assumes no such thing, at a much larger variance, and is used where the two disagree.
+inferred on a grid, under each of several transition matrices that the rows allow.
 """
 
 import numpy as np
 
 from redistill.arrays import Floats, Ints
-from redistill.intervals import Z_95, mean_and_error
+from redistill.intervals import mean_and_error
 from redistill.noise.posterior import probabilities
 from redistill.search.verdict import NEGLIGIBLE_ACCURACY, Verdict, compare_hits, decide
 
-GRID = 120
-DRAWS = 4000
+GRID = 60
+TRANSITIONS, DRAWS = 16, 250  # Draws of the transition matrix, and of the shares under each.
+RATE_DOUBT = 0.3  # The error in the log-odds of a class's flip rate that no number of rows removes.
+# The models that are delivered are not those that were held out (Nadeau and Bengio, 2003). That
+# adds this much variance for each row on which the two differ, and for two that might have.
+REFIT_VARIANCE, UNSEEN_ROWS = 0.5, 2.0
 
 
 def compare_under_flips(
@@ -26,7 +27,7 @@ def compare_under_flips(
     plain: Ints,
     given: Ints,
     likelihood: Floats,
-    inverse: Floats,
+    transition: Floats,
     *,
     weights: Floats,
     cv_groups: Ints,
@@ -37,33 +38,25 @@ def compare_under_flips(
     Args:
         likelihood: The chance of each row's given label under each true class, class-major,
             estimated without these rows.
-        inverse: The same entries of the inverse transition matrix, whose mean over labels is one
-            for the true class and zero for any other.
+        transition: Gives each class's flip rate, about which others are drawn.
     """
-    predicted = ours.argmax(axis=0)
-    differ = np.flatnonzero(predicted != plain)
-    gain = low = high = 0.0
-    if len(differ):
-        cases = _likelihood_by_case(ours[:, differ], plain[differ], likelihood[:, differ])
+    differs, count = ours.argmax(axis=0) != plain, TRANSITIONS * DRAWS
+    rows, gains = np.flatnonzero(differs), np.zeros(count)
+    share, error = mean_and_error(1.0 * differs, weights=weights, groups=cv_groups)
+    if len(rows):
         # Rows of one group may share their errors, so together they count once.
-        votes = weights[differ] / np.bincount(cv_groups[differ], weights[differ])[cv_groups[differ]]
-        share, error = mean_and_error((predicted != plain) * 1.0, weights=weights, groups=cv_groups)
-        gains = _draw_leads(cases, votes, rng) * rng.normal(share, error, DRAWS).clip(0, 1)
-        gain = float(gains.mean())
-        low, high = np.quantile(gains, [0.025, 0.975]).tolist()
-        rows = np.arange(len(given))
-        unbiased, spread = mean_and_error(
-            inverse[predicted, rows] - inverse[plain, rows], weights=weights, groups=cv_groups
-        )
-        bare = float(np.average((predicted == given) * 1.0 - (plain == given), weights=weights))
-        if abs(unbiased - gain) > Z_95 * spread:
-            gain = float(np.clip(unbiased, -share, share))
-            low = min(max(gain - Z_95 * spread, -share), bare)
-            high = max(min(gain + Z_95 * spread, share), bare)
-        # The flips are only estimates, so no side wins against what bare agreement says.
-        low, high = (min(low, bare) if bare <= 0 else low), (max(high, bare) if bare >= 0 else high)
+        votes = weights[rows] / np.bincount(cv_groups[rows], weights[rows])[cv_groups[rows]]
+        is_flip = given[rows] != np.arange(len(ours))[:, None]
+        leads = []
+        for if_kept, if_flipped in _draw_factors(transition, given, rng):
+            drawn = likelihood[:, rows] * np.where(is_flip, if_flipped, if_kept)
+            cases = _likelihood_by_case(ours[:, rows], plain[rows], drawn)
+            leads.append(_draw_leads(cases, votes, rng))
+        gains = np.concatenate(leads) * rng.normal(share, error, count).clip(0, 1)
+    refit = np.sqrt(REFIT_VARIANCE * error**2 + UNSEEN_ROWS / len(given) ** 2)
+    low, high = np.quantile(gains + rng.normal(0, refit, count), [0.025, 0.975]).tolist()
     outcome = decide(low, high, rows=len(given), negligible=NEGLIGIBLE_ACCURACY)
-    return Verdict(outcome, "given labels", "accuracy", gain, low, high, len(given))
+    return Verdict(outcome, "given labels", "accuracy", float(gains.mean()), low, high, len(given))
 
 
 def compare_recalls(
@@ -92,14 +85,31 @@ def compare_held_out(
         return compare_recalls(
             ours, plain, given, weights / np.bincount(given, weights)[given], cv_groups
         )
-    likelihood, inverse = transition[:, given], inverse_transition(transition)[:, given]
     return compare_under_flips(
-        ours, plain, given, likelihood, inverse, weights=weights, cv_groups=cv_groups, rng=rng
+        ours,
+        plain,
+        given,
+        transition[:, given],
+        transition,
+        weights=weights,
+        cv_groups=cv_groups,
+        rng=rng,
     )
 
 
 def inverse_transition(transition: Floats) -> Floats:
     return np.linalg.pinv(transition.T, rtol=0.02)
+
+
+def _draw_factors(transition: Floats, given: Ints, rng: np.random.Generator) -> Floats:
+    """Return (TRANSITIONS, 2, n_classes, 1): factors on a kept and a flipped label's chance."""
+    rates = 1 - transition.diagonal().astype(float)
+    information = np.bincount(given, minlength=len(rates)) * rates * (1 - rates) + 1
+    steps = rng.normal(0, np.sqrt(1 / information + RATE_DOUBT**2), (TRANSITIONS // 2, len(rates)))
+    odds = np.exp(np.vstack([steps, -steps]))
+    return (np.stack([np.ones_like(odds), odds], axis=1) / (1 - rates + rates * odds)[:, None])[
+        ..., None
+    ]
 
 
 def _likelihood_by_case(ours: Floats, plain: Ints, likelihood: Floats) -> Floats:
@@ -121,7 +131,7 @@ def _draw_leads(cases: Floats, votes: Floats, rng: np.random.Generator) -> Float
     else:
         ours, plain = (axis.ravel() for axis in np.meshgrid(steps, steps))
         shares = np.column_stack([ours, plain, 1 - ours - plain])[ours + plain < 1 - 1e-9]
-    chunks = np.array_split(shares, 16)
+    chunks = np.array_split(shares, 4)
     fits = np.concatenate([np.log(chunk @ cases) @ votes for chunk in chunks])
     proba = np.exp(fits - fits.max())
     drawn = shares[rng.choice(len(shares), DRAWS, p=proba / proba.sum())]

@@ -47,7 +47,7 @@ class Trusted:
 
     given: Labels  # As first given, even where the source has been corrected since.
     checked: Labels  # None for a row that is not checked.
-    sampled: Bools
+    sampled: Floats  # The chance with which each was drawn, or zero if it was not.
 
 
 @dataclass(frozen=True, eq=False)

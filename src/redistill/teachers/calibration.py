@@ -12,6 +12,7 @@ import numpy as np
 
 from redistill.arrays import Floats, Ints
 from redistill.linear.model import LinearModel
+from redistill.noise.ballots import Ballots
 from redistill.noise.evidence import Evidence, NoiseModel, SingleLabels
 from redistill.noise.plateau import shown_rates
 from redistill.noise.posterior import posterior
@@ -80,9 +81,9 @@ class Calibrator:
 
         That is for a table, whose columns may not settle the outcome. Whoever labels a text or a
         picture sees what the model sees, and errs most on the hard ones, where no curve can show
-        it. Votes are left as they are: their disagreements show their errors.
+        it. Votes show most errors by disagreeing, so of them this bounds only those that all share.
         """
-        if not isinstance(self.evidence, SingleLabels):
+        if not isinstance(self.evidence, SingleLabels | Ballots):
             return self
         bold = self.calibrate()
         members, some = [bold.logits, *rivals], some_rows(bold.logits)
@@ -92,7 +93,10 @@ class Calibrator:
         logits = sum(map(np.multiply, stack.shares, members), stack.offsets[:, None])
         runner_up, best = np.partition(logits, -2, axis=0)[-2:]
         logits -= np.where(logits == best, runner_up, best)  # Each class's margin over its rival.
-        rates = shown_rates(logits, self.evidence.given[self.indices], self.weights)
+        labels = self.evidence.given[self.indices]
+        if isinstance(self.evidence, Ballots):
+            labels = bold.noise.likelihood(self.indices).argmax(axis=0)
+        rates = shown_rates(logits, labels, self.weights)
         return replace(self, evidence=replace(self.evidence, most_rates=rates))
 
     def settle(self, scores: Scores, calibration: Calibration) -> Calibration:

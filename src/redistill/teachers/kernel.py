@@ -9,6 +9,7 @@ import numpy as np
 
 from redistill.arrays import Floats
 from redistill.folds.problem import Problem, Split
+from redistill.noise.ballots import Ballots
 from redistill.noise.evidence import Evidence
 from redistill.noise.posterior import posterior, probabilities
 from redistill.parallel import each
@@ -57,7 +58,8 @@ class KernelTeacher(ClassTeacher):
         if not self.has_signal:
             self.forget_kernel()
             return
-        calibrator = calibrator if self.is_rich else calibrator.cautious(by_trees)
+        if not self.is_rich or isinstance(problem.evidence, Ballots):
+            calibrator = calibrator.cautious(by_trees)
         self.problem, splits = replace(problem, evidence=calibrator.evidence), problem.splits()
         progress(STAGE, 0, len(splits) + 1)
 

@@ -29,4 +29,5 @@ class Asker:
             asked=asked,
             sampled=asked & np.isin(self._positions, list(ledger.drawn)),
             count=count,
+            drawn=asked & np.isin(self._positions, list(ledger.sampled)),
         )

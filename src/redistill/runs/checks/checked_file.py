@@ -12,10 +12,10 @@ from redistill.data import Dataset, Schema, Table, read_table
 from redistill.data.label_cells import plain_labels
 from redistill.errors import InputError
 from redistill.inputs.cells import clean_text
-from redistill.runs.checks.decisions import DROP, LABEL, Decision
+from redistill.runs.checks.decisions import DROP, LABEL, Decision, chance_of
 from redistill.runs.checks.row_keys import RowFinder, RowKey
 from redistill.runs.checks.studio_queue import ROW_ID
-from redistill.search.questions import RANDOM
+from redistill.search.questions import RANDOM, UNSURE
 from redistill.storage.codec import FORMAT
 from redistill.tables.names import counted, quoted
 from redistill.tables.numbers import is_missing
@@ -38,6 +38,7 @@ class _Line:
     reason: str
     given: str | None  # None if the file has no such column.
     fingerprint: str
+    chance: str
 
     @property
     def is_answered(self) -> bool:
@@ -131,6 +132,8 @@ def _lines(table: Table, schema: Schema) -> Iterator[_Line]:
         *(cells("drop"), cells("sampled"), cells("reason")),
         classes(cells("given")) if table.match("given") else [None] * len(table),
         cells("fingerprint"),
+        # Clearing `sampled` is enough to say that the rows were not taken as they came.
+        cells("chance" if any(cells("sampled")) else None),
         strict=True,
     )
     for number, (name, label, drop, sampled, *rest) in enumerate(columns, start=1):
@@ -176,13 +179,22 @@ def _positions(lines: list[_Line], finder: RowFinder) -> Iterator[int | None]:
 
 
 def _decision(line: _Line, key: RowKey) -> Decision:
-    # Only `sampled` makes a row count as random, so that clearing that column is enough.
     reason = RANDOM if line.sampled else line.reason if line.reason != RANDOM else ""
     if line.fingerprint and line.given is not None and key.copies == 1:
         key = replace(key, given=line.given)  # The source may have been corrected since.
-    if line.drop:
-        return Decision(DROP, key, None, reason)
-    return Decision(LABEL, key, line.label, reason)
+    action, label = (DROP, None) if line.drop else (LABEL, line.label)
+    is_drawn = line.reason in (RANDOM, UNSURE) and reason and line.chance
+    return Decision(action, key, label, reason, chance=_chance(line) if is_drawn else None)
+
+
+def _chance(line: _Line) -> float:
+    try:
+        return chance_of(line.chance.replace(",", "."))
+    except ValueError:
+        raise InputError(
+            f"{line.place}: 'chance' is {quoted([line.chance])}. Restore the number that the "
+            "queue had there, or delete the column."
+        ) from None
 
 
 def _merged(earlier: Decision, decision: Decision, line: _Line) -> Decision:
@@ -200,7 +212,9 @@ def _warnings(name: str, lines: list[_Line], lost: list[str]) -> list[str]:
             f"{name}: {counted(len(lost), 'answer')} not used, as the row was edited, removed or "
             f"left out of the fit: {quoted(lost)}."
         )
-    marks = "".join("x" if line.is_answered else " " for line in lines if line.sampled)
+    marks = "".join(
+        "x" if line.is_answered else " " for line in lines if line.sampled or line.chance
+    )
     if gaps := marks.rstrip().count(" "):
         warnings.append(
             f"{name}: {counted(gaps, 'sampled row')} passed over. An empty label is not taken as "

@@ -1,6 +1,7 @@
 """A person's decisions, one JSON object to a line, in a file that only grows."""
 
 import json
+import math
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -35,6 +36,7 @@ class Decision:
     reason: str = ""  # Why the row was asked.
     time: str = field(default_factory=now)  # Answers given at once share it, and are one step.
     step: str | None = None  # The time of the answer that is reverted.
+    chance: float | None = None  # Its question's, if it was drawn.
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,8 @@ def to_lines(decisions: Iterable[Decision]) -> bytes:
 def _to_json(decision: Decision) -> dict[str, Any]:
     key = decision.row
     row = key.id, key.hash, key.given, key.copy, key.copies, key.column, key.position, key.file
-    added = {} if decision.step is None else {"step": decision.step}
+    later = {"step": decision.step, "chance": decision.chance}
+    added = {name: value for name, value in later.items() if value is not None}
     return {
         "format": FORMAT if added else 1,
         "action": decision.action,
@@ -109,4 +112,11 @@ def _parse(line: Any, path: Path) -> Decision:
     row: dict[str, Any] = {"position": None, "file": None, **line["row"]}
     key = RowKey(*(row[name] for name in _STORED_KEY))
     step = str(line["step"]) if action == REVERT else None
-    return Decision(action, key, label, str(line["reason"]), str(line["time"]), step)
+    chance = None if line.get("chance") is None else chance_of(line["chance"])
+    return Decision(action, key, label, str(line["reason"]), str(line["time"]), step, chance)
+
+
+def chance_of(value: str | float) -> float:
+    if not 0 <= (chance := float(value)) < math.inf:
+        raise ValueError(value)
+    return chance

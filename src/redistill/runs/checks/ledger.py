@@ -20,7 +20,7 @@ from redistill.runs.checks.decisions import (
 )
 from redistill.runs.checks.row_keys import RowFinder, RowKey
 from redistill.runs.manifest import DECISIONS
-from redistill.search.questions import RANDOM
+from redistill.search.questions import RANDOM, inclusion_chances
 from redistill.tables.names import counted, quoted
 from redistill.tasks import task_of
 from redistill.tasks.task import Trusted
@@ -43,6 +43,7 @@ class Ledger:
     Attributes:
         decided: The decision that stands for each row, oldest first.
         drawn: The rows that the random draw reached, whatever was decided about them.
+        chances: The `Question.chance` of each row that a question of either kind reached.
         history: Every answer, oldest first, whether or not it stands.
         imported: The decisions that came from `--checked`.
     """
@@ -54,6 +55,7 @@ class Ledger:
         self.task = task_of(finder.dataset.schema)
         self.decided: dict[int, Decision] = {}
         self.drawn: set[int] = set()
+        self.chances: dict[int, float] = {}
         self.history: list[Entry] = []
         self._answers: dict[int, list[Entry]] = {}  # Those of a row that are not undone.
         self._labels: dict[int, str] | None = None
@@ -77,6 +79,8 @@ class Ledger:
             return  # The copy that was dropped is gone, and this is the one that was kept.
         if decision.action == SAMPLE or decision.reason == RANDOM:
             self.drawn.add(position)
+        if decision.chance is not None:
+            self.chances.setdefault(position, decision.chance)
         if decision.action == SAMPLE:
             return
         self._labels = None
@@ -94,6 +98,12 @@ class Ledger:
             self.decided[position] = answers[-1].decision
         else:
             self.drawn.discard(position)
+            self.chances.pop(position, None)
+
+    @property
+    def sampled(self) -> set[int]:
+        """The rows whose chance of being asked is known, so that their answers measure."""
+        return self.drawn | self.chances.keys()
 
     def stands(self, entry: Entry) -> bool:
         return self.decided.get(entry.position) is entry.decision
@@ -129,14 +139,18 @@ class Ledger:
         labels, positions = self.labels(), dataset.positions
         given, classes_in = dataset.labels.copy(), self.task.classes_in
         classes = classes_in(given)
-        checked, sampled = np.full(len(given), None), np.zeros(len(given), dtype=bool)
+        checked, sampled = np.full(len(given), None), np.zeros(len(given), np.float32)
         for row in np.flatnonzero(np.isin(positions, list(labels))):
             at = int(positions[row])
-            checked[row], sampled[row] = self.task.value(labels[at]), at in self.drawn
+            checked[row] = self.task.value(labels[at])
             # After an export the checked rows are all right, and would hide the others' errors.
             first = self.decided[at].row.given
             if checked[row] == given[row] and classes_in([first]) <= classes:
                 given[row] = self.task.value(first)
+        rows = np.flatnonzero(np.isin(positions, list(self.sampled & labels.keys())))
+        chances = np.array([self.chances.get(at, np.nan) for at in positions[rows].tolist()])
+        is_random = np.isin(positions[rows], list(self.drawn))
+        sampled[rows] = inclusion_chances(is_random, chances, len(given))
         return Trusted(given, checked, sampled)
 
     def warnings(self) -> list[str]:

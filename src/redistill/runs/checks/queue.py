@@ -19,7 +19,7 @@ from redistill.tasks.task import in_words
 
 NO_LABELS = "[]"  # An empty cell would be no answer.
 _BEFORE = ("id", "label", "given", "suggested")
-_AFTER = ("drop", "sampled", "reason", "fingerprint")
+_AFTER = ("drop", "sampled", "reason", "chance", "fingerprint")
 
 
 def write_queue(run: Reopened, out: Path, count: int) -> int:
@@ -44,7 +44,7 @@ def write_queue(run: Reopened, out: Path, count: int) -> int:
         return NO_LABELS if label == "" and ledger.task.blank_is_label else label or None
 
     reasons = _reasons(run, ledger, count)
-    for row, reason in reasons.items():
+    for row, (reason, chance) in reasons.items():
         position = int(dataset.positions[row])
         key, decision = ledger.finder.key(position), ledger.decided.get(position)
         # On a random row, the model's agreement would invite a rubber stamp.
@@ -57,7 +57,8 @@ def write_queue(run: Reopened, out: Path, count: int) -> int:
         answer = None if ledger.is_chosen(position) else labels.get(position)
         before = (key.id, written(answer), key.given, written(suggested))
         is_dropped = decision is not None and decision.action == DROP
-        after = ("yes" * is_dropped, "yes" * (reason == RANDOM), reason, fingerprint(key))
+        marks = "yes" * is_dropped, "yes" * (reason == RANDOM)
+        after = (*marks, reason, "" if chance is None else f"{chance:g}", fingerprint(key))
         cells = contents.cells(row).items()
         inputs = ledger.task.remarks(dataset, row) | {
             _heading(n): c[:LONGEST_CELL] for n, c in cells
@@ -80,20 +81,20 @@ def write_queue(run: Reopened, out: Path, count: int) -> int:
     return unanswered
 
 
-def _reasons(run: Reopened, ledger: Ledger, count: int) -> dict[int, str]:
-    """Return why each row is in the queue: the answers carried over, and then the questions."""
+def _reasons(run: Reopened, ledger: Ledger, count: int) -> dict[int, tuple[str, float | None]]:
+    """Return each row's reason and chance: the answers carried over, and then the questions."""
     dataset = run.dataset
     carried = {ledger.finder.find(decision.row) for decision in ledger.imported}
     reasons = {
-        row: RANDOM if at in ledger.drawn else ledger.decided[at].reason
+        row: (RANDOM if at in ledger.drawn else ledger.decided[at].reason, ledger.chances.get(at))
         for row, at in enumerate(dataset.positions.tolist())
         if at in carried and at in ledger.decided
     }
     asker = Asker(dataset, ledger.finder, run.options.seed)
     # A random question may fall on a row that has its answer, which leaves room for another.
     for question in asker.ask(run.beliefs(dataset), ledger, count + len(ledger.decided)):
-        reasons[question.row] = question.reason
         position = int(dataset.positions[question.row])
+        reasons[question.row] = question.reason, ledger.chances.get(position, question.chance)
         decision = ledger.decided.get(position)
         count -= decision is None or decision.action == SKIP or ledger.is_chosen(position)
         if not count:

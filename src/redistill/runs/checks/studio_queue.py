@@ -15,7 +15,7 @@ from redistill.storage.atomic import write_whole
 
 ROW_ID = "row_id"  # Label Studio's CSV export has its own `id`.
 _LONGEST_SIDE = 512
-_NOT_SHOWN = (ROW_ID, "sampled", "reason", "fingerprint")
+_NOT_SHOWN = (ROW_ID, "sampled", "reason", "chance", "fingerprint")
 
 
 def write_tasks(
