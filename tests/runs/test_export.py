@@ -22,7 +22,7 @@ def export(source, out, answers, **flags):
     places = dataset.positions.tolist()
     changes = [Change(places.index(at), "", "", label, "person") for at, label in answers.items()]
     if source.is_dir():
-        return copy_pictures(dataset, changes, out, Observer())
+        return copy_pictures(dataset, changes, out, Observer(), None)
     table = Source(read_table(source))
     return table.write_copy(as_edits(table, dataset, changes), out)
 

@@ -65,6 +65,12 @@ def test_a_count_among_measurements_is_not_the_label(write):
     assert (schema.label, schema.task) == ("column 4", "regression")
 
 
+def test_a_target_for_regression_is_the_last_column_of_numbers(write):
+    dataset = read_training(write(lines(SIZES, LABELS, sorted(SIZES), SHOPS)), task="regression")
+
+    assert dataset.schema.label == "column 3"
+
+
 def test_the_flags_overrule_what_was_noticed(write):
     assert len(read_table(write(lines(LABELS, TEXTS)), header=True)) == ROWS - 1
     dataset = read_training(write(lines(["text", *SHOPS[1:]], LABELS)), header=False, label="1")

@@ -262,7 +262,11 @@ def _label_column(
     is_optional = options.votes is not None
     try:
         return roles.choose_label(
-            source.sample, named, has_features=is_embedded, is_optional=is_optional
+            source.sample,
+            named,
+            has_features=is_embedded,
+            is_optional=is_optional,
+            is_number=options.task == "regression",
         )
     except InputError as error:
         advice = advice_on_votes(source.sample, options)

@@ -57,7 +57,12 @@ class Named:
 
 
 def choose_label(
-    table: Table, named: Named, *, has_features: bool, is_optional: bool = False
+    table: Table,
+    named: Named,
+    *,
+    has_features: bool,
+    is_optional: bool = False,
+    is_number: bool = False,
 ) -> str:
     """If the column `is_optional` and the table lacks it, the name returned is a new one."""
     if named.label is not None:
@@ -67,7 +72,7 @@ def choose_label(
         plain = [column for column in asked if name_key(column) in LABEL_NAMES[0]]
         return _the_only(table, plain or asked)
     if table.is_headless and not is_optional:
-        return _the_only(table, _likeliest_by_cells(table, free))
+        return _the_only(table, _likeliest_by_cells(table, free, is_number=is_number))
     by_name = [[c for c in free if name_key(c) in names] for names in LABEL_NAMES]
     by_name.append([column for column in free if name_words(column)[-1] == "label"])
     if not table.match("x") and not is_optional:
@@ -89,7 +94,7 @@ def _the_only(table: Table, found: list[str]) -> str:
     return found[0]
 
 
-def _likeliest_by_cells(table: Table, free: list[str]) -> list[str]:
+def _likeliest_by_cells(table: Table, free: list[str], *, is_number: bool) -> list[str]:
     """Take the last column of classes or, failing that, the last of numbers.
 
     Where several columns of numbers look like classes they are likelier to be scores or counts,
@@ -103,6 +108,8 @@ def _likeliest_by_cells(table: Table, free: list[str]) -> list[str]:
             (codes if is_few and not are_amounts(cells, column) else amounts).append(column)
         elif is_few and (len(set(cells)) <= 100 or infer_kind(table, column) == CATEGORY.name):
             words.append(column)
+    if is_number:
+        return [column for column in free if column in {*codes, *amounts}][-1:]
     if len(codes) + len(amounts) == len(free) > 3:  # Among measurements, a label is at one end.
         codes = [column for column in codes if column in (*free[:2], free[-1])]
         codes = [c for c in codes if c != free[1] or infer_kind(table, free[0]) == "id"]
