@@ -19,7 +19,12 @@ def consensus_of(data: RealSet, aggregator: str) -> list[str]:
     votes = votes.assign(id=votes["id"].astype(int), label=codes)
     wide = votes.pivot_table("label", "id", "annotator", aggfunc="last").to_numpy(float)
     with warnings.catch_warnings(action="ignore"):
-        return classes[aggregate(aggregator, wide, len(classes))].tolist()
+        try:
+            found = aggregate(aggregator, wide, len(classes))
+        except ValueError as error:  # M-MSR's skills can come out as NaN.
+            print(f"{aggregator} failed on {data.folder.name}: {error}. The majority stands in.")
+            found = aggregate("MajorityVote", wide, len(classes))
+    return classes[found].tolist()
 
 
 def score_aggregators(data: RealSet, consensus: Mapping[str, Sequence[str]]) -> Scores:

@@ -10,7 +10,6 @@ from rich import progress as bars
 from rich.console import Console
 from rich.text import Text
 
-from redistill.cli.conclusion import conclusion
 from redistill.cli.text import printable
 from redistill.runs.observer import Observer
 
@@ -65,6 +64,8 @@ class Terminal:
         self._console.print(Text.assemble(("Warning: ", "bold yellow"), printable(sentence)))
 
     def conclude(self, summary: Mapping[str, Any], out: Path) -> None:
+        from redistill.cli.conclusion import conclusion
+
         console = Console(soft_wrap=True)
         console.print()
         for line in conclusion(summary, out):

@@ -18,10 +18,10 @@ from redistill.errors import InputError
 from redistill.estimators import stored_rows, validation
 from redistill.estimators.agreement import agreement
 from redistill.estimators.budget import Costs, workers_within
-from redistill.estimators.class_model import ClassModel
 from redistill.estimators.known import SharesWarning, checked_confidence, checked_shares
 from redistill.estimators.label_matrix import is_label_matrix, label_sets
 from redistill.estimators.labels import single_labels, voted_labels, without_abstentions
+from redistill.estimators.models import ClassModel
 from redistill.estimators.own_estimator import EstimatorLearner, indexable, stand_in
 from redistill.linear.devices import checked_device
 from redistill.noise.audit import with_soft_targets

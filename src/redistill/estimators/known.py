@@ -9,7 +9,6 @@ import pandas as pd
 
 from redistill.arrays import Floats, Labels
 from redistill.errors import InputError
-from redistill.estimators.validation import require_length
 from redistill.noise.evidence import BLANK
 from redistill.search.labels import EncodedLabels
 from redistill.tables.names import quoted
@@ -66,6 +65,8 @@ def _listed(classes: list[Any]) -> str:
 
 
 def checked_confidence(confidence: Any, rows: int) -> Floats | None:
+    from redistill.estimators.validation import require_length
+
     if confidence is None:
         return None
     stated = np.asarray(confidence)

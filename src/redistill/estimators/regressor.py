@@ -1,6 +1,6 @@
 """The front door for numeric targets that are partly wrong."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,9 +12,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from redistill.arrays import Floats
 from redistill.estimators.budget import Costs
-from redistill.estimators.frame_coding import FrameCoding
+from redistill.estimators.models import TargetModel
 from redistill.estimators.paper_checks import checked_targets, within_reach
-from redistill.estimators.stored_rows import TrainingRows, answers, in_memory, new_rows
+from redistill.estimators.stored_rows import TrainingRows, in_memory, new_rows
 from redistill.estimators.validation import (
     checked_groups,
     checked_sample,
@@ -27,20 +27,6 @@ from redistill.progress import Progress, silent
 from redistill.search.large.targets import regress_every_row
 from redistill.search.regression import search_regression
 from redistill.search.regression.checks import with_checks, with_range
-from redistill.search.regression.features import RidgeModel
-from redistill.search.regression.trees import RidgeAndTrees
-
-
-@dataclass(frozen=True, eq=False)
-class TargetModel:
-    """A fitted model that answers for rows wherever they are."""
-
-    model: RidgeModel | RidgeAndTrees
-    n_features: int
-    coding: FrameCoding | None = None
-
-    def predict(self, X: Any) -> Floats:
-        return answers(X, self.n_features, self.model.predict, self.coding)
 
 
 class Regressor(RegressorMixin, BaseEstimator):

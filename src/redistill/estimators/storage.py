@@ -1,23 +1,18 @@
 """Saving and opening estimators. The names in `RECORDS` are the stored format."""
 
 from dataclasses import fields
+from importlib import import_module
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted
 
 from redistill import candidates
 from redistill.candidates.base import Blend
 from redistill.errors import InputError
-from redistill.estimators.class_model import ClassModel
-from redistill.estimators.classifier import Classifier
 from redistill.estimators.frame_coding import FrameCoding
-from redistill.estimators.logistic import SelfDistilledLogistic
-from redistill.estimators.regressor import Regressor, TargetModel
-from redistill.estimators.ridge import SelfDistilledRidge
+from redistill.estimators.models import ClassModel, Predictor, TargetModel
 from redistill.intervals import Estimate
 from redistill.linear.features import Kernel, LinearScorer, Scaling
 from redistill.linear.model import LinearModel
@@ -38,11 +33,12 @@ from redistill.trees.columns import NativeColumns
 
 DESCRIPTION = "estimator.json"
 
-ESTIMATORS: dict[str, type] = {
-    "Classifier": Classifier,
-    "Regressor": Regressor,
-    "SelfDistilledLogistic": SelfDistilledLogistic,
-    "SelfDistilledRidge": SelfDistilledRidge,
+# Each with its module, which is imported on demand so that a `Predictor` needs no scikit-learn.
+ESTIMATORS = {
+    "Classifier": "classifier",
+    "Regressor": "regressor",
+    "SelfDistilledLogistic": "logistic",
+    "SelfDistilledRidge": "ridge",
 }
 _AUDIT = "given suggested p_wrong flagged status index"
 # For each stored kind, its class and the stored names of that class's fields, in their order.
@@ -89,8 +85,10 @@ RECORDS: dict[str, tuple[type, str]] = {
 }
 
 
-def save(model: BaseEstimator, folder: str | PathLike[str]) -> None:
+def save(model: Any, folder: str | PathLike[str]) -> None:
     """Store a fitted redistill estimator. An earlier one is replaced whole or not at all."""
+    from sklearn.utils.validation import check_is_fitted
+
     check_is_fitted(model)
     if (own := getattr(model, "estimator", None)) is not None:
         raise InputError(
@@ -106,20 +104,39 @@ def save(model: BaseEstimator, folder: str | PathLike[str]) -> None:
 
 def load(folder: str | PathLike[str]) -> Any:
     """Open an estimator that `save` stored."""
-    folder = Path(folder).expanduser()
+    return _open(Path(folder).expanduser(), _build)
+
+
+def load_predictor(folder: Path) -> Predictor:
+    """Open a stored `Classifier` or `Regressor`, only to predict."""
+
+    def build(kind: str, stored: dict[str, Any]) -> Any:
+        if kind in ESTIMATORS:
+            return Predictor(stored["_model"], stored.get("search_"))
+        return _build(kind, stored)
+
+    return _open(folder, build)
+
+
+def _open(folder: Path, build: codec.Build) -> Any:
     if not (folder / DESCRIPTION).is_file():
         raise InputError(
             f"{folder} has no {DESCRIPTION}. Name a folder that redistill.save wrote, "
             "or open a run folder with redistill.Run.open."
         )
-    builders = {1: format_1.estimator_builder(_build), 2: _build}
+    builders = {1: format_1.estimator_builder(build), 2: build}
     model = codec.load(folder / DESCRIPTION, builders, noun="model")
-    if type(model) not in ESTIMATORS.values() or not hasattr(model, "n_features_in_"):
+    is_fitted = type(model).__name__ in ESTIMATORS and hasattr(model, "n_features_in_")
+    if not (is_fitted or isinstance(model, Predictor)):
         raise InputError(
             f"The model in {folder} is damaged (it holds no fitted estimator). Restore it from a "
             "copy, or fit again."
         )
     return model
+
+
+def _estimator(kind: str) -> type:
+    return getattr(import_module(f"{__package__}.{ESTIMATORS[kind]}"), kind)
 
 
 def _records() -> dict[str, tuple[type, str]]:
@@ -133,8 +150,8 @@ def _describe(value: Any) -> tuple[str, dict[str, Any]]:
         if own_type is made:
             values = (getattr(value, field.name) for field in fields(made))
             return kind, dict(zip(names.split(), values, strict=True))
-    for kind, made in ESTIMATORS.items():
-        if type(value) is made:
+    for kind in ESTIMATORS:
+        if type(value) is _estimator(kind):
             # A generator has moved on since the fit, so it could not repeat it.
             spent = np.random.RandomState | np.random.Generator
             return kind, {k: None if isinstance(v, spent) else v for k, v in vars(value).items()}
@@ -147,7 +164,7 @@ def _describe(value: Any) -> tuple[str, dict[str, Any]]:
 def _build(kind: str, stored: dict[str, Any]) -> Any:
     """Only the kinds that are listed are ever built. What is not stored takes its default."""
     if kind in ESTIMATORS:
-        estimator = ESTIMATORS[kind]()
+        estimator = _estimator(kind)()
         vars(estimator).update(stored)
         if kind == "Classifier" and "audit_" in stored:
             estimator.audit_ = with_soft_targets(

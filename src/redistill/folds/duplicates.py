@@ -9,7 +9,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from redistill.arrays import Floats, Ints, Labels, Matrix
 
@@ -83,7 +82,7 @@ def joined(first: Ints, second: Ints) -> Ints:
 
 def _components(pairs: Ints, count: int) -> Ints:
     links = sparse.coo_array((np.ones(pairs.shape[1], bool), tuple(pairs)), shape=(count, count))
-    return connected_components(links, directed=False)[1]
+    return sparse.csgraph.connected_components(links, directed=False)[1]
 
 
 def _sketch(features: Matrix, rng: np.random.Generator) -> Floats:

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
-from joblib import cpu_count
 
 from redistill.arrays import Floats
 from redistill.errors import InputError
@@ -24,7 +23,11 @@ R = TypeVar("R")
 def thread_count() -> int:
     """Obey the variable by which users limit every numerical library."""
     limit = os.environ.get("OMP_NUM_THREADS", "")
-    return int(limit) if limit.isdecimal() and int(limit) else cpu_count()
+    if limit.isdecimal() and int(limit):
+        return int(limit)
+    from joblib import cpu_count
+
+    return cpu_count()
 
 
 def in_threads(work: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:

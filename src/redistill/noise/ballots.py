@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import scipy
 from scipy import sparse
-from scipy.stats import beta
 
 from redistill.arrays import Floats, Ints
 from redistill.noise.annotators import vote_likelihoods
@@ -105,7 +105,7 @@ class Ballots:
         # At a share of nearly 1 there is next to no variance, and any doubt would take it all.
         centre = (votes * share + 0.5) / (votes + 1)
         worth = votes * np.clip(1 - mean(right * (1 - right)) / (centre - centre**2), 0, 1)
-        low, high = beta.interval(0.95, worth * share + 0.5, worth * (1 - share) + 0.5)
+        low, high = scipy.stats.beta.interval(0.95, worth * share + 0.5, worth * (1 - share) + 0.5)
         return {
             "votes": votes,
             "accuracy": share,

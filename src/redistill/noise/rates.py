@@ -8,8 +8,8 @@ the curve from score to given label. Each is shrunk towards a rate that all labe
 from dataclasses import dataclass, replace
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy import optimize
 from scipy.special import expit, logit
 
 from redistill.arrays import Floats
@@ -72,7 +72,7 @@ class Rates:
         def excess(share: float) -> float:
             return np.average((emptied * share**counts)[full], weights=weights[full]) - most
 
-        return 1.0 if excess(1) <= 0 else optimize.brentq(excess, 0, 1)
+        return 1.0 if excess(1) <= 0 else scipy.optimize.brentq(excess, 0, 1)
 
 
 def fit_rates(
@@ -146,7 +146,7 @@ def fit_rates(
     start[:count] = 1 / count / units[:count]
     bounds = [(0, None)] * count + [(None, None)] * (len(units) - count)
     options = {"maxiter": 60, "ftol": 1e-6}
-    found = optimize.minimize(
+    found = scipy.optimize.minimize(
         evaluate, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options
     )
     shares, _, _, (gains, offsets, missed, spurious) = unpacked(found.x)

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg, optimize
+import scipy
+from scipy import linalg
 
 from redistill.arrays import Floats
 from redistill.noise.posterior import probabilities
@@ -100,4 +101,4 @@ def _bounded_step(shares: Floats, slopes: Floats, weights: Floats, penalty: floa
     gradient = slopes @ weights + penalty * shares
     root = linalg.cholesky(hessian)
     aim = root @ shares - linalg.solve_triangular(root, gradient, trans="T")
-    return (optimize.nnls(root, aim)[0] - shares).astype(np.float32)
+    return (scipy.optimize.nnls(root, aim)[0] - shares).astype(np.float32)

@@ -7,9 +7,6 @@ from typing import Any, ClassVar, Protocol
 
 import numpy as np
 import pandas as pd
-from sklearn.compose import ColumnTransformer
-from sklearn.pipeline import FeatureUnion, Pipeline
-from sklearn.utils import get_tags
 
 from redistill.arrays import Labels, Matrix
 from redistill.data import Schema
@@ -80,7 +77,7 @@ class EncodedModel:
         if (folder / REFERENCE).exists():
             stored = codec.load_plain(folder / REFERENCE, noun="reference")
             reference = Reference(*(stored[name] for name in _STORED_REFERENCE))
-        return cls(loaded, storage.load(folder / ESTIMATOR_FOLDER), reference)
+        return cls(loaded, storage.load_predictor(folder / ESTIMATOR_FOLDER), reference)
 
     def encoders(self) -> list[dict[str, Any]]:
         return self.encoder.describe()
@@ -99,6 +96,12 @@ class EncodedModel:
 
 def taken_by(estimator: Any, schema: Schema) -> str:
     """Tell from its first step whether the caller's estimator reads the raw inputs itself."""
+    if estimator is None:
+        return FEATURES
+    from sklearn.compose import ColumnTransformer
+    from sklearn.pipeline import FeatureUnion, Pipeline
+    from sklearn.utils import get_tags
+
     while isinstance(estimator, Pipeline | FeatureUnion):
         estimator = (
             estimator.steps if isinstance(estimator, Pipeline) else estimator.transformer_list

@@ -9,8 +9,8 @@ from typing import Any
 from redistill.data import SchemaOptions
 from redistill.errors import InputError
 from redistill.estimators.budget import parse_size
-from redistill.estimators.classifier import SCORINGS
 from redistill.runs.known import parse_shares
+from redistill.search.scorings import METRICS
 from redistill.tasks import check_options
 
 LARGEST_SEED = 2**32 - 1
@@ -35,8 +35,8 @@ class FitOptions(SchemaOptions):
         super().__post_init__()
         check_options(self)
         object.__setattr__(self, "class_shares", parse_shares(self.class_shares))
-        if self.scoring not in SCORINGS:
-            raise InputError(f"--scoring {self.scoring!r} is unknown. Use {' or '.join(SCORINGS)}.")
+        if self.scoring not in METRICS:
+            raise InputError(f"--scoring {self.scoring!r} is unknown. Use {' or '.join(METRICS)}.")
         if not (isinstance(self.seed, Integral) and 0 <= int(self.seed) <= LARGEST_SEED):
             raise InputError(
                 f"--seed is {self.seed!r}. Use a whole number from 0 to {LARGEST_SEED}."

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from redistill.arrays import Bools, Floats, Ints
 from redistill.similarity.distances import blocks, quantised
@@ -77,7 +77,7 @@ class Reference:
         gap = points[::2].mean(axis=0) - sample[::2].mean(axis=0)
         direction = gap / (spread + 0.1 * spread.mean() + 1e-12)
         new, old = points[1::2] @ direction, sample[1::2] @ direction
-        test = stats.mannwhitneyu(new, old, alternative="greater", method="asymptotic")
+        test = scipy.stats.mannwhitneyu(new, old, alternative="greater", method="asymptotic")
         return Shift(float(test.statistic / len(new) / len(old)), float(test.pvalue))
 
 

@@ -12,8 +12,6 @@ from redistill.data import Dataset, Draft, SchemaOptions, Table
 from redistill.data.infer_schema import Parsed
 from redistill.data.label_cells import list_writer, listed, minus_one_warnings
 from redistill.data.labels import checked_classes, full_stop_warnings, merge_labels, merge_spellings
-from redistill.estimators.classifier import Classifier
-from redistill.estimators.held_out import judge_probabilities
 from redistill.noise.audit import Audit, soft_targets
 from redistill.noise.overlap import overlapping_classes
 from redistill.noise.transition import shrunk_transition
@@ -94,7 +92,9 @@ class Classes(Task):
     def class_values(self, data: Any, options: SchemaOptions, dataset: Dataset) -> ClassValues:
         return values_in_frame(data, dataset)
 
-    def estimator(self, scoring: str) -> Classifier:
+    def estimator(self, scoring: str) -> Any:
+        from redistill.estimators.classifier import Classifier
+
         return Classifier(scoring=scoring)
 
     def predict(self, estimator: Any, features: Matrix) -> dict[str, Labels]:
@@ -117,6 +117,8 @@ class Classes(Task):
     def judge_probabilities(
         self, proba: Floats, arguments: dict[str, Any], **how: Any
     ) -> FitResult:
+        from redistill.estimators.held_out import judge_probabilities
+
         return judge_probabilities(
             proba, self.classes, arguments, annotators=not self.labels_in_table, **how
         )

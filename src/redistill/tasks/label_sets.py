@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.special import logit
-from sklearn.metrics import average_precision_score, f1_score
 
 from redistill.arrays import Bools, Floats, Ints, Labels, Matrix
 from redistill.data import Dataset, Draft, SchemaOptions, Table
@@ -16,8 +15,6 @@ from redistill.data.infer_schema import Parsed
 from redistill.data.label_cells import list_writer, listed, literal_list
 from redistill.data.labels import checked_classes, full_stop_warnings, merge_spellings
 from redistill.errors import InputError, shell_word
-from redistill.estimators.classifier import Classifier
-from redistill.estimators.held_out import label_logits
 from redistill.noise.audit import CHECKED, Audit
 from redistill.noise.label_sets import LabelSets
 from redistill.search.multilabel.comparison import compare_rankings
@@ -110,7 +107,9 @@ class SeveralLabels(Task):
                 f"No row has two labels parted by {self.separator!r}. Check --multi-label."
             )
 
-    def estimator(self, scoring: str) -> Classifier:
+    def estimator(self, scoring: str) -> Any:
+        from redistill.estimators.classifier import Classifier
+
         if scoring != "accuracy":
             raise InputError(
                 "With --multi-label the score is mean average precision, in which every label "
@@ -140,6 +139,8 @@ class SeveralLabels(Task):
 
     def score(self, result: FitResult, features: Matrix, labels: Labels, scoring: str) -> Scores:
         """A label that no test row has is left out of the mean."""
+        from sklearn.metrics import average_precision_score, f1_score
+
         truth, scores = self._indicators(labels), dict[str, Any](rows=len(labels))
         ours, plain = result.model.predict_proba(features), result.plain.predict_proba(features)
         for prefix, proba in (("", ours), ("plain_", plain)):
@@ -152,6 +153,8 @@ class SeveralLabels(Task):
     def judge_probabilities(
         self, proba: Floats, arguments: dict[str, Any], **how: Any
     ) -> FitResult:
+        from redistill.estimators.held_out import label_logits
+
         return self._judged(label_logits(proba.T), arguments)
 
     def judge_batch(

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import root_mean_squared_error
 
 from redistill.arrays import Floats, Labels, Matrix, evenly
 from redistill.data import Draft, SchemaOptions, Table
@@ -14,7 +13,6 @@ from redistill.data.infer_schema import Parsed
 from redistill.data.labels import are_amounts
 from redistill.errors import InputError
 from redistill.estimators.budget import Costs
-from redistill.estimators.regressor import Regressor
 from redistill.inputs import NUMBER, ValueReader
 from redistill.noise.audit import CHECKED
 from redistill.search.regression import compare_errors
@@ -88,7 +86,9 @@ class Numbers(Task):
         draft.notes.append(f"Label: {column!r}, a number to predict by regression{cure}.")
         super().describe(draft, options)
 
-    def estimator(self, scoring: str) -> Regressor:
+    def estimator(self, scoring: str) -> Any:
+        from redistill.estimators.regressor import Regressor
+
         if scoring != "accuracy":
             raise InputError(
                 f"--scoring {scoring} is for classes, but the label is read as a numeric "
@@ -104,6 +104,8 @@ class Numbers(Task):
         return {"predicted": predicted, "confidence": np.full(len(predicted), np.nan)}
 
     def score(self, result: FitResult, features: Matrix, labels: Labels, scoring: str) -> Scores:
+        from sklearn.metrics import root_mean_squared_error
+
         ours, plain = result.model.predict(features), result.plain.predict(features)
         scores = {
             "rows": len(labels),

@@ -13,7 +13,6 @@ from redistill.data.label_cells import plain_column
 from redistill.data.labels import checked_classes, full_stop_warnings, merge_labels
 from redistill.data.votes import CastVotes, read_votes
 from redistill.errors import InputError
-from redistill.estimators.classifier import Classifier
 from redistill.noise.audit import CHECKED, OK, SUSPECT, Audit
 from redistill.noise.ballots import Ballots
 from redistill.search.result import FitResult
@@ -73,7 +72,9 @@ class VotedClasses(Classes):
             return extended({}, dataset) if are_numeric(votes["label"]) else None
         return extended({}, dataset) if isinstance(votes, pd.DataFrame | np.ndarray) else None
 
-    def estimator(self, scoring: str) -> Classifier:
+    def estimator(self, scoring: str) -> Any:
+        from redistill.estimators.classifier import Classifier
+
         return Classifier(annotators=True, scoring=scoring)
 
     def fit_arguments(self, dataset: Dataset, trusted: Trusted | None) -> dict[str, Any]:

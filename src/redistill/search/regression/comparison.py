@@ -1,7 +1,8 @@
 """Compare regressors on rows that they did not see."""
 
 import numpy as np
-from scipy import special, stats
+import scipy
+from scipy import special
 
 from redistill.arrays import Floats, Ints
 from redistill.intervals import mean_and_error
@@ -47,4 +48,4 @@ def has_signal(
 
 
 def _centred_ranks(values: Floats) -> Floats:
-    return stats.rankdata(values) / (len(values) + 1) - 0.5
+    return scipy.stats.rankdata(values) / (len(values) + 1) - 0.5

@@ -5,7 +5,6 @@ from typing import Protocol
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils.extmath import randomized_svd
 
 from redistill.arrays import Floats, Ints, Matrix
 from redistill.linear.nystroem import BLOCK, squared_distances
@@ -69,6 +68,8 @@ class AsGiven:
     def of(cls, rows: Matrix, rng: np.random.Generator) -> "AsGiven":
         if min(rows.shape) <= MOST_DECOMPOSED:
             return cls(None)
+        from sklearn.utils.extmath import randomized_svd
+
         return cls(randomized_svd(rows, AXES, n_iter=1, random_state=rng.integers(2**31))[2].T)
 
     def __call__(self, rows: Matrix) -> Matrix:

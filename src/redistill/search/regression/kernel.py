@@ -7,7 +7,8 @@ plus a linear part. Ridge on its lift is that process's mean.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg, optimize
+import scipy
+from scipy import linalg
 
 from redistill.arrays import Floats, Ints
 from redistill.linear.nystroem import JITTER, Nystroem, squared_distances
@@ -72,7 +73,7 @@ class Evidence:
     def best_kernel(self, start: Kernel) -> Kernel:
         """Climb from `start` for a few steps."""
         logs = np.log(np.concatenate([start.stretch, start.variances]))
-        found = optimize.minimize(
+        found = scipy.optimize.minimize(
             self.loss,
             logs,
             jac=True,
