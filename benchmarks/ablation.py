@@ -23,7 +23,8 @@ from redistill.teachers.calibration import Calibrator
 from redistill.teachers.kernel import KernelTeacher
 from redistill.teachers.trees import TreeTeacher
 
-ROWS = 3000
+ROWS, MORE_ROWS = 3000, 20_000
+WEAK = "cifar100/hierarchical50"  # Its classes need more rows before the stricter counts apply.
 GENERAL = (
     "banking77/adversarial50",
     "letter/pair40",
@@ -54,12 +55,11 @@ PARTS = {
         partial(patch.object, KernelTeacher, "_penalty_for", lambda t, *_: t.kernel_rows.penalty),
     ),
     "Stricter counts under heavy noise": (
-        GENERAL,
+        [WEAK],
         partial(patch.object, transition, "HEAVY_NOISE", 1),
     ),
-    "The posterior student": (GENERAL, partial(without, kernel.PosteriorStudent)),
-    "The self-distilled student": (GENERAL, partial(without, logistic.SelfDistilled)),
-    "The noise-aware teacher": (GENERAL, partial(without, logistic.NoiseAware)),
+    "The posterior student": ([*GENERAL, WEAK], partial(without, kernel.PosteriorStudent)),
+    "The noise-aware teacher": ([*GENERAL, WEAK], partial(without, logistic.NoiseAware)),
     "The sliding threshold": (GENERAL[2:], partial(patch.object, audit, "VISIBLE_RATE", 9)),
     "Trees": (TABLES, partial(patch.object, TreeTeacher, "_trails", lambda *_: True)),
     "Student trees": (TABLES, partial(without, trees.TreeStudent)),
@@ -75,7 +75,8 @@ def measure(data: Path, name: str, seed: int) -> dict[str, float]:
         case = business.load_case(data, name, seed, develop=True)
     else:
         case = case_for(data, name, seed)
-    case = replace(case, x=case.x[:ROWS], given=case.given[:ROWS], true=case.true[:ROWS])
+    some = slice(MORE_ROWS if name == WEAK else ROWS)
+    case = replace(case, x=case.x[some], given=case.given[some], true=case.true[some])
     model = redistill.Classifier(random_state=seed)
     seconds = timed(partial(model.fit, case.x, case.given), 1)[1]
     found = finding_scores(case.given != case.true, model.audit_.p_wrong, model.audit_.flagged)

@@ -1,4 +1,4 @@
-"""Accuracy against the number of rows checked, with the true labels answering the questions.
+"""Which rows to ask about, with the true labels answering the questions.
 
 The search does not depend on the checks, so each case is searched once and then corrected for
 every draw, by the same two steps that `Classifier.fit` takes.
@@ -7,28 +7,25 @@ every draw, by the same two steps that `Classifier.fit` takes.
 import argparse
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
 
-from benchmarks.cases import SUITE, Case, case_for
-from benchmarks.checked_peers import peer_curves
-from benchmarks.checked_results import draw_curves, table
-from benchmarks.measuring import kept
+from benchmarks.cases import Case
+from benchmarks.measuring import kept, markdown
+from benchmarks.real_errors.sets import OURS, SETS, RealSet, features_of
 from redistill.arrays import Bools, Floats
 from redistill.folds.problem import Problem
-from redistill.intervals import Estimate
 from redistill.noise.evidence import SingleLabels
 from redistill.progress import silent
 from redistill.search.classes import search_classes
 from redistill.search.correction import Corrector
 from redistill.search.questions import RANDOM, next_questions
 
-PLOTTED = ("trec_rules/rules", "agnews_crowd/crowd")
-BUDGETS = (100, 300)  # The model is refitted at each, as a reviewer might ask.
-DRAWS = 5
-COVERAGE_DRAWS = 200
-STRATEGIES = ("shipped", "random", "suspects", "most-doubtful")
+BUDGETS = (100, 300)
+# For each way of asking, the numbers of answers at which the model is refitted.
+STRATEGIES = {"at random": BUDGETS, "by doubt": (25, 50, 75, 100, 200, 300)}
 
 
 def ask(top: Floats, draw: Floats, asked: Bools, sampled: Bools, budget: int) -> None:
@@ -39,75 +36,64 @@ def ask(top: Floats, draw: Floats, asked: Bools, sampled: Bools, budget: int) ->
             sampled[question.row] |= question.reason == RANDOM
 
 
-def ask_by_rank(rank: Floats, draw: Floats, asked: Bools, budget: int) -> None:
-    """Spend half of the budget at random, and the rest on the highest of `rank`."""
-    asked[np.argsort(draw)[: budget // 2]] = True
-    order = np.argsort(-rank)
-    asked[order[~asked[order]][: max(budget - asked.sum(), 0)]] = True
+def case_of(data: RealSet) -> Case:
+    columns = [one.to_numpy(str) for one in (data.train["label"], data.true, data.test["label"])]
+    given, true, y_test = map(np.unique(np.concatenate(columns)).searchsorted, columns)
+    x, x_test = features_of(data, OURS)
+    return Case(x, given, true, x_test, y_test, False, np.arange(len(given)))
 
 
-def our_curves(case: Case, strategy: str) -> dict[str, Any]:
-    rng = np.random.default_rng(0)
+def measure(data: RealSet, draws: int) -> list[dict[str, float]]:
+    """Return each draw's accuracies."""
+    case, rng = case_of(data), np.random.default_rng(0)
     classes = int(max(case.given.max(), case.true.max())) + 1
     problem = Problem.of(case.x, SingleLabels(case.given, classes), rng)
     found = search_classes(
-        problem, case.given, scoring="accuracy", checked=True, rng=rng, progress=silent
+        problem, case.given, scoring="accuracy", checked=False, rng=rng, progress=silent
     )
-    corrector, wrong, curves = Corrector(found), case.given != case.true, []
+    corrector, results = Corrector(found), []
 
-    def accuracy(result: Any) -> float:
-        return float(np.mean(result.model.logits(case.x_test).argmax(axis=0) == case.y_test))
+    def accuracy(logits: Floats) -> float:
+        return 100 * float(np.mean(logits.argmax(axis=0) == case.y_test))
 
-    unchecked = accuracy(found)
-    for seed in range(DRAWS):
-        draw = np.random.default_rng(seed).random(len(wrong))
-        asked, sampled = np.zeros((2, len(wrong)), bool)
-        audit, curve = found.audit, [unchecked]
-        for budget in BUDGETS:
-            top = audit.top_probabilities
-            ranks = {"random": -draw, "suspects": audit.p_wrong, "most-doubtful": -top[:, 0]}
-            if strategy in ranks:
-                ask_by_rank(ranks[strategy], draw, asked, budget)
-            else:
-                ask(top, draw, asked, sampled, budget)
-            trusted = np.where(asked, case.true, -1)
-            result = corrector.correct(trusted, silent)
-            audit = result.audit
-            curve.append(unchecked if result.model is found.model else accuracy(result))
-        curves.append(curve)
-
-    covered = 0
-    for seed in range(COVERAGE_DRAWS):
-        draw = np.random.default_rng(seed).random(len(wrong))
-        asked, sampled = np.zeros((2, len(wrong)), bool)
-        ask(found.audit.top_probabilities, draw, asked, sampled, BUDGETS[-1])
-        rate = Estimate.wilson(wrong[sampled].mean(), sampled.sum())
-        covered += bool(rate.low <= wrong.mean() <= rate.high)
-    return {"curves": curves, "coverage": covered / COVERAGE_DRAWS, "test_rows": len(case.y_test)}
+    for seed in range(draws):
+        draw = np.random.default_rng([1, seed]).random(len(case.given))
+        results.append({"No checks": accuracy(found.model.logits(case.x_test))})
+        for strategy, refits in STRATEGIES.items():
+            (asked, sampled), audit = np.zeros((2, len(draw)), bool), found.audit
+            for count in refits:
+                if strategy == "at random":
+                    asked[np.argsort(draw)[:count]] = True
+                else:
+                    ask(audit.top_probabilities, draw, asked, sampled, count)
+                corrected = corrector.correct(np.where(asked, case.true, -1), silent)
+                audit = corrected.audit
+                if count in BUDGETS:
+                    logits = corrected.model.logits(case.x_test)
+                    results[-1][f"{count} {strategy}"] = accuracy(logits)
+    return results
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.checked", description=__doc__)
     parser.add_argument("data", type=Path, help="the data folder")
-    parser.add_argument("--cases", nargs="+", default=SUITE, metavar="SET/LABELLING")
-    parser.add_argument("--strategy", choices=STRATEGIES, default="shipped")
-    parser.add_argument("--develop", type=int, metavar="SEED", help="use a development split")
+    parser.add_argument("--cases", nargs="+", default=SETS, metavar="SET")
+    parser.add_argument("--draws", type=int, default=6)
     parser.add_argument("--out", type=Path, default=Path("results/checked"))
-    options = parser.parse_args()
-    folder = options.out / ("test" if options.develop is None else f"develop-{options.develop}")
-    ours, peers = {}, {}
+    options, frames = parser.parse_args(), {}
     for name in options.cases:
-        case = case_for(options.data, name, options.develop)
-        measure = partial(our_curves, case, options.strategy)
-        ours[name] = kept(folder / name / f"{options.strategy}.json", measure)
-        if name in PLOTTED and options.develop is None:
-            peers[name] = kept(
-                folder / name / "peers.json", partial(peer_curves, case, BUDGETS, DRAWS)
-            )
-    print(table(ours, peers, BUDGETS))
-    if peers:
-        draw_curves(ours, peers, BUDGETS, folder / "checked.png")
+        job = partial(measure, RealSet(options.data / name), options.draws)
+        frames[name] = pd.DataFrame(kept(options.out / f"{name}.json", job))
+    draws = pd.concat(frames).sort_index(axis=1, key=lambda names: names.str.replace("No", "0"))
+    means = draws.groupby(level=0, sort=False).mean()
+    means.loc["Mean"] = means.mean()
+    print(markdown(means, 1))
+    for count in BUDGETS:
+        leads = (draws[f"{count} by doubt"] - draws[f"{count} at random"]).groupby(level=0)
+        error = np.sqrt((leads.sem() ** 2).sum()) / len(frames)
+        print(f"Lead of doubt at {count}: {leads.mean().mean():+.2f}, standard error {error:.2f}")
 
 
 if __name__ == "__main__":
-    main()
+    with threadpool_limits(1):
+        main()

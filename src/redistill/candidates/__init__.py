@@ -12,7 +12,6 @@ CANDIDATES: tuple[Candidate[Any], ...] = (
     kernel.PosteriorStudent(),
     kernel.UnlabelledStudent(),
     logistic.Plain(),
-    logistic.SelfDistilled(),
     logistic.NoiseAware(),
     trees.PlainTrees("shallow"),
     trees.PlainTrees("deep"),

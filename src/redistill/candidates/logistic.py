@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
@@ -58,6 +58,9 @@ class Probes:
         self.plain = dict(self.tuned.models) if self.tuned else {}
         self.aware: dict[Split, LinearModel] = {}
         teacher.settings["penalty"] = self.penalty
+        if self.tuned is not None:
+            teacher.xi_agreement = curve = self._sweep_xi(self.tuned)
+            teacher.settings["xi"] = max(curve, key=curve.__getitem__)
 
     def fit(
         self,
@@ -78,37 +81,26 @@ class Probes:
             most_passes=100,
         ).model
 
-    def distil(
-        self, split: Split, teacher: LinearModel, xi: float, start: LinearModel
-    ) -> LinearModel:
+    def _student(self, xi: float, starts: dict[Split, LinearModel], split: Split) -> LinearModel:
         """Fit the paper's student, to ξ · teacher + (1 − ξ) · given label."""
         targets = SingleLabels(self.problem.labels, self.problem.classes).shares(slice(None))
         targets *= 1 - xi
         for place, block in self.rows.blocks(BLOCK):
-            targets[:, place] += xi * teacher.probabilities(block)
-        return self.fit(split, SoftTargets(targets), self.penalty, start)
-
-    def _student(self, xi: float, starts: dict[Split, LinearModel], split: Split) -> LinearModel:
-        return self.distil(split, self.plain[split], xi, starts[split])
+            targets[:, place] += xi * self.plain[split].probabilities(block)
+        return self.fit(split, SoftTargets(targets), self.penalty, starts[split])
 
     def _plain(self, penalty: float, starts: dict[Split, LinearModel], split: Split) -> LinearModel:
         return self.fit(split, self.labels, penalty, starts.get(split))
 
-    @cached_property
-    def students(self) -> dict[float, _Trial]:
-        """The paper's student at each of `XIS`."""
-        assert self.tuned is not None
-        path = [self.tuned]
+    def _sweep_xi(self, plain: _Trial) -> dict[float, float]:
+        """Return the held-out agreement of the paper's student at each ξ, for the report."""
+        path = [plain]
         for xi in XIS[1:]:
             # The solution moves almost in a straight line with ξ.
             last, earlier = path[-1].models, path[max(-2, -len(path))].models
             starts = {split: last[split] * 2 + earlier[split] * -1 for split in self.splits}
             path.append(self._trial(partial(self._student, xi, starts)))
-        return dict(zip(XIS, path, strict=True))
-
-    @property
-    def xi(self) -> float:
-        return max(XIS, key=lambda xi: self.students[xi].agreement)
+        return {xi: trial.agreement for xi, trial in zip(XIS, path, strict=True)}
 
     def _tune(self) -> tuple[float, _Trial]:
         """Weaken the penalty until neither held-out agreement nor log-loss still improves.
@@ -168,28 +160,6 @@ class Plain(_Probe):
             start = None if split.stop or not probes.tuned else probes.plain[probes.splits[0]]
             probes.plain[split] = probes.fit(split, probes.labels, probes.penalty, start)
         return probes.plain[split]
-
-
-class SelfDistilled(_Probe):
-    """The paper's student of the plain model, at the ξ that agrees most."""
-
-    name = "self-distilled student"
-
-    def applies(self, teacher: KernelTeacher) -> bool:
-        probes = teacher.shared(Probes)
-        teacher.xi_agreement = {xi: trial.agreement for xi, trial in probes.students.items()}
-        teacher.settings["xi"] = probes.xi
-        # With balanced weights it is fitted to another mix of classes than the rest.
-        return probes.xi > 0 and not teacher.balanced
-
-    def model(self, teacher: KernelTeacher, probes: Probes, split: Split) -> LinearModel:
-        models = probes.students[probes.xi].models
-        if split in models:
-            return models[split]
-        plain = Plain().model(teacher, probes, split)
-        return probes.distil(
-            split, plain, probes.xi, plain if split.stop else models[probes.splits[0]]
-        )
 
 
 class NoiseAware(_Probe):
