@@ -1,6 +1,7 @@
-"""What a stored run or estimator says through the public surface, in the folder format_1/."""
+"""What a stored run or estimator says through the public surface, in a format's folder."""
 
 import numpy as np
+import pandas as pd
 
 from redistill import Run
 
@@ -11,6 +12,7 @@ RUNS = {
     "tags": "tags.csv",
     "network": "picture.png",
 }
+RUNS_2 = {n: RUNS.get(n) for n in ("tickets", "prices", "clips", "tags", "theirs", "week")}
 SHOWN = 9
 
 
@@ -21,8 +23,30 @@ def run_answers(name):
     return _plain({**predictions.add_prefix("predict "), **audit.add_prefix("audit ")})
 
 
-def estimator_answers(model):
-    X = np.load("rows.npy")
+def run_answers_2(name):
+    """A run that stores no model has only its audit."""
+    run = Run.open(name)
+    audit = run.labels.sort_index()[["id", "given", "suggested", "p_wrong", "flagged", "status"]]
+    answers = {**audit.fillna({"given": ""}).add_prefix("audit ")}
+    if RUNS_2[name]:
+        asked = {"probabilities": name != "prices", "unfamiliar": True}
+        frame = run.predict_frame(
+            RUNS_2[name], **asked, encoding="cp1252" if name == "tickets" else None
+        )
+        answers |= {**frame.dropna(axis="columns", how="all").add_prefix("predict ")}
+    return _plain(answers)
+
+
+def shop_rows():
+    rows = np.arange(300)
+    shops = np.array(["north", "south", "east"])[rows % 3]
+    return pd.DataFrame(
+        {"price": rows * 37 % 300 / 25, "age": np.where(rows % 9, rows % 31, np.nan), "shop": shops}
+    )
+
+
+def estimator_answers(model, X=None):
+    X = np.load("rows.npy") if X is None else X
     answers = {"predict": model.predict(X)}
     if hasattr(model, "predict_proba"):
         answers["predict_proba"] = model.predict_proba(X)

@@ -49,8 +49,10 @@ def read_probabilities(given: Any, dataset: Dataset, n_rows: int) -> tuple[HeldO
         raise InputError(f"{name}: {error}" if path else str(error)) from error
     proba = proba[:, _rows(ids, proba.shape[1], dataset, n_rows, name)]
 
-    known = np.flatnonzero(dataset.is_labelled)
-    codes = pd.Index(classes).get_indexer(dataset.as_read[known])
+    known, labels = np.flatnonzero(dataset.is_labelled), dataset.as_read
+    if len(proba) == len(task.classes):  # The model was trained after any --merge.
+        classes, labels = np.array(task.classes, object), dataset.labels
+    codes = pd.Index(classes).get_indexer(labels[known])
     if task.blank_is_label or len(set(codes)) < len(classes):  # Too few labels to test the order.
         known, codes = known[:0], codes[:0]
     try:
@@ -90,7 +92,8 @@ def _class_columns(table: Table, classes: Any, dataset: Dataset) -> pd.DataFrame
     groups = [[c for c in free if name_words(c)[0] == prefix] for prefix in prefixes]
     groups += [[column for column in free if column not in dataset.schema.kinds]]
     groups += [[column for column in free if name_key(column) in set(map(name_key, classes))]]
-    named = (one for one in groups if one and named_columns(classes, one) is not None)
+    needed = np.array(dataset.schema.classes, object)
+    named = (one for one in groups if one and named_columns(needed, one) is not None)
     chosen = next(named, None) or [c for c in free if infer_kind(table, c) in (NUMBER.name, "id")]
     reader = ValueReader(table, np.arange(len(table)), {})
     return pd.DataFrame({column: reader.read(column, NUMBER.name) for column in chosen})
