@@ -229,7 +229,7 @@ class Run:
             cluster=cluster,
         )
         columns = self._answer(data, options, progress, Extras(probabilities=True)).columns
-        return np.column_stack([columns[f"p({name})"] for name in self._saved.schema.classes])
+        return np.column_stack([columns[f"p({name})"] for name in self._saved.class_names])
 
     def predict_frame(
         self,

@@ -126,3 +126,15 @@ def test_a_folder_of_pictures_gets_a_table_and_its_merged_class_moves(picture):
     assert soft.path.tolist() == [f"{p.parent.name.replace('bee', 'ant')}/{p.name}" for p in paths]
     assert all(Path("copy", path).is_file() for path in soft.path)
     assert (soft["p(cat)"] > 0.5).tolist() == [False] * 16 + [True] * 8
+
+
+def test_numbered_classes_keep_their_numeric_order():
+    table = rows_of(90, 11, wrong=0)[0]
+    table["label"] = table.label.map({"ant": 0, "bee": 2, "cat": 10})
+
+    run = Run.fit(table)
+
+    assert run.classes.tolist() == [0, 2, 10]
+    assert (
+        run.classes[run.predict_proba(table).argmax(axis=1)].tolist() == run.predict(table).tolist()
+    )

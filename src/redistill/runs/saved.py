@@ -114,9 +114,17 @@ class SavedRun:
         )
 
     @property
+    def class_names(self) -> list[str]:
+        """In the order of the columns of probabilities: by their values, if all are numbers."""
+        try:
+            return sorted(self.schema.classes, key=float)
+        except ValueError:
+            return self.schema.classes
+
+    @property
     def classes(self) -> Labels:
-        """As they were given, and in the order of the columns of probabilities."""
-        return restore(np.array(self.schema.classes, dtype=object), self.class_values)
+        """The same, as they were given."""
+        return restore(np.array(self.class_names, dtype=object), self.class_values)
 
     def predict(
         self,
@@ -197,7 +205,9 @@ class SavedRun:
             columns["unfamiliar"] = marks
         if extras.probabilities or task.shows_probabilities:
             never = np.zeros(len(columns["predicted"]))  # For a class whose rows were all dropped.
-            columns |= {f"p({c})": predictions.columns.get(f"p({c})", never) for c in task.classes}
+            columns |= {
+                f"p({c})": predictions.columns.get(f"p({c})", never) for c in self.class_names
+            }
         gaps |= {int(positions[row]): reason for row, reason in predictions.unreadable.items()}
         is_read = ~np.isin(batch.positions, list(gaps))
         columns = {name: _with_gaps(one, is_read) for name, one in columns.items()}
