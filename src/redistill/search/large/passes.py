@@ -1,7 +1,7 @@
 """The jobs that a classifier sends to the rows. Each row has the notes named in `notes_for`."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+import threading
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from redistill.linear.features import Kernel, Scaling
 from redistill.linear.losses import HardLabels, Likelihood
 from redistill.linear.model import LinearModel
 from redistill.linear.rows import Rows
-from redistill.linear.softmax import BLOCK, gradient_sums
+from redistill.linear.softmax import gradient_sums
 from redistill.linear.store import Chunk, Notes, Sums
 from redistill.noise.audit import CodedAudit, audit_rows
 from redistill.noise.evidence import BLANK
@@ -34,17 +34,23 @@ def table_for(transition: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class _Features:
-    """Some rows of a chunk, scaled and mapped as they are read. A block lasts until the next."""
+    """Some rows of a chunk, scaled and mapped as read. A block lasts until its thread's next."""
 
     matrix: Matrix
     rows: Ints
     scaling: Scaling | None
     kernel: Kernel | None
+    _own: threading.local = field(default_factory=threading.local)
 
-    @cached_property
-    def _buffer(self) -> Floats:
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.rows), self[0:0].shape[1]
+
+    def _buffer(self, rows: int) -> Floats:
         # On Dask's workers, each large temporary is mapped afresh, which costs more than using it.
-        return np.empty((BLOCK, self.matrix.shape[1]), self.matrix.dtype)
+        if not hasattr(self._own, "buffer") or len(self._own.buffer) < rows:
+            self._own.buffer = np.empty((rows, self.matrix.shape[1]), self.matrix.dtype)
+        return self._own.buffer[:rows]
 
     def __getitem__(self, place: slice) -> Matrix:
         rows = self.rows[place]
@@ -53,7 +59,7 @@ class _Features:
         elif not isinstance(self.matrix, np.ndarray):
             block = self.matrix[like(rows, self.matrix)]
         else:
-            block = np.take(self.matrix, rows, axis=0, out=self._buffer[: len(rows)], mode="clip")
+            block = np.take(self.matrix, rows, axis=0, out=self._buffer(len(rows)), mode="clip")
         block = block if self.scaling is None else self.scaling(block)
         return block if self.kernel is None else self.kernel(block)
 
