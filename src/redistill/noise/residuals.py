@@ -14,6 +14,7 @@ from redistill.arrays import Floats, Ints
 # The variance of each term of the kernel: alone, and again between rows of the same given label.
 CONSTANT, OPINION, FEATURES = (0.01, 0.12), (0.12, 0.15), (0.15, 0.1)
 NOISES = 0.5 * 2.0 ** np.arange(-1, 7)  # Under a log-normal prior about 0.5.
+FEW_CHECKS = 10  # So few cannot show their own noise, which is taken to be twice as large.
 MOST_WITNESSES = 2000  # The process costs their cube. Further checks are still exact targets.
 LEAST_KEPT = 0.05  # Of a class's chance, however strongly the checks speak against it.
 MOST_OUTPUTS = 4  # The residuals of many classes are mostly zero, and are not that many witnesses.
@@ -41,7 +42,8 @@ class ResidualProcess:
     def __init__(self, checked: Witnesses, residuals: Floats) -> None:
         self.checked, self.residuals = checked, residuals
         self.covariance = checked.kernel(checked).astype(float)
-        self.covariance += _likeliest_noise(self.covariance, residuals) * np.eye(len(checked.given))
+        noise, count = _likeliest_noise(self.covariance, residuals), len(checked.given)
+        self.covariance += noise * (1 + FEW_CHECKS / max(count, 1)) * np.eye(count)
 
     def coef(self, among: Ints) -> Floats:
         """Learn from the checks numbered in `among`. A row's residual is this times its kernel."""

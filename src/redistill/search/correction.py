@@ -124,10 +124,15 @@ class Corrector:
         """
         problem, found, teacher = self.problem, self.found, self.found.teacher
         members = np.stack([found.oof_logits, student])
-        both, alone = (distil_stack(members[at:], proba, problem.weights) for at in (0, 1))
+        old, both, alone = (
+            distil_stack(some, proba, problem.weights)
+            for some in (members[:1], members, members[1:])
+        )
         change = float(np.abs(proba - self.default).sum(axis=0).mean() / 2)
         weight = change**2 / (change**2 + HALF_CHANGE**2)
-        shares = weight * (both.shares + np.r_[0, alone.shares]) / 2 + [1 - weight, 0]
+        # Even a small part of the old logits would prevail, where they were far too sure.
+        kept = (1 - weight) * (1 - weight + weight * old.shares[0])
+        shares = weight * (both.shares + np.r_[0, alone.shares]) / 2 + [kept, 0]
         shares[0] *= found.verdict.signal  # Without any, the old model has no opinion to keep.
         offsets = weight * (both.offsets + alone.offsets) / 2
         offsets += problem.balance(proba) * teacher.balanced

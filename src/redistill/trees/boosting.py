@@ -21,13 +21,13 @@ SHARED_ROWS = 3000  # With fewer, a round is over before another thread wakes.
 MOST_ROUNDS = 1500
 PATIENCE = 15
 LEARNING_RATE = 0.07
+COLUMN_SHARE = 0.6
 # Few leaves suit a table whose columns add up, and many suit one whose columns interact.
 SHAPES: dict[str, dict[str, Any]] = {
     "shallow": {"num_leaves": 6, "min_data_in_leaf": 10, "lambda_l2": 1},
     "deep": {"num_leaves": 48, "min_data_in_leaf": 10, "lambda_l2": 5},
 }
 _SETTINGS = {
-    "feature_fraction": 0.6,
     "bagging_fraction": 0.8,
     "bagging_freq": 1,
     "cat_smooth": 20,
@@ -104,6 +104,8 @@ def boost(
     """
     settings = _SETTINGS | SHAPES[shape]
     settings |= {"learning_rate": haste * LEARNING_RATE, "num_class": len(offsets)}
+    # Columns are drawn class by class, so with several the model would depend on their names.
+    settings["feature_fraction"] = COLUMN_SHARE if len(offsets) == 1 else 1.0
     runs = [
         _Run(table, held, objective, offsets, settings | {"seed": seed})
         for seed, (held, objective) in enumerate(folds)
