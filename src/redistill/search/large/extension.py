@@ -17,6 +17,7 @@ from redistill.linear.model import LinearModel
 from redistill.linear.store import Store
 from redistill.noise.evidence import BLANK, Evidence
 from redistill.noise.stacking import fit_stack
+from redistill.noise.transition import shrunk_transition
 from redistill.progress import Progress
 from redistill.search.checks import with_checks
 from redistill.search.classes import ClassSearch
@@ -99,7 +100,7 @@ class Extension:
         # Trees need their rows in memory, and may do more with a sample than a line does with all.
         has_trees = any(isinstance(one, TreeScorer) for one in getattr(found.model, "scorers", ()))
         if has_trees and (
-            not len(compared) or compare(found.model, family.scorer(first, found.balance)).gain >= 0
+            not len(compared) or trails(compare(family.scorer(first, found.balance), found.model))
         ):
             return found, [found.model] * 2, found.noise.transition
 
@@ -114,7 +115,8 @@ class Extension:
         scale = max(float(stack.shares[0]), LEAST_SCALE)
         teachers: list[Scorer] = [family.scorer(one * scale) for one in models]
         logits *= scale
-        transition = self._transition(logits)
+        everyone = np.arange(len(problem))
+        transition = problem.evidence.explain(logits, everyone, problem.weights).transition
         solution = family.on_store(store, (models[0] + models[1]) * 0.5, half=None, count=total)
 
         verdict = found.verdict
@@ -194,7 +196,8 @@ class Extension:
         ]
         if corrected.model is not found.model and (whole is found or hits[0] > hits[1]):
             whole, teachers = replace(found, plain=whole.plain), [corrected.model] * 2
-            transition = self._transition(self._logits(teachers))
+            counts = (corrected.oof_proba * self.problem.weights) @ self.problem.targets().T
+            transition = shrunk_transition(counts.astype(float))
         else:
             oof_logits = whole.oof_logits + whole.balance[:, None]
             corrected = replace(corrected, model=whole.model, oof_logits=oof_logits)
@@ -203,10 +206,6 @@ class Extension:
             teachers,
             transition,
         )
-
-    def _transition(self, logits: Floats) -> Floats:
-        problem = self.problem
-        return problem.evidence.explain(logits, np.arange(len(problem)), problem.weights).transition
 
     def _logits(self, teachers: list[Scorer]) -> Floats:
         problem, halves = self.problem, self.survey.halves[self.survey.searched]
