@@ -71,6 +71,7 @@ def main() -> None:
     truth = pd.cut(runs["gain"], [-1, 0, 0.05 - 1e-9, 1], labels=names)
     print(pd.crosstab(truth, runs["outcome"], margins=True))
     print(f"\nThe interval covered the true gain in {runs['covered'].mean():.0%} of runs.")
+    print(runs.groupby("shape")["covered"].mean(), runs.groupby("noise")["covered"].mean())
 
 
 if __name__ == "__main__":

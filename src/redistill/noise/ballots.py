@@ -106,11 +106,15 @@ class Ballots:
         centre = (votes * share + 0.5) / (votes + 1)
         worth = votes * np.clip(1 - mean(right * (1 - right)) / (centre - centre**2), 0, 1)
         low, high = scipy.stats.beta.interval(0.95, worth * share + 0.5, worth * (1 - share) + 0.5)
+        # A few votes may well be all right, or all wrong.
+        none, every = (
+            votes * mean(np.log(p.clip(1e-12))) > np.log(0.025) for p in (1 - right, right)
+        )
         return {
             "votes": votes,
             "accuracy": share,
-            "low": np.minimum(low, share),
-            "high": np.maximum(high, share),
+            "low": np.where(none, 0, np.minimum(low, share)),
+            "high": np.where(every, 1, np.maximum(high, share)),
         }
 
 

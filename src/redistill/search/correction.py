@@ -1,5 +1,6 @@
 """Correcting a finished search with checked rows: first its posterior, and then its model."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,6 +11,7 @@ from redistill.linear.softmax import BLOCK
 from redistill.noise.audit import CodedAudit, audit_rows
 from redistill.noise.evidence import BLANK
 from redistill.noise.posterior import posterior, probabilities
+from redistill.noise.recalibration import recalibrated
 from redistill.noise.residuals import LEAST_KEPT, MOST_WITNESSES, ResidualProcess, Witnesses
 from redistill.noise.stacking import distil_stack
 from redistill.progress import Progress
@@ -36,6 +38,14 @@ class Corrected:
         return self.oof_logits.argmax(axis=0)
 
 
+@dataclass(frozen=True, eq=False)
+class Belief:
+    audit: CodedAudit
+    oof_proba: Floats  # As in `Corrected`.
+    targets: Floats  # For a student: the posterior before its recalibration.
+    without: Callable[[slice], Floats]  # The same, without the checks of some rows.
+
+
 class Corrector:
     """One search can be corrected with several sets of checks."""
 
@@ -56,23 +66,35 @@ class Corrector:
         self.default = posterior(found.oof_logits, likelihood)
 
     def correct(self, trusted: Ints, progress: Progress, *, is_drawn: bool = True) -> Corrected:
-        """`trusted` holds the checked class of each of the caller's rows, or −1.
+        """`trusted` holds the checked class of each of the caller's rows, or −1."""
+        problem, found, teacher = self.problem, self.found, self.found.teacher
+        if not ((trusted >= 0) & (problem.origin >= 0)).any() or problem.is_tiny:
+            oof_logits = found.oof_logits + found.balance[:, None]
+            return Corrected(found.model, found.audit, oof_logits, self.default)
+
+        belief, fifths = self.believe(trusted, is_drawn=is_drawn), problem.fifths()
+        student = np.empty_like(self.default)
+        for done, split in enumerate(fifths):
+            progress(STAGE, done, len(fifths))
+            student[:, split.held] = teacher.student_logits(belief.without(split.held), split)
+        model, logits = self._blend(belief.targets, student)
+        progress(STAGE, len(fifths), len(fifths))
+        return Corrected(model, belief.audit, logits, belief.oof_proba)
+
+    def believe(self, trusted: Ints, *, is_drawn: bool = True) -> Belief:
+        """Correct the posterior alone.
 
         Unless some were drawn at random, checks that nearly all change their label are taken for a
         list of corrections. They say nothing of how often labels are right, so only the student
         learns from them.
         """
-        problem, found, teacher = self.problem, self.found, self.found.teacher
+        problem, found = self.problem, self.found
         checked, truth = self._targets(trusted)
-        if not len(checked) or problem.is_tiny:
-            oof_logits = found.oof_logits + found.balance[:, None]
-            return Corrected(found.model, found.audit, oof_logits, self.default)
-
         some, given = evenly(len(checked), MOST_WITNESSES), self.given[checked]
         is_changed = (truth.argmax(axis=0) != given) & (given != BLANK)
         if not is_drawn and is_changed.mean() >= ALL_CHANGED:
             some = some[:0]
-        heard, fifths = checked[some], problem.fifths()
+        heard = checked[some]
         start = self._start(heard, truth[:, some])
         process = ResidualProcess(self._witnesses(heard), truth[:, some] - start[:, heard])
 
@@ -87,24 +109,20 @@ class Corrector:
             belief[:, checked[outside]] = truth[:, outside]
             return belief
 
-        student = np.empty_like(start)
-        for done, split in enumerate(fifths):
-            progress(STAGE, done, len(fifths))
-            student[:, split.held] = teacher.student_logits(believed(split.held), split)
-        proba = believed(slice(0, 0))
-        model, logits = self._blend(proba, student)
-        progress(STAGE, len(fifths), len(fifths))
-
-        oof_proba, before = proba.copy(), start[:, heard]
+        targets = believed(slice(0, 0))
+        oof_proba, before = targets.copy(), start[:, heard]
         oof_proba[:, checked] = start[:, checked]
         oof_proba[:, heard] = _as_probabilities(before + process.leave_one_out(), before)
+        if len(heard):
+            oof_proba = recalibrated(oof_proba, self.given, heard, truth[:, some])
+        proba = oof_proba.copy()
+        proba[:, checked] = truth
         judged = problem.judgeable() & (
             found.verdict.signal or _foresees(oof_proba, checked, truth)
         )
         judged[checked] = True
-        audit = audit_rows(proba, problem.labels, judged, teacher.is_rich)
-        audit = audit.spread(problem.origin, found.audit.given)
-        return Corrected(model, audit, logits, oof_proba)
+        audit = audit_rows(proba, problem.labels, judged, found.teacher.is_rich)
+        return Belief(audit.spread(problem.origin, found.audit.given), oof_proba, targets, believed)
 
     def _start(self, checked: Ints, truth: Floats) -> Floats:
         """Move the posterior towards the held-out opinion, as far as the checks bear that out.

@@ -1,0 +1,1 @@
+"""Whether the figures that a run prints are true."""

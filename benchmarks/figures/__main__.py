@@ -1,0 +1,95 @@
+"""Compare each range, interval and promise with the truth. A run that is stopped resumes."""
+
+import argparse
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import redistill
+from benchmarks import business
+from benchmarks.figures.draws import Draws, Figures
+from benchmarks.figures.sets import BANKING, FLIPPED, SETS, SIMULATED, VOTES, load
+from benchmarks.measuring import kept, markdown
+
+CHECKED = (*SETS, *FLIPPED, *SIMULATED)
+# Each part's cases, the method that scores a draw, and the number of checks.
+PARTS = {
+    "labels": (CHECKED, Draws.of_labels, 100),
+    "stopping-early": (CHECKED, Draws.of_labels, 30),
+    "votes": (VOTES, Draws.of_labels, 100),
+    "accuracy": (CHECKED, Draws.of_model, 100),
+    "promise": (CHECKED, Draws.of_model, 300),
+}
+RANGES = (*SETS, *(name for name in business.CASES if not name.endswith("one-sided")), *BANKING)
+BATCH = 20
+
+
+def without_checks(data: Path, name: str) -> Figures:
+    rows = load(data, name)
+    search = redistill.Classifier(random_state=0).fit(rows.x, rows.observed.given).search_
+    truth, (low, high) = float(np.mean(rows.observed.given != rows.true)), search.noise_range
+    return {"true": truth, "estimate": search.noise_rate, "low": low, "high": high}
+
+
+def summed_up(draws: pd.DataFrame) -> Figures:
+    """Return shares in percent, each width as a share of Wilson's, and mean counts."""
+    means, figures = draws.mean(), {"draws": len(draws)}
+    for name, mean in means.items():
+        figure, _, part = name.rpartition(" ")
+        if part == "width":
+            figures[name] = 100 * mean / means[f"{figure} Wilson"]
+        elif part in ("right", "expected", "wrongly"):
+            figures[name] = 100 * mean / means[figure] if means[figure] else np.nan
+        elif part != "Wilson":
+            figures[name] = mean if name in ("changes", "sure", "beats") else 100 * mean
+    return figures
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.figures", description=__doc__)
+    parser.add_argument("data", type=Path, help="the data folder")
+    parser.add_argument(
+        "--parts", nargs="+", choices=["ranges", *PARTS], default=["ranges", *PARTS]
+    )
+    parser.add_argument("--cases", nargs="+", help="only these")
+    parser.add_argument("--draws", type=int, default=200)
+    parser.add_argument("--model-draws", type=int, default=200, help="of those that refit")
+    parser.add_argument("--rows", type=int, default=2000, help="the most of a case that is checked")
+    parser.add_argument("--out", type=Path, default=Path("results/figures"))
+    options = parser.parse_args()
+    tables: dict[str, dict[str, Figures]] = {part: {} for part in options.parts}
+
+    for name in options.cases or dict.fromkeys((*CHECKED, *VOTES, *RANGES)):
+        searched = cache(lambda name=name: Draws(load(options.data, name).cut(options.rows)))
+        for part, table in tables.items():
+            if part == "ranges" and name in RANGES:
+                job = partial(without_checks, options.data, name)
+                table[name] = {
+                    k: 100 * v for k, v in kept(options.out / name / "range.json", job).items()
+                }
+            elif part != "ranges" and name in PARTS[part][0]:
+                _, score, count = PARTS[part]
+
+                def batch(first: int, score=score, count=count, searched=searched) -> list[Figures]:
+                    scores = (score(searched(), count, at) for at in range(first, first + BATCH))
+                    return [{key: float(value) for key, value in one.items()} for one in scores]
+
+                total = options.model_draws if score is Draws.of_model else options.draws
+                draws = [
+                    draw
+                    for first in range(0, total, BATCH)
+                    for draw in kept(
+                        options.out / name / f"{part}-{first}.json", partial(batch, first)
+                    )
+                ]
+                table[name] = summed_up(pd.DataFrame(draws))
+    for part, table in tables.items():
+        frame = pd.DataFrame.from_dict(table, orient="index")
+        frame = pd.concat([frame, frame.mean().to_frame("Mean").T])
+        print(f"{part}\n\n{markdown(frame, 1)}\n", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,124 @@
+"""What each draw of checks would print, beside the truth. A case is searched only once."""
+
+from collections.abc import Iterator
+from functools import cache, cached_property
+
+import numpy as np
+import pandas as pd
+from scipy.stats import binom
+
+from benchmarks.figures.sets import Rows
+from redistill.arrays import Bools, Floats, Ints
+from redistill.intervals import Estimate, Sample
+from redistill.noise.ballots import Ballots
+from redistill.noise.posterior import probabilities
+from redistill.progress import silent
+from redistill.search.annotators import measure_annotators
+from redistill.search.checks import measure_labels, with_checks
+from redistill.search.correction import Corrector
+from redistill.search.promise import promise
+from redistill.search.questions import RANDOM, inclusion_chances, next_questions
+
+Figures = dict[str, float]
+THRESHOLD, SURE, PROMISED = 0.9, 0.99, 0.9
+
+
+class Draws:
+    def __init__(self, rows: Rows) -> None:
+        self.rows, self.found, self.given = rows, rows.searched(), rows.observed.given
+        self.origin = self.found.teacher.problem.origin
+
+    @cached_property
+    def corrector(self) -> Corrector:
+        return Corrector(self.found)
+
+    def of_labels(self, count: int, seed: int) -> Figures:
+        """Score the share of wrong labels, the class shares, an export, and any annotators."""
+        (sample, trusted), given, true = self._ask(count, seed), self.given, self.rows.true
+        belief = self.corrector.believe(trusted)
+        held_out, audit = belief.oof_proba[:, self.origin], belief.audit.settled(trusted)
+        checks = measure_labels(sample, given, trusted, held_out)
+        shares = [_scored(one, true == k, count) for k, one in enumerate(checks.class_shares)]
+        likeliest, confidence = audit.top_classes[:, 0], audit.top_probabilities[:, 0]
+        changed = (trusted < 0) & (likeliest != given) & (confidence >= THRESHOLD)
+        sure, right = (trusted < 0) & (confidence >= SURE), likeliest == true
+        return {
+            **_named("wrong", _scored(checks.noise_rate, given != true, count)),
+            **_named("shares", np.mean(shares, axis=0)),
+            "changes": changed.sum(),
+            "changes right": right[changed].sum(),
+            "changes expected": confidence[changed].sum(),
+            "ended worse": np.where(changed | (trusted >= 0), right, given == true).sum()
+            < (given == true).sum(),
+            "sure": sure.sum(),
+            "sure right": right[sure].sum(),
+            **dict(self._annotators(sample, trusted, audit.proba(len(held_out)), held_out)),
+        }
+
+    def of_model(self, count: int, seed: int) -> Figures:
+        """Score the accuracy and the promise, of the model as it is delivered."""
+        sample, trusted = self._ask(count, seed)
+        corrected = self.corrector.correct(trusted, silent)
+        found = with_checks(self.found, corrected, trusted, sample)
+        proba, checks = probabilities(found.model.logits(self.rows.x_test)), found.summary.checks
+        right = proba.argmax(axis=0) == self.rows.y_test
+        accepted = promise(checks.thresholds, PROMISED, count).accepts(proba.max(axis=0))
+        held_out = corrected.predicted[self.origin] == self.rows.true
+        estimate, tested = checks.accuracy, Estimate.wilson(right.mean(), len(right))
+        below = np.hypot(estimate.value - estimate.low, tested.high - tested.value)
+        above = np.hypot(estimate.high - estimate.value, tested.value - tested.low)
+        return {
+            **_named("accuracy", _scored(estimate, held_out, count)),
+            "test covered": -below <= tested.value - estimate.value <= above,
+            "test less estimate": tested.value - estimate.value,
+            "accepted": accepted.mean(),
+            "promised": accepted.any(),
+            "promise held": right[accepted].sum() >= PROMISED * accepted.sum(),
+        }
+
+    def _ask(self, count: int, seed: int) -> tuple[Sample, Ints]:
+        """Answer a queue with the true labels."""
+        size, top = len(self.given), self.found.audit.top_probabilities
+        draw, nobody = np.random.default_rng(seed).random(size), np.zeros(size, bool)
+        queue = next_questions(top, draw=draw, asked=nobody, sampled=nobody, count=count)
+        rows, reasons, chances = map(np.array, zip(*(vars(q).values() for q in queue), strict=True))
+        drawn = np.zeros(size)
+        drawn[rows] = inclusion_chances(reasons == RANDOM, chances, size)
+        return Sample.of(drawn), np.where(drawn > 0, self.rows.true, -1)
+
+    def _annotators(
+        self, sample: Sample, trusted: Ints, proba: Floats, held_out: Floats
+    ) -> Iterator[tuple[str, float]]:
+        if isinstance(ballots := self.rows.observed, Ballots):
+            table = pd.DataFrame(ballots.accuracies(proba))
+            table = measure_annotators(table, ballots, sample, trusted, held_out)
+            right = ballots.accuracies(np.eye(len(proba))[:, self.rows.true])["accuracy"]
+            covered = (table["low"] <= right + 1e-9) & (right <= table["high"] + 1e-9)
+            yield "annotators covered", covered[table["votes"] > 0].mean()
+            beaten = [
+                (winner, int(loser))
+                for winner, losers in enumerate(table["beats"])
+                for loser in losers.split(", ")
+                if loser
+            ]
+            yield "beats", len(beaten)
+            yield "beats wrongly", sum(right[winner] < right[loser] for winner, loser in beaten)
+            yield "best found", table["accuracy"].idxmax() == np.nanargmax(right)
+
+
+def _scored(estimate: Estimate, outcomes: Bools, count: int) -> Floats:
+    """Return whether it covers, its width, and the mean width of Wilson's on a uniform sample."""
+    truth = float(outcomes.mean())
+    covers = estimate.low <= truth <= estimate.high
+    return np.array([covers, estimate.high - estimate.low, _wilson_width(round(truth, 3), count)])
+
+
+@cache
+def _wilson_width(share: float, count: int) -> float:
+    intervals = [Estimate.wilson(hits / count, count) for hits in range(count + 1)]
+    return binom.pmf(range(count + 1), count, share) @ [one.high - one.low for one in intervals]
+
+
+def _named(figure: str, scores: Floats) -> Figures:
+    names = (f"{figure} {part}" for part in ("covered", "width", "Wilson"))
+    return dict(zip(names, scores, strict=True))
