@@ -65,8 +65,6 @@ def from_votes(data: Path, name: str, develop: int | None) -> Scores:
         redistill.Classifier(annotators=True, random_state=seed).fit(case.x, votes)
         for seed in range(SEEDS)
     ]
-    right = np.nanmean(np.where(np.isnan(votes), np.nan, votes == case.true[:, None]), axis=0)
-    quality = ours[0].annotators_
     return {
         "majority vote": scored([case.given]),
         "majority, ties to the agreeable": scored([ours[0].audit_.given.astype(int)]),
@@ -75,8 +73,5 @@ def from_votes(data: Path, name: str, develop: int | None) -> Scores:
         "redistill": {
             "consensus": np.mean([one.audit_.suggested == case.true for one in ours]),
             "accuracy": np.mean([one.score(case.x_test, case.y_test) for one in ours]),
-            "coverage": np.mean(
-                (quality["low"] - 1e-3 <= right) & (right <= quality["high"] + 1e-3)
-            ),
         },
     }

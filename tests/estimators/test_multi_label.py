@@ -90,3 +90,16 @@ def test_average_precision_is_scikit_learns_with_ties_and_weights():
 def test_a_bad_matrix_is_refused(y, message):
     with pytest.raises(InputError, match=message):
         Classifier().fit(np.eye(3), y)
+
+
+def test_uncertain_labels_are_not_called_missed_where_no_row_has_lost_its_last():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(600, 6))
+    y = np.eye(6, dtype=int)[(1.5 * x + rng.gumbel(size=x.shape)).argmax(axis=1)]
+
+    model = Classifier(random_state=0).fit(x, y)
+
+    search, proba = model.search_, np.abs(y - model.audit_.p_wrong_by_label)
+    assert search.noise_range[0] == 0
+    assert search.noise_rate < 0.05
+    assert search.missed == pytest.approx((proba * (1 - y)).sum(0) / proba.sum(0), abs=1e-4)

@@ -211,7 +211,13 @@ def label_set_posterior(
     counts = marks.sum(axis=1)
     rare = np.minimum(counts, len(weights) - counts) <= FEWEST_ROWS_OF_CLASS
     proba[rare] = marks[rare]
-    return rates, proba
+    # The rates that are reported are those that these probabilities add up to.
+    has, lacks = (one * weights * sets.is_labelled for one in (proba, 1 - proba))
+    missed, spurious = (
+        (side * (sets.marks == mark)).sum(axis=1) / (side.sum(axis=1) + 1e-9)
+        for side, mark in ((has, 0), (lacks, 1))
+    )
+    return replace(rates, missed=missed, spurious=spurious), proba
 
 
 def _precisions(problem: Problem[LabelSets], logits: Floats | None) -> Floats:
