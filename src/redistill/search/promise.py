@@ -63,7 +63,11 @@ class Promise:
     def __str__(self) -> str:
         aim = f"{100 * self.accuracy:g}% accuracy"
         if at := self.threshold:
-            which = "any confidence" if not at.confidence else f"{at.confidence:.4g} or more"
+            which = (
+                "any confidence"
+                if not at.confidence
+                else f"a confidence of {at.confidence:.4g} or more"
+            )
             return (
                 f"Predictions with {which} are accepted: about {at.coverage:.0%} of rows like "
                 f"those fitted. {at.checks:,} checked rows show {aim} among them, with "
