@@ -1,6 +1,5 @@
 """The cells of every row: to search, and to show without going back to a streamed source."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -18,7 +17,7 @@ from redistill.tables.table import cells_of, is_numeric
 
 BATCH_ROWS = 2**17
 _TEXT = pa.large_string()
-_SYNTAX = re.compile(r"[\\^$.|?*+()\[\]{}]")
+MOST_WORDS = 64  # Each is one bit of an integer.
 
 
 class Sheet:
@@ -26,8 +25,8 @@ class Sheet:
         self._run, self._dataset, self._source = run, run.finder.dataset, run.draft.source
         self._kinds = shown_kinds(run)
         self._is_copied = isinstance(self._source, Files) and bool(self._kinds)
+        self._vocabularies: list[pa.Array] = []  # The distinct words of each batch.
         self._batches = Batches(self._read(), on_disk=self._dataset.origin.streamed)
-        self._last: tuple[list[str], Bools] | None = None
 
     def contents(self, rows: Ints) -> Contents:
         """`rows` ascend."""
@@ -43,15 +42,12 @@ class Sheet:
 
     def search(self, typed: str) -> Bools:
         """Mark the rows whose id, texts and categories hold every word, in either case."""
-        words = sorted(pc.utf8_lower(typed).as_py().split(), key=len, reverse=True)
-        last = self._last
-        if last is None or last[0] != words:
-            found = [_matches(batch[0], words) for batch in self._batches.each]
-            last = self._last = words, np.concatenate(found)
-        return last[1]
+        words = pc.utf8_lower(typed).as_py().split()[:MOST_WORDS]
+        pairs = zip(self._batches.each, self._vocabularies, strict=True)
+        return np.concatenate([_matches(batch[0], known, words) for batch, known in pairs])
 
     def _read(self) -> Iterator[pa.RecordBatch]:
-        """Yield what is searched, and after it the cells if the source is on the disk."""
+        """Yield each row's words as indices, and then the cells if the source is on the disk."""
         searched = [name for name, kind in self._kinds.items() if kind is not NUMBER]
         names = list(self._kinds) if self._is_copied else searched
         for start in range(0, len(self._dataset), BATCH_ROWS):
@@ -63,17 +59,19 @@ class Sheet:
             joined = pc.binary_join_element_wise(
                 *(text.cast(_TEXT) for text in texts), pa.scalar("\n", _TEXT)
             )
-            columns = [pc.utf8_lower(joined), *(cells.values() if self._is_copied else ())]
+            words = pc.utf8_split_whitespace(pc.utf8_lower(joined))
+            coded = words.values.dictionary_encode()
+            self._vocabularies.append(coded.dictionary)
+            indices = pa.ListArray.from_arrays(words.offsets, coded.indices)
+            columns = [indices, *(cells.values() if self._is_copied else ())]
             yield pa.record_batch(columns, [str(at) for at in range(len(columns))])
 
 
-def _matches(texts: pa.Array, words: list[str]) -> Bools:
-    """Look for each word among the rows that had those before it."""
-    rows, found = np.arange(len(texts)), np.zeros(len(texts), dtype=bool)
-    for word in words:
-        among = texts if len(rows) == len(texts) else texts.take(rows)
-        # Arrow finds a pattern faster than the same text.
-        has = pc.match_substring_regex(among, _SYNTAX.sub(r"\\\g<0>", word))
-        rows = rows[has.to_numpy(zero_copy_only=False)]
-    found[rows] = True
-    return found
+def _matches(rows: pa.ListArray, vocabulary: pa.Array, words: list[str]) -> Bools:
+    """Search only the distinct words, which are far shorter than the texts. No row is empty."""
+    every = 2 ** len(words) - 1
+    bits = np.zeros(len(vocabulary), np.min_scalar_type(every))
+    for at, word in enumerate(words):
+        bits[pc.match_substring(vocabulary, word).to_numpy(zero_copy_only=False)] |= 1 << at
+    found = np.bitwise_or.reduceat(bits.take(rows.values.to_numpy()), rows.offsets.to_numpy()[:-1])
+    return np.asarray(found == every)
