@@ -100,3 +100,17 @@ def test_models_that_agree_on_a_few_rows_may_still_differ_on_others():
 
     assert (verdict.outcome, verdict.gain) == ("cannot tell", 0)
     assert verdict.high == pytest.approx(3 / 60, abs=0.006)  # The rule of three.
+
+
+def test_a_gain_is_not_overstated_where_the_pairs_of_classes_differ():
+    """We win on pairs that a label tells apart, and lose as often on pairs that it hardly does."""
+    rng, rows = np.random.default_rng(0), 20_000
+    flips = 0.999 * np.kron(np.eye(2), [[0.6, 0.4], [0.4, 0.6]]) + 0.001 / 4
+    true, kind = rng.integers(0, 4, rows), rng.integers(0, 5, rows)
+    given = true ^ (rng.random(rows) < 0.4)
+    ours, plain = true ^ (kind == 0), true ^ 2 * (kind == 1)
+    alike = {"weights": np.ones(rows), "cv_groups": np.arange(rows), "rng": rng}
+
+    verdict = compare_under_flips(np.eye(4)[:, ours], plain, given, flips[:, given], flips, **alike)
+
+    assert verdict.low < np.mean(ours == true) - np.mean(plain == true) < verdict.high

@@ -5,12 +5,16 @@ the plain model errs towards the very label that the noise favours. So this look
 rows where the two models differ. On each, the truth is our class, the plain model's, or
 neither, and each case gives the observed label a known chance. The three shares are
 inferred on a grid, under each of several transition matrices that the rows allow.
+
+That is precise, but takes the shares to be the same for every pair of classes. Inverting the flips
+assumes no such thing, at a much larger variance. It gets a weight that grows from zero as the two
+part by more than chance would.
 """
 
 import numpy as np
 
 from redistill.arrays import Floats, Ints
-from redistill.intervals import mean_and_error
+from redistill.intervals import Z_95, mean_and_error
 from redistill.noise.posterior import probabilities
 from redistill.search.verdict import NEGLIGIBLE_ACCURACY, Verdict, compare_hits, decide
 
@@ -53,6 +57,12 @@ def compare_under_flips(
             cases = _likelihood_by_case(ours[:, rows], plain[rows], drawn)
             leads.append(_draw_leads(cases, votes, rng))
         gains = np.concatenate(leads) * rng.normal(share, error, count).clip(0, 1)
+        inverse = inverse_transition(transition)
+        credits = inverse[ours.argmax(axis=0), given] - inverse[plain, given]
+        unbiased, spread = mean_and_error(credits, weights=weights, groups=cv_groups)
+        doubt = 1 - Z_95**2 * (spread**2 + gains.var()) / ((unbiased - gains.mean()) ** 2 + 1e-12)
+        others = rng.normal(unbiased, spread, count).clip(-share, share)
+        gains = np.where(rng.random(count) < doubt, others, gains)
     refit = np.sqrt(REFIT_VARIANCE * error**2 + UNSEEN_ROWS / len(given) ** 2)
     low, high = np.quantile(gains + rng.normal(0, refit, count), [0.025, 0.975]).tolist()
     outcome = decide(low, high, rows=len(given), negligible=NEGLIGIBLE_ACCURACY)
