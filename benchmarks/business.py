@@ -130,7 +130,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.business", description=__doc__)
     parser.add_argument("data", type=Path, help="the data folder")
     parser.add_argument("--cases", nargs="+", default=[*CASES, *REGRESSIONS, "rare"])
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=2)
     parser.add_argument("--develop", action="store_true", help="use development splits")
     parser.add_argument("--out", type=Path, default=Path("results/business"))
     options = parser.parse_args()
