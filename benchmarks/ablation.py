@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 import redistill
 from benchmarks import business
 from benchmarks.cases import case_for
-from benchmarks.measuring import kept, markdown, timed
+from benchmarks.measuring import kept, markdown
 from benchmarks.suite.scores import finding_scores
 from redistill import candidates
 from redistill.candidates import kernel, logistic, trees
@@ -78,9 +78,9 @@ def measure(data: Path, name: str, seed: int) -> dict[str, float]:
     some = slice(MORE_ROWS if name == WEAK else ROWS)
     case = replace(case, x=case.x[some], given=case.given[some], true=case.true[some])
     model = redistill.Classifier(random_state=seed)
-    seconds = timed(partial(model.fit, case.x, case.given), 1)[1]
+    model.fit(case.x, case.given)
     found = finding_scores(case.given != case.true, model.audit_.p_wrong, model.audit_.flagged)
-    return found | {"accuracy": model.score(case.x_test, case.y_test), "seconds": seconds}
+    return found | {"accuracy": model.score(case.x_test, case.y_test)}
 
 
 def main() -> None:
@@ -97,7 +97,6 @@ def main() -> None:
                 with removed():
                     less = pd.Series(kept(folder / f"{part}-{seed}.json", job))
                 gains.append({"part": part, "case": name, **(100 * (whole - less))})
-                gains[-1]["seconds"] = 100 * (1 - less["seconds"] / whole["seconds"])
     frame = pd.DataFrame(gains)
     parts = frame.groupby("part", sort=False)
     best = frame.groupby(["part", "case"], sort=False)["accuracy"].mean().groupby("part").max()
@@ -107,7 +106,6 @@ def main() -> None:
         "In its best case": best,
         "AUROC": parts["auroc"].mean(),
         "F1": parts["f1"].mean(),
-        "Share of the time": parts["seconds"].mean(),
     }
     print(markdown(pd.DataFrame(columns).loc[list(PARTS)], 1))
 
