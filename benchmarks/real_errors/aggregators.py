@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
+from sklearn.dummy import DummyClassifier
 
 from benchmarks.forms.aggregators import aggregate
 from benchmarks.measuring import Scores
@@ -34,8 +35,9 @@ def score_aggregators(data: RealSet, consensus: Mapping[str, Sequence[str]]) -> 
         for model, weighting in WEIGHTINGS.items():
             unfitted = tuned(x, data.train["label"], weighting)
             for name, labels in consensus.items():
+                fitted = clone(unfitted) if len(set(labels)) > 1 else DummyClassifier()
                 results[f"{name} | {model}"] = {
                     "consensus": float(np.mean(data.true == labels)),
-                    "accuracy": clone(unfitted).fit(x, labels).score(x_test, data.test["label"]),
+                    "accuracy": fitted.fit(x, labels).score(x_test, data.test["label"]),
                 }
     return results

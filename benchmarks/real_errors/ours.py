@@ -107,7 +107,7 @@ ROWS = {
     ON_MINILM: Row(features=ON_MINILM),
     QUICK: Row(lambda bench, _: bench.fit("--encoder", MINILM), features=None),
     SHARES: Row(with_shares, draws=DRAWS),
-    CHECKS: Row(with_checks, draws=DRAWS),
+    CHECKS: Row(with_checks),
     STATED: Row(partial(with_confidence, simulated=False), needs="confidence.csv"),
     TELLING: Row(partial(with_confidence, simulated=True)),
     VOTES: Row(
