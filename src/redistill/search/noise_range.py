@@ -33,10 +33,12 @@ def range_of_classes(oof_logits: Floats, labels: Ints, weights: Floats) -> Range
     disputed = oof_logits.argmax(axis=0) != labels
     order = np.argsort(runner_up - best, kind="stable")
     surest = (order[: int(np.ceil(share * len(order)))] for share in SUREST_SHARES)
-    floor = min((_share(disputed[rows], weights[rows]) for rows in surest), key=lambda at: at.high)
+    steps = [_share(disputed[rows], weights[rows]) for rows in surest]
+    floor = min(steps, key=lambda at: at.high)
     shares = np.bincount(labels, weights) / weights.sum()
     hidden = min(shares.max() - 1 / np.count_nonzero(shares), 1 - shares.max())
-    return _bounded(floor.low, _share(disputed, weights).high + hidden)
+    fall = max(steps[-1].value - floor.value, 0)  # What is still falling may fall as far again.
+    return _bounded(floor.low - fall, _share(disputed, weights).high + hidden)
 
 
 def range_of_label_sets(shown: float, oof_logits: Floats, marks: Floats, weights: Floats) -> Range:
