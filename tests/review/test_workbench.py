@@ -57,10 +57,10 @@ def test_rows_that_a_person_chose_measure_nothing_until_they_are_drawn(folder, c
 
 def test_an_undo_of_format_1_still_leaves_no_answer(folder, connect):
     client, log = connect(folder), folder / "decisions.jsonl"
-    name = decide(client, card := ask(client)["card"]) and card["row"]
+    name = decide(client, card := ask(client, mode="fix")["card"]) and card["row"]
     decide(client, client.get(f"/api/rows/{name}").json["card"], "drop")
     lines = [json.loads(line) for line in log.read_text().splitlines()]
-    assert [line["format"] for line in lines] == [2, 1]  # Only a drawn row has a chance.
+    assert [line["format"] for line in lines] == [1, 1]
 
     assert client.post("/api/undo", json={"row": name}).json["tally"]["checked"] == 1
     assert json.loads(log.read_text().splitlines()[-1])["format"] == 2
