@@ -148,16 +148,21 @@ def their_probabilities(case: Labelled, home: Path) -> dict[str, float]:
 
 
 def soft_labels(case: Labelled, home: Path, checks: int) -> dict[str, float]:
-    run = case.fit(home / "soft", checks=checks)
-    soft = pd.read_csv(run.export(home / "soft.csv", soft=True))
+    """With checks, which rows are drawn matters, so the mean is taken over several draws."""
+    classes = np.unique(case.given)
 
     def student(targets: Floats) -> float:
         weights = linear(case.x, targets, tuned_penalty(case.x, targets))
-        return 100 * np.mean(run.classes[logits(weights, case.x_test).argmax(1)] == case.y_test)
+        return 100 * np.mean(classes[logits(weights, case.x_test).argmax(1)] == case.y_test)
 
-    given = student(1.0 * (case.given[:, None] == run.classes))
-    taught = student(soft[[f"p({name})" for name in run.classes]].to_numpy())
-    own = 100 * np.mean(run.predict(case.x_test) == case.y_test)
+    def scores(seed: int) -> tuple[float, float]:
+        run = case.fit(home / str(seed), checks=checks, seed=seed)
+        soft = pd.read_csv(run.export(home / f"{seed}.csv", soft=True))
+        targets = soft[[f"p({name})" for name in classes]].to_numpy()
+        return student(targets), 100 * np.mean(run.predict(case.x_test) == case.y_test)
+
+    given = student(1.0 * (case.given[:, None] == classes))
+    taught, own = np.mean([scores(seed) for seed in range(SEEDS if checks else 1)], axis=0)
     kept = 100 * (taught - given) / (own - given)
     return {"on the given labels": given, "on soft labels": taught, "the run": own, "kept %": kept}
 
