@@ -49,7 +49,7 @@ def measure(folder: Path, rate: float, method: str) -> dict[str, Any]:
     if rate and (doubt := _doubt(model)) is not None:
         result["AUROC"] = roc_auc_score(given != truth, doubt)
     if isinstance(model, Regressor):
-        result["its plain ridge's RMSE"] = test_error(model.plain_)
+        result["its plain model's RMSE"] = test_error(model.plain_)
         result["estimated rate"] = model.search_.noise_rate
         result["xi"], result["verdict"] = model.search_.xi, model.verdict_.outcome
     return result
