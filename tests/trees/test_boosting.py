@@ -1,6 +1,7 @@
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from threadpoolctl import threadpool_limits
 
 from redistill.trees.boosting import Table, boost
 from redistill.trees.columns import NativeColumns, is_rich
@@ -42,3 +43,20 @@ def test_held_out_scores_come_from_trees_that_never_saw_the_rows():
     assert abs(np.corrcoef(held_out[0] - step, noise)[0, 1]) < 0.15
     assert np.corrcoef(trees.scores(x)[0] - step, noise)[0, 1] > 0.3
     assert_allclose(trees._loaded[0].predict(x[:200]), held_out[0, :200], atol=1e-5)
+
+
+def test_boosters_on_other_threads_print_nothing_and_learn_the_same(capfd):
+    x = np.random.default_rng(0).normal(size=(3000, 2)).round()
+
+    def squared_error(scores, rows):
+        misses = scores - np.random.default_rng(1).normal(x[:, 0])[rows]
+        return misses[0] ** 2, misses, np.ones_like(misses)
+
+    folds, found = [(rows, squared_error) for rows in np.split(np.arange(3000), 3)], []
+    for threads in (1, 2):
+        with threadpool_limits(threads, user_api="blas"):
+            table = Table.of(x, np.arange(3000), np.ones(3000))
+            found.append(boost(table, folds, np.zeros(1), "deep", haste=3)[1])
+
+    assert_array_equal(*found)
+    assert capfd.readouterr() == ("", "")

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from threading import get_ident
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -112,9 +113,17 @@ def boost(
     ]
     is_large = len(table.weights) * len(offsets) >= SHARED_ROWS
     least, best, scores = np.inf, 0, np.zeros(0)
+    quiet: set[int] = set()
+
+    def step(run: _Run) -> float:
+        if (thread := get_ident()) not in quiet:  # Each thread has a log level, which this sets.
+            _lightgbm().Dataset(np.zeros((2, 1)), params={"verbose": -1}).construct()
+            quiet.add(thread)
+        return run.step()
+
     with cores():
         for done in range(1, MOST_ROUNDS + 1):
-            if (loss := sum(each(_Run.step, runs, is_worth_it=is_large))) < least:
+            if (loss := sum(each(step, runs, is_worth_it=is_large))) < least:
                 least, best, scores = loss, done, np.hstack([run.unseen for run in runs])
             elif done - best >= PATIENCE / haste:
                 break
