@@ -14,7 +14,7 @@ from redistill.progress import Progress
 from redistill.trees.boosting import SHAPES, Table, Trees, boost
 
 STAGE = "Boosting trees"
-MOST_CLASSES = 50  # Each takes a tree of its own in every round.
+FEW_CLASSES, MOST_CLASSES = 6, 50  # Each takes a tree of its own in every round.
 SMALL = 2000  # Fewer rows do not fill deep trees, or repay small steps.
 MOST_HASTE = 3.5
 
@@ -59,9 +59,16 @@ class TreeTeacher:
         return teacher
 
     def _trails(self, rival: Floats, shape: str, as_given: NoiseModel) -> bool:
-        """Try one fifth, and ask whether the trees' squared error there is clearly the larger."""
+        """Try one fifth, and ask whether the trees' squared error there is clearly the larger.
+
+        With many classes they cost so much that they must also be right as often as the kernel.
+        """
         split = self.problem.fifths()[0]
         ours = probabilities(self.fit(shape, {split: as_given}).oof_logits)
+        given = self.problem.labels[split.held]
+        hits = [np.mean(one.argmax(axis=0) == given) for one in (ours, rival[:, split.held])]
+        if self.problem.classes > FEW_CLASSES and hits[0] < hits[1]:
+            return True
         misses = self.problem.targets(split.held) - [ours, rival[:, split.held].clip(0, 1)]
         mean, error = mean_and_error(np.diff((misses**2).sum(axis=1), axis=0)[0])
         return mean < -Z_95 * error
