@@ -12,7 +12,7 @@ from redistill.runs.manifest import MANIFEST, RUN_FILES, is_run, read_json
 from redistill.runs.options import DATA_FLAGS
 
 # The end of a queue's header, however a spreadsheet has saved it, or a key of its tasks.
-_QUEUE = re.compile(rb'sampled\W+reason\W+fingerprint|"fingerprint": ?"[0-9a-f]{32}-')
+_QUEUE = re.compile(rb'sampled\W+reason\W+(chance\W+)?fingerprint|"fingerprint": ?"[0-9a-f]{32}-')
 
 
 def require_replaceable(out: Path, inputs: Iterable[Any], run: Path | None = None) -> None:
