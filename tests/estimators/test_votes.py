@@ -40,12 +40,12 @@ def test_the_consensus_is_near_that_of_bayes_rule_with_the_true_flips(crowd):
 
 
 def test_intervals_cover_each_annotators_accuracy(crowd):
-    _, _, votes, model = crowd
-    table = model.annotators_
+    _, true, votes, model = crowd
+    table, right = model.annotators_, votes.eq(true, axis=0).sum() / votes.count()
 
     assert_array_equal(table["votes"], votes.count())
-    for name, accuracy in ACCURACIES.items():
-        assert table.low[name] < accuracy < table.high[name] < table.low[name] + 0.15
+    for name in ACCURACIES:
+        assert table.low[name] < right[name] < table.high[name] < table.low[name] + 0.15
     assert table.high["once"] - table.low["once"] > 0.85  # Jeffreys', for one known vote.
     assert np.isnan(table.accuracy["never"])
 

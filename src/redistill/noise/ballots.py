@@ -126,5 +126,9 @@ def _shared_errors(table: Floats, logits: Floats, weights: Floats, most_rates: F
     apparent, classes = table.argmax(axis=0), len(table)
     flips = capped(estimate_transition(logits, apparent, weights), most_rates)
     doubt = np.bincount(apparent, weights * (1 - table.max(axis=0)), classes)
-    expected = doubt / (np.bincount(apparent, weights, classes) + 1e-9)
-    return capped(flips, np.maximum(1 - flips.diagonal() - expected, 1e-6)).astype(np.float32)
+    sizes, rates = np.bincount(apparent, weights, classes) + 1e-9, 1 - flips.diagonal()
+    excess = np.maximum(rates - doubt / sizes, 1e-6)
+    # Chance and the model's own mistakes leave some excess, so one within two errors fades away.
+    margins = 2 * np.sqrt(rates * (1 - rates) / sizes)
+    excess *= excess**4 / (excess**4 + margins**4)
+    return capped(flips, np.maximum(excess, 1e-6)).astype(np.float32)
