@@ -5,7 +5,6 @@ import pytest
 from sklearn.metrics import balanced_accuracy_score, recall_score
 
 from redistill import Classifier
-from redistill.linear.curvature import MOST_MIXED_CLASSES
 from redistill.noise import flip_random
 
 
@@ -96,8 +95,8 @@ def test_sixty_rows_of_two_classes_sorted_by_class(blobs):
     assert model.score(x, true) > 0.95
 
 
-def test_more_classes_than_the_preconditioner_mixes(blobs):
-    x, true = blobs([5] * (MOST_MIXED_CLASSES + 20), width=24, gap=12)
+def test_a_thousand_classes(blobs):
+    x, true = blobs([5] * 1000, width=24, gap=12)
     given = flip_random(true, 0.05, random_state=0)
 
     model = fit(x, given)

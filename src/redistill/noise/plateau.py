@@ -19,7 +19,7 @@ RATES = np.concatenate([[0.001, 0.003, 0.006], np.arange(0.01, 0.9, 0.015)])
 BIN_WIDTH = 0.1
 STEPS = 30
 NEAREST = 1.5  # Times the rows that are predicted to be of a class.
-MOST_CURVES = 40  # Of the commonest classes. The others have the shared rate.
+MOST_CURVES = 40
 DOUBT = 2.0  # A lower bound is where the profile log-likelihood has fallen by this much.
 # Scores that are not bell-shaped can feign a shared rate of about this times the classes' overlap.
 FEIGNED = 0.25
@@ -36,7 +36,7 @@ def shown_rates(scores: Floats, labels: Ints, weights: Floats) -> Floats:
     set that class apart.
     """
     sizes = np.bincount(labels, weights, len(scores))
-    classes = np.argsort(-sizes, kind="stable")[: min(MOST_CURVES, np.count_nonzero(sizes))]
+    classes = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
     fits, separation = _profiles(scores, labels, weights, classes)
     pooled = fits.sum(axis=0)
     bound = np.argmax(pooled >= pooled.max() - DOUBT)
@@ -90,7 +90,7 @@ def _fit_curves(u: Floats, sizes: Floats, hits: Floats, total: float) -> tuple[F
         slopes = [(1 - rise) * floor * expit(-theta[0]), bend * (u - centre), -bend]
         return fit, curve, np.stack(slopes, axis=-1)
 
-    theta = np.stack([np.log(share / 4) + 0 * middle, 1.2 + 0 * middle, middle])
+    theta = np.stack([np.log(share / 4 + 1e-9) + 0 * middle, 1.2 + 0 * middle, middle])
     fit, curve, slopes = evaluate(theta)
     damping = np.ones_like(fit)
     for _ in range(STEPS):

@@ -14,7 +14,7 @@ from redistill.arrays import Floats, Ints
 from redistill.linear.model import LinearModel
 from redistill.noise.ballots import Ballots
 from redistill.noise.evidence import Evidence, NoiseModel, SingleLabels
-from redistill.noise.plateau import shown_rates
+from redistill.noise.plateau import MOST_CURVES, shown_rates
 from redistill.noise.posterior import posterior
 from redistill.noise.stacking import STACK_CELLS, Stack, fit_stack
 
@@ -84,6 +84,8 @@ class Calibrator:
         it. Votes show most errors by disagreeing, so of them this bounds only those that all share.
         """
         if not isinstance(self.evidence, SingleLabels | Ballots):
+            return self
+        if self.evidence.classes > MOST_CURVES:  # Those are categories, and no recorded outcome.
             return self
         bold = self.calibrate()
         members, some = [bold.logits, *rivals], some_rows(bold.logits)

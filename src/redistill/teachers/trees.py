@@ -14,7 +14,7 @@ from redistill.progress import Progress
 from redistill.trees.boosting import SHAPES, Table, Trees, boost
 
 STAGE = "Boosting trees"
-FEW_CLASSES, MOST_CLASSES = 6, 50  # Each takes a tree of its own in every round.
+FEW_CLASSES, MOST_CLASSES = 8, 50  # Each takes a tree of its own in every round.
 SMALL = 2000  # Fewer rows do not fill deep trees, or repay small steps.
 MOST_HASTE = 3.5
 
