@@ -10,6 +10,7 @@ from redistill.arrays import Bools, Floats, Ints, Matrix
 from redistill.folds.assignment import assign_folds, cv_groups_of
 from redistill.folds.duplicates import fingerprints
 from redistill.noise.evidence import BLANK, Observations
+from redistill.noise.transition import shrunk_transition
 
 MANY_ROWS = 30_000  # From here on, five folds leave each fit plenty of rows.
 ROWS_TO_COMPARE = 1500
@@ -157,6 +158,10 @@ class Problem(Generic[Observed]):
         """Given the rows' posteriors, return the logits that even out the true classes."""
         sizes = proba @ self.weights + 1
         return -np.log(sizes / sizes.mean())
+
+    def transition(self, proba: Floats) -> Floats:
+        """Given the chances of the rows' true classes, count those against the given labels."""
+        return shrunk_transition(((proba * self.weights) @ self.targets().T).astype(float))
 
     def judgeable(self) -> Bools:
         """Mark the rows whose label is on enough rows of other folds."""

@@ -5,6 +5,7 @@ prior mean is zero, so every check moves the posterior, and by as much as its ev
 Targets and probabilities are class-major: (n_classes, n_samples).
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +18,7 @@ NOISES = 0.5 * 2.0 ** np.arange(-1, 7)  # Under a log-normal prior about 0.5.
 FEW_CHECKS = 10  # So few cannot show their own noise, which is taken to be twice as large.
 MOST_WITNESSES = 2000  # The process costs their cube. Further checks are still exact targets.
 LEAST_KEPT = 0.05  # Of a class's chance, however strongly the checks speak against it.
+BLOCK = 1024  # Rows whose kernel with the checks is held at a time.
 MOST_OUTPUTS = 4  # The residuals of many classes are mostly zero, and are not that many witnesses.
 
 
@@ -45,11 +47,12 @@ class ResidualProcess:
         noise, count = _likeliest_noise(self.covariance, residuals), len(checked.given)
         self.covariance += noise * (1 + FEW_CHECKS / max(count, 1)) * np.eye(count)
 
-    def coef(self, among: Ints) -> Floats:
-        """Learn from the checks numbered in `among`. A row's residual is this times its kernel."""
+    def predict(self, among: Ints, witnesses: Callable[[slice], Witnesses], rows: int) -> Floats:
+        """Return the residual of each of `rows` rows, from the checks numbered in `among`."""
         coef, system = np.zeros_like(self.residuals), self.covariance[np.ix_(among, among)]
         coef[:, among] = np.linalg.solve(system, self.residuals[:, among].T).T
-        return coef
+        blocks = (witnesses(slice(first, first + BLOCK)) for first in range(0, rows, BLOCK))
+        return np.hstack([coef @ self.checked.kernel(block) for block in blocks])
 
     def leave_one_out(self) -> Floats:
         """Return each checked row's residual as the other checks foresee it."""

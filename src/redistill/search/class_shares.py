@@ -16,7 +16,6 @@ from redistill.noise.audit import audit_rows
 from redistill.noise.evidence import BLANK, NoiseModel, SingleLabels
 from redistill.noise.posterior import posterior, probabilities
 from redistill.noise.stacking import fit_stack
-from redistill.noise.transition import shrunk_transition
 from redistill.progress import Progress
 from redistill.search.classes import ClassSearch
 from redistill.teachers.calibration import some_rows
@@ -69,8 +68,7 @@ def with_class_shares(found: ClassSearch, shares: Floats, progress: Progress) ->
     offsets = matching_offsets(logits, shares, weights)
     logits += offsets[:, None]
     if isinstance(evidence, SingleLabels):  # Counted over all rows, so that it has the shares too.
-        counts = (probabilities(logits) * weights) @ problem.targets().T
-        transition = shrunk_transition(counts.astype(float))
+        transition = problem.transition(probabilities(logits))
         noise = NoiseModel(transition, transition, evidence.given)
     else:
         noise = evidence.explain(logits, everyone, weights)

@@ -7,7 +7,6 @@ import numpy as np
 
 from redistill.arrays import Floats, Ints, evenly
 from redistill.candidates.base import Blend, Scorer
-from redistill.linear.softmax import BLOCK
 from redistill.noise.audit import CodedAudit, audit_rows
 from redistill.noise.evidence import BLANK
 from redistill.noise.posterior import posterior, probabilities
@@ -101,11 +100,8 @@ class Corrector:
         def believed(held: slice) -> Floats:
             """Return the posterior without the checks of the rows `held`."""
             outside = (checked < held.start) | (checked >= held.stop)
-            coef, moved = process.coef(np.flatnonzero(outside[some])), start.copy()
-            for first in range(0, len(problem), BLOCK):
-                block = slice(first, first + BLOCK)
-                moved[:, block] += coef @ process.checked.kernel(self._witnesses(block))
-            belief = _as_probabilities(moved, start)
+            missed = process.predict(np.flatnonzero(outside[some]), self._witnesses, len(problem))
+            belief = _as_probabilities(start + missed, start)
             belief[:, checked[outside]] = truth[:, outside]
             return belief
 

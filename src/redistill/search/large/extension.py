@@ -17,7 +17,6 @@ from redistill.linear.model import LinearModel
 from redistill.linear.store import Store
 from redistill.noise.evidence import BLANK, Evidence
 from redistill.noise.stacking import fit_stack
-from redistill.noise.transition import shrunk_transition
 from redistill.progress import Progress
 from redistill.search.checks import with_checks
 from redistill.search.classes import ClassSearch
@@ -196,8 +195,7 @@ class Extension:
         ]
         if corrected.model is not found.model and (whole is found or hits[0] > hits[1]):
             whole, teachers = replace(found, plain=whole.plain), [corrected.model] * 2
-            counts = (corrected.oof_proba * self.problem.weights) @ self.problem.targets().T
-            transition = shrunk_transition(counts.astype(float))
+            transition = self.problem.transition(corrected.oof_proba)
         else:
             oof_logits = whole.oof_logits + whole.balance[:, None]
             corrected = replace(corrected, model=whole.model, oof_logits=oof_logits)

@@ -9,7 +9,6 @@ from redistill.arrays import Floats, Ints, evenly
 from redistill.candidates.base import Blend, Scorer
 from redistill.folds.problem import Split
 from redistill.linear.model import LinearModel
-from redistill.linear.softmax import BLOCK
 from redistill.noise.residuals import LEAST_KEPT, MOST_WITNESSES, ResidualProcess, Witnesses
 from redistill.teachers.label_sets import LabelSetTeacher
 
@@ -44,9 +43,8 @@ def correct_label_sets(
 
     def believed(held: slice) -> Floats:
         """Return the posterior without the checks of the rows `held`."""
-        coef = process.coef(np.flatnonzero((checked < held.start) | (checked >= held.stop)))
-        blocks = (slice(first, first + BLOCK) for first in range(0, len(problem), BLOCK))
-        moved = default + np.hstack([coef @ process.checked.kernel(witnesses(at)) for at in blocks])
+        among = np.flatnonzero((checked < held.start) | (checked >= held.stop))
+        moved = default + process.predict(among, witnesses, len(problem))
         moved = moved.clip(LEAST_KEPT * default, 1 - LEAST_KEPT * (1 - default))
         return np.where(sets.is_checked, sets.checks, moved).astype(np.float32)
 
