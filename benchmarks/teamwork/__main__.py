@@ -11,8 +11,9 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 
 from benchmarks.measuring import kept, markdown
+from benchmarks.real_errors.sets import SETS
 from benchmarks.teamwork import faults, labels, serving
-from benchmarks.teamwork.labels import REAL, Labelled
+from benchmarks.teamwork.labels import Labelled
 from benchmarks.teamwork.planted import CASES, planted
 
 Measure = Callable[[str, Path], dict[str, float]]  # From a case's name and an empty folder.
@@ -23,7 +24,7 @@ def parts(data: Path, results: Path) -> dict[str, tuple[tuple[str, ...], Measure
         return Labelled.of(data, name, results)
 
     def soft(name: str, home: Path) -> dict[str, float]:
-        return labels.soft_labels(case(name), home, checks=labels.CHECKS * (name in REAL))
+        return labels.soft_labels(case(name), home, checks=labels.CHECKS * (name in SETS))
 
     def unfamiliar(name: str, home: Path) -> dict[str, float]:
         return faults.unfamiliar(faults.text_run(data, name, results), data, [name, "agnews_crowd"])
@@ -34,9 +35,9 @@ def parts(data: Path, results: Path) -> dict[str, tuple[tuple[str, ...], Measure
         return serving.under_load(run, texts.tolist(), int(size))
 
     return {
-        "probabilities": (REAL, lambda name, home: labels.their_probabilities(case(name), home)),
+        "probabilities": (SETS, lambda name, home: labels.their_probabilities(case(name), home)),
         "soft": (("banking77/pair40", "trec_rules"), soft),
-        "audit": ((*REAL, "banking77/pair40"), lambda name, home: labels.batch(case(name), home)),
+        "audit": ((*SETS, "banking77/pair40"), lambda name, home: labels.batch(case(name), home)),
         "faults": (
             (*CASES,),
             lambda name, home: faults.found_faults(planted(data, name), home),

@@ -19,16 +19,6 @@ from redistill.inputs import TEXT, fit_encoder
 from redistill.runs.view_weights import weigher
 from redistill.tasks.classes import Classes
 
-REAL = (
-    "banking77_llm",
-    "media_bias_llm",
-    "politeness_llm",
-    "polarity_crowd",
-    "youtube_rules",
-    "chemprot_rules",
-    "agnews_crowd",
-    "trec_rules",
-)
 CHECKS, SEEDS = 100, 3
 PENALTIES = (3e-3, 1e-3, 3e-4, 1e-4, 3e-5, 1e-5, 3e-6)
 

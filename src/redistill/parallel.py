@@ -46,7 +46,14 @@ def each(
     if (found := _pool.get()) is None or not is_worth_it or len(items := list(items)) < 2:
         yield from map(work, items)
         return
-    (pool, workers), running = found, deque[Future[Result]]()
+    yield from in_order(work, items, *found)
+
+
+def in_order(
+    work: Callable[[Item], Result], items: Iterable[Item], pool: ThreadPoolExecutor, workers: int
+) -> Iterator[Result]:
+    """Map on `pool`. Items are drawn while others are worked on, but only a few ahead."""
+    running = deque[Future[Result]]()
     for item in items:
         running.append(pool.submit(work, item))
         if len(running) > 2 * workers:

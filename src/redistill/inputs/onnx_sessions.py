@@ -2,9 +2,8 @@
 
 import mmap
 import os
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,6 +13,7 @@ import numpy as np
 from redistill.arrays import Floats
 from redistill.errors import InputError
 from redistill.inputs.cache import cache_folder, content_key
+from redistill.parallel import in_order
 from redistill.storage.atomic import write_whole
 
 T = TypeVar("T")
@@ -31,16 +31,10 @@ def thread_count() -> int:
 
 
 def in_threads(work: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
-    """Map in order. Items are drawn while others are worked on, but only a few ahead."""
-    ahead: deque[Future[R]] = deque()
+    """Map in order, on a pool of its own."""
     pool = ThreadPoolExecutor(threads)
     try:
-        for item in items:
-            ahead.append(pool.submit(work, item))
-            if len(ahead) > 2 * threads:
-                yield ahead.popleft().result()
-        while ahead:
-            yield ahead.popleft().result()
+        yield from in_order(work, items, pool, threads)
     finally:
         pool.shutdown(cancel_futures=True)
 
