@@ -1,8 +1,11 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from threadpoolctl import threadpool_limits
 
+from benchmarks.gpu import fits
 from redistill import Classifier, InputError
+from redistill.estimators import budget
 from redistill.linear import devices
 from redistill.linear.crossfit import FoldRidge
 from redistill.linear.devices import checked_device
@@ -70,3 +73,34 @@ def test_a_device_without_float64_is_never_asked_for_it(monkeypatch):
 def test_an_absent_device_is_refused(name):
     with pytest.raises(InputError, match=name):
         checked_device(name)
+
+
+class AsIfApart(torch.overrides.TorchFunctionMode):
+    """Refuses what works only while tensors share NumPy's memory, and would fail on a GPU."""
+
+    TAKE_ARRAYS = ("as_tensor", "__getitem__", "__setitem__")
+
+    def __torch_function__(self, function, types, args=(), kwargs=None):
+        name, kwargs = function.__name__, kwargs or {}
+        assert name != "__array__"
+        assert name != "numpy" or hasattr(args[0], "is_fetched")
+        operands = args[2:] if name in self.TAKE_ARRAYS else [*args, *kwargs.values()]
+        assert not any(isinstance(one, np.ndarray) for one in operands), name
+        if name in ("arange", "zeros", "ones", "empty", "eye", "as_tensor", "tensor"):
+            assert "device" in kwargs, name
+        if name == "cpu":
+            fetched = args[0].clone()
+            fetched.is_fetched = True
+            return fetched
+        return function(*args, **kwargs)
+
+
+@pytest.mark.parametrize("form", fits.FORMS)
+def test_every_form_of_fit_keeps_its_tensors_apart_and_agrees_with_numpy(form, monkeypatch):
+    monkeypatch.setattr(budget, "FEWEST_ROWS", 400)
+    rows = 900 if "chunks" in form else 400
+
+    with AsIfApart(), threadpool_limits(1):
+        ours = fits.FITS[form](rows, "torch:cpu")
+
+    assert fits.gap(ours, fits.FITS[form](rows, None)) < 0.01

@@ -7,17 +7,17 @@ from functools import partial
 
 import numpy as np
 
-from redistill.arrays import Floats
+from redistill.arrays import Floats, is_tensor, zeros_beside
 from redistill.candidates.base import Candidate, Scorer
 from redistill.folds.problem import Split
 from redistill.intervals import mean_and_error
+from redistill.linear import devices
 from redistill.linear.curvature import Spectrum
 from redistill.linear.features import LinearScorer
 from redistill.linear.losses import HardLabels, Likelihood, Loss, SoftTargets
 from redistill.linear.model import LinearModel
 from redistill.linear.rows import Rows
 from redistill.linear.softmax import BLOCK, fit_softmax
-from redistill.noise.evidence import SingleLabels
 from redistill.noise.posterior import probabilities
 from redistill.parallel import each
 from redistill.teachers.kernel import KernelTeacher
@@ -83,10 +83,11 @@ class Probes:
 
     def _student(self, xi: float, starts: dict[Split, LinearModel], split: Split) -> LinearModel:
         """Fit the paper's student, to ξ · teacher + (1 − ξ) · given label."""
-        targets = SingleLabels(self.problem.labels, self.problem.classes).shares(slice(None))
-        targets *= 1 - xi
-        for place, block in self.rows.blocks(BLOCK):
-            targets[:, place] += xi * self.plain[split].probabilities(block)
+        labels, matrix = self.problem.labels, self.rows.matrix
+        targets = zeros_beside(matrix, self.problem.classes, len(labels))
+        targets[labels, np.arange(len(labels))] = 1 - xi
+        for place, block in self.rows.blocks(devices.BLOCK if is_tensor(matrix) else BLOCK):
+            targets[:, place] += xi * self.plain[split].probabilities_beside(block)
         return self.fit(split, SoftTargets(targets), self.penalty, starts[split])
 
     def _plain(self, penalty: float, starts: dict[Split, LinearModel], split: Split) -> LinearModel:

@@ -11,6 +11,7 @@ import pandas as pd
 from scipy import sparse
 
 from redistill.arrays import Floats, Ints, Labels, Matrix
+from redistill.parallel import each
 
 BLOCK = 256
 SKETCH_WIDTH = 48
@@ -37,8 +38,9 @@ def fingerprints(features: Matrix) -> Ints:
         totals = np.zeros(features.nnz + 1, np.uint64)
         np.cumsum(mixed(features.data) * salts[features.indices], out=totals[1:])
         return np.diff(totals[features.indptr])
-    blocks = range(0, len(features), BLOCK)
-    return np.concatenate([mixed(features[first : first + BLOCK]) @ salts for first in blocks])
+    blocks = (features[first : first + BLOCK] for first in range(0, len(features), BLOCK))
+    is_wide = features.shape[1] > BLOCK
+    return np.concatenate([*each(lambda rows: mixed(rows) @ salts, blocks, is_worth_it=is_wide)])
 
 
 def identical_rows(features: Matrix) -> Ints:

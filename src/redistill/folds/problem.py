@@ -9,7 +9,8 @@ import numpy as np
 from redistill.arrays import Bools, Floats, Ints, Matrix
 from redistill.folds.assignment import assign_folds, cv_groups_of
 from redistill.folds.duplicates import fingerprints
-from redistill.noise.evidence import BLANK, Observations
+from redistill.linear.devices import placed
+from redistill.noise.evidence import BLANK, Evidence, NoiseModel, Observations, SingleLabels
 from redistill.noise.transition import shrunk_transition
 
 MANY_ROWS = 30_000  # From here on, five folds leave each fit plenty of rows.
@@ -148,6 +149,15 @@ class Problem(Generic[Observed]):
     def targets(self, rows: slice | Ints = slice(None)) -> Floats:
         """Return the given labels as class-major targets."""
         return self.evidence.shares(rows)
+
+    def placed(self, values: Floats) -> Floats:
+        """Copy a large array to the device, if there is one."""
+        return placed(values, self.device)
+
+    def explain(self: "Problem[Evidence]", logits: Floats) -> NoiseModel:
+        """Learn the noise from every row's held-out logits."""
+        logits = self.placed(logits) if isinstance(self.evidence, SingleLabels) else logits
+        return self.evidence.explain(logits, np.arange(len(self)), self.weights)
 
     def balanced_weights(self) -> Floats:
         """Return weights, with a mean of one, under which every given label counts the same."""

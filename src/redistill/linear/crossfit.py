@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from redistill.arrays import Floats
+from redistill.arrays import Floats, host, is_tensor, like, namespace, zeros_beside
+from redistill.linear import devices
 from redistill.linear.curvature import Spectrum
-from redistill.linear.devices import host, is_tensor, like
 from redistill.linear.model import LinearModel
 from redistill.linear.rows import Rows
 from redistill.linear.softmax import BLOCK
@@ -30,13 +30,16 @@ class FoldRidge:
         self.folds = [rows.within(start, stop) for start, stop in pairwise(bounds)]
         self.masses = np.array([fold.total_weight for fold in self.folds])
         self.centre = _weighted_sum(rows) / rows.dtype.type(rows.total_weight)
+        self._centre = like(self.centre, rows.matrix)
+        self._block = devices.BLOCK if is_tensor(rows.matrix) else BLOCK
         moments = list(self._each(self._moments, self.folds))
-        self.sums = np.array([total for total, _ in moments])
+        self.sums = namespace(self._centre).stack([total for total, _ in moments])
         self.grams = [gram for _, gram in moments]
 
     def spectrum(self) -> Spectrum:
         """Return the covariance of all rows, for a softmax fit on the same features."""
-        return Spectrum.of_covariance(self._gram(range(len(self.folds))) / self.rows.total_weight)
+        gram = host(self._gram(range(len(self.folds))))
+        return Spectrum.of_covariance(gram / self.rows.total_weight)
 
     def fit(
         self, targets: Floats, penalty: float, folds: Sequence[int], scored: Sequence[int]
@@ -45,24 +48,31 @@ class FoldRidge:
 
         Returns:
             The mean of the fits that each leave out one fold of `scored`, and the class-major
-            scores that they give to the rows they left out. Other rows score zero.
+            scores that they give to the rows they left out. Other rows score zero. The scores are
+            on a device if the targets were.
         """
-        crossed = dict(zip(folds, self._all_crossed(targets, folds), strict=True))
-        gram, cross, scores = self._gram(folds), sum(crossed.values()), np.zeros_like(targets)
+        aims = like(targets, self._centre)
+        crossed = dict(zip(folds, self._all_crossed(aims, folds), strict=True))
+        gram, cross, scores = (
+            self._gram(folds),
+            sum(crossed.values()),
+            zeros_beside(aims, *aims.shape),
+        )
 
         def without(out: int) -> LinearModel:
             kept = [fold for fold in folds if fold != out]
             model = self._solve(gram - self.grams[out], cross - crossed[out], kept, penalty)
-            for place, block in self.folds[out].blocks(BLOCK):
-                scores[:, place] = model.logits(block)
+            for place, block in self.folds[out].blocks(self._block):
+                scores[:, place] = model.logits_beside(block)
             return model * (1 / len(scored))
 
-        return reduce(add, self._each(without, scored)), scores
+        model = reduce(add, self._each(without, scored)).on_host()
+        return model, scores if is_tensor(targets) else host(scores)
 
     def fit_once(self, targets: Floats, penalty: float, folds: Sequence[int]) -> LinearModel:
         """Return one fit to all of `folds`."""
-        cross = sum(self._all_crossed(targets, folds))
-        return self._solve(self._gram(folds), np.asarray(cross), list(folds), penalty)
+        cross = reduce(add, self._all_crossed(like(targets, self._centre), folds))
+        return self._solve(self._gram(folds), cross, list(folds), penalty).on_host()
 
     def _each(self, work: Callable[[Any], Result], items: Iterable[Any]) -> Iterator[Result]:
         return each(work, items, is_worth_it=not is_tensor(self.rows.matrix))
@@ -70,39 +80,44 @@ class FoldRidge:
     def _all_crossed(self, targets: Floats, folds: Sequence[int]) -> Iterator[Floats]:
         return self._each(lambda fold: self._crossed(self.folds[fold], targets), folds)
 
-    def _solve(self, gram: Floats, cross: Floats, kept: list[int], penalty: float) -> LinearModel:
-        mass = float(self.masses[kept].sum())
+    def _solve(self, gram: Any, cross: Floats, kept: list[int], penalty: float) -> LinearModel:
+        mass, xp = float(self.masses[kept].sum()), namespace(gram)
         mean, target_mean = self.sums[kept].sum(axis=0) / mass, cross[:, -1] / mass
-        gram -= np.outer(np.asarray(mass, gram.dtype) * mean, mean)
-        rounding = 10 * np.finfo(gram.dtype).eps * mass * float(mean @ mean + gram.trace() / mass)
-        gram[np.diag_indices_from(gram)] += max(penalty, float(rounding))
-        coef = solve_positive(gram, cross[:, :-1] - np.outer(cross[:, -1], mean))
-        return LinearModel(coef, target_mean - coef @ (self.centre + mean))
+        gram -= xp.outer(mass * mean, mean)
+        size = float(mean @ mean + gram.diagonal().sum() / mass)
+        rounding = float(10 * np.finfo(self.rows.dtype).eps * mass * size)
+        gram[np.diag_indices(len(gram))] += max(penalty, rounding)
+        right = cross[:, :-1] - xp.outer(cross[:, -1], mean)
+        if is_tensor(gram):
+            coef = xp.cholesky_solve(right.T, xp.linalg.cholesky(gram)).T.contiguous()
+        else:
+            coef = solve_positive(gram, right)
+        return LinearModel(coef, target_mean - coef @ (self._centre + mean))
 
     def _gram(self, folds: Sequence[int]) -> Floats:
-        total = np.zeros_like(self.grams[0])
+        total = zeros_beside(self._centre, *self.grams[0].shape)
         for fold in folds:
             total += self.grams[fold]
         return total
 
     def _moments(self, fold: Rows) -> tuple[Floats, Floats]:
-        total, gram = np.zeros(fold.width, fold.dtype), np.zeros((fold.width,) * 2, fold.dtype)
-        for place, block in fold.blocks(2 * BLOCK):
+        total, gram = (zeros_beside(self._centre, *[fold.width] * axes) for axes in (1, 2))
+        for place, block in fold.blocks(2 * self._block):
             roots = like(np.sqrt(fold.weights_at(place)), block)
-            centred = (block - like(self.centre, block)) * roots[:, None]
-            total += host(roots @ centred)
-            gram += host(centred.T @ centred)
+            centred = (block - self._centre) * roots[:, None]
+            total += roots @ centred
+            gram += centred.T @ centred
         return total, gram
 
     def _crossed(self, fold: Rows, targets: Floats) -> Floats:
         """Return the targets' products with the centred features, and last their sums."""
-        products = np.zeros((len(targets), fold.width), fold.dtype)
-        totals = np.zeros(len(targets), fold.dtype)
-        for place, block in fold.blocks(BLOCK):
-            weighted = targets[:, place] * fold.weights_at(place)
-            products += host(like(weighted, block) @ block)
+        products, xp = zeros_beside(self._centre, len(targets), fold.width), namespace(targets)
+        totals = zeros_beside(self._centre, len(targets))
+        for place, block in fold.blocks(self._block):
+            weighted = targets[:, place] * like(fold.weights_at(place), block)
+            products += weighted @ block
             totals += weighted.sum(axis=1)
-        return np.column_stack([products - np.outer(totals, self.centre), totals])
+        return xp.column_stack([products - xp.outer(totals, self._centre), totals])
 
 
 def _weighted_sum(rows: Rows) -> Floats:

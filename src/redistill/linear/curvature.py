@@ -9,13 +9,15 @@ class. One eigendecomposition of the covariance serves every penalty, fold and r
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import linalg
 from scipy.special import expit
 
-from redistill.arrays import Floats, Matrix
+from redistill.arrays import Floats, Matrix, copied, host, is_tensor, like, namespace
 from redistill.linear.losses import softmax_in_place
+from redistill.linear.model import LinearModel
 from redistill.linear.rows import Rows
 
 # These only steer the steps, so a sample is enough.
@@ -40,7 +42,7 @@ class Spectrum:
             mean = shares @ sample
             return cls(np.maximum(shares @ sample.multiply(sample) - mean**2, 0))
         wanted = max(FEWEST_ROWS, ROWS_PER_FEATURE * rows.width)
-        sample, shares = rows.sample(wanted if rows.width <= MOST_AXES else MOST_AXES)
+        sample, shares = map(host, rows.sample(wanted if rows.width <= MOST_AXES else MOST_AXES))
         sample -= shares @ sample
         sample *= np.sqrt(shares)[:, None]
         if len(sample) < rows.width:
@@ -86,12 +88,12 @@ class Curvature:
         rivals: bool,
     ) -> "Curvature":
         rows, shares = sample
-        proba = np.ascontiguousarray(weights[:, :-1] @ rows.T) + weights[:, -1:]
+        proba: Any = LinearModel(weights[:, :-1], weights[:, -1]).logits_beside(rows)
         if rivals:
             softmax_in_place(proba)
         else:
-            expit(proba, out=proba)
-        proba = np.maximum(proba, 1e-12)
+            proba = proba.sigmoid() if is_tensor(proba) else expit(proba, out=proba)
+        proba = proba.clip(min=1e-12)
         weighted = proba * shares
         spread = weighted * (1 - proba)
         # The sample may miss a rare class, whose steps would then be unbounded.
@@ -100,13 +102,14 @@ class Curvature:
         mass, mixes = spread.sum(axis=1), None
         centres = (spread / mass[:, None]) @ rows if intercept else None
         if rivals and len(mass) <= MOST_MIXED_CLASSES:
-            mass, mixes = np.linalg.eigh(np.diag(weighted.sum(axis=1)) - weighted @ proba.T)
-            mass = np.maximum(mass, 0) + floor
+            side = np.diag(host(weighted.sum(axis=1))) - host(weighted @ proba.T)
+            mass, mixes = (like(one, weights) for one in np.linalg.eigh(side))
+            mass = mass.clip(min=0) + floor
         return cls(spectrum, mass, mixes, centres, rivals)
 
     def solve(self, gradient: Floats, penalty: float) -> Floats:
         """Multiply (classes, d + 1) values, the intercept's last, by the inverse."""
-        step = gradient.copy()
+        step = copied(gradient)
         if self.centres is not None:
             step[:, :-1] -= gradient[:, -1:] * self.centres
         if self.mixes is not None:
@@ -117,7 +120,7 @@ class Curvature:
         if self.mixes is not None:
             step = self.mixes @ step
         if self.centres is not None:
-            step[:, -1] -= np.einsum("kd,kd->k", step[:, :-1], self.centres)
+            step[:, -1] -= namespace(step).einsum("kd,kd->k", step[:, :-1], self.centres)
         if self.rivals:  # Adding one vector to every class changes nothing, so never move that way.
             step -= step.mean(axis=0)
         return step

@@ -1,16 +1,11 @@
-"""Rows as NumPy arrays or as PyTorch tensors. Models and results are always NumPy's.
+"""Putting rows on one of PyTorch's devices. Models and results are always NumPy's."""
 
-Code that serves both takes its functions from `namespace`, and brings its other arrays to the
-rows with `like`.
-"""
-
-import sys
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from redistill.arrays import Matrix
+from redistill.arrays import Matrix, is_tensor, namespace
 from redistill.errors import InputError, how_to_install
 
 THROUGH_TORCH = "torch:"  # Before "cpu", which alone means NumPy.
@@ -38,17 +33,9 @@ def checked_device(device: Any) -> str | None:
     return name
 
 
-def is_tensor(values: Any) -> bool:
-    return "torch" in sys.modules and isinstance(values, sys.modules["torch"].Tensor)
-
-
-def namespace(values: Any) -> Any:
-    return sys.modules["torch"] if is_tensor(values) else np
-
-
 def placed(matrix: Matrix, device: str | None) -> Matrix:
     """Copy dense rows to `device`, if there is one."""
-    if device is None or sparse.issparse(matrix):
+    if device is None or sparse.issparse(matrix) or is_tensor(matrix):
         return matrix
     import torch
 
@@ -72,16 +59,3 @@ def has_room(device: str, size: int) -> bool:
     import torch
 
     return not device.startswith("cuda") or 2 * size < torch.cuda.mem_get_info(device)[0]
-
-
-def like(values: Any, rows: Matrix) -> Any:
-    """Bring `values` to the device of `rows` and, if that is PyTorch's, to their precision."""
-    if not is_tensor(rows) or is_tensor(values):
-        return values
-    values = np.require(values, requirements=["C", "W"])
-    dtype = rows.dtype if values.dtype.kind == "f" else None
-    return namespace(rows).as_tensor(values, dtype=dtype, device=rows.device)
-
-
-def host(values: Any) -> Any:
-    return values.cpu().numpy() if is_tensor(values) else values

@@ -1,12 +1,13 @@
 """From the caller's columns to the features that models are linear in, and back to scores."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from redistill.arrays import Floats, Ints, Matrix
-from redistill.linear.devices import is_tensor, like
+from redistill.arrays import Floats, Ints, Matrix, host, is_tensor, like, namespace
+from redistill.linear import devices
 from redistill.linear.model import LinearModel
 from redistill.linear.nystroem import BLOCK, Nystroem
 from redistill.linear.triangular import times_upper
@@ -21,12 +22,13 @@ class Scaling:
     factors: Floats  # (d,)
 
     def __call__(self, features: Matrix, dtype: np.dtype | type = np.float32) -> Matrix:
+        if is_tensor(features):
+            centred = features if self.shift is None else features - like(self.shift, features)
+            return (centred * like(self.factors, features)).float()
         if self.shift is None:
             scaled = sparse.csr_array(features, copy=True)
             scaled.data *= self.factors[scaled.indices]
             return scaled.astype(dtype, copy=False)
-        if is_tensor(features):
-            return ((features - like(self.shift, features)) * like(self.factors, features)).float()
         dense = features.toarray() if sparse.issparse(features) else features
         scaled = dense - self.shift.astype(dense.dtype)
         scaled *= self.factors.astype(dense.dtype)
@@ -63,18 +65,34 @@ class NystroemFeatures:
     dtype = np.dtype(np.float32)
     UNIT = np.float32(1 / 32000)
 
-    def __init__(self, kernel: Kernel, scaling: Scaling, features: Matrix, order: Ints) -> None:
+    def __init__(
+        self,
+        kernel: Kernel,
+        scaling: Scaling,
+        features: Matrix,
+        order: Ints,
+        device: str | None = None,
+    ) -> None:
         self.whitening = np.asfortranarray(kernel.nystroem.whitening())
         self.shape = (len(order), len(self.whitening))
         self._stored = np.empty(self.shape, np.int16)
+        device = None if sparse.issparse(features) else device
+        size = BLOCK if device is None else devices.BLOCK
 
         def lift(first: int) -> None:
-            similar = kernel(scaling(features[order[first : first + BLOCK]]))
-            white = times_upper(similar.astype(np.float32, copy=False), self.whitening)
-            white *= 1 / self.UNIT
-            self._stored[first : first + BLOCK] = np.rint(white.clip(-32767, 32767, out=white))
+            rows = features[order[first : first + size]]
+            if device is None:
+                similar = kernel(scaling(rows)).astype(np.float32, copy=False)
+                white: Any = times_upper(similar, self.whitening)
+            else:
+                similar = kernel(scaling(devices.placed(rows, device)))
+                white = similar @ like(self.whitening, similar)
+            white *= float(1 / self.UNIT)
+            xp = namespace(white)
+            white = xp.clip(white, -32767, 32767, out=white).round()
+            self._stored[first : first + size] = white if device is None else host(white.short())
 
-        list(each(lift, range(0, len(order), BLOCK)))
+        list(each(lift, range(0, len(order), size), is_worth_it=device is None))
 
     def __getitem__(self, rows: slice | Ints) -> Floats:
         return np.multiply(self._stored[rows], self.UNIT, dtype=np.float32)
@@ -97,6 +115,10 @@ class LinearScorer:
         blocks = []
         for first in range(0, features.shape[0], BLOCK):
             block = features if features.shape[0] <= BLOCK else features[first : first + BLOCK]
-            scaled = self.scaling(block, features.dtype)
-            blocks.append(self.model.logits(scaled if self.kernel is None else self.kernel(scaled)))
+            blocks.append(host(self.logits_beside(block)))
         return np.hstack(blocks)
+
+    def logits_beside(self, block: Matrix) -> Floats:
+        """Return the logits of a few rows, on their device."""
+        scaled = self.scaling(block, block.dtype)
+        return self.model.logits_beside(scaled if self.kernel is None else self.kernel(scaled))

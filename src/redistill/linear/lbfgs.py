@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from redistill.arrays import Floats
+from redistill.arrays import Floats, host, like, namespace
 from redistill.linear.curvature import FEWEST_ROWS, ROWS_PER_CLASS, Curvature, Spectrum
 from redistill.linear.model import LinearModel
 from redistill.linear.rows import Rows
@@ -34,9 +34,10 @@ def objective_and_gradient(
     means: Callable[[LinearModel], Sums], penalty: float, weights: Floats
 ) -> tuple[float, Floats]:
     """Evaluate at `weights`: (classes, d + 1), with the intercept in the last column."""
-    model = LinearModel(np.ascontiguousarray(weights[:, :-1]), weights[:, -1])
+    model = _model_of(weights)
     loss, slopes, offsets = means(model)
-    gradient = np.column_stack([slopes + penalty * model.coef, offsets])
+    slopes = like(slopes, weights) + penalty * weights[:, :-1]
+    gradient = namespace(weights).column_stack([slopes, like(offsets, weights)])
     size = np.einsum("kd,kd->k", model.coef, model.coef).sum(dtype=float)
     return float(loss + penalty / 2 * size), gradient
 
@@ -56,13 +57,14 @@ def minimise(
     """Minimise a loss that is known only by `means`, as `gradient_means` gives them.
 
     Args:
-        rows: Like those that the means are over. They only steer the steps.
+        rows: Like those that the means are over. They only steer the steps, which are
+            planned on their device.
         rivals: Whether the classes share one softmax.
     """
     penalty, classes = float(penalty), len(start.coef)
     sample = rows.sample(max(FEWEST_ROWS, ROWS_PER_CLASS * classes))
     weights = np.column_stack([start.coef, start.intercept]).astype(rows.dtype, order="C")
-    weights -= rivals * weights.mean(axis=0)
+    weights = like(weights - rivals * weights.mean(axis=0), rows.matrix)
 
     def evaluate(at: Floats) -> tuple[float, Floats]:
         value, gradient = objective_and_gradient(means, penalty, at)
@@ -73,13 +75,14 @@ def minimise(
     value, gradient = evaluate(weights)
     history: deque[tuple[Floats, Floats, float]] = deque(maxlen=MEMORY)
     damping = DAMPING * float(np.sqrt(spectrum.variances.sum() / classes))
+    spectrum = Spectrum(like(spectrum.variances, weights), like(spectrum.axes, weights))
     passes, steps, converged = 1, 0, False
     while passes < most_passes:
         if steps in REFRESH_AT:
             curvature = Curvature.at(weights, sample, spectrum, intercept=intercept, rivals=rivals)
-        damped = penalty + damping * float(np.linalg.norm(gradient[:, :-1]))
+        damped = penalty + damping * float(namespace(weights).linalg.norm(gradient[:, :-1]))
         direction = _direction(gradient, history, partial(curvature.solve, penalty=damped))
-        slope = float(np.vdot(gradient, direction))
+        slope = _dot(gradient, direction)
         rounding = 0.25 * float(np.finfo(rows.dtype).eps) * abs(value)
         if -slope <= max(tolerance, rounding):
             converged = True
@@ -95,13 +98,22 @@ def minimise(
         else:
             break
         moved, change = trial - weights, new_gradient - gradient
-        bend = float(np.vdot(moved, change))
+        bend = _dot(moved, change)
         if bend > 0:  # The flip-aware loss can bend the other way.
             history.append((moved, change, bend))
         weights, value, gradient = trial, new_value, new_gradient
         steps += 1
-    model = LinearModel(np.ascontiguousarray(weights[:, :-1]), weights[:, -1].copy())
-    return SoftmaxSolution(model, value, converged, passes)
+    return SoftmaxSolution(_model_of(weights), value, converged, passes)
+
+
+def _model_of(weights: Floats) -> LinearModel:
+    return LinearModel(
+        *(np.ascontiguousarray(host(at)) for at in (weights[:, :-1], weights[:, -1]))
+    )
+
+
+def _dot(one: Floats, other: Floats) -> float:
+    return float(one.ravel() @ other.ravel())
 
 
 def _direction(
@@ -113,14 +125,14 @@ def _direction(
     direction = -gradient
     shares = []
     for moved, change, bend in reversed(history):
-        shares.append(float(np.vdot(moved, direction)) / bend)
+        shares.append(_dot(moved, direction) / bend)
         direction -= shares[-1] * change
     direction = solve(direction)
     if history:
         _, change, bend = history[-1]
-        direction *= bend / float(np.vdot(change, solve(change)))
+        direction *= bend / _dot(change, solve(change))
     for moved, change, bend in history:
-        direction += (shares.pop() - float(np.vdot(change, direction)) / bend) * moved
+        direction += (shares.pop() - _dot(change, direction) / bend) * moved
     return direction
 
 

@@ -10,8 +10,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from redistill.arrays import Floats, Ints, Matrix
-from redistill.linear.devices import is_tensor, like, namespace
+from redistill.arrays import Floats, Ints, Matrix, is_tensor, like, namespace
 
 
 class Loss(Protocol):

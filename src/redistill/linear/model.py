@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from redistill.arrays import Floats, Matrix
-from redistill.linear.devices import host, is_tensor, like
+from redistill.arrays import Floats, Matrix, host, is_tensor, like
 from redistill.linear.losses import softmax_in_place
 
 
@@ -31,13 +30,22 @@ class LinearModel:
 
     def probabilities(self, features: Matrix) -> Floats:
         """Return class-major probabilities, (classes, n)."""
-        scores = self.logits(features)
+        return host(self.probabilities_beside(features))
+
+    def probabilities_beside(self, features: Matrix) -> Floats:
+        scores = self.logits_beside(features)
         softmax_in_place(scores)
         return scores
 
     def then(self, after: "LinearModel") -> "LinearModel":
-        """Return the model that feeds these scores to `after`."""
-        return LinearModel(after.coef @ self.coef, after.coef @ self.intercept + after.intercept)
+        """Return the model that feeds these scores to `after`, which may be on a device."""
+        coef, intercept = (
+            after.coef @ like(one, after.coef) for one in (self.coef, self.intercept)
+        )
+        return LinearModel(host(coef), host(intercept + after.intercept))
+
+    def on_host(self) -> "LinearModel":
+        return LinearModel(host(self.coef), host(self.intercept))
 
     def __add__(self, other: "LinearModel") -> "LinearModel":
         return LinearModel(self.coef + other.coef, self.intercept + other.intercept)

@@ -6,8 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import linalg, sparse
 
-from redistill.arrays import Floats, Matrix
-from redistill.linear.devices import is_tensor, like, namespace
+from redistill.arrays import Floats, Matrix, is_tensor, like, namespace
 
 BLOCK = 2048
 JITTER = 1e-4

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from redistill.arrays import Floats, Ints, Matrix
-from redistill.linear.devices import host, like, placed
+from redistill.arrays import Floats, Ints, Matrix, like
+from redistill.linear.devices import placed
 
 SPARSE_BLOCK = 8192
 
@@ -96,4 +96,4 @@ class Rows:
         weights = (
             np.ones(len(indices), self.dtype) if self.weights is None else self.weights[indices]
         )
-        return host(self.matrix[like(indices, self.matrix)]), weights / weights.sum()
+        return self.matrix[like(indices, self.matrix)], like(weights / weights.sum(), self.matrix)

@@ -11,10 +11,9 @@ rows' own precision. One step reads each block of rows once, for both of its pro
 from functools import partial
 from typing import Any
 
-from redistill.arrays import Floats, Matrix
+from redistill.arrays import Floats, Matrix, host, is_tensor, like, namespace
 from redistill.linear import devices
 from redistill.linear.curvature import Spectrum
-from redistill.linear.devices import host, is_tensor, like, namespace
 from redistill.linear.lbfgs import SoftmaxSolution, minimise
 from redistill.linear.losses import Loss, Sigmoids, brought
 from redistill.linear.model import LinearModel

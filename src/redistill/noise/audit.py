@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from redistill.arrays import Bools, Floats, Ints, Labels
+from redistill.arrays import Bools, Floats, Ints, Labels, copied, host, is_tensor, like
 from redistill.noise.evidence import BLANK
 
 OK = "ok"
@@ -217,12 +217,15 @@ def withheld(given: Ints, classes: int) -> CodedAudit:
 def audit_rows(proba: Floats, given: Ints, judged: Bools, is_rich: bool = False) -> CodedAudit:
     """Judge the rows in `judged` by the class-major posterior of their true class."""
     rows = np.arange(len(given))
-    proba = np.where(judged, proba, given == np.arange(len(proba))[:, None])
-    own = proba[given, rows]
+    proba, labelled = copied(proba), ~judged & (given != BLANK)
+    proba[:, rows[~judged]] = 0
+    proba[given[labelled], rows[labelled]] = 1
+    own = host(proba[given, rows])
     proba[given, rows] = 0
     # Each form keeps the order of the values at its own end.
-    p_wrong = np.where(own < 0.5, 1 - own.astype(float), proba.sum(axis=0, dtype=float))
-    proba[given, rows] = own
+    rest = host(proba.sum(axis=0)) if is_tensor(proba) else proba.sum(axis=0, dtype=float)
+    p_wrong = np.where(own < 0.5, 1 - own.astype(float), rest)
+    proba[given, rows] = like(own, proba)
     return CodedAudit.of(given, p_wrong, judged, *_likeliest(proba), is_rich)
 
 
@@ -230,9 +233,9 @@ def _likeliest(proba: Floats) -> tuple[Ints, Floats]:
     """Return each row's likeliest classes and their chances. This overwrites `proba`."""
     rows, classes, found = np.arange(proba.shape[1]), [], []
     for _ in range(min(TOP, len(proba))):
-        best = proba.argmax(axis=0)
+        best = host(proba.argmax(axis=0))
         classes.append(best)
-        found.append(proba[best, rows].astype(float))
+        found.append(host(proba[best, rows]).astype(float))
         proba[best, rows] = -1
     return np.column_stack(classes), np.column_stack(found)
 

@@ -8,7 +8,8 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from redistill.arrays import Floats, Ints
+from redistill.arrays import Floats, Ints, like
+from redistill.noise.posterior import posterior
 from redistill.noise.transition import capped, estimate_transition
 
 BLANK = -1
@@ -31,6 +32,10 @@ class NoiseModel:
     def likelihood(self, rows: Ints | slice = slice(None)) -> Floats:
         """Return the class-major chance of what was observed of `rows`."""
         return self.table[:, self.observed[rows]]
+
+    def posterior(self, logits: Floats, rows: Ints | slice = slice(None)) -> Floats:
+        """Weigh what was observed of `rows` against their held-out logits, where those are."""
+        return posterior(logits, like(self.table, logits)[:, self.observed[rows]])
 
     def without(self, rows: Ints) -> "NoiseModel":
         """Take `rows` as never labelled, so that every class explains them alike."""

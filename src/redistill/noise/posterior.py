@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from redistill.arrays import Floats
+from redistill.arrays import Floats, like, namespace
 
 
 def probabilities(logits: Floats) -> Floats:
-    proba = logits - logits.max(axis=0)
-    np.exp(np.maximum(proba, -40, out=proba), out=proba)
+    xp = namespace(logits)
+    proba = logits - xp.amax(logits, axis=0)
+    xp.exp((np.maximum if xp is np else xp.clamp_min)(proba, -40, out=proba), out=proba)
     proba /= proba.sum(axis=0)
     return proba
 
@@ -19,6 +20,6 @@ def posterior(logits: Floats, likelihood: Floats) -> Floats:
     own ξ for each row.
     """
     joint = probabilities(logits)
-    joint *= likelihood
+    joint *= like(likelihood, joint)
     joint /= joint.sum(axis=0)
     return joint

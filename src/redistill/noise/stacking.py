@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 from scipy import linalg
 
-from redistill.arrays import Floats
+from redistill.arrays import Floats, host, like, namespace
 from redistill.noise.posterior import probabilities
 
 OFFSET_PENALTY = 3.0  # On the summed loss, like the one below.
@@ -26,7 +26,8 @@ class Stack:
     loss: float
 
     def logits(self, members: Floats) -> Floats:
-        return np.tensordot(self.shares, members, 1) + self.offsets[:, None]
+        shares, offsets = like(self.shares, members), like(self.offsets, members)
+        return namespace(members).tensordot(shares, members, 1) + offsets[:, None]
 
 
 def fit_stack(members: Floats, likelihood: Floats, weights: Floats, *, offsets: bool) -> Stack:
@@ -38,11 +39,12 @@ def fit_stack(members: Floats, likelihood: Floats, weights: Floats, *, offsets: 
     """
     weights = (weights / weights.sum()).astype(np.float32)
     per_row = float(weights @ weights)
-    means = members @ weights if offsets else np.zeros(members.shape[:2], np.float32)
-    centred = members - means[:, :, None]
+    xp, likelihood, beside = namespace(members), like(likelihood, members), like(weights, members)
+    means = host(members @ beside) if offsets else np.zeros(members.shape[:2], np.float32)
+    centred = members - like(means, members)[:, :, None]
     centred -= centred.mean(axis=1, keepdims=True)
-    scales = np.maximum(centred.max(axis=1) @ weights, 1e-6)
-    centred /= scales[:, None, None]
+    scales = np.maximum(host(xp.amax(centred, axis=1)) @ weights, 1e-6)
+    centred /= like(scales, members)[:, None, None]
 
     def evaluate(shares: Floats, shifts: Floats) -> tuple[float, Floats]:
         proba = probabilities(Stack(shares, shifts, 0).logits(centred))
@@ -51,7 +53,7 @@ def fit_stack(members: Floats, likelihood: Floats, weights: Floats, *, offsets: 
         proba -= joint / evidence
         away = shifts - prior_shifts
         penalty = SHARE_PENALTY * shares @ shares + OFFSET_PENALTY * away @ away
-        return float(per_row * penalty / 2 - weights @ np.log(evidence)), proba
+        return float(per_row * penalty / 2 - weights @ np.log(host(evidence))), proba
 
     shares: Floats = np.full(
         len(members), (1 + np.log(members.shape[1])) / len(members), np.float32
@@ -60,11 +62,11 @@ def fit_stack(members: Floats, likelihood: Floats, weights: Floats, *, offsets: 
     shifts = prior_shifts
     loss, residuals = evaluate(shares, shifts)
     for _ in range(MOST_STEPS):
-        slopes = np.einsum("jkn,kn->jn", centred, residuals).astype(float)
+        slopes = host(xp.einsum("jkn,kn->jn", centred, residuals)).astype(float)
         step = _bounded_step(shares, slopes, weights, per_row * SHARE_PENALTY)
         pull = per_row * OFFSET_PENALTY
-        gradient = residuals @ weights + pull * (shifts - prior_shifts)
-        shift = -gradient / (residuals**2 @ weights + pull) * np.float32(offsets)
+        gradient = host(residuals @ beside) + pull * (shifts - prior_shifts)
+        shift = -gradient / (host(residuals**2 @ beside) + pull) * np.float32(offsets)
         for length in (1, 0.4, 0.1, 0.02):
             trial = shares + length * step, shifts + length * shift
             new_loss, new_residuals = evaluate(*trial)
@@ -90,7 +92,7 @@ def distil_stack(members: Floats, targets: Floats, weights: Floats) -> Stack:
 
 
 def _log_priors(likelihood: Floats, weights: Floats) -> Floats:
-    shares = (likelihood / likelihood.sum(axis=0)) @ weights
+    shares = host((likelihood / likelihood.sum(axis=0)) @ like(weights, likelihood))
     logs = np.log(shares + weights @ weights)
     return logs - logs.mean()
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import betaln, gammaln
 
-from redistill.arrays import Floats, Ints
+from redistill.arrays import Floats, Ints, copied, host, namespace
 
 SUREST_SHARE = 0.7
 PRIOR_STRENGTHS = np.logspace(-1, 5, 19)
@@ -22,7 +22,7 @@ def estimate_transition(scores: Floats, labels: Ints, weights: Floats | None = N
     This is an upper estimate, since an uncertain outcome is counted as a flip too. Maximum
     likelihood would not do: a model of the given labels with no flips explains them as well.
     """
-    classes, predicted = len(scores), scores.argmax(axis=0)
+    classes, predicted = len(scores), host(scores.argmax(axis=0))
     sizes = np.bincount(predicted)
     ranks = _ranks_by_margin(scores, predicted, sizes)
     weights = np.ones(len(labels)) if weights is None else weights
@@ -41,9 +41,10 @@ def estimate_transition(scores: Floats, labels: Ints, weights: Floats | None = N
 def _ranks_by_margin(scores: Floats, predicted: Ints, sizes: Ints) -> Ints:
     """Rank the rows within each predicted class, from 0 for the widest margin."""
     rows = np.arange(len(predicted))
-    rivals = scores.copy()
+    rivals = copied(scores)
     rivals[predicted, rows] = -np.inf
-    order = np.lexsort((rivals.max(axis=0) - scores[predicted, rows], predicted))
+    margins = host(scores[predicted, rows] - namespace(scores).amax(rivals, axis=0))
+    order = np.lexsort((-margins, predicted))
     return np.argsort(order) - (sizes.cumsum() - sizes)[predicted]
 
 

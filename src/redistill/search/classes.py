@@ -6,13 +6,13 @@ from functools import partial
 import numpy as np
 
 from redistill import candidates
-from redistill.arrays import Bools, Floats, Ints
+from redistill.arrays import Bools, Floats, Ints, host
 from redistill.candidates.base import Scorer
 from redistill.candidates.estimator import ESTIMATOR_CANDIDATES
 from redistill.folds.problem import Problem
 from redistill.noise.audit import CodedAudit, audit_rows, withheld
 from redistill.noise.evidence import Evidence, NoiseModel
-from redistill.noise.posterior import posterior, probabilities
+from redistill.noise.posterior import probabilities
 from redistill.noise.stacking import fit_stack
 from redistill.progress import Progress
 from redistill.search.gain import compare_recalls, compare_under_flips, inverse_transition
@@ -65,14 +65,15 @@ class OneClass:
         self.oof_logits, self.noise = teacher.oof_logits, teacher.noise(problem.whole)
         if others := [fit.oof_logits for fit in fits if fit.candidate.audits]:
             self._pool([self.oof_logits, *others])
-        self.proba = posterior(self.oof_logits, self.noise.likelihood())
+        self.proba = host(self.noise.posterior(problem.placed(self.oof_logits)))
         self.balance = problem.balance(self.proba) * np.float32(teacher.balanced)
         self.parts = [(split, teacher.calibrations[split].noise) for split in problem.splits()]
         self.likelihood = np.hstack([noise.likelihood(split.held) for split, noise in self.parts])
 
     def weigh(self, members: Floats, rows: Ints) -> tuple[Floats, Floats]:
-        weights = self.teacher.problem.weights[rows]
-        stack = fit_stack(members[..., rows], self.likelihood[:, rows], weights, offsets=False)
+        problem = self.teacher.problem
+        members, likelihood = (problem.placed(one)[..., rows] for one in (members, self.likelihood))
+        stack = fit_stack(members, likelihood, problem.weights[rows], offsets=False)
         return np.repeat(stack.shares[:, None], len(self.balance), axis=1), self.balance
 
     def weigh_plain(self, members: Floats, rows: Ints) -> tuple[Floats, Floats]:
@@ -134,8 +135,7 @@ class OneClass:
         self.oof_logits = np.zeros_like(members[0])
         for share, member in zip(stack.shares, members, strict=True):
             self.oof_logits += share * member
-        everyone = np.arange(len(problem))
-        self.noise = problem.evidence.explain(self.oof_logits, everyone, problem.weights)
+        self.noise = problem.explain(self.oof_logits)
 
 
 def search_classes(
@@ -171,7 +171,8 @@ def search_classes(
         oof_logits = np.zeros((problem.classes, len(problem)), np.float32)
         noise = NoiseModel.at_their_word(problem.labels, problem.classes)
     else:
-        audit = audit_rows(criterion.proba, problem.labels, problem.judgeable(), teacher.is_rich)
+        proba = problem.placed(criterion.proba)
+        audit = audit_rows(proba, problem.labels, problem.judgeable(), teacher.is_rich)
         audit, compared = audit.spread(problem.origin, given), problem.splits()[-1].stop
         oof_logits, noise = criterion.oof_logits, criterion.noise
         balance = balance if chosen.kept is chosen.plain else criterion.balance

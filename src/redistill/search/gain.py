@@ -44,21 +44,19 @@ def compare_under_flips(
             estimated without these rows.
         transition: Gives each class's flip rate, about which others are drawn.
     """
-    differs, count = ours.argmax(axis=0) != plain, TRANSITIONS * DRAWS
+    predicted, count = ours.argmax(axis=0), TRANSITIONS * DRAWS
+    differs = predicted != plain
     rows, gains = np.flatnonzero(differs), np.zeros(count)
     share, error = mean_and_error(1.0 * differs, weights=weights, groups=cv_groups)
     if len(rows):
         # Rows of one group may share their errors, so together they count once.
         votes = weights[rows] / np.bincount(cv_groups[rows], weights[rows])[cv_groups[rows]]
-        is_flip = given[rows] != np.arange(len(ours))[:, None]
-        leads = []
-        for if_kept, if_flipped in _draw_factors(transition, given, rng):
-            drawn = likelihood[:, rows] * np.where(is_flip, if_flipped, if_kept)
-            cases = _likelihood_by_case(ours[:, rows], plain[rows], drawn)
-            leads.append(_draw_leads(cases, votes, rng))
+        factors = _draw_factors(transition, given, rng)
+        drawn = _by_case(ours[:, rows], plain[rows], given[rows], likelihood[:, rows], factors)
+        leads = [_draw_leads(cases, votes, rng) for cases in drawn]
         gains = np.concatenate(leads) * rng.normal(share, error, count).clip(0, 1)
         inverse = inverse_transition(transition)
-        credits = inverse[ours.argmax(axis=0), given] - inverse[plain, given]
+        credits = inverse[predicted, given] - inverse[plain, given]
         unbiased, spread = mean_and_error(credits, weights=weights, groups=cv_groups)
         doubt = 1 - Z_95**2 * (spread**2 + gains.var()) / ((unbiased - gains.mean()) ** 2 + 1e-12)
         others = rng.normal(unbiased, spread, count).clip(-share, share)
@@ -112,25 +110,31 @@ def inverse_transition(transition: Floats) -> Floats:
 
 
 def _draw_factors(transition: Floats, given: Ints, rng: np.random.Generator) -> Floats:
-    """Return (TRANSITIONS, 2, n_classes, 1): factors on a kept and a flipped label's chance."""
+    """Return (TRANSITIONS, 2, n_classes): factors on a kept and a flipped label's chance."""
     rates = 1 - transition.diagonal().astype(float)
     information = np.bincount(given, minlength=len(rates)) * rates * (1 - rates) + 1
     steps = rng.normal(0, np.sqrt(1 / information + RATE_DOUBT**2), (TRANSITIONS // 2, len(rates)))
     odds = np.exp(np.vstack([steps, -steps]))
-    return (np.stack([np.ones_like(odds), odds], axis=1) / (1 - rates + rates * odds)[:, None])[
-        ..., None
-    ]
+    return np.stack([np.ones_like(odds), odds], axis=1) / (1 - rates + rates * odds)[:, None]
 
 
-def _likelihood_by_case(ours: Floats, plain: Ints, likelihood: Floats) -> Floats:
-    """Return the given label's chance if ours is right, if plain is, and if neither is."""
+def _by_case(ours: Floats, plain: Ints, given: Ints, likelihood: Floats, factors: Floats) -> Floats:
+    """Return the given label's chance if ours is right, if plain is, and if neither is.
+
+    The result is (TRANSITIONS, cases, n_samples).
+    """
     rows, predicted = np.arange(len(plain)), ours.argmax(axis=0)
-    cases = [likelihood[predicted, rows], likelihood[plain, rows]]
+    if_kept, if_flipped = factors.swapaxes(0, 1)
+    cases = [
+        likelihood[true, rows] * np.where(true == given, if_kept[:, true], if_flipped[:, true])
+        for true in (predicted, plain)
+    ]
     if len(ours) > 2:
         others = ours.copy()
         others[predicted, rows] = others[plain, rows] = -np.inf
-        cases.append((probabilities(others) * likelihood).sum(axis=0))
-    return np.array(cases, float)
+        joint = probabilities(others) * likelihood
+        cases.append(if_flipped @ joint + (if_kept - if_flipped)[:, given] * joint[given, rows])
+    return np.stack(cases, axis=1)
 
 
 def _draw_leads(cases: Floats, votes: Floats, rng: np.random.Generator) -> Floats:

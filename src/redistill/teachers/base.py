@@ -1,12 +1,13 @@
 """What every teacher offers to the candidates."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from redistill.arrays import Floats, Ints
+from redistill.arrays import Floats, Ints, host, like, zeros_beside
 from redistill.folds.problem import Observed, Problem, Split
 from redistill.linear.features import Kernel
 from redistill.linear.model import LinearModel
@@ -105,7 +106,8 @@ class ClassTeacher(Teacher[Evidence]):
 
     def targets(self, split: Split) -> Floats:
         """Return the posterior, (n_classes, n_samples), with zero for the split's held rows."""
-        return targets_of(self.problem, self.calibrations[split])
+        problem, found = self.problem, self.calibrations[split]
+        return host(targets_of(problem, replace(found, logits=problem.placed(found.logits))))
 
     def student(self, targets: Floats, split: Split) -> Any:
         """Return a scorer that has learnt `targets` from the split's rows: here, kernel ridge."""
@@ -128,8 +130,8 @@ def _kernel_rows(teacher: Teacher[Any]) -> KernelRows:
 
 def targets_of(problem: Problem[Evidence], calibration: Calibration) -> Floats:
     """Return the posterior of the calibrated rows. A row of too rare a class keeps its label."""
-    targets = np.zeros((problem.classes, len(problem)), np.float32)
+    targets = zeros_beside(like(np.float32(0), calibration.logits), problem.classes, len(problem))
     targets[:, calibration.indices] = calibration.posterior()
     rare = calibration.indices[~problem.judgeable()[calibration.indices]]
-    targets[:, rare] = problem.targets(rare)
+    targets[:, rare] = like(problem.targets(rare), targets)
     return targets

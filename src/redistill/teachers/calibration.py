@@ -1,7 +1,7 @@
 """Calibrating out-of-fold scores of the given labels into logits of the true class.
 
 A score estimates the share of a row's neighbourhood that carries each label. Arrays are
-class-major: (n_classes, n_samples).
+class-major: (n_classes, n_samples). The work is done on the device of the scores.
 """
 
 from collections.abc import Sequence
@@ -10,12 +10,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from redistill.arrays import Floats, Ints
+from redistill.arrays import Floats, Ints, host, like, namespace, zeros_beside
 from redistill.linear.model import LinearModel
 from redistill.noise.ballots import Ballots
 from redistill.noise.evidence import Evidence, NoiseModel, SingleLabels
 from redistill.noise.plateau import MOST_CURVES, shown_rates
-from redistill.noise.posterior import posterior
 from redistill.noise.stacking import STACK_CELLS, Stack, fit_stack
 
 MOST_ROUNDS = 4
@@ -26,7 +25,7 @@ COVARIANCE_SHRINKAGE = 0.1
 
 def some_rows(scores: Floats) -> slice:
     """Pick enough rows of class-major `scores` to fit a stack on."""
-    return slice(None, None, max(1, scores.size // STACK_CELLS))
+    return slice(None, None, max(1, len(scores) * scores.shape[1] // STACK_CELLS))
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +44,7 @@ class Calibration:
     noise: NoiseModel
 
     def posterior(self) -> Floats:
-        return posterior(self.logits, self.noise.likelihood(self.indices))
+        return self.noise.posterior(self.logits, self.indices)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,18 +61,20 @@ class Calibrator:
     def has_signal(self, scores: Floats | None = None) -> bool:
         """Whether these or the `given` scores favour the given labels by more than chance would."""
         labels = self.evidence.given[self.indices]
-        scores, rows = self.given.held_out if scores is None else scores, np.arange(len(labels))
-        # Centring within folds removes what a fold's make-up alone says about its labels.
-        means = np.add.reduceat(scores, self.bounds[:-1], axis=1) / np.diff(self.bounds)
-        scores = scores - np.repeat(means, np.diff(self.bounds), axis=1).astype(np.float32)
-        shares = np.bincount(labels, minlength=len(scores)).astype(np.float32) / len(rows)
-        scores -= shares @ scores
-        # The spread is that of shuffled labels, doubled because each row also trains the others.
-        variance = 2 * float(np.einsum("k,kn,kn->", shares, scores, scores, dtype=float))
-        return bool(scores[labels, rows].sum() >= LEAST_SIGNAL * np.sqrt(variance + 1e-12))
+        scores = self.given.held_out if scores is None else scores
+        shares = np.bincount(labels, minlength=len(scores)).astype(np.float32) / len(labels)
+        shares, total, variance = like(shares, scores), 0.0, 0.0
+        for start, stop in pairwise(self.bounds):
+            # Centring within folds removes what a fold's make-up alone says about its labels.
+            own = scores[:, start:stop] - scores[:, start:stop].mean(axis=1, keepdims=True)
+            own -= shares @ own
+            total += float(own[labels[start:stop], np.arange(stop - start)].sum())
+            # The spread is that of shuffled labels, doubled as each row also trains the others.
+            variance += 2 * float((shares @ own**2).sum())
+        return bool(total >= LEAST_SIGNAL * np.sqrt(variance + 1e-12))
 
     def calibrate(self) -> Calibration:
-        noise = self.evidence.explain(self.given.held_out, self.indices, self.weights)
+        noise = self._explain(self.given.held_out)
         return self.settle(self.given, self._stack([self.given, *self.others], noise))
 
     def cautious(self, rivals: Sequence[Floats] = ()) -> "Calibrator":
@@ -88,7 +89,7 @@ class Calibrator:
         if self.evidence.classes > MOST_CURVES:  # Those are categories, and no recorded outcome.
             return self
         bold = self.calibrate()
-        members, some = [bold.logits, *rivals], some_rows(bold.logits)
+        members, some = [host(bold.logits), *rivals], some_rows(bold.logits)
         sample = np.stack([member[:, some] for member in members])
         likelihood = bold.noise.likelihood(self.indices[some])
         stack = fit_stack(sample, likelihood, self.weights[some], offsets=True)
@@ -109,36 +110,44 @@ class Calibrator:
             del calibration  # Each array of rows × classes counts towards the peak.
             calibration = self._stack(forms, noise)
             del forms
-            noise = self.evidence.explain(calibration.logits, self.indices, self.weights)
+            noise = self._explain(calibration.logits)
             calibration = Calibration(calibration.model, self.indices, calibration.logits, noise)
-            if np.mean(calibration.logits.argmax(axis=0) != before) < SETTLED:
+            if np.mean(host(calibration.logits.argmax(axis=0) != before)) < SETTLED:
                 break
         return calibration
 
+    def _explain(self, logits: Floats) -> NoiseModel:
+        logits = logits if isinstance(self.evidence, SingleLabels) else host(logits)
+        return self.evidence.explain(logits, self.indices, self.weights)
+
     def _forms(self, scores: Scores, before: Calibration) -> list[Scores]:
         members = before.posterior()
-        members *= self.weights
+        members *= like(self.weights, members)
         clusters, logits = as_clusters(scores.held_out, members, self.bounds)
         del members
         votes = as_votes(before.noise.transition)
+        votes = LinearModel(like(votes.coef, logits), like(votes.intercept, logits))
         return [
             scores,
             Scores(scores.model.then(clusters), logits),
-            Scores(self.given.model.then(votes), votes.logits(self.given.held_out.T)),
+            Scores(self.given.model.then(votes), votes.logits_beside(self.given.held_out.T)),
             *self.others,
         ]
 
     def _stack(self, forms: list[Scores], noise: NoiseModel) -> Calibration:
         some = some_rows(forms[0].held_out)
-        sample = np.stack([form.held_out[:, some] for form in forms])
+        first = forms[0].held_out
+        sample = namespace(first).stack([form.held_out[:, some] for form in forms])
         likelihood = noise.likelihood(self.indices[some])
         stack = fit_stack(sample, likelihood, self.weights[some], offsets=True)
         model = LinearModel(np.zeros_like(forms[0].model.coef), stack.offsets)
-        logits = np.repeat(stack.offsets[:, None], len(self.indices), axis=1)
+        offsets, step = like(stack.offsets, first), 1 + len(first) // 16
+        logits = zeros_beside(offsets, *first.shape)
+        logits += offsets[:, None]
         for share, form in zip(stack.shares, forms, strict=True):
             model += form.model * share
-            for total, scores in zip(logits, form.held_out, strict=True):  # With no whole copy.
-                total += share * scores
+            for at in range(0, len(logits), step):  # With no whole copy.
+                logits[at : at + step] += float(share) * form.held_out[at : at + step]
         return Calibration(model, self.indices, logits, noise)
 
 
@@ -181,18 +190,19 @@ def as_clusters(
     overall = (scores @ weights) / weights.sum()
     means = sums / (sizes[:, None] + 1e-6)
     scatter = sum((scores[:, f] * weights[f]) @ scores[:, f].T for f in folds) - means.T @ sums
-    scatter = scatter.astype(float) / weights.sum()
+    scatter = host(scatter).astype(float) / float(weights.sum())
     floor = COVARIANCE_SHRINKAGE * max(scatter.trace() / len(scatter), 1e-6)
-    precision = np.linalg.inv(scatter + floor * np.eye(len(scatter))).astype(scores.dtype)
+    precision = np.linalg.inv(scatter + floor * np.eye(len(scatter)))
+    precision, xp = like(precision.astype(host(sizes).dtype), scores), namespace(scores)
 
     def discriminant(sums: Floats, sizes: Floats) -> LinearModel:
-        means = (sums + 0.1 * overall) / (np.maximum(sizes, 0)[:, None] + 0.1)
+        means = (sums + 0.1 * overall) / (sizes.clip(min=0)[:, None] + 0.1)
         coef = means @ precision
-        return LinearModel(coef, -0.5 * np.einsum("kj,kj->k", coef, means))
+        return LinearModel(coef, -0.5 * xp.einsum("kj,kj->k", coef, means))
 
-    logits = np.empty_like(scores)
+    logits = xp.empty_like(scores)
     for fold in folds:
         own = members[:, fold]
         others = discriminant(sums - own @ scores[:, fold].T, sizes - own.sum(axis=1))
-        logits[:, fold] = others.logits(scores[:, fold].T)
+        logits[:, fold] = others.logits_beside(scores[:, fold].T)
     return discriminant(sums, sizes), logits

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from redistill.arrays import Floats, Ints, Matrix
+from redistill.arrays import Floats, Ints, Matrix, host
 from redistill.folds.problem import Problem
 from redistill.linear.crossfit import FoldRidge, descend
 from redistill.linear.features import Kernel, NystroemFeatures, Scaling
@@ -104,7 +104,8 @@ class _Pilot:
         if len(folds) == 10:
             self.bounds = self.bounds[::2]
         self.features, self.order = problem.features, problem.order[rows]
-        self.targets, self.weights = problem.targets(rows), problem.weights[rows]
+        self.targets, self.weights = problem.placed(problem.targets(rows)), problem.weights[rows]
+        self.device = problem.device
         self.landmarks = landmarks_of(problem, PILOT_LANDMARKS)
         self.penalty = 0.3
         self.results: dict[Geometry, tuple[float, LinearModel]] = {}
@@ -143,13 +144,18 @@ class _Pilot:
     def _fit(self, geometry: Geometry) -> tuple[float, LinearModel]:
         if geometry not in self.results:
             kernel = geometry.kernel(self.features, self.landmarks)
-            mapped = NystroemFeatures(kernel, geometry.scaling, self.features, self.order)
-            ridge = FoldRidge(Rows.of(mapped[:], self.weights), self.bounds)
+            mapped = NystroemFeatures(
+                kernel, geometry.scaling, self.features, self.order, self.device
+            )
+            ridge = FoldRidge(Rows.of(mapped[:], self.weights, self.device), self.bounds)
             folds, fits = range(len(self.bounds) - 1), {}
 
             def error(penalty: float) -> float:
                 model, scores = ridge.fit(self.targets, penalty, folds, folds)
-                fits[penalty] = float(((scores - self.targets) ** 2).sum(0) @ self.weights), model
+                fits[penalty] = (
+                    float(host(((scores - self.targets) ** 2).sum(0)) @ self.weights),
+                    model,
+                )
                 return fits[penalty][0]
 
             self.penalty = descend(error, self.penalty, 4.0, most=3)

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from redistill.arrays import Floats
+from redistill.arrays import Floats, host
 from redistill.folds.problem import Problem, Split
 from redistill.noise.ballots import Ballots
 from redistill.noise.evidence import Evidence
@@ -51,8 +51,8 @@ class KernelTeacher(ClassTeacher):
         if self.neighbourhood is not None:
             self.kernel_order = self.neighbourhood.order
         calibrator = self._calibrator(problem.whole)
-        self.ridge_of_given = calibrator.given
-        self.trees = TreeTeacher.of(problem, calibrator.given.held_out, progress)
+        self.ridge_of_given = replace(calibrator.given, held_out=host(calibrator.given.held_out))
+        self.trees = TreeTeacher.of(problem, self.ridge_of_given.held_out, progress)
         by_trees = [one.oof_logits for one in self.trees.plain.values()]
         self.has_signal = calibrator.has_signal() or any(map(calibrator.has_signal, by_trees[:1]))
         if not self.has_signal:
@@ -92,13 +92,15 @@ class KernelTeacher(ClassTeacher):
         """Calibrate the given labels' scores, then regress on the posterior and calibrate again."""
         calibration = calibrator.calibrate()
         if self.trees.plain and not split.stop:
-            self._first_round = calibration.logits
+            self._first_round = host(calibration.logits)
         penalty = self._penalty_for(calibrator, calibration)
         scores = self._regress(targets_of(self.problem, calibration), penalty, split)
         calibration = calibrator.settle(scores, calibration)
-        return calibration, self._penalty_for(calibrator, calibration)
+        penalty = self._penalty_for(calibrator, calibration)
+        return replace(calibration, logits=host(calibration.logits)), penalty
 
     def _regress(self, targets: Floats, penalty: float, split: Split) -> Scores:
+        targets = self.problem.placed(targets)
         model, scores = self.kernel_rows.ridge.fit(targets, penalty, split.folds, split.folds)
         return Scores(model, scores[:, self.problem.indices(split)])
 
@@ -108,8 +110,8 @@ class KernelTeacher(ClassTeacher):
         The best ridge penalty is in proportion to the variance of the noise in its targets.
         """
         some = some_rows(calibration.logits)
-        logits, indices = calibration.logits[:, some], calibration.indices[some]
+        logits, indices = host(calibration.logits[:, some]), calibration.indices[some]
         now = posterior(logits, calibration.noise.likelihood(indices)) - probabilities(logits)
-        then = self.problem.targets(indices) - calibrator.given.held_out[:, some]
+        then = self.problem.targets(indices) - host(calibrator.given.held_out[:, some])
         ratio = (now**2).sum() / max((then**2).sum(), 1e-9)
         return self.kernel_rows.penalty * float(np.clip(ratio, 0.03, 1))

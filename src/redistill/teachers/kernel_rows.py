@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from redistill.arrays import Floats, Ints
+from redistill.arrays import Floats, Ints, host
 from redistill.folds.problem import Problem, Split
 from redistill.linear.crossfit import FoldRidge, descend
 from redistill.linear.curvature import Spectrum
@@ -25,7 +25,9 @@ class KernelRows:
         self, problem: Problem[Any], scaling: Scaling, kernel: Kernel, order: Ints
     ) -> None:
         self.problem, self.scaling, self.kernel = problem, scaling, kernel
-        self.features = NystroemFeatures(self.kernel, self.scaling, problem.features, order)
+        self.features = NystroemFeatures(
+            self.kernel, self.scaling, problem.features, order, problem.device
+        )
         weights = np.pad(problem.weights, (0, len(order) - len(problem)), constant_values=1)
         self.everyone = Rows.of(self.features, weights, problem.device)
         self.rows = self.everyone.within(0, len(problem))
@@ -40,12 +42,13 @@ class KernelRows:
     def penalty(self) -> float:
         """Ridge's, chosen by held-out squared error on the given labels."""
         problem = self.problem
-        targets, stop = problem.targets(), problem.splits()[-1].stop
+        targets, stop = problem.placed(problem.targets()), problem.splits()[-1].stop
         scored = range(problem.bounds.index(stop))
 
         def error(penalty: float) -> float:
             scores = self.ridge.fit(targets, penalty, problem.whole.folds, scored)[1][:, :stop]
-            return float(((scores - targets[:, :stop]) ** 2).sum(axis=0) @ problem.weights[:stop])
+            misses = host(((scores - targets[:, :stop]) ** 2).sum(axis=0))
+            return float(misses @ problem.weights[:stop])
 
         return descend(error, 0.3, 3.0, most=5)
 
@@ -57,7 +60,9 @@ class KernelRows:
 
     @cached_property
     def _standard_scale(self) -> float:
-        variance = sum(gram.trace() for gram in self.ridge.grams) / self.rows.total_weight
+        variance = (
+            sum(host(gram.diagonal()).sum() for gram in self.ridge.grams) / self.rows.total_weight
+        )
         return max(float(variance), 1e-12) ** -0.5
 
     def held_out(self, model: LinearModel, split: Split) -> Floats:

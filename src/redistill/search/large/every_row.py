@@ -40,11 +40,16 @@ class Family:
         problem = self.problem
         factors = 1 if self.class_weight is None else self.class_weight[problem.labels]
         if self.kernel is None:
-            return Rows.of(
-                self.scaling.take(problem.features, problem.order), problem.weights * factors
-            )
-        mapped = NystroemFeatures(self.kernel, self.scaling, problem.features, problem.order)
-        return Rows.of(mapped, problem.weights * factors)
+            matrix = self.scaling.take(problem.features, problem.order)
+        else:
+            matrix = self._lifted
+        return Rows.of(matrix, problem.weights * factors, problem.device)
+
+    @cached_property
+    def _lifted(self) -> NystroemFeatures:
+        assert self.kernel is not None
+        features, order, device = self.problem.features, self.problem.order, self.problem.device
+        return NystroemFeatures(self.kernel, self.scaling, features, order, device)
 
     @cached_property
     def _spectrum(self) -> Spectrum:
@@ -94,7 +99,7 @@ class Family:
             if as_they_are:
                 slopes = (slopes - np.outer(offsets, shift)) * factors
             elif self.kernel is not None:
-                slopes = slopes @ self._rows.matrix.whitening
+                slopes = slopes @ self._lifted.whitening
             slopes, offsets = slopes.astype(np.float32), offsets.astype(np.float32)
             return tuple(one / float(max(mass, 1e-30)) for one in (total, slopes, offsets))
 
@@ -115,4 +120,4 @@ class Family:
 
     def _raw(self, model: LinearModel) -> LinearModel:
         """Whitening the model costs less than whitening every row."""
-        return model if self.kernel is None else self._rows.matrix.on_similarities(model)
+        return model if self.kernel is None else self._lifted.on_similarities(model)

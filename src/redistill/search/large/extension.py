@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from redistill.arrays import Floats, Ints, Matrix
+from redistill.arrays import Floats, Ints, Matrix, host
 from redistill.candidates.base import Blend, Scorer
 from redistill.candidates.logistic import AWARE_PENALTY, NoiseAware, Plain
 from redistill.folds.problem import Problem
@@ -23,7 +23,7 @@ from redistill.search.classes import ClassSearch
 from redistill.search.correction import Corrected
 from redistill.search.gain import compare_held_out
 from redistill.search.large.every_row import Family
-from redistill.search.large.passes import held_out_logits
+from redistill.search.large.passes import held_out_logits, logits_beside
 from redistill.search.large.survey import Survey
 from redistill.search.verdict import Verdict, fall_back, trails
 from redistill.teachers.base import ClassTeacher
@@ -82,12 +82,12 @@ class Extension:
 
         self.progress(STAGE, 2, STEPS)
         family, first = self._first_teacher(found, rng)
-        compared = self.survey.compared
+        compared, unseen = self.survey.compared, problem.placed(unseen)
 
         def compare(ours: Scorer, rival: Scorer) -> Verdict:
             return compare_held_out(
-                ours.logits(unseen),
-                rival.logits(unseen).argmax(axis=0),
+                host(logits_beside(ours, unseen)),
+                host(logits_beside(rival, unseen).argmax(axis=0)),
                 given[compared],
                 found.noise.transition,
                 weights=weights[compared],
@@ -114,8 +114,7 @@ class Extension:
         scale = max(float(stack.shares[0]), LEAST_SCALE)
         teachers: list[Scorer] = [family.scorer(one * scale) for one in models]
         logits *= scale
-        everyone = np.arange(len(problem))
-        transition = problem.evidence.explain(logits, everyone, problem.weights).transition
+        transition = problem.explain(logits).transition
         solution = family.on_store(store, (models[0] + models[1]) * 0.5, half=None, count=total)
 
         verdict = found.verdict
@@ -207,6 +206,5 @@ class Extension:
 
     def _logits(self, teachers: list[Scorer]) -> Floats:
         problem, halves = self.problem, self.survey.halves[self.survey.searched]
-        return held_out_logits(teachers, problem.features, halves, problem.classes)[
-            :, problem.order
-        ]
+        features = problem.placed(problem.features)
+        return host(held_out_logits(teachers, features, halves, problem.classes)[:, problem.order])

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from redistill.arrays import Floats, Ints, Matrix
-from redistill.candidates.base import Scorer
-from redistill.linear.devices import like
-from redistill.linear.features import Kernel, Scaling
+from redistill.arrays import Floats, Ints, Matrix, host, is_tensor, like, zeros_beside
+from redistill.candidates.base import Blend, Scorer
+from redistill.linear import devices
+from redistill.linear.features import Kernel, LinearScorer, Scaling
 from redistill.linear.losses import HardLabels, Likelihood
 from redistill.linear.model import LinearModel
 from redistill.linear.rows import Rows
@@ -94,12 +94,26 @@ class Gradient:
         return total, slopes, offsets, weights.sum(dtype=float)
 
 
+def logits_beside(model: Scorer, matrix: Matrix) -> Floats:
+    """Score rows on their device, if they are on one. Only linear models run there."""
+    if not is_tensor(matrix):
+        return model.logits(matrix)
+    if isinstance(model, LinearScorer):
+        return model.logits_beside(matrix)
+    if not isinstance(model, Blend):
+        return like(model.logits(host(matrix)), matrix).float()
+    pairs = zip(like(model.weights, matrix).float(), model.scorers, strict=True)
+    terms = (weight[:, None] * logits_beside(one, matrix) for weight, one in pairs)
+    return sum(terms, like(model.offsets, matrix).float()[:, None])
+
+
 def held_out_logits(models: list[Scorer], matrix: Matrix, halves: Ints, classes: int) -> Floats:
-    """Score each row by the model of the other half."""
-    logits = np.empty((classes, len(halves)), np.float32)
+    """Score each row by the model of the other half, on the device of the rows."""
+    single = matrix[:0].float() if is_tensor(matrix) else np.float32(0)
+    logits = zeros_beside(single, classes, len(halves))
     for half, model in enumerate(models):
         if len(rows := np.flatnonzero(halves != half)):
-            logits[:, rows] = model.logits(matrix[like(rows, matrix)])
+            logits[:, rows] = logits_beside(model, matrix[like(rows, matrix)])
     return logits
 
 
@@ -113,14 +127,15 @@ class AuditRows:
 
     def __call__(self, chunk: Chunk) -> CodedAudit:
         table, classes, found = table_for(self.transition), len(self.transition), []
-        size = max(BLOCK_CELLS // classes, 1)
+        size = devices.BLOCK if is_tensor(chunk.matrix) else max(BLOCK_CELLS // classes, 1)
+        table = like(table + np.float32(1e-12), chunk.matrix)
         for first in range(0, chunk.matrix.shape[0], size):
             matrix = chunk.matrix[first : first + size]
             observed, halves = (chunk.notes[name][first:][:size] for name in ("observed", "halves"))
             logits = held_out_logits(self.models, matrix, halves, classes)
             if len(blank := np.flatnonzero(observed == BLANK)):
-                logits[:, blank] = self.final.logits(matrix[like(blank, matrix)])
-            proba = posterior(logits, table[:, observed] + np.float32(1e-12))
+                logits[:, blank] = logits_beside(self.final, matrix[like(blank, matrix)])
+            proba = posterior(logits, table[:, observed.astype(np.int64)])
             found.append(audit_rows(proba, observed % classes, np.ones(len(observed), bool)))
         audit = CodedAudit.joined(found)
         return replace(  # In the least room, since every row's is kept.

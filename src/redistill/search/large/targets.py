@@ -10,8 +10,8 @@ from functools import partial
 import numpy as np
 from scipy import linalg, sparse
 
-from redistill.arrays import Bools, Floats, Ints
-from redistill.linear.devices import host, placed
+from redistill.arrays import Bools, Floats, Ints, host
+from redistill.linear.devices import placed
 from redistill.linear.nystroem import BLOCK
 from redistill.linear.store import Chunk, Store, Sums
 from redistill.progress import Progress
