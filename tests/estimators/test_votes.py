@@ -5,6 +5,7 @@ from numpy.testing import assert_array_equal
 
 import redistill
 from redistill import Classifier, InputError
+from redistill.noise.ballots import Ballots
 
 ROWS, CLASSES = 500, 3
 ACCURACIES = {"careful": 0.95, "fair": 0.7, "guessing": 0.34, "careless": 0.4}
@@ -76,6 +77,23 @@ def test_rules_with_one_label_each_still_inform():
 
     names = np.array(list("abc"))[true]
     assert np.mean(audit.suggested == names) >= max(np.mean(audit.given == names), 0.88)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_rules_that_fire_together_do_not_become_a_class(seed):
+    rng = np.random.default_rng(seed)
+    true, is_short = rng.integers(2, size=(2, 2000))
+    labels = np.array([1, 1, 0, 0, 0, 0])
+    chances = [np.where(true == label, 0.6, 0.05) for label in labels[:3]]
+    chances += [is_short * np.where(true == 0, 0.9, 0.5)] * 3
+    rows, rules = np.nonzero(rng.random((2000, 6)) < np.column_stack(chances))
+    ballots = Ballots.of(rows, rules, labels[rules], shape=(2000, 6), classes=2)
+    voted = np.unique(rows)
+
+    noise = ballots.explain(np.zeros((2, len(voted))), voted, np.ones(len(voted)))
+
+    consensus, majority = noise.likelihood(voted).argmax(axis=0), ballots.given[voted]
+    assert np.mean(consensus == true[voted]) > np.mean(majority == true[voted]) + 0.03
 
 
 def test_checks_settle_rows_with_votes_or_without(crowd):

@@ -37,6 +37,9 @@ def vote_likelihoods(
     # To begin with, every vote is right seven times in ten.
     by_vote = np.log(np.where(cast.is_label, 0.7, 0.3 / (len(logits) - 1)))
     by_row = by_vote @ cast.of_row
+    # Counted once. Rules fire together for other reasons than the class, such as a short text,
+    # and EM would make that the class, until a rule told against its own label.
+    turnout, silence = cast.turnout(probabilities(prior + by_row) * mass)
     for _ in range(STEPS):
         belief = prior + by_row
         rows = cast.rows[learned]
@@ -44,8 +47,7 @@ def vote_likelihoods(
             belief[:, rows] - by_vote[:, learned], cast.labels[learned], mass[rows]
         )
         members = probabilities(belief) * mass
-        by_vote, silence = cast.turnout(members)
-        by_vote += cast.choices(members, crowd) / cast.design_effects(members)
+        by_vote = turnout + cast.choices(members, crowd) / cast.design_effects(members)
         by_row = by_vote @ cast.of_row + silence
     return np.maximum(probabilities(by_row), FLOOR).astype(np.float32)
 
