@@ -57,6 +57,7 @@ def table4(bench: Bench) -> Iterator[Entry]:
         "distill": lambda: deep.SelfDistillation(teacher=plain.train().network),
         "n2n-one-level": lambda: replace(n2n, levels=1),
         "n2n": lambda: n2n,
+        "n2n-authors": lambda: published.authors_n2n(lambda0=n2n.lambda0, lambda1=n2n.lambda1),
     }
     for key, method in methods.items():
         yield Entry(bench, key, method, TABLE_4.get(key, {}).get(bench.family))

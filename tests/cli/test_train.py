@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,11 @@ from PIL import Image
 import redistill
 from redistill.cli import main
 from redistill.cli.terminal import Terminal
+from redistill.review import Session
+from redistill.runs.observer import Observer
+from redistill.runs.reopening import reopen
 from redistill.runs.training_options import METHODS
+from redistill.workflow import publish
 
 NAMES = ["left", "middle", "right"]
 
@@ -105,6 +110,8 @@ def test_the_same_command_resumes_an_interrupted_run(data, tmp_path, monkeypatch
     [
         (["train", "--xi", 2], "--xi does nothing with --method n2n"),
         (["train", "--method", "coteaching", "--noise-rate", 40], "from 0 to 1"),
+        (["train", "--checked", "x.csv"], "pass --method posterior"),
+        (["train", "--method", "ce", "--loss", "sce"], "pass --method n2n"),
         (["train", "--device", "tpu"], "cpu or cuda"),
         (["train/left/21.png"], "takes a folder"),
         (["test", "--lambda0", 1e30], "Lower lambda0"),
@@ -115,3 +122,49 @@ def test_a_fault_gets_one_message_and_no_run(arguments, message, data, tmp_path)
     assert done.exit_code == 1
     assert message in done.output
     assert not (tmp_path / "manifest.json").exists()
+
+
+def test_n2n_regularises_another_methods_loss_with_its_flags(data, tmp_path):
+    flags = ["--loss", "distill", "--xi", 0.5, "--rounds", 2]
+    done = run("train", data / "test", *flags, "--out", tmp_path)
+    assert done.exit_code == 0, done.output
+    assert summary_of(tmp_path)["method"] == "N2N over the loss of Self-distillation"
+    assert summary_of(tmp_path)["settings"]["xi"] == 0.5
+
+
+def test_the_posterior_takes_checks_and_its_run_is_reviewed(data, tmp_path):
+    out, queue, checked = tmp_path / "run", tmp_path / "queue.csv", tmp_path / "checked.csv"
+    checked.write_text("id,label\nmiddle/0.png,left\nleft/30.png,blank\n")
+    flags = ["--method", "posterior", "--rounds", 4, "--checked", checked, "--no-compare"]
+    done = run("train", data / "train", "--test", data / "test", *flags, "--out", out)
+    assert done.exit_code == 0, done.output
+
+    labels = pd.read_csv(out / "labels.csv").set_index("id")
+    rows = labels.index.str.extract(r"(\d+)\.png")[0].astype(int).to_numpy()
+    assert (labels["flagged"] == (rows < 21)).mean() > 0.95
+    assert labels.loc["middle/0.png", ["status", "suggested"]].tolist() == ["checked", "left"]
+    assert redistill.Run.open(out).classes.tolist() == ["blank", *NAMES]
+    assert "`redistill train` command again" in run("review", out, "--queue", queue).output
+
+    session, stages = Session(reopen(out, Observer()), publish), set()
+    for _ in range(45):
+        card = session.next_card()
+        true = NAMES[int(re.search(r"(\d+)\.png", card["id"])[1]) % 3]
+        session.decide(card["row"], "label", true, card["reason"])
+    reopened = reopen(out, Observer())
+    refitted = reopened.refit(None, reopened.ledger(), Observer(lambda at, *_: stages.add(at)))
+    summary = publish(refitted, out)
+
+    assert "Training" in stages
+    assert not any("teacher" in stage for stage in stages)
+    assert summary["checks"]["checked"] == 47
+    assert (
+        summary["checks"]["noise_rate"]["low"] < 22 / 150 < summary["checks"]["noise_rate"]["high"]
+    )
+    assert summary["checks"]["accuracy"] is None  # The network has seen those rows.
+    assert summary["test"]["accuracy"] > 0.9
+
+
+def test_a_run_of_another_method_names_the_one_to_review(data, tmp_path):
+    run("train", data / "test", "--method", "ce", "--rounds", 1, "--out", tmp_path)
+    assert "--method posterior" in run("review", tmp_path).output

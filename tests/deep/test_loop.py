@@ -21,6 +21,8 @@ METHODS = [
     deep.SelfPacedMentorNet(),
     deep.CoTeaching(),
     deep.SymmetricCrossEntropy(),
+    deep.Posterior(),
+    deep.N2N(small_passes=1, base=deep.SelfPacedMentorNet()),
 ]
 
 
@@ -170,6 +172,8 @@ def test_bad_input_is_refused_before_any_step(mlp, blobs):
         "not a DataLoader": {"dataset": DataLoader(blobs())},
         "is empty": {"dataset": []},
         "cache=False": {"method": deep.N2N(cache=True), "augment": torch.neg},
+        "row 96 the class 0": {"method": deep.Posterior(checked={96: 0})},
+        "held_out has the shape": {"method": deep.Posterior(held_out=torch.ones(96, 2))},
         "cpu or cuda": {"device": "gpu"},
     }
     for message, change in faults.items():

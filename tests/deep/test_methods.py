@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 from torch import nn
+from torch.utils.data import TensorDataset
 
 from redistill import deep
 from redistill.deep.methods.forward import anchor_transition
@@ -185,3 +186,100 @@ def test_other_inputs_need_the_users_own_small_networks():
 def test_an_impossible_option_is_named(make, name, value):
     with pytest.raises(InputError, match=f"{name} is {value}"):
         make(**{name: value})
+
+
+def test_the_authors_preset_is_their_loop(blobs):
+    """The pull starts in the second round, and only the kept rate falls in the third."""
+
+    def normed(seed):
+        return nn.Sequential(linear(seed), nn.BatchNorm1d(3))
+
+    inputs, labels = blobs().tensors
+    networks = [normed(seed) for seed in range(3)]
+    optimizers = [
+        torch.optim.SGD(network.parameters(), rate, momentum=0.9, weight_decay=5e-4)
+        for network, rate in zip(networks, (0.05, 0.02, 0.01), strict=True)
+    ]
+
+    def distance(level, other):
+        return nn.functional.mse_loss(networks[level](inputs), networks[other](inputs).detach())
+
+    def descend(level, loss):
+        optimizers[level].zero_grad()
+        loss.backward()
+        optimizers[level].step()
+
+    for number in (1, 2, 3, 4):
+        optimizers[0].param_groups[0]["lr"] = 0.05 if number < 3 else 0.005
+        for _ in range(3):
+            plain = nn.functional.cross_entropy(networks[0](inputs), labels)
+            descend(0, plain + 10 * (number > 1) * distance(0, 1))
+        descend(1, distance(1, 0) + 0.1 * (number > 1) * distance(1, 2))
+        descend(2, distance(2, 1))
+
+    method = replace(deep.published.authors_n2n(), small=[partial(normed, 1), partial(normed, 2)])
+    schedule = deep.Schedule(rounds=4, passes=3, drops=(3,))
+    ours = deep.train(partial(normed, 0), blobs(), method=method, schedule=schedule).network
+    torch.testing.assert_close([*ours.parameters()], [*networks[0].parameters()])
+
+
+def test_n2n_adds_its_pull_to_the_loss_of_its_base(blobs):
+    inputs, labels = blobs().tensors
+    network = linear(0)
+    own = network(inputs).softmax(1)[range(96), labels]
+    loss = 0.3 * -own.log() + 2 * -np.log(1e-4) * (1 - own) + 0.2 * network(inputs).square().mean(1)
+    loss.mean().backward()
+
+    method = deep.N2N(lambda0=1, base=deep.SymmetricCrossEntropy(alpha=0.3, beta=2))
+    weight = one_step(method, blobs())
+    torch.testing.assert_close(weight, network.weight - 0.1 * network.weight.grad)
+
+
+@pytest.mark.parametrize(
+    "base", [deep.ForwardCorrection(), deep.SelfDistillation(xi=1.5), deep.CoTeaching(warm_up=1)]
+)
+def test_n2n_that_never_pulls_is_its_base(base, mlp, blobs, same_weights):
+    methods = base, deep.N2N(base=base, steps={99: 1}, small_passes=1)
+    runs = [deep.train(mlp, blobs(), method=each, schedule=SHORT) for each in methods]
+    assert same_weights(runs[0].network, runs[1].network)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_posterior_undoes_pair_flips_that_plain_training_memorises(blobs, seed):
+    inputs, true = blobs(rows=900, wrong=0, seed=seed).tensors
+    rows = TensorDataset(inputs, (true + (torch.arange(900) % 5 < 2)) % 3)
+    schedule = deep.Schedule(rounds=8, passes=3, batch_size=50, drops=(8,))
+    options = {"schedule": schedule, "monitor": {"true": blobs(600, wrong=0, seed=9)}, "seed": seed}
+
+    plain, ours = (
+        deep.train(wide, rows, method=method, **options)
+        for method in (deep.CrossEntropy(), deep.Posterior())
+    )
+
+    assert ours.score("true", last=1) > max(0.9, plain.score("true", last=1) + 0.1)
+
+
+def test_no_teacher_of_the_posterior_sees_the_row_or_a_copy_of_it():
+    generator = torch.Generator().manual_seed(0)
+    inputs, labels = torch.randn(120, 16, generator=generator), torch.arange(120) % 3
+    rows = TensorDataset(inputs.repeat(3, 1), labels.repeat(3))
+    schedule = deep.Schedule(rounds=3, passes=20, batch_size=60, drops=())
+
+    run = deep.train(wide, rows, method=deep.Posterior(), schedule=schedule)
+
+    assert run.history[-1].agreement > 0.95  # With no signal the labels stand, and are memorised.
+    assert (run.held_out.argmax(1) == rows.tensors[1]).float().mean() < 0.5
+
+
+def test_a_checked_row_is_learnt_as_checked_and_given_teachers_are_not_trained(blobs):
+    rows, stages = blobs(wrong=0), set()
+    sure = 0.01 + 0.97 * torch.eye(3)[rows.tensors[1]]
+    run = deep.train(
+        wide,
+        rows,
+        method=deep.Posterior(held_out=sure, checked={0: 2}),
+        schedule=deep.Schedule(rounds=1, passes=150, drops=()),
+        progress=lambda stage, *_: stages.add(stage),
+    )
+    assert run.network(rows.tensors[0][:4]).argmax(1).tolist() == [2, 1, 2, 0]
+    assert stages == {"Training"}

@@ -70,7 +70,8 @@ def review(
         terminal.observer.hear(warnings=[*reopened.warnings, *reopened.ledger().warnings()])
         if queue is not None:
             questions = write_queue(reopened, queue, rows)
-            click.echo(printable(_advice(queue, questions, reopened.ledger().task.advice)))
+            advice = _advice(queue, questions, reopened.ledger().task.advice, reopened.command)
+            click.echo(printable(advice))
             return
         session = Session(reopened, publish, terminal.progress)
     server = Server(session, port)
@@ -83,18 +84,18 @@ def review(
     click.echo(printable(f"\nRows checked: {checked:,}. For a corrected copy: {next_step}"))
 
 
-def _advice(queue: Path, questions: int, advice: str) -> str:
+def _advice(queue: Path, questions: int, advice: str, fit: str) -> str:
     if queue.suffix.lower() == ".json":
         return (
             f"Questions written to {queue}: {questions:,}.\n"
             f"In Label Studio, paste {queue.with_suffix('.xml')} as a project's labelling "
             "interface, import the questions, and answer them in order.\n"
-            "Then export as JSON, and give your `redistill fit` command again, with that file as "
-            "--checked."
+            f"Then export as JSON, and give your `redistill {fit}` command again, with that file "
+            "as --checked."
         )
     return (
         f"Questions written to {queue}: {questions:,}.\n"
         "Fill in its 'label' column from the top, for right rows as well as wrong ones.\n"
         + f"{advice}\n" * bool(advice)
-        + f"Then give your `redistill fit` command again, with --checked {shell_word(queue)}"
+        + f"Then give your `redistill {fit}` command again, with --checked {shell_word(queue)}"
     )

@@ -7,9 +7,8 @@ from typing import Any
 import click
 
 from redistill.cli.options import PATH, device_option, out_option, seed_option
-from redistill.runs.training_options import METHODS, TrainOptions
+from redistill.runs.training_options import CHECKPOINTS, LOSSES, METHODS, TrainOptions
 
-CHECKPOINTS = ".checkpoints"
 COUNT = click.IntRange(min=1)
 WEIGHT = click.FloatRange(min=0)
 
@@ -43,7 +42,7 @@ def _option(name: str, kind: Any, text: str, **more: Any) -> Any:
 @_option(
     "lambda0",
     WEIGHT,
-    "n2n: the pull to the small networks, 3 by default or less under ten classes. "
+    "n2n: the pull to the small networks, by default set from the rows and classes. "
     "Repeat it to choose on held-out labels.",
     multiple=True,
     metavar="X",
@@ -51,6 +50,9 @@ def _option(name: str, kind: Any, text: str, **more: Any) -> Any:
 @_option("lambda1", WEIGHT, "n2n: the pull between the small networks.", metavar="X")
 @_option("levels", click.IntRange(1, 2), "n2n: how many small networks.", metavar="N")
 @_option("small-passes", COUNT, "n2n: their passes in a round.", metavar="N")
+@_option("loss", click.Choice(LOSSES), "n2n: the method whose loss it regularises, with its flags.")
+@_option("folds", click.IntRange(min=2), "posterior: how many teachers.", metavar="N")
+@_option("checked", PATH, "posterior: trusted labels for some rows, as id,label.", metavar="FILE")
 @_option("xi", float, "distill: the teacher's weight, which may be above 1.", metavar="X")
 @_option("percentile", float, "forward: of the anchors. mentornet: of losses kept.", metavar="X")
 @_option("warm-up", int, "decoupling, mentornet, coteaching: in passes.", metavar="N")
@@ -81,6 +83,6 @@ def train(data: Path, out: Path, **flags: Any) -> None:
     from redistill.runs.training import train_network
 
     with Terminal() as terminal:
-        summary = publish(train_network(data, options, out / CHECKPOINTS, terminal.observer), out)
+        summary = publish(train_network(data, options, out, terminal.observer), out)
     shutil.rmtree(out / CHECKPOINTS, ignore_errors=True)
     terminal.conclude(summary, out)

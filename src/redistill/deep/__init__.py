@@ -21,6 +21,7 @@ from redistill.deep.methods.distillation import SelfDistillation
 from redistill.deep.methods.forward import ForwardCorrection
 from redistill.deep.methods.mentornet import SelfPacedMentorNet
 from redistill.deep.methods.n2n import N2N
+from redistill.deep.methods.posterior import Posterior
 from redistill.deep.methods.symmetric import SymmetricCrossEntropy
 from redistill.deep.methods.twins import CoTeaching, Decoupling
 from redistill.deep.schedule import Schedule
@@ -35,6 +36,7 @@ __all__ = [
     "ForwardCorrection",
     "Growth",
     "Method",
+    "Posterior",
     "Round",
     "Schedule",
     "SelfDistillation",

@@ -11,6 +11,9 @@ from torch.nn import functional as F
 from torch.utils.data import DataLoader, Dataset, Subset, TensorDataset
 
 from redistill.errors import InputError
+from redistill.linear.devices import has_room
+
+_GPU_BATCHES = 8  # Scored at once. With no gradient to keep, they take about the room of one.
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +40,10 @@ class Batches:
         self.dataset = _in_memory(dataset) or dataset
         self.size, self.device, self.workers, self.augment = size, device, workers, augment
         self.rows = _count_items(self.dataset)
+        tensors = self.dataset[:] if self.in_memory and device.type == "cuda" else ()
+        self.on_gpu = bool(tensors) and has_room(str(device), sum(one.nbytes for one in tensors))
+        if self.on_gpu:
+            self.dataset = TensorDataset(*_move(tensors, device))
 
     @property
     def in_memory(self) -> bool:
@@ -50,22 +57,39 @@ class Batches:
 
     @property
     def steps(self) -> int:
-        """The number of batches in a pass. None has a single row, which batch norm refuses."""
-        return max(1, min(math.ceil(self.rows / self.size), self.rows // 2))
+        """The number of batches in a pass."""
+        return steps_of(self.rows, self.size)
 
-    def shuffled(self) -> Iterator[Batch]:
-        """Yield one augmented pass, in an order drawn from PyTorch's generator."""
-        for batch in self._read(torch.randperm(self.rows).tensor_split(self.steps)):
+    def subset(self, rows: Tensor) -> "Batches":
+        """Return some of the rows, read in the same way."""
+        how: dict[str, Any] = {"size": self.size, "workers": self.workers, "augment": self.augment}
+        return Batches(Subset(self.dataset, rows.tolist()), device=self.device, **how)
+
+    def draw(self) -> Sequence[Tensor]:
+        """Return the rows of each batch of a pass, in an order drawn from PyTorch's generator."""
+        return self._split(torch.randperm(self.rows), self.steps)
+
+    def augmented(self, groups: Sequence[Tensor]) -> Iterator[Batch]:
+        """Yield a batch to train on for each group of rows."""
+        for batch in self._read(groups):
             inputs = self.augment(batch.inputs) if self.augment else batch.inputs
             yield Batch(batch.rows, inputs, batch.labels)
 
+    def shuffled(self) -> Iterator[Batch]:
+        """Yield one augmented pass, in a random order."""
+        return self.augmented(self.draw())
+
     def in_order(self) -> Iterator[Batch]:
         """Yield one pass in the data set's order, without augmentation."""
-        return self._read(torch.arange(self.rows).tensor_split(self.steps))
+        count = math.ceil(self.steps / _GPU_BATCHES) if self.on_gpu else self.steps
+        return self._read(self._split(torch.arange(self.rows), count))
 
     def sample(self) -> Batch:
         """Return the first two rows, to try a network on."""
         return next(self._read([torch.arange(min(2, self.rows))]))
+
+    def _split(self, rows: Tensor, count: int) -> Sequence[Tensor]:
+        return (rows.to(self.device) if self.on_gpu else rows).tensor_split(count)
 
     def _read(self, groups: Sequence[Tensor]) -> Iterator[Batch]:
         items: Any = (self.dataset[rows] for rows in groups)
@@ -78,6 +102,11 @@ class Batches:
             )
         for rows, (inputs, labels) in zip(groups, items, strict=True):
             yield Batch(*(_move(part, self.device) for part in (rows, inputs, _numbers(labels))))
+
+
+def steps_of(rows: int, size: int) -> int:
+    """Count the batches of a pass. None has a single row, which batch norm refuses."""
+    return max(1, min(math.ceil(rows / size), rows // 2))
 
 
 def _in_memory(dataset: Dataset[Any]) -> TensorDataset | None:

@@ -14,6 +14,7 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 
 from redistill.deep.history import Round
+from redistill.deep.methods.base import ADDED
 from redistill.deep.trainer import KEPT, Trainer
 from redistill.errors import InputError
 from redistill.storage.atomic import replacing
@@ -43,7 +44,6 @@ def save(folder: Path, trainer: Trainer, history: list[Round], settings: dict[st
         name: {
             "weights": learner.network.state_dict(),
             "optimizer": learner.optimizer.state_dict(),
-            "scaler": learner.scaler.state_dict(),
         }
         for name, learner in trainer.learners.items()
     }
@@ -71,8 +71,6 @@ def resume(folder: Path, trainer: Trainer, settings: dict[str, Any]) -> list[Rou
         stored = state["learners"][name]
         learner.network.load_state_dict(stored["weights"])
         learner.optimizer.load_state_dict(stored["optimizer"])
-        if stored["scaler"]:
-            learner.scaler.load_state_dict(stored["scaler"])
     device = trainer.batches.device
     trainer.memory.update({name: value.to(device) for name, value in state["memory"].items()})
     return [Round(**record) for record in state["history"]]
@@ -149,8 +147,15 @@ def describe_run(trainer: Trainer, method: object, monitors: Iterable[str]) -> d
 
 def _describe(value: Any) -> Any:
     if is_dataclass(value):
-        options = {field.name: _describe(getattr(value, field.name)) for field in fields(value)}
+        options = {
+            field.name: _describe(getattr(value, field.name))
+            for field in fields(value)
+            if field.compare
+            and not (field.metadata.get(ADDED) and getattr(value, field.name) is field.default)
+        }
         return [type(value).__name__, options]
+    if isinstance(value, Tensor) and value.ndim:
+        return _digest([value])
     if isinstance(value, nn.Module):
         return _digest(value.parameters())
     if isinstance(value, list | tuple):

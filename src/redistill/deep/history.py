@@ -43,11 +43,13 @@ class Training:
         probabilities: (rows, classes) predictions for the training rows, averaged over training.
             Each was made just before a step on its row. Wrong labels are learnt last, so the
             average tells them from right ones better than the final network does.
+        held_out: With `Posterior`, its teachers' (rows, classes) probabilities.
     """
 
     network: nn.Module
     history: list[Round]
     probabilities: Tensor
+    held_out: Tensor | None = None
 
     def score(self, monitor: str, *, last: int = 10) -> float:
         """Return the mean accuracy on a monitored data set over the last rounds."""

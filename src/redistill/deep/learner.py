@@ -31,8 +31,9 @@ def choose_device(name: str | torch.device | None) -> torch.device:
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:
-    """Run a forward pass in half precision on CUDA, and unchanged on a CPU."""
-    return torch.autocast(device.type, enabled=device.type == "cuda")
+    """Run a forward pass in bfloat16 on a GPU that has it, which needs no scaling of the loss."""
+    has_it = device.type == "cuda" and torch.cuda.get_device_capability(device)[0] >= 8
+    return torch.autocast(device.type, torch.bfloat16, enabled=has_it, cache_enabled=False)
 
 
 @torch.no_grad()
@@ -62,7 +63,6 @@ class Learner:
     def __init__(self, network: nn.Module, optimizer: MakeOptimizer, device: torch.device) -> None:
         self.network, self.device = network.to(device).train(), device
         self.optimizer = optimizer(self.network.parameters())
-        self.scaler = torch.amp.GradScaler(device.type, enabled=device.type == "cuda")
         self.full_rates = [group["lr"] for group in self.optimizer.param_groups]
 
     def __call__(self, inputs: Any) -> Tensor:
@@ -80,7 +80,6 @@ class Learner:
         """Take one step, at the share `rate` of the optimiser's own learning rate."""
         for group, full_rate in zip(self.optimizer.param_groups, self.full_rates, strict=True):
             group["lr"] = rate * full_rate
-        self.scaler.scale(loss).backward()
-        self.scaler.step(self.optimizer)
-        self.scaler.update()
+        loss.backward()
+        self.optimizer.step()
         self.optimizer.zero_grad()

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 from torch.utils.data import Dataset
 
 from redistill.deep import checkpoint as checkpoints
@@ -16,8 +16,9 @@ from redistill.deep.history import Round, Training, check_collapse
 from redistill.deep.learner import MakeNetwork, MakeOptimizer, choose_device, infer_all, sgd
 from redistill.deep.methods.base import CrossEntropy, Method
 from redistill.deep.methods.n2n import N2N
+from redistill.deep.replay import Replayer
 from redistill.deep.schedule import Schedule
-from redistill.deep.trainer import KEPT, Trainer
+from redistill.deep.trainer import HELD_OUT, KEPT, Trainer
 from redistill.errors import InputError
 from redistill.progress import Progress, silent
 
@@ -36,6 +37,7 @@ def train(
     workers: int = 0,
     seed: int = 0,
     progress: Progress | None = None,
+    cuda_graphs: bool = False,
 ) -> Training:
     """Train a network on labels that are partly wrong.
 
@@ -52,6 +54,9 @@ def train(
         workers: Processes that read a data set that is not a `TensorDataset`.
         seed: Fixes the weights, the order of rows and all else that PyTorch draws.
         progress: Told of each step of the kept network.
+        cuda_graphs: On a GPU that holds a `TensorDataset`, record a step in each pass and replay
+            it. The networks, `augment`, the optimiser and the loss must then do the same on every
+            batch, with no branch on a tensor's value and no state or chance kept in Python.
 
     Raises:
         TrainingError: If training diverges or collapses.
@@ -60,14 +65,14 @@ def train(
         raise InputError("Pass a function that builds the network, such as its class, not one.")
     schedule = schedule or Schedule()
     read = partial(Batches, size=schedule.batch_size, device=choose_device(device), workers=workers)
-    batches = read(dataset, augment=augment)
+    everyone = read(dataset, augment=augment)
     monitors = {name: read(rows) for name, rows in (monitor or {}).items()}
+    replayer = Replayer(everyone.device) if cuda_graphs and everyone.on_gpu else None
 
-    def run(method: Method, folder: Path | None, stage: str) -> Training:
-        def train_plain() -> nn.Module:
-            return run(
-                CrossEntropy(), folder and folder / "teacher", "Training the teacher"
-            ).network
+    def run(method: Method, batches: Batches, folder: Path | None, stage: str) -> Training:
+        def apart(method: Method | None, name: str, stage: str, rows: Tensor | None) -> Training:
+            some = batches if rows is None else batches.subset(rows)
+            return run(method or CrossEntropy(), some, folder and folder / name, stage)
 
         trainer = Trainer(
             make_network=make_network,
@@ -78,16 +83,20 @@ def train(
             progress=progress or silent,
             stage=stage,
             cure=method.cure,
-            train_plain=train_plain,
+            train_apart=apart,
+            replayer=replayer,
         )
-        return _run_rounds(trainer, method, monitors, folder)
+        return _run_rounds(trainer, method, monitors if batches is everyone else {}, folder)
 
-    return run(method or N2N(), None if checkpoint is None else Path(checkpoint), "Training")
+    folder = None if checkpoint is None else Path(checkpoint)
+    return run(method or N2N(), everyone, folder, "Training")
 
 
 def _run_rounds(
     trainer: Trainer, method: Method, monitors: Mapping[str, Batches], folder: Path | None
 ) -> Training:
+    batches = trainer.batches
+    method = method.suited(rows=batches.rows, classes=trainer.classes, steps=batches.steps)
     with trainer.stream("start"):
         method.start(trainer)
     settings = checkpoints.describe_run(trainer, method, monitors) if folder else {}
@@ -100,9 +109,10 @@ def _run_rounds(
         check_collapse(history, cure=method.cure)
         if folder:
             checkpoints.save(folder, trainer, history, settings)
-    summed = trainer.memory["probabilities"].cpu()
+    summed, held_out = trainer.memory["probabilities"].cpu(), trainer.memory.get(HELD_OUT)
     network = trainer.learners[KEPT].network.eval()
-    return Training(network, history, summed / summed.sum(dim=1, keepdim=True))
+    averaged = summed / summed.sum(dim=1, keepdim=True)
+    return Training(network, history, averaged, None if held_out is None else held_out.cpu())
 
 
 def _record(trainer: Trainer, monitors: Mapping[str, Batches]) -> Round:

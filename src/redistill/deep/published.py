@@ -7,7 +7,7 @@ from redistill.deep.methods.n2n import N2N
 from redistill.deep.methods.symmetric import SymmetricCrossEntropy
 from redistill.errors import InputError
 
-__all__ = ["n2n_for_clean_labels", "n2n_for_noisy_labels", "symmetric_cross_entropy"]
+__all__ = ["authors_n2n", "n2n_for_clean_labels", "n2n_for_noisy_labels", "symmetric_cross_entropy"]
 
 # (λ₀, λ₁) by training rows: the supplement's Table 1.
 _CLEAN = {
@@ -22,6 +22,18 @@ _NOISY = {
     "cifar100": {0.2: (0.3, 0.1), 0.5: (0.5, 0.1)},
 }
 _ALPHA_AND_BETA = {"mnist": (0.01, 1.0), "cifar10": (0.1, 1.0), "cifar100": (6.0, 0.1)}
+
+
+def authors_n2n(*, lambda0: float = 10.0, lambda1: float = 0.1) -> N2N:
+    """Return N2N as its authors' code runs it, by default with their λ values for noisy MNIST."""
+    return N2N(
+        lambda0=lambda0,
+        lambda1=lambda1,
+        steps={2: 1.0},
+        small_passes=1,
+        small_rates_fall=False,
+        cache=False,
+    )
 
 
 def n2n_for_clean_labels(data: str, *, rows: int) -> N2N:

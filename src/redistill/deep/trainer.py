@@ -3,22 +3,29 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import torch
 from torch import Tensor, nn
 
 from redistill.deep.batches import Batch, Batches
-from redistill.deep.history import TrainingError
+from redistill.deep.history import Training, TrainingError
 from redistill.deep.learner import Learner, MakeNetwork, MakeOptimizer, infer, infer_all
+from redistill.deep.replay import Replayer
 from redistill.deep.schedule import Schedule
 from redistill.deep.seeding import seeded
 from redistill.errors import InputError
 from redistill.progress import Progress
 
-KEPT = "network"
+if TYPE_CHECKING:
+    from redistill.deep.methods.base import Method
+
+KEPT, HELD_OUT = "network", "held out"
 
 Loss: TypeAlias = Callable[[Tensor, Batch], Tensor]
+# Trains a new network by a method, or else plainly. The other arguments are its checkpoint's name,
+# its stage, and its rows if they are not all.
+TrainApart: TypeAlias = Callable[["Method | None", str, str, Tensor | None], Training]
 
 
 @dataclass(eq=False)
@@ -33,7 +40,8 @@ class Trainer:
     progress: Progress
     stage: str
     cure: str
-    train_plain: Callable[[], nn.Module]
+    train_apart: TrainApart
+    replayer: Replayer | None = None
     learners: dict[str, Learner] = field(default_factory=dict)
     memory: dict[str, Tensor] = field(default_factory=dict)
     teacher: nn.Module = field(init=False)
@@ -43,10 +51,10 @@ class Trainer:
 
     def __post_init__(self) -> None:
         self.add(KEPT, self.make_network, self.optimizer)
-        if self.batches.in_memory:
-            self._check_labels(torch.arange(self.batches.rows), self.batches.dataset[:][1])
         self.memory["probabilities"] = self._zeros(self.classes)
         self.memory["labels"] = self._zeros().long()
+        if self.batches.in_memory:
+            self.all_labels()
 
     @property
     def rate(self) -> float:
@@ -83,6 +91,16 @@ class Trainer:
                 "Give every network one output for each class."
             )
 
+    def all_labels(self) -> Tensor:
+        """Read every row's label, which costs a pass if the data set is not in memory."""
+        for batch in self.batches.in_order():
+            self._note_labels(batch)
+        return self.memory["labels"]
+
+    def train_plain(self) -> nn.Module:
+        """Train another network plainly, on this schedule."""
+        return self.train_apart(None, "teacher", "Training the teacher", None).network
+
     def set_teacher(self, network: nn.Module | None) -> None:
         """Take a finished network to learn from, or else train one plainly on this schedule."""
         self.teacher = self.train_plain() if network is None else network
@@ -101,43 +119,74 @@ class Trainer:
         total = self.schedule.rounds * self.schedule.passes * self.batches.steps
         done = (self.round - 1) * self.schedule.passes * self.batches.steps
 
-        def noted(logits: Tensor, batch: Batch) -> Tensor:
+        def report() -> None:
             nonlocal done
-            self._check_labels(batch.rows, batch.labels)
-            self.memory["labels"][batch.rows] = batch.labels
             self.progress(self.stage, done := done + 1, total)
+
+        def noted(logits: Tensor, batch: Batch) -> Tensor:
+            if not self.batches.in_memory:
+                self._note_labels(batch)
             return loss(logits, batch)
 
         for number in range(self.schedule.passes):
             self.passes_done = (self.round - 1) * self.schedule.passes + number
-            self.memory["logits"], self.memory["loss"] = self.run_pass(KEPT, noted, number)
+            self.memory["logits"], self.memory["loss"] = self.run_pass(KEPT, noted, number, report)
             self.memory["probabilities"] += self.memory["logits"].softmax(dim=1)
 
-    def run_pass(self, name: str, loss: Loss, number: int) -> tuple[Tensor, Tensor]:
-        """Train one network for a pass. Return its logits on each row and its mean loss."""
-        learner, seen, losses = self.learners[name], self._zeros(self.classes), []
+    def run_pass(
+        self,
+        name: str,
+        loss: Loss,
+        number: int,
+        report: Callable[[], None] = lambda: None,
+        *,
+        rate: float | None = None,
+    ) -> tuple[Tensor, Tensor]:
+        """Train one network for a pass, by default at the schedule's `rate`.
+
+        Returns:
+            Its logits on each row, and its mean loss.
+        """
+        learner, batches, seen = self.learners[name], self.batches, self._zeros(self.classes)
+        total = torch.zeros((), device=batches.device)
+
+        def step(batch: Batch) -> None:
+            logits = learner(batch.inputs)
+            value = loss(logits, batch).mean()
+            learner.descend(value, rate=self.rate if rate is None else rate)
+            seen[batch.rows] = logits.detach()
+            total.add_(value.detach())
+
         with self.stream(name, number), torch.enable_grad():
-            for batch in self.batches.shuffled():
-                logits = learner(batch.inputs)
-                value = loss(logits, batch).mean()
-                if not torch.isfinite(value):
-                    raise TrainingError(
-                        f"Training diverged: the loss of the {name} became {value.item()} in round "
-                        f"{self.round}. Check that no input is NaN or huge. {self.cure}"
-                    )
-                learner.descend(value, rate=self.rate)
-                seen[batch.rows] = logits.detach()
-                losses.append(value.detach())
-        return seen, torch.stack(losses).mean()
+            if self.replayer is None or not batches.on_gpu:
+                for batch in batches.shuffled():
+                    report()
+                    step(batch)
+                    self._check_loss(total, name)
+            else:
+                with self.replayer.replaying(lambda at: step(*batches.augmented([at]))) as replay:
+                    for rows in batches.draw():
+                        report()
+                        replay(rows)
+                self._check_loss(total, name)
+        return seen, total / batches.steps
 
     def _zeros(self, *columns: int) -> Tensor:
         return torch.zeros(self.batches.rows, *columns, device=self.batches.device)
 
-    def _check_labels(self, rows: Tensor, labels: Tensor) -> None:
-        outside = (labels < 0) | (labels >= self.classes)
+    def _check_loss(self, loss: Tensor, name: str) -> None:
+        if not torch.isfinite(loss):
+            raise TrainingError(
+                f"Training diverged: the loss of the {name} became {loss.item()} in round "
+                f"{self.round}. Check that no input is NaN or huge. {self.cure}"
+            )
+
+    def _note_labels(self, batch: Batch) -> None:
+        outside = (batch.labels < 0) | (batch.labels >= self.classes)
         if outside.any():
             raise InputError(
-                f"Item {int(rows[outside][0])} of the data set has the label "
-                f"{int(labels[outside][0])}, but the network has {self.classes} outputs. "
+                f"Item {int(batch.rows[outside][0])} of the data set has the label "
+                f"{int(batch.labels[outside][0])}, but the network has {self.classes} outputs. "
                 f"Number the classes from 0 to {self.classes - 1}, or add outputs."
             )
+        self.memory["labels"][batch.rows] = batch.labels

@@ -27,7 +27,7 @@ def judge_rows(
     dataset: Dataset, held: HeldOut, ledger: Ledger | None, options: FitOptions, observer: Observer
 ) -> FittedRun:
     """Judge the labels, and find the problems that need no pretrained model."""
-    run = _judged(dataset, held, ledger, options, observer)
+    run = judged(dataset, held, ledger, options, observer)
     if held.batch is not None:
         return replace(run, problems=held.batch.problems)
     points = None
@@ -40,9 +40,10 @@ def judge_rows(
     return replace(run, problems=find_problems(run.dataset, points)[0])
 
 
-def _judged(
+def judged(
     dataset: Dataset, held: HeldOut, ledger: Ledger | None, options: FitOptions, observer: Observer
 ) -> FittedRun:
+    """Judge the labels alone."""
     whole, (dataset, trusted) = dataset, with_decisions(dataset, ledger, observer)
     task, has_columns = task_of(dataset.schema), dataset.schema.has_columns
     values = held.of(whole, task.classes)[np.searchsorted(whole.positions, dataset.positions)]

@@ -13,6 +13,7 @@ from scipy.special import softmax
 from redistill.arrays import Floats, Ints, Labels
 from redistill.errors import InputError
 from redistill.inputs.protocol import EncodeOptions
+from redistill.runs.held_out import HeldOut
 from redistill.runs.manifest import damaged, read_json, write_json
 from redistill.runs.model import Predictions
 from redistill.runs.network_pictures import read_pixels
@@ -65,10 +66,13 @@ class NetworkModel:
     design: Design
     network: "nn.Module"
     sharpness: float = 1.0
+    teachers: HeldOut | None = None  # Saved for a review to read. Predicting needs none.
 
     def save(self, folder: Path) -> None:
         from safetensors.torch import save
 
+        if self.teachers is not None:
+            self.teachers.save(folder)
         weights = self.network.state_dict().items()
         (folder / WEIGHTS).write_bytes(save({k: v.cpu().contiguous() for k, v in weights}))
         design = {

@@ -30,16 +30,20 @@ from redistill.runs.formats import by_its_rules, read_inputs, read_origin
 from redistill.runs.held_out import HeldOut
 from redistill.runs.judging import judge_rows
 from redistill.runs.lines import beliefs_of, find_lines, read_lines
+from redistill.runs.network import require_deep
 from redistill.runs.observer import Observer
 from redistill.runs.options import FitOptions, is_in_memory
 from redistill.runs.preparing import Prepared, StreamPlan
 from redistill.runs.reading import open_batch, open_training
 from redistill.runs.record import FittedRun
+from redistill.runs.training_options import TrainOptions
 from redistill.tables.table import cell_text
 from redistill.tasks import task_of
 from redistill.tasks.task import Beliefs, ClassValues
 
 SAMPLED_ROWS, MOST_HELD_ROWS = 10_000, 100_000
+NETWORK = "network"
+_NO_TEST = "The test set {} is not found, so a refit is not scored on it."
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -59,6 +63,7 @@ class Reopened:
     warnings: Sequence[str]
     pictures: Sequence[bytes] | None = None  # By position, for rows whose inputs have none.
     finish: Callable[[FittedRun], FittedRun] = lambda run: run
+    training: TrainOptions | None = None  # If the model is a network that can learn from checks.
 
     @cached_property
     def dataset(self) -> Dataset:
@@ -78,6 +83,11 @@ class Reopened:
         positions = self.dataset.positions
         lines = self.lines[np.searchsorted(self.finder.dataset.positions, positions)]
         return pd.concat(read_lines(self.folder, np.r_[0, lines], np.r_[-1, positions]))
+
+    @property
+    def command(self) -> str:
+        """The one that made the run, and learns from checks when it is given again."""
+        return "fit" if self.training is None else "train"
 
     def ledger(self) -> Ledger:
         return Ledger(self.finder, self.folder, self.imported)
@@ -101,7 +111,13 @@ class Reopened:
     def refit(self, prepared: Prepared, ledger: Ledger, observer: Observer) -> FittedRun:
         """Fit every row again, on this machine. `prepared` has them, unless they are streamed."""
         options, whole = self.options, self.finder.dataset
-        if (held := options.probabilities) is not None:
+        held = options.probabilities
+        if self.training is not None:
+            require_deep()
+            from redistill.runs.training import train_rows
+
+            return train_rows(self.data, whole, ledger, self.training, observer, teachers=held)
+        if held is not None:
             return judge_rows(whole, held, ledger, options, observer)
         ready: Prepared | StreamPlan = prepared
         if whole.origin.streamed:
@@ -131,10 +147,11 @@ class Reopened:
 def require_reviewable(folder: Path) -> None:
     with reading(folder):
         stored = manifest.read_manifest(folder)
-        if stored.get("model") == "network":
+        if stored.get("model") == NETWORK and not _has_teachers(stored):
             raise InputError(
-                f"{folder} holds a network from `redistill train`, which cannot learn from checked "
-                "rows. Run `redistill fit` on the same pictures, and review that run."
+                f"{folder} holds a network whose method cannot learn from checked rows. Train it "
+                "with --method posterior, or run `redistill fit` on the same pictures, and review "
+                "that run."
             )
         if not (task := task_of(read_inputs(folder, stored)[0])).takes_checks:
             raise InputError(
@@ -160,7 +177,7 @@ def reopen(
         manifest.require_intact(folder, stored, manifest.ROWS)
         (schema, class_values), origin = read_inputs(folder, stored), read_origin(stored)
         imported, held = read_log(folder / manifest.CHECKED), None
-        if stored.get("model") == HeldOut.kind:
+        if stored.get("model") == HeldOut.kind or _has_teachers(stored):
             manifest.require_intact(folder, stored, manifest.MODEL)
             held = HeldOut.load(folder / manifest.MODEL)
     warnings, extras = list(imported.warnings), dict[str, Any]()
@@ -179,6 +196,12 @@ def reopen(
         else:  # There is no model to score.
             flags |= {"test": None, "test_features": None}
         options = _options(folder, flags, schema, origin, moved, warnings)
+        if _has_teachers(stored):
+            training = TrainOptions.from_json(stored["options"])
+            if training.test and not Path(training.test).exists():
+                warnings.append(_NO_TEST.format(training.test))
+                training = replace(training, test=None)
+            extras = {"training": training}
     encoding = encoding or (origin.dialect.encoding if origin.dialect else None)
     header = origin.dialect.has_header if origin.dialect else None
     if held and held.batch:
@@ -218,6 +241,10 @@ def reopen(
     )
 
 
+def _has_teachers(stored: Mapping[str, Any]) -> bool:
+    return stored.get("model") == NETWORK and stored["options"].get("method") == "posterior"
+
+
 def _stored_path(folder: Path, path: str | None, flag: str) -> Path:
     if path is None or is_in_memory(path):
         raise InputError(
@@ -250,9 +277,7 @@ def _options(
     flags |= {name: value for name, value in moved.items() if value is not None}
     paths = (flags.get(name) for name in ("test", "test_features"))
     if not all(Path(path).exists() for path in paths if isinstance(path, str)):
-        warnings.append(
-            f"The test set {flags['test']} is not found, so a refit is not scored on it."
-        )
+        warnings.append(_NO_TEST.format(flags["test"]))
         flags |= {"test": None, "test_features": None}
     task = task_of(schema)
     flags.update(id=schema.id, task=task.option)

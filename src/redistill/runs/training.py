@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -13,18 +13,23 @@ from redistill import deep
 from redistill.data import Dataset
 from redistill.deep.learner import choose_device
 from redistill.errors import InputError
+from redistill.runs.checks.gathering import dropped_rows, gather_checks, with_new_classes
+from redistill.runs.checks.ledger import Ledger
 from redistill.runs.fitting import doubts_about_test
+from redistill.runs.held_out import HeldOut
 from redistill.runs.network import Design, NetworkModel
 from redistill.runs.network_audit import judge_labels, match_confidence
 from redistill.runs.network_pictures import Pixels, read_pixels, usual_side
+from redistill.runs.network_teachers import checked_labels, judged_by_teachers
 from redistill.runs.observer import Observer
 from redistill.runs.options import FitOptions
 from redistill.runs.problems import Problems, duplicates, leaks
 from redistill.runs.reading import open_test, read_training, remark
 from redistill.runs.record import FittedRun, TestResult
-from redistill.runs.training_options import METHODS, TrainOptions
+from redistill.runs.training_options import CHECKPOINTS, METHODS, TrainOptions
 from redistill.runs.training_plan import TEST, Plan, build_method
 from redistill.search.result import FitResult
+from redistill.search.verdict import no_signal
 from redistill.tasks.classes import score_classes
 from redistill.tasks.task import Curve
 
@@ -35,43 +40,67 @@ _NO_SIGNAL = (
 )
 
 
-def train_network(
-    data: Path, options: TrainOptions, checkpoints: Path, observer: Observer
-) -> FittedRun:
+def train_network(data: Path, options: TrainOptions, out: Path, observer: Observer) -> FittedRun:
     """Train on a folder of pictures. Flags and the test set are checked before any training."""
-    method = build_method(options)
+    build_method(options)
     choose_device(options.device)
-    dataset, test, plan = _prepare(data, options, checkpoints, observer)
-    method = plan.suited(method)
-    settings = {"network": options.network, "side": plan.design.side, **asdict(plan.schedule)}
-    candidates = options.parameters.get("lambda0", ())
-    if isinstance(method, deep.N2N) and len(candidates) > 1:
-        method = plan.choose(method, candidates).method
-        note = f"Chosen on held-out given labels: lambda0 = {method.lambda0:g}."
-        dataset = remark(dataset, observer, notes=[note])
-    settings |= {name: getattr(method, name) for name in METHODS[options.method].options}
-
-    plain = None
-    if test is not None and options.compare and options.method != "ce":
-        plain = plan.train(deep.CrossEntropy(), "Training plainly, to compare", None)
-    ours = plan.train(method, "Training", plain.network if plain else None)
-    settings = {name: value for name, value in settings.items() if value is not None}
-    run = replace(_audited(dataset, ours, plan, settings, observer), curves=_curves(ours, plain))
-    found = [duplicates(dataset), *([] if test is None else [leaks(test, dataset)])]
-    run = replace(run, problems=Problems(found, test=test))
-    return run if test is None else replace(run, test=_scored(test, plan, ours, plain))
-
-
-def _prepare(
-    data: Path, options: TrainOptions, checkpoints: Path, observer: Observer
-) -> tuple[Dataset, Dataset | None, Plan]:
     if data.is_file():
         raise InputError(
             f"{data} is a file, and `train` takes a folder with one folder of pictures for each "
             "class. Use `redistill fit` for a table, or unpack an archive first."
         )
-    dataset = read_training(data, progress=observer.progress)
+    dataset, ledger = read_training(data, progress=observer.progress), None
     observer.hear(dataset.notes, dataset.warnings)
+    if options.method == "posterior":
+        ledger, warnings = gather_checks(dataset, options.checked, out)
+        dataset = remark(dataset, observer, warnings=warnings)
+    return train_rows(data, dataset, ledger, options, observer, checkpoints=out / CHECKPOINTS)
+
+
+def train_rows(
+    data: Path,
+    dataset: Dataset,
+    ledger: Ledger | None,
+    options: TrainOptions,
+    observer: Observer,
+    *,
+    checkpoints: Path | None = None,
+    teachers: HeldOut | None = None,
+) -> FittedRun:
+    """Train on rows that have been read. The posterior's `teachers` may be an earlier run's."""
+    dataset, test, plan = _prepare(data, dataset, ledger, options, checkpoints, observer)
+    method, classes = plan.suited(build_method(options)), plan.design.classes
+    candidates = options.parameters.get("lambda0", ())
+    if isinstance(method, deep.N2N) and len(candidates) > 1:
+        method = plan.choose(method, candidates).method
+        note = f"Chosen on held-out given labels: lambda0 = {method.lambda0:g}."
+        dataset = remark(dataset, observer, notes=[note])
+    if isinstance(method, deep.Posterior):
+        checked = {
+            row: classes.index(name) for row, name in checked_labels(dataset, ledger).items()
+        }
+        held_out = None if teachers is None else torch.tensor(teachers.of(dataset, classes)).float()
+        method = replace(method, checked=checked, held_out=held_out)
+
+    plain = None
+    if test is not None and options.compare and options.method != "ce":
+        plain = plan.train(deep.CrossEntropy(), "Training plainly, to compare", None)
+    ours = plan.train(method, "Training", plain.network if plain else None)
+    run = _described(_audited(dataset, ours, ledger, plan, observer), method, plan, observer)
+    found = [duplicates(dataset), *([] if test is None else [leaks(test, dataset)])]
+    run = replace(run, curves=_curves(ours, plain), problems=Problems(found, test=test))
+    return run if test is None else replace(run, test=_scored(test, plan, ours, plain))
+
+
+def _prepare(
+    data: Path,
+    dataset: Dataset,
+    ledger: Ledger | None,
+    options: TrainOptions,
+    checkpoints: Path | None,
+    observer: Observer,
+) -> tuple[Dataset, Dataset | None, Plan]:
+    dataset = with_new_classes(dataset.without(dropped_rows(dataset, ledger)), ledger)
     flags = FitOptions(test=options.test, encoding=options.encoding)
     opened = open_test(data, dataset.schema, flags, observer)
     test = None if opened is None else opened.finish(observer.progress)
@@ -81,7 +110,7 @@ def _prepare(
         _pictures(dataset), side=side, progress=observer.progress
     ).grey_if_colourless()
     dataset, grey = _readable(dataset, pixels), pixels.values.shape[1] == 1
-    classes = sorted(set(dataset.labels))
+    classes = sorted({*dataset.labels, *checked_labels(dataset, ledger).values()})
     if len(classes) < 2:
         raise InputError(f"Only the class {classes[0]!r} has a readable picture. Add another.")
     note = f"Pictures are read at {side} × {side}, in {'grey' if grey else 'colour'}."
@@ -98,7 +127,8 @@ def _prepare(
         training=_tensors(dataset, pixels, classes),
         test=test_rows,
         options=options,
-        identity=" ".join(each.origin.digest for each in (dataset, test) if each is not None),
+        identity=" ".join(each.origin.digest for each in (dataset, test) if each is not None)
+        + "".join(f" {at}" for at in sorted(ledger.dropped() if ledger else ())),
         checkpoints=checkpoints,
         progress=observer.progress,
     )
@@ -127,25 +157,41 @@ def _tensors(dataset: Dataset, pixels: Pixels, classes: list[str]) -> TensorData
 
 
 def _audited(
-    dataset: Dataset, ours: deep.Training, plan: Plan, settings: dict[str, Any], observer: Observer
+    dataset: Dataset, ours: deep.Training, ledger: Ledger | None, plan: Plan, observer: Observer
 ) -> FittedRun:
+    model = NetworkModel(plan.design, ours.network)
+    if ours.held_out is not None:
+        held_out, seed = ours.held_out.numpy(), plan.options.seed
+        return judged_by_teachers(dataset, model, held_out, ledger, seed, observer)
     pixels, codes = (tensor.numpy() for tensor in plan.training.tensors)
     judged = judge_labels(
         ours.probabilities.numpy(), codes, plan.design.classes, dataset.hashes.tolist()
     )
-    model = NetworkModel(plan.design, ours.network)
     sample = np.ascontiguousarray(pixels[:: max(1, len(pixels) // _CALIBRATION_ROWS)])
-    flags: dict[str, Any] = asdict(plan.options)
     model = replace(model, sharpness=match_confidence(model.logits(sample), judged.confidence))
-    details = replace(judged.details, method=METHODS[plan.options.method].title, settings=settings)
-    unjudged: Any = None  # Without a test set there is no plain network, and so no verdict.
-    return FittedRun(
-        dataset if judged.signal else remark(dataset, observer, warnings=[_NO_SIGNAL]),
-        FitResult(model, None, judged.audit, unjudged, details),
-        judged.audit,
-        model=model,
-        options=flags.pop("parameters") | flags,
+    verdict: Any = None if judged.signal else no_signal(len(dataset))
+    result = FitResult(model, None, judged.audit, verdict, judged.details)
+    return FittedRun(dataset, result, judged.audit, model=model, options={})
+
+
+def _described(run: FittedRun, method: deep.Method, plan: Plan, observer: Observer) -> FittedRun:
+    """Name the method and its settings. Only a test set can give a network its verdict."""
+    options, dataset = plan.options, run.dataset
+    if run.result.verdict and not run.result.verdict.signal:
+        dataset = remark(dataset, observer, warnings=[_NO_SIGNAL])
+    settings = {"network": options.network, "side": plan.design.side, **asdict(plan.schedule)}
+    settings |= {name: getattr(method, name) for name in METHODS[options.method].options}
+    title = METHODS[options.method].title
+    if isinstance(method, deep.N2N) and options.loss:
+        settings |= {name: getattr(method.base, name) for name in METHODS[options.loss].options}
+        title += f" over the loss of {METHODS[options.loss].title}"
+    settings = {name: value for name, value in settings.items() if value is not None}
+    details, unjudged = (
+        replace(run.result.details, method=title, settings=settings),
+        cast(Any, None),
     )
+    result = replace(run.result, verdict=unjudged, details=details)
+    return replace(run, dataset=dataset, result=result, options=options.to_json())
 
 
 def _scored(

@@ -1,11 +1,14 @@
 """What a user can ask of `redistill train`. This module loads no heavy library."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from redistill.errors import InputError
+
+_PATHS = ("test", "checked")
+CHECKPOINTS = ".checkpoints"  # In the run folder, until the run is written.
 
 
 class MethodName(NamedTuple):
@@ -18,6 +21,7 @@ class MethodName(NamedTuple):
 
 METHODS = {
     "n2n": MethodName("N2N", "N2N", ("lambda0", "lambda1", "levels", "small_passes")),
+    "posterior": MethodName("Posterior", "The posterior student", ("folds",)),
     "ce": MethodName("CrossEntropy", "Plain cross-entropy"),
     "distill": MethodName("SelfDistillation", "Self-distillation", ("xi",)),
     "forward": MethodName("ForwardCorrection", "Forward correction", ("percentile",)),
@@ -28,6 +32,7 @@ METHODS = {
     "coteaching": MethodName("CoTeaching", "Co-teaching", ("noise_rate", "warm_up")),
     "sce": MethodName("SymmetricCrossEntropy", "Symmetric cross-entropy", ("alpha", "beta")),
 }
+LOSSES = [name for name in METHODS if name not in ("n2n", "posterior")]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,15 +51,35 @@ class TrainOptions:
     test: Path | None
     seed: int
     device: str | None
-    # Not in the name of a checkpoint, as it changes no picture.
+    # These are left out of a checkpoint's name, which has what follows from them instead.
     encoding: str | None = field(default=None, repr=False)
+    checked: Path | None = field(default=None, repr=False)
+    loss: str | None = field(default=None, repr=False)
     parameters: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        for name in self.parameters:
-            if name not in METHODS[self.method].options:
-                owners = " or ".join(key for key, each in METHODS.items() if name in each.options)
+        owned = {name: self._owners(name) for name in self.parameters}
+        owned |= {"loss": ["n2n"]} if self.loss else {}
+        owned |= {"checked": ["posterior"]} if self.checked else {}
+        for name, owners in owned.items():
+            if self.method not in owners and self.loss not in owners:
                 raise InputError(
                     f"--{name.replace('_', '-')} does nothing with --method {self.method}. "
-                    f"Leave it out, or pass --method {owners}."
+                    f"Leave it out, or pass --method {' or '.join(owners)}."
                 )
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "TrainOptions":
+        flags = {flag.name: stored[flag.name] for flag in fields(cls) if flag.name in stored}
+        parameters = {name: value for name, value in stored.items() if cls._owners(name)}
+        return cls(**flags, parameters=parameters)
+
+    def to_json(self) -> dict[str, Any]:
+        """A review trains again from these, and may be started in another folder."""
+        flags = asdict(self)
+        paths = {name: str(Path(at).absolute()) for name in _PATHS if (at := flags[name])}
+        return flags.pop("parameters") | flags | paths
+
+    @staticmethod
+    def _owners(parameter: str) -> list[str]:
+        return [key for key, each in METHODS.items() if parameter in each.options]

@@ -9,21 +9,37 @@ from torch import nn
 from torch.utils.data import TensorDataset
 
 from redistill import deep
+from redistill.deep.batches import steps_of
 from redistill.progress import Progress
 from redistill.runs.network import Design
 from redistill.runs.training_options import METHODS, TrainOptions
 
 TEST = "test set"
 _STEPS_IN_A_PASS = 60  # So that a small folder is not left with a handful of steps.
-_PAPERS_BATCH, _PAPERS_CLASSES = 128, 10
+_PAPERS_BATCH = 128
 
 
 def build_method(options: TrainOptions) -> deep.Method:
     """Return the method that the flags name, with the first candidate if λ₀ has several."""
     parameters = dict(options.parameters)
-    if "lambda0" in parameters:
-        parameters["lambda0"] = parameters["lambda0"][0]
-    return getattr(deep, METHODS[options.method].class_name)(**parameters)
+    if options.method == "n2n":
+        parameters["lambda0"] = parameters.get("lambda0", ["auto"])[0]
+
+    def build(name: str, **more: Any) -> deep.Method:
+        own = {key: parameters[key] for key in METHODS[name].options if key in parameters}
+        return getattr(deep, METHODS[name].class_name)(**own, **more)
+
+    return (
+        build(options.method, base=build(options.loss)) if options.loss else build(options.method)
+    )
+
+
+def taught_by(method: deep.Method, teacher: nn.Module | None) -> deep.Method:
+    """Give `teacher` to a method that needs a plain network."""
+    if isinstance(method, deep.N2N) and method.base is not None:
+        return replace(method, base=taught_by(method.base, teacher))
+    needs_one = isinstance(method, deep.SelfDistillation | deep.ForwardCorrection)
+    return replace(method, teacher=teacher) if needs_one else method  # type: ignore[call-arg]
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +51,7 @@ class Plan:
     test: TensorDataset | None
     options: TrainOptions
     identity: str
-    checkpoints: Path
+    checkpoints: Path | None
     progress: Progress
 
     @property
@@ -48,11 +64,10 @@ class Plan:
         return deep.Schedule(rounds=options.rounds, passes=options.passes, batch_size=size)
 
     def suited(self, method: deep.Method) -> deep.Method:
-        """Lower N2N's default λ₀ for few classes: D is a mean, so each logit bears λ₀ / classes."""
-        if not isinstance(method, deep.N2N) or "lambda0" in self.options.parameters:
-            return method
-        share = min(len(self.design.classes) / _PAPERS_CLASSES, 1)
-        return replace(method, lambda0=round(method.lambda0 * share, 6))
+        """Settle the options that follow from the data, so that the report can give them."""
+        rows = len(self.training)
+        steps = steps_of(rows, self.schedule.batch_size)
+        return method.suited(rows=rows, classes=len(self.design.classes), steps=steps)
 
     def choose(self, method: deep.N2N, candidates: tuple[float, ...]) -> deep.Choice:
         """Choose λ₀ on held-out given labels."""
@@ -63,8 +78,7 @@ class Plan:
 
     def train(self, method: deep.Method, stage: str, teacher: nn.Module | None) -> deep.Training:
         """Train one network. A method that needs a plain one takes `teacher`, if there is one."""
-        if isinstance(method, deep.SelfDistillation | deep.ForwardCorrection):
-            method = replace(method, teacher=teacher)
+        method = taught_by(method, teacher)
         monitor = {} if self.test is None else {TEST: self.test}
         shared = self._shared(stage, method)
         return deep.train(
@@ -77,12 +91,20 @@ class Plan:
             # The gradient of its squared pull is unbounded, so small batches at full rate diverge.
             rate *= self.schedule.batch_size / _PAPERS_BATCH
         # Other flags or pictures get another folder, so they start afresh and are not refused.
-        key = hashlib.sha256(repr((stage, self.identity, self.options)).encode()).hexdigest()
+        parts: list[Any] = [stage, self.identity, self.options]
+        if isinstance(method, deep.Posterior):
+            parts.append(method.checked)
+        if isinstance(method, deep.N2N) and (
+            method.base or "lambda0" not in self.options.parameters
+        ):
+            parts.append((self.options.loss, method.lambda0, method.small_passes))
+        key = hashlib.sha256(repr(tuple(parts)).encode()).hexdigest()
         return {
             "optimizer": deep.sgd(rate),
             "schedule": self.schedule,
             "augment": deep.shift_and_mirror if self.options.augment else None,
-            "checkpoint": self.checkpoints / key[:16],
+            "checkpoint": self.checkpoints and self.checkpoints / key[:16],
+            "cuda_graphs": True,
             "device": self.options.device,
             "seed": self.options.seed,
             "progress": lambda part, *counts: self.progress(

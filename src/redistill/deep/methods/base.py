@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import ClassVar
+from typing import ClassVar, Self
 
 from torch import Tensor
 
 from redistill.deep.batches import Batch
 from redistill.deep.losses import cross_entropy
 from redistill.deep.trainer import Trainer
+
+ADDED = "added"  # Marks an option that older checkpoints lack, and had at its default.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,6 +22,10 @@ class Method:
     """
 
     cure: ClassVar[str] = "Lower the learning rate."
+
+    def suited(self, *, rows: int, classes: int, steps: int) -> Self:
+        """Return the method with any options that follow from the data. `steps` make a pass."""
+        return self
 
     def start(self, trainer: Trainer) -> None:
         """Add any further networks. This is called before a checkpoint is restored."""

@@ -1,0 +1,47 @@
+"""The run of a network that learnt the posterior. Its teachers' probabilities judge the labels."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from redistill.arrays import Floats
+from redistill.data import Dataset
+from redistill.runs.checks.ledger import Ledger
+from redistill.runs.held_out import PROBABILITIES, HeldOut, keys_of
+from redistill.runs.judging import judged
+from redistill.runs.network import NetworkModel
+from redistill.runs.observer import Observer
+from redistill.runs.options import FitOptions
+from redistill.runs.record import FittedRun
+from redistill.tasks import task_of
+
+
+def checked_labels(dataset: Dataset, ledger: Ledger | None) -> dict[int, str]:
+    """Return the trusted label of each checked row, by its place in `dataset`."""
+    if ledger is None or not ledger.labels():
+        return {}
+    arguments = task_of(dataset.schema).fit_arguments(dataset, ledger.trusted(dataset))
+    return pd.Series(arguments["checked"]).dropna().to_dict()
+
+
+def judged_by_teachers(
+    dataset: Dataset,
+    model: NetworkModel,
+    held_out: Floats,
+    ledger: Ledger | None,
+    seed: int,
+    observer: Observer,
+) -> FittedRun:
+    """Keep what the teachers show of the labels, and nothing that would pass for the network's.
+
+    The network has learnt every checked row, so no check can measure its accuracy.
+    """
+    held = HeldOut(PROBABILITIES, model.design.classes, keys_of(dataset), held_out)
+    run = judged(dataset, held, ledger, FitOptions(seed=seed), observer)
+    details = replace(run.result.details, recall=None, plain_recall=None)
+    if details.checks is not None:
+        unmeasured = dict.fromkeys(("accuracy", "plain_accuracy", "unchecked_accuracy"))
+        details = replace(details, checks=replace(details.checks, thresholds=[], **unmeasured))
+    return replace(
+        run, result=replace(run.result, details=details), model=replace(model, teachers=held)
+    )
