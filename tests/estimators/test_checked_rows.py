@@ -55,6 +55,7 @@ def test_only_sampled_rows_feed_the_estimates(ruled, blobs, tmp_path):
     found = model.search_.checks
 
     assert (found.checked, found.sampled) == (80, 60)
+    assert 0 < len(found.proposals) <= (given != true)[:60].sum() + 2 < (given != true)[:80].sum()
     assert found.noise_rate.low < np.mean(given != true) < found.noise_rate.high
     assert model.search_.noise_range == (found.noise_rate.low, found.noise_rate.high)
     assert all(share.low < 1 / 3 < share.high for share in found.class_shares)

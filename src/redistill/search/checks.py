@@ -24,8 +24,12 @@ def with_checks(
 ) -> ClassSearch:
     """`trusted` holds the checked class of each of the caller's rows, or −1."""
     audit, origin = corrected.audit.settled(trusted), found.teacher.problem.origin
-    logits, proba = corrected.oof_logits[:, origin], corrected.oof_proba[:, origin]
-    plain_logits, before = found.plain_logits[:, origin], found.predicted[origin]
+    is_new = corrected.model is not found.model
+    logits, first = corrected.oof_logits, found.oof_logits + found.balance[:, None]
+    if is_new and found.echo is not None:  # Otherwise the model may be a later one, of more rows.
+        logits, first = found.echo.removed_from(logits), found.echo.removed_from(first)
+    logits, proba = logits[:, origin], corrected.oof_proba[:, origin]
+    plain_logits, before = found.plain_logits[:, origin], first.argmax(axis=0)[origin]
     if len(unseen := np.flatnonzero(origin < 0)):
         inputs = found.teacher.inputs(unseen)
         logits[:, unseen] = corrected.model.logits(inputs)
@@ -34,7 +38,7 @@ def with_checks(
         before[unseen] = found.model.logits(inputs).argmax(axis=0)
 
     checks = measure_labels(sample, audit.given, trusted, proba)
-    verdict, is_new = found.verdict, corrected.model is not found.model
+    verdict = found.verdict
     if len(sample) >= FEWEST_ROWS:
         # A model's accuracy is on rows to come, so it is not known even once every row is checked.
         sample = replace(sample, is_finite=False)
@@ -76,7 +80,8 @@ def measure_labels(sample: Sample, given: Ints, trusted: Ints, proba: Floats) ->
             Estimate(value, min(share.low, value), max(share.high, value))
             for share, value in zip(shares, (values / values.sum()).tolist(), strict=True)
         ]
-    rows = np.flatnonzero(is_checked & (likeliest != given))
+    # Rows that a person chose, as in a list of corrections, would flatter the model's changes.
+    rows = sample.within(likeliest != given).rows
     trials = proba[likeliest[rows], rows].tolist(), (likeliest == trusted)[rows].tolist()
     return Checks(
         int(is_checked.sum()),

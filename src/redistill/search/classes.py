@@ -15,6 +15,7 @@ from redistill.noise.evidence import Evidence, NoiseModel
 from redistill.noise.posterior import probabilities
 from redistill.noise.stacking import fit_stack
 from redistill.progress import Progress
+from redistill.search.echo import Echo
 from redistill.search.gain import compare_recalls, compare_under_flips, inverse_transition
 from redistill.search.scorings import METRICS, OF_PROBABILITIES, compare_probabilities
 from redistill.search.selection import CrossFit, search
@@ -44,6 +45,7 @@ class ClassSearch:
     plain_logits: Floats  # Out of fold. With checked rows, they are of all the problem's rows.
     scoring: str
     has_shares: bool = False  # Whether it was matched to stated class shares.
+    echo: Echo | None = None  # With checked rows, and a signal.
 
     @property
     def predicted(self) -> Ints:
@@ -189,6 +191,9 @@ def search_classes(
         plain_predicted=plain_predicted[:compared],
         xi_agreement=teacher.xi_agreement,
     )
+    echo = None
+    if criterion is not None and np.any(checked):
+        echo = Echo.of(teacher, oof_logits + balance[:, None], chosen.kept.held_out)
     return ClassSearch(
         teacher,
         chosen.kept.model,
@@ -201,4 +206,5 @@ def search_classes(
         balance,
         chosen.plain.held_out,
         scoring,
+        echo=echo,
     )

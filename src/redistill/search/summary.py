@@ -22,7 +22,7 @@ class Checks:
         unchecked_accuracy: Ours before it learned from any check.
         class_shares: Each class's true share of the rows.
         thresholds: Our accuracy against the share of rows accepted, from the surest down.
-        proposals: For each checked row that the audit would have relabelled or filled in, had it
+        proposals: For each drawn row that the audit would have relabelled or filled in, had it
             not been checked: its confidence, and whether it would have been right.
     """
 
