@@ -97,5 +97,9 @@ def test_an_export_says_how_many_of_its_changes_should_be_right(home, tmp_path, 
     expected, made = map(int, re.search(r"expects (\d+) of its (\d+) changes", said).groups())
     assert made == len(changes)
     assert changes.confidence.min() >= 0.8
-    assert expected == pytest.approx((changes.after == TRUE[changes.id - 1]).sum(), rel=0.15)
+    right = (changes.after == TRUE[changes.id - 1]).sum()
+    assert expected == pytest.approx(right, rel=0.15)
+    if name == "run":
+        low, high = map(int, re.search(r"the checks show (\d+) to (\d+)", said).groups())
+        assert made / 2 < low <= right <= high
     assert ("No checked row supports" in said) == (name == "blind")
