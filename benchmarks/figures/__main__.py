@@ -9,20 +9,21 @@ import pandas as pd
 
 import redistill
 from benchmarks import business
-from benchmarks.figures.draws import Draws, Figures
+from benchmarks.figures.draws import SURE, Draws, Figures, when_bored
 from benchmarks.figures.sets import BANKING, FLIPPED, SETS, SIMULATED, VOTES, load
 from benchmarks.measuring import kept, markdown
 
 CHECKED = (*SETS, *FLIPPED, *SIMULATED)
 # Each part's cases, the method that scores a draw, and the number of checks.
 PARTS = {
-    "labels": (CHECKED, Draws.of_labels, 100),
+    "checks": (CHECKED, Draws.of_model, 100),
     "stopping-early": (CHECKED, Draws.of_labels, 30),
+    "stopping-bored": (CHECKED, partial(Draws.of_labels, stop=when_bored), 100),
     "votes": (VOTES, Draws.of_labels, 100),
-    "accuracy": (CHECKED, Draws.of_model, 100),
     "promise": (CHECKED, Draws.of_model, 300),
 }
 RANGES = (*SETS, *(name for name in business.CASES if not name.endswith("one-sided")), *BANKING)
+COUNTS = ("checks", "changes", "beats", *SURE)
 BATCH = 20
 
 
@@ -43,7 +44,7 @@ def summed_up(draws: pd.DataFrame) -> Figures:
         elif part in ("right", "expected", "wrongly"):
             figures[name] = 100 * mean / means[figure] if means[figure] else np.nan
         elif part != "Wilson":
-            figures[name] = mean if name in ("changes", "sure", "beats") else 100 * mean
+            figures[name] = mean if name in COUNTS else 100 * mean
     return figures
 
 
@@ -55,14 +56,14 @@ def main() -> None:
     )
     parser.add_argument("--cases", nargs="+", help="only these")
     parser.add_argument("--draws", type=int, default=200)
-    parser.add_argument("--model-draws", type=int, default=200, help="of those that refit")
-    parser.add_argument("--rows", type=int, default=2000, help="the most of a case that is checked")
+    parser.add_argument("--rows", type=int, default=2000, help="the most of a case without votes")
     parser.add_argument("--out", type=Path, default=Path("results/figures"))
     options = parser.parse_args()
     tables: dict[str, dict[str, Figures]] = {part: {} for part in options.parts}
 
     for name in options.cases or dict.fromkeys((*CHECKED, *VOTES, *RANGES)):
-        searched = cache(lambda name=name: Draws(load(options.data, name).cut(options.rows)))
+        most = 10**9 if name in VOTES else options.rows
+        searched = cache(lambda name=name, most=most: Draws(load(options.data, name).cut(most)))
         for part, table in tables.items():
             if part == "ranges" and name in RANGES:
                 job = partial(without_checks, options.data, name)
@@ -76,10 +77,9 @@ def main() -> None:
                     scores = (score(searched(), count, at) for at in range(first, first + BATCH))
                     return [{key: float(value) for key, value in one.items()} for one in scores]
 
-                total = options.model_draws if score is Draws.of_model else options.draws
                 draws = [
                     draw
-                    for first in range(0, total, BATCH)
+                    for first in range(0, options.draws, BATCH)
                     for draw in kept(
                         options.out / name / f"{part}-{first}.json", partial(batch, first)
                     )

@@ -1,74 +1,68 @@
 """What each draw of checks would print, beside the truth. A case is searched only once."""
 
-from collections.abc import Iterator
-from functools import cache, cached_property
+from collections.abc import Callable, Iterator
+from functools import cache
 
 import numpy as np
 import pandas as pd
 from scipy.stats import binom
 
 from benchmarks.figures.sets import Rows
+from benchmarks.figures.shortcuts import logits_on, student_by_hat_matrix
 from redistill.arrays import Bools, Floats, Ints
 from redistill.intervals import Estimate, Sample
+from redistill.noise.audit import CodedAudit
 from redistill.noise.ballots import Ballots
 from redistill.noise.posterior import probabilities
 from redistill.progress import silent
+from redistill.runs.export.expectation import right_changes
 from redistill.search.annotators import measure_annotators
 from redistill.search.checks import measure_labels, with_checks
 from redistill.search.correction import Corrector
 from redistill.search.promise import promise
 from redistill.search.questions import RANDOM, inclusion_chances, next_questions
+from redistill.search.verdict import FEWEST_ROWS
 
 Figures = dict[str, float]
-THRESHOLD, SURE, PROMISED = 0.9, 0.99, 0.9
+Stop = Callable[[Bools], int]  # Given which labels in a queue are right, how many are checked.
+THRESHOLD, PROMISED = 0.9, 0.9
+SURE = {"at 0.99": 0.99, "at 0.95": 0.95}
+
+
+def when_bored(is_right: Bools) -> int:
+    """Stop at the first run of six right labels that ends with the 20th check or later."""
+    ends = (end for end in range(FEWEST_ROWS, len(is_right)) if is_right[end - 6 : end].all())
+    return next(ends, len(is_right))
 
 
 class Draws:
     def __init__(self, rows: Rows) -> None:
         self.rows, self.found, self.given = rows, rows.searched(), rows.observed.given
-        self.origin = self.found.teacher.problem.origin
+        self.origin, self.corrector = self.found.teacher.problem.origin, Corrector(self.found)
+        self.test_logits = logits_on(rows.x_test)
+        self.found.teacher.student_logits = student_by_hat_matrix(self.found.teacher)
 
-    @cached_property
-    def corrector(self) -> Corrector:
-        return Corrector(self.found)
-
-    def of_labels(self, count: int, seed: int) -> Figures:
-        """Score the share of wrong labels, the class shares, an export, and any annotators."""
-        (sample, trusted), given, true = self._ask(count, seed), self.given, self.rows.true
+    def of_labels(self, count: int, seed: int, stop: Stop = len) -> Figures:
+        """Score the figures that need no student."""
+        sample, trusted = self._ask(count, seed, stop)
         belief = self.corrector.believe(trusted)
-        held_out, audit = belief.oof_proba[:, self.origin], belief.audit.settled(trusted)
-        checks = measure_labels(sample, given, trusted, held_out)
-        shares = [_scored(one, true == k, count) for k, one in enumerate(checks.class_shares)]
-        likeliest, confidence = audit.top_classes[:, 0], audit.top_probabilities[:, 0]
-        changed = (trusted < 0) & (likeliest != given) & (confidence >= THRESHOLD)
-        sure, right = (trusted < 0) & (confidence >= SURE), likeliest == true
-        return {
-            **_named("wrong", _scored(checks.noise_rate, given != true, count)),
-            **_named("shares", np.mean(shares, axis=0)),
-            "changes": changed.sum(),
-            "changes right": right[changed].sum(),
-            "changes expected": confidence[changed].sum(),
-            "ended worse": np.where(changed | (trusted >= 0), right, given == true).sum()
-            < (given == true).sum(),
-            "sure": sure.sum(),
-            "sure right": right[sure].sum(),
-            **dict(self._annotators(sample, trusted, audit.proba(len(held_out)), held_out)),
-        }
+        return self._of_labels(sample, trusted, belief.audit, belief.oof_proba)
 
     def of_model(self, count: int, seed: int) -> Figures:
-        """Score the accuracy and the promise, of the model as it is delivered."""
-        sample, trusted = self._ask(count, seed)
+        """Score those too, with the accuracy and the promise of the model as it is delivered."""
+        sample, trusted = self._ask(count, seed, len)
         corrected = self.corrector.correct(trusted, silent)
         found = with_checks(self.found, corrected, trusted, sample)
-        proba, checks = probabilities(found.model.logits(self.rows.x_test)), found.summary.checks
+        proba, checks = probabilities(self.test_logits(found.model)), found.summary.checks
         right = proba.argmax(axis=0) == self.rows.y_test
         accepted = promise(checks.thresholds, PROMISED, count).accepts(proba.max(axis=0))
-        held_out = corrected.predicted[self.origin] == self.rows.true
+        held_out = found.echo.removed_from(corrected.oof_logits).argmax(axis=0)[self.origin]
         estimate, tested = checks.accuracy, Estimate.wilson(right.mean(), len(right))
         below = np.hypot(estimate.value - estimate.low, tested.high - tested.value)
         above = np.hypot(estimate.high - estimate.value, tested.value - tested.low)
         return {
-            **_named("accuracy", _scored(estimate, held_out, count)),
+            **self._of_labels(sample, trusted, corrected.audit, corrected.oof_proba),
+            **_named("accuracy", _scored(estimate, held_out == self.rows.true, count)),
             "test covered": -below <= tested.value - estimate.value <= above,
             "test less estimate": tested.value - estimate.value,
             "accepted": accepted.mean(),
@@ -76,11 +70,46 @@ class Draws:
             "promise held": right[accepted].sum() >= PROMISED * accepted.sum(),
         }
 
-    def _ask(self, count: int, seed: int) -> tuple[Sample, Ints]:
+    def _of_labels(
+        self, sample: Sample, trusted: Ints, audit: CodedAudit, oof_proba: Floats
+    ) -> Figures:
+        """Score the share of wrong labels, the class shares, an export, and any annotators."""
+        given, true, count = self.given, self.rows.true, len(sample)
+        held_out, audit = oof_proba[:, self.origin], audit.settled(trusted)
+        checks = measure_labels(sample, given, trusted, held_out)
+        shares = [_scored(one, true == k, count) for k, one in enumerate(checks.class_shares)]
+        likeliest, confidence = audit.top_classes[:, 0], audit.top_probabilities[:, 0]
+        changed = (trusted < 0) & (likeliest != given) & (confidence >= THRESHOLD)
+        right = likeliest == true
+        figures = {
+            "checks": count,
+            **_named("wrong", _scored(checks.noise_rate, given != true, count)),
+            **_named("shares", np.mean(shares, axis=0)),
+            "changes": changed.sum(),
+            "changes right": right[changed].sum(),
+            "changes expected": confidence[changed].sum(),
+            "ended worse": np.where(changed | (trusted >= 0), right, given == true).sum()
+            < (given == true).sum(),
+            **dict(self._annotators(sample, trusted, audit.proba(len(held_out)), held_out)),
+        }
+        for name, least in SURE.items():
+            sure = (trusted < 0) & (confidence >= least)
+            figures |= {name: sure.sum(), f"{name} right": right[sure].sum()}
+        trials = [is_right for chance, is_right in checks.proposals if chance >= THRESHOLD]
+        if changed.any():
+            figures["range given"] = bool(trials)
+        if changed.any() and trials:
+            low, high = right_changes(int(changed.sum()), trials)
+            figures["range covered"] = low <= right[changed].sum() <= high
+            figures["range span"] = (high - low) / changed.sum()
+        return figures
+
+    def _ask(self, count: int, seed: int, stop: Stop) -> tuple[Sample, Ints]:
         """Answer a queue with the true labels."""
         size, top = len(self.given), self.found.audit.top_probabilities
         draw, nobody = np.random.default_rng(seed).random(size), np.zeros(size, bool)
         queue = next_questions(top, draw=draw, asked=nobody, sampled=nobody, count=count)
+        queue = queue[: stop((self.given == self.rows.true)[[one.row for one in queue]])]
         rows, reasons, chances = map(np.array, zip(*(vars(q).values() for q in queue), strict=True))
         drawn = np.zeros(size)
         drawn[rows] = inclusion_chances(reasons == RANDOM, chances, size)
@@ -103,6 +132,7 @@ class Draws:
             ]
             yield "beats", len(beaten)
             yield "beats wrongly", sum(right[winner] < right[loser] for winner, loser in beaten)
+            yield "annotators off", np.nanmean(table["accuracy"] - right)
             yield "best found", table["accuracy"].idxmax() == np.nanargmax(right)
 
 
