@@ -1,6 +1,7 @@
 """Run one experiment of the N2N supplement. The defaults are the paper's full size."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -18,8 +19,8 @@ def main() -> None:
     torch.set_flush_denormal(True)  # Decayed weights of dead units would slow a CPU many times.
     entries = _entries(options)
     if not entries:
-        raise SystemExit(f"{options.experiment} has no run named {' or '.join(options.only)}.")
-    runs = {entry: _train(entry) for entry in entries}
+        raise SystemExit(f"{options.experiment} has no such run. Check --only and --labels.")
+    runs = {entry: _train(entry, options.until) for entry in entries}
     lines = pd.DataFrame([_line(entry, run, options) for entry, run in runs.items()])
     groups = lines.groupby(["labels", "rows", "run"], sort=False)
     table = groups.mean().assign(spread=groups["accuracy"].std()).dropna(axis=1, how="all")
@@ -63,16 +64,18 @@ def _entries(options: argparse.Namespace) -> list[Entry]:
         for seed in range(options.seeds)
     ]
     entries = (entry for bench in benches for entry in EXPERIMENTS[options.experiment](bench))
-    return [entry for entry in entries if not options.only or entry.key in options.only]
+    entries = (entry for entry in entries if not options.only or entry.key in options.only)
+    return [entry for entry in entries if not options.labels or entry.bench.noise in options.labels]
 
 
-def _train(entry: Entry) -> deep.Training | None:
+def _train(entry: Entry, until: int | None) -> deep.Training | None:
     """A run that fails keeps its line in the table, with no accuracy."""
     try:
-        return entry.train()
+        run = entry.train()
     except deep.TrainingError as error:
         print(f"{entry.key}: {error}")
         return None
+    return replace(run, history=run.history[:until])
 
 
 def _line(
@@ -102,6 +105,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--passes", type=int, default=deep.Schedule.passes, help="of the large network, each round")
     add("--drops", type=int, nargs="+", help="rounds from which the learning rate is a tenth")
     add("--last", type=int, default=10, help="the rounds that accuracy is averaged over")
+    add("--until", type=int, metavar="ROUND", help="score the runs as if they ended there")
+    add("--labels", nargs="+", help="the kinds of label to run, as the table names them")
     add("--batch-size", type=int, default=deep.Schedule.batch_size)
     add("--augment", action="store_true", help="shift and mirror the pictures, as for CIFAR")
     add("--growth", action="store_true", help="also estimate each network's Kolmogorov growth")

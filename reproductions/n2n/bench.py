@@ -15,6 +15,7 @@ from torch.utils.data import TensorDataset
 from redistill import deep
 from redistill.arrays import Ints
 from redistill.noise import flip_pairs, flip_random
+from redistill.runs.training_plan import share_of_rate
 from reproductions.n2n.data import Pictures
 
 NETWORKS: dict[str, Callable[[], nn.Module]] = {
@@ -30,6 +31,7 @@ class Bench:
 
     Attributes:
         noise: `clean`, `human`, or `pair` or `symmetric` followed by a percentage.
+        as_the_command: Whether the learning rate follows the batch, as in `redistill train`.
     """
 
     name: str
@@ -42,6 +44,7 @@ class Bench:
     seed: int
     device: str | None
     results: Path
+    as_the_command: bool = False
 
     @property
     def family(self) -> str:
@@ -67,10 +70,12 @@ class Bench:
         """Train one method, or resume it. The test set is only scored."""
         scored = np.random.default_rng(0).permutation(len(self.pictures.test))[: self.test_rows]
         test = tensors(self.pictures.test[scored], self.pictures.test_labels[scored])
+        share = share_of_rate(method, self.schedule.batch_size) if self.as_the_command else 1
         training = deep.train(
             NETWORKS[self.family],
             self.dataset,
             method=method,
+            optimizer=deep.sgd(0.05 * share),
             schedule=self.schedule,
             augment=deep.shift_and_mirror if self.augment else None,
             monitor={"test": test},

@@ -6,11 +6,13 @@ from functools import partial
 
 from redistill import deep
 from redistill.deep import published
+from redistill.runs.training_plan import usual_batch_size
 from reproductions.n2n.bench import Bench, tensors
 
 PAIR_RATE = 0.45
 LAMBDAS = (0.0, 1.0, 3.0, 10.0, 30.0)
 IMITATED_ROWS = 4000
+AUTO = deep.N2N(lambda0="auto")
 
 # The supplement's Table 4. Its first four baselines were measured by others, on another network.
 TABLE_4 = {
@@ -58,6 +60,10 @@ def table4(bench: Bench) -> Iterator[Entry]:
         "n2n-one-level": lambda: replace(n2n, levels=1),
         "n2n": lambda: n2n,
         "n2n-authors": lambda: published.authors_n2n(lambda0=n2n.lambda0, lambda1=n2n.lambda1),
+        "n2n-auto": lambda: AUTO,
+        "n2n-sce": lambda: replace(AUTO, base=methods["sce"]()),
+        "n2n-forward": lambda: replace(AUTO, base=methods["forward"]()),
+        "posterior": deep.Posterior,
     }
     for key, method in methods.items():
         yield Entry(bench, key, method, TABLE_4.get(key, {}).get(bench.family))
@@ -87,6 +93,17 @@ def symmetric(bench: Bench) -> Iterator[Entry]:
     for percent in (20, 50):
         n2n = published.n2n_for_noisy_labels(bench.family, rate=percent / 100)
         yield from _with_and_without(replace(bench, noise=f"symmetric{percent}"), n2n)
+
+
+def command(bench: Bench) -> Iterator[Entry]:
+    """Plain training, N2N and the posterior, with the batches and rates of `redistill train`."""
+    schedule = replace(bench.schedule, batch_size=usual_batch_size(bench.rows))
+    noises = ("human",) if bench.name == "cifar10n" else ("symmetric50", "pair45")
+    for noise in ("clean", *noises):
+        own = replace(bench, noise=noise, schedule=schedule, as_the_command=True)
+        yield Entry(own, "ce", deep.CrossEntropy)
+        yield _n2n(own, AUTO, "n2n-auto")
+        yield Entry(own, "posterior", deep.Posterior)
 
 
 def human(bench: Bench) -> Iterator[Entry]:
@@ -130,4 +147,6 @@ def _with_and_without(bench: Bench, n2n: deep.N2N) -> Iterator[Entry]:
     yield _n2n(bench, n2n)
 
 
-EXPERIMENTS = {each.__name__: each for each in (table4, figure1, variants, symmetric, human, clean)}
+EXPERIMENTS = {
+    each.__name__: each for each in (table4, figure1, variants, symmetric, command, human, clean)
+}

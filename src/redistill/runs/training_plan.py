@@ -34,6 +34,15 @@ def build_method(options: TrainOptions) -> deep.Method:
     )
 
 
+def usual_batch_size(rows: int) -> int:
+    return min(_PAPERS_BATCH, max(16, rows // _STEPS_IN_A_PASS))
+
+
+def share_of_rate(method: deep.Method, batch_size: int) -> float:
+    """The gradient of N2N's squared pull is unbounded, so small batches at full rate diverge."""
+    return batch_size / _PAPERS_BATCH if isinstance(method, deep.N2N) else 1.0
+
+
 def taught_by(method: deep.Method, teacher: nn.Module | None) -> deep.Method:
     """Give `teacher` to a method that needs a plain network."""
     if isinstance(method, deep.N2N) and method.base is not None:
@@ -58,9 +67,7 @@ class Plan:
     def schedule(self) -> deep.Schedule:
         """The schedule asked for, with batches small enough for the number of rows."""
         options = self.options
-        size = options.batch_size or min(
-            _PAPERS_BATCH, max(16, len(self.training) // _STEPS_IN_A_PASS)
-        )
+        size = options.batch_size or usual_batch_size(len(self.training))
         return deep.Schedule(rounds=options.rounds, passes=options.passes, batch_size=size)
 
     def suited(self, method: deep.Method) -> deep.Method:
@@ -87,9 +94,8 @@ class Plan:
 
     def _shared(self, stage: str, method: deep.Method) -> dict[str, Any]:
         rate = self.options.learning_rate
-        if isinstance(method, deep.N2N) and self.options.batch_size is None:
-            # The gradient of its squared pull is unbounded, so small batches at full rate diverge.
-            rate *= self.schedule.batch_size / _PAPERS_BATCH
+        if self.options.batch_size is None:
+            rate *= share_of_rate(method, self.schedule.batch_size)
         # Other flags or pictures get another folder, so they start afresh and are not refused.
         parts: list[Any] = [stage, self.identity, self.options]
         if isinstance(method, deep.Posterior):
