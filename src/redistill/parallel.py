@@ -49,6 +49,11 @@ def each(
     yield from in_order(work, items, *found)
 
 
+def blocks(count: int, size: int) -> list[slice]:
+    """Cut `range(count)` into pieces for `each`."""
+    return [slice(first, first + size) for first in range(0, count, size)]
+
+
 def in_order(
     work: Callable[[Item], Result], items: Iterable[Item], pool: ThreadPoolExecutor, workers: int
 ) -> Iterator[Result]:

@@ -19,7 +19,7 @@ def doubts(targets, predicted):
 def test_the_evidence_gradient_matches_finite_differences():
     rng = np.random.default_rng(0)
     evidence = Evidence(
-        rng.normal(size=(30, 3)), rng.normal(size=30), rng.uniform(0.5, 2, 30), np.arange(30) // 2
+        rng.normal(size=(90, 3)), rng.normal(size=90), rng.uniform(0.5, 2, 90), np.arange(90) // 3
     )
     logs = rng.normal(-1, 0.5, 9)
     numerical = approx_fprime(logs, lambda at: evidence.loss(at)[0], 1e-7)

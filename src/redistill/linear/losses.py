@@ -27,8 +27,9 @@ def softmax_in_place(logits: Floats) -> Floats:
     xp = namespace(logits)
     top = xp.amax(logits, axis=0)
     logits -= top
-    # Subnormal probabilities would slow every later product many times over.
-    xp.exp(xp.clip(logits, -60, None, out=logits), out=logits)
+    # Subnormal probabilities would slow every later product many times over. NumPy clips three
+    # times as fast between two bounds as at one.
+    xp.exp(xp.clip(logits, -60.0, 0.0, out=logits), out=logits)
     total = logits.sum(axis=0)
     logits *= 1 / total
     return top + xp.log(total)

@@ -13,8 +13,10 @@ from numpy.polynomial import polynomial
 from scipy import linalg, sparse
 
 from redistill.arrays import Floats, Matrix
+from redistill.parallel import blocks, each
 
 EPSILON = float(np.finfo(float).eps)
+BLOCK = 2048
 PENALTIES_PER_DECADE = 4
 # Below this share of a Gram matrix's largest eigenvalue, rounding swamps 1 − leverage, and
 # held-out errors can look far smaller than they are.
@@ -112,7 +114,10 @@ def _by_gram(
 ) -> tuple[Floats, Floats, Floats | None]:
     """Decompose `rows − outer(roots, mean)` through its shorter side, without forming it."""
     tall = rows.shape[0] > rows.shape[1]
-    gram = rows.T @ rows if tall else rows @ rows.T
+    # Each block's own Gram matrix must be small beside it.
+    size = rows.shape[0] if sparse.issparse(rows) else max(BLOCK, 4 * rows.shape[1])
+    places = blocks(rows.shape[0], size)
+    gram = sum(each(lambda at: rows[at].T @ rows[at], places)) if tall else rows @ rows.T
     gram = gram.toarray() if sparse.issparse(gram) else gram
     rounding = 16 * EPSILON * np.trace(gram)
     if mean.any() and tall:
@@ -129,7 +134,12 @@ def _by_gram(
     if not tall:
         return eigenvalues, axes, None
     scaled = axes / np.sqrt(eigenvalues)
-    left = rows @ scaled
+    left = np.empty((rows.shape[0], len(eigenvalues)))
+
+    def project(place: slice) -> None:
+        left[place] = rows[place] @ scaled
+
+    list(each(project, places))
     if mean.any():
         left -= np.outer(roots, mean @ scaled)
     return eigenvalues, left, axes

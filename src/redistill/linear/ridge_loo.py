@@ -15,8 +15,9 @@ from numpy.polynomial import polynomial
 
 from redistill.arrays import Floats, Ints
 from redistill.linear.ridge import EPSILON, RidgeSpectrum, student_polynomial
+from redistill.parallel import each
 
-NUMBERS_AT_ONCE = 2**21
+NUMBERS_AT_ONCE = 2**19
 # Bounds the product of the xis, by which a student multiplies its teacher's rounding errors.
 MOST_AMPLIFICATION = 1e6
 
@@ -46,7 +47,8 @@ def held_out(
     series = np.stack([lost, *(-fitted * lost**j for j in range(1, rounds + 1))], axis=1)
     width = max(len(projected), series.shape[1] * len(alphas) * targets.shape[1])
     weighted = series[..., None] * projected[:, None, None]
-    for members in _batches(np.arange(len(targets)) if units is None else units, width):
+
+    def errors(members: Ints) -> HeldOut:
         left = spectrum.left[members]
         residuals = np.tensordot(left, weighted, 1).transpose(2, 3, 0, 1, 4)
         residuals[0] += centred[members] - left @ projected
@@ -56,9 +58,11 @@ def held_out(
         terms, inflation = _divide(residuals, blocks)
         terms /= spectrum.roots[members][..., None]
         shape = (len(alphas), members.size)
-        yield HeldOut(
+        return HeldOut(
             members.ravel(), terms.reshape(rounds + 1, *shape, -1), inflation.reshape(shape)
         )
+
+    return each(errors, _batches(np.arange(len(targets)) if units is None else units, width))
 
 
 def error_moments(

@@ -95,8 +95,15 @@ def _logits(scores: Floats) -> Floats:
 
 def _derivatives(noise: NoiseModel, scores: Floats, rows: Ints) -> tuple[Floats, Floats, Floats]:
     """The gradient is that of cross-entropy with the posterior as the target."""
-    proba = probabilities(_logits(scores))
-    joint = proba * noise.likelihood(rows)
-    evidence, outputs = joint.sum(axis=0), slice(-len(scores), None)
-    gradient, curvature = proba - joint / evidence, proba * (1 - proba)
-    return -np.log(evidence), gradient[outputs], curvature[outputs]
+    likelihood = np.take(noise.table, noise.observed[rows], axis=1)
+    if len(scores) == 1:
+        odds = np.exp(scores.clip(-40.0, 40.0))
+        first = 1 / (1 + odds)
+        second = odds * first
+        joint = second * likelihood[1]
+        evidence = (first * likelihood[0] + joint)[0]
+        return -np.log(evidence), second - joint / evidence, first * second
+    proba = probabilities(scores)
+    joint = proba * likelihood
+    evidence = joint.sum(axis=0)
+    return -np.log(evidence), proba - joint / evidence, proba * (1 - proba)

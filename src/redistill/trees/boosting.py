@@ -1,9 +1,11 @@
 """Boosting one model for each split side by side, so that all stop at the same round."""
 
+import math
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from threading import get_ident
+from threading import Lock, get_ident
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -112,23 +114,28 @@ def boost(
         for seed, (held, objective) in enumerate(folds)
     ]
     is_large = len(table.weights) * len(offsets) >= SHARED_ROWS
-    least, best, scores = np.inf, 0, np.zeros(0)
+    least, best = np.inf, 0
+    scores: Sequence[Floats] = []
     quiet: set[int] = set()
 
-    def step(run: _Run) -> float:
+    def step(run: _Run) -> None:
         if (thread := get_ident()) not in quiet:  # Each thread has a log level, which this sets.
             _lightgbm().Dataset(np.zeros((2, 1)), params={"verbose": -1}).construct()
             quiet.add(thread)
-        return run.step()
+        run.step()
 
+    done, patience = 0, math.ceil(PATIENCE / haste)
     with cores():
-        for done in range(1, MOST_ROUNDS + 1):
-            if (loss := sum(each(step, runs, is_worth_it=is_large))) < least:
-                least, best, scores = loss, done, np.hstack([run.unseen for run in runs])
-            elif done - best >= PATIENCE / haste:
-                break
+        # These rounds are due whatever they show, so no thread need wait at the end of each.
+        while due := min(best + patience, MOST_ROUNDS) - done:
+            list(each(step, runs * due, is_worth_it=is_large))
+            for _ in range(due):
+                losses, unseen = zip(*(run.rounds.popleft() for run in runs), strict=True)
+                done += 1
+                if sum(losses) < least:
+                    least, best, scores = sum(losses), done, unseen
     texts = [run.booster.model_to_string(num_iteration=best) for run in runs]
-    return Trees(table.columns, texts, offsets), scores.astype(np.float32)
+    return Trees(table.columns, texts, offsets), np.hstack(scores)
 
 
 class _Run:
@@ -141,24 +148,29 @@ class _Run:
         settings: dict[str, Any],
     ) -> None:
         self.held, self.objective, self.offsets = held, objective, offsets[:, None]
-        self.seen, self.weights = np.setdiff1d(np.arange(len(table.weights)), held), table.weights
+        self.seen = np.setdiff1d(np.arange(len(table.weights)), held)
+        self.seen_weights, self.held_weights = table.weights[self.seen], table.weights[held]
+        self.rounds = deque[tuple[float, Floats]]()  # The held rows' summed loss, and their scores.
+        self._lock = Lock()
         self.booster = _lightgbm().Booster(settings, table.binned.subset(self.seen.tolist()))
         self.booster.add_valid(table.binned.subset(held.tolist()), "held")
 
-    def step(self) -> float:
-        """Add a round of trees, and return the summed loss of the held rows."""
-        self.booster.update(fobj=self._derivatives)
-        return self.booster.eval_valid(self._held_loss)[0][2]
+    def step(self) -> None:
+        """Add a round of trees, and its outcome to `rounds`."""
+        with self._lock:
+            self.booster.update(fobj=self._derivatives)
+            self.booster.eval_valid(self._held_loss)
 
     def _derivatives(self, raw: Floats, _: Any) -> tuple[Floats, ...]:
         scores = raw.reshape(len(self.seen), -1).T + self.offsets
         pair = self.objective(scores, self.seen)[1:]
-        return tuple((one * self.weights[self.seen]).T.reshape(raw.shape) for one in pair)
+        return tuple((one * self.seen_weights).T.reshape(raw.shape) for one in pair)
 
     def _held_loss(self, raw: Floats, _: Any) -> tuple[str, float, bool]:
-        self.unseen = raw.reshape(len(self.held), -1).T + self.offsets
-        losses = self.objective(self.unseen, self.held)[0]
-        return "loss", float(losses @ self.weights[self.held]), False
+        scores = raw.reshape(len(self.held), -1).T + self.offsets
+        loss = float(self.objective(scores, self.held)[0] @ self.held_weights)
+        self.rounds.append((loss, scores.astype(np.float32)))
+        return "loss", loss, False
 
 
 def _lightgbm() -> Any:

@@ -7,13 +7,16 @@ import numpy as np
 from scipy import sparse
 
 from redistill.arrays import Floats, Ints, Matrix
-from redistill.linear.nystroem import BLOCK, squared_distances
+from redistill.linear.nystroem import BLOCK, squared_norms
+from redistill.linear.triangular import times_upper
+from redistill.parallel import blocks, each
 from redistill.search.regression.columns import Columns
 from redistill.search.regression.kernel import BlendedNystroem, Kernel
 
 MOST_DECOMPOSED = 3_000
 AXES = 1_000
 NEIGHBOURS = 6
+CACHED_ROWS = 256  # Their distances stay in the processor's cache from one step to the next.
 MOST_NEIGHBOUR_CANDIDATES = 3_000
 
 
@@ -91,13 +94,14 @@ class WithKernel:
     def __call__(self, rows: Matrix) -> Floats:
         width = len(self.kernel.stretch)
         features = np.empty((rows.shape[0], width + len(self.whitening)))
-        for first in range(0, len(features), BLOCK):
-            points, block = (
-                self.columns(dense(rows[first : first + BLOCK])),
-                features[first:][:BLOCK],
-            )
-            block[:, :width] = self.kernel.linear_scale * points
-            block[:, width:] = self.nystroem(points * self.kernel.stretch) @ self.whitening
+
+        def lift(place: slice) -> None:
+            points = self.columns(dense(rows[place]))
+            features[place, :width] = self.kernel.linear_scale * points
+            similar = self.nystroem(points * self.kernel.stretch)
+            features[place, width:] = times_upper(similar, self.whitening)
+
+        list(each(lift, blocks(len(features), CACHED_ROWS)))
         return features
 
     def neighbours(self, rows: Matrix, cv_groups: Ints) -> Ints:
@@ -105,12 +109,20 @@ class WithKernel:
         if self._neighbours is not None:
             return self._neighbours
         pool = np.arange(0, len(cv_groups), 1 + len(cv_groups) // MOST_NEIGHBOUR_CANDIDATES)
-        others, found = self._stretched(rows[pool]), []
-        for first in range(0, len(cv_groups), BLOCK):
-            distances = squared_distances(self._stretched(rows[first : first + BLOCK]), others)
-            distances[cv_groups[first : first + BLOCK, None] == cv_groups[pool]] = np.inf
-            found.append(pool[np.argpartition(distances, NEIGHBOURS)[:, :NEIGHBOURS]])
-        self._neighbours = np.vstack(found)
+        others, their_groups = self._stretched(rows[pool]), cv_groups[pool]
+        half_norms = squared_norms(others) / 2
+
+        def nearest(place: slice) -> Ints:
+            nearness = self._stretched(rows[place]) @ others.T
+            nearness -= half_norms
+            nearness[cv_groups[place, None] == their_groups] = -np.inf
+            found = np.empty((len(nearness), NEIGHBOURS), int)
+            for column in found.T:  # For so few, this is many times as fast as a partition.
+                column[:] = nearness.argmax(axis=1)
+                nearness[np.arange(len(found)), column] = -np.inf
+            return pool[found]
+
+        self._neighbours = np.vstack(list(each(nearest, blocks(len(cv_groups), CACHED_ROWS))))
         return self._neighbours
 
     def _stretched(self, rows: Matrix) -> Floats:

@@ -10,15 +10,18 @@ A target is one of four kinds, whose shares are fitted by expectation-maximisati
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from scipy.special import log_expit
 
 from redistill.arrays import Floats
+from redistill.parallel import each
 from redistill.search.regression.cells import Cells
 from redistill.search.regression.scatter import Scale, Scatter, scales_for
 
 STEPS = 40
+SHARED_ROWS = 5000  # With fewer, threads would mostly wait for the interpreter's lock.
 SETTLED, SETTLED_PER_ROW = 0.1, 5e-5
 MOST_ERRORS = 0.45
 # Misplaced targets look like a weak model's misses. More than a few must earn this log likelihood.
@@ -45,15 +48,19 @@ def find_gross_errors(
     The log of a sound target's scatter may rise in line with each of the `hints`.
     """
 
-    def fit(scale: Scale, most_misplaced: float) -> GrossErrors:
+    def fit(case: tuple[float, Scale]) -> GrossErrors:
+        most_misplaced, scale = case
         scatter = Scatter(cells, scale, predicted, hints)
         return _fit(scatter, _erring(cells, scale), weights, most_misplaced)
 
     scales = list(scales_for(cells.values))
-    trusting = min((fit(scale, FEW_MISPLACED) for scale in scales), key=lambda one: one.misfit)
-    if cells.dominated:  # A rare amount among zeros looks just like a misplaced one.
-        return trusting
-    wary = min((fit(scale, MOST_ERRORS) for scale in scales), key=lambda one: one.misfit)
+    # A rare amount among zeros looks just like a misplaced one.
+    limits = [FEW_MISPLACED] if cells.dominated else [FEW_MISPLACED, MOST_ERRORS]
+    fits = list(each(fit, product(limits, scales), is_worth_it=len(weights) >= SHARED_ROWS))
+    trusting, wary = (
+        min(some, key=lambda one: one.misfit)
+        for some in (fits[: len(scales)], fits[-len(scales) :])
+    )
     return wary if (trusting.misfit - wary.misfit) * weights.sum() > PROOF else trusting
 
 

@@ -12,6 +12,7 @@ from scipy import linalg
 
 from redistill.arrays import Floats, Ints
 from redistill.linear.nystroem import JITTER, Nystroem, squared_distances
+from redistill.parallel import blocks, each
 
 STEPS = 15
 SHAPES = 3
@@ -20,6 +21,7 @@ FIRST_VARIANCES = (0.1, 0.4, 0.4, 0.1, 0.03, 0.2)
 LOG_BOUNDS = (-13.0, 7.0)
 VARIANCE_PRIOR = 4.0
 FARTHEST = 20.0
+CACHED_ROWS = 64  # Their kernels stay in the processor's cache from one step to the next.
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,31 +90,46 @@ class Evidence:
         rows, width = self.points.shape
         stretch, variances = np.split(np.exp(logs), [width])
         stretched = self.points * stretch
-        distances = _distances(stretched, stretched, 1.0)
-        np.fill_diagonal(distances, 0)
-        parts = [
-            *_shapes(distances),
-            self.points @ (self.points.T / width),
-            self.cv_groups[:, None] == self.cv_groups,
-        ]
-        covariance = np.diag(variances[-1] / self.weights)
-        for variance, part in zip(variances[:-1], parts, strict=True):
-            covariance += variance * part
-        value, slope = _gaussian_loss(covariance, self.targets)
-        by_variance = [np.vdot(slope, part) for part in parts]
-        by_variance.append(slope.diagonal() @ (1 / self.weights))
-        # Each shape's derivative in the distance r, over −r.
-        rough = np.divide(parts[0], distances, out=np.zeros_like(slope), where=distances > 1e-6)
-        slope *= variances[0] * rough + variances[1] * parts[0] + variances[2] / 4 * parts[2]
-        by_stretch = 2 * ((slope @ stretched) * stretched).sum(axis=0)
-        by_stretch -= 2 * slope.sum(axis=1) @ stretched**2
+        places, covariance = blocks(rows, CACHED_ROWS), np.zeros((rows, rows))
+
+        def fill(place: slice) -> None:  # Cholesky reads only the upper triangle.
+            parts = self._parts(stretched, place)[1]
+            covariance[place, place.start :] = sum(map(np.multiply, variances, parts))
+
+        list(each(fill, places))
+        covariance[np.diag_indices(rows)] += variances[-1] / self.weights
+        value, dual, inverse = _gaussian_loss(covariance, self.targets)
+
+        def slopes(place: slice) -> Floats:
+            """The gradient through these rows' pairs with later rows, which each count twice."""
+            later, (distances, parts) = slice(place.start, None), self._parts(stretched, place)
+            slope = np.triu(inverse[place, later] - np.outer(dual[place], dual[later]))
+            np.fill_diagonal(slope, slope.diagonal() / 2)
+            by_variance = [np.vdot(slope, part) for part in parts]
+            by_variance.append(slope.diagonal() @ (1 / self.weights[place]))
+            # Each shape's derivative in the distance r, over −r.
+            rough = np.divide(parts[0], distances, out=np.zeros_like(slope), where=distances > 1e-6)
+            slope *= variances[0] * rough + variances[1] * parts[0] + variances[2] / 4 * parts[2]
+            own, others = stretched[place], stretched[later]
+            by_stretch = 2 * ((slope @ others) * own).sum(axis=0)
+            by_stretch -= slope.sum(axis=1) @ own**2 + slope.sum(axis=0) @ others**2
+            return np.concatenate([by_stretch, variances * by_variance])
+
         prior, prior_slope = _prior(logs, width)
-        gradient = np.concatenate([by_stretch, variances * by_variance]) + prior_slope
-        return (value + prior) / rows, gradient / rows
+        return (value + prior) / rows, sum(each(slopes, places), prior_slope) / rows
+
+    def _parts(self, stretched: Floats, place: slice) -> tuple[Floats, list[Floats]]:
+        """Return some rows' distances to themselves and the later rows, and each kernel there."""
+        later, points = slice(place.start, None), self.points
+        distances = _distances(stretched[place], stretched[later], 1.0)
+        np.fill_diagonal(distances, 0)
+        linear = points[place] @ points[later].T / points.shape[1]
+        shared = self.cv_groups[place, None] == self.cv_groups[later]
+        return distances, [*_shapes(distances), linear, shared]
 
 
 def _distances(points: Floats, others: Floats, gamma: float) -> Floats:
-    return np.sqrt(gamma * squared_distances(points, others)).clip(max=FARTHEST)
+    return np.sqrt(gamma * squared_distances(points, others)).clip(0, FARTHEST)
 
 
 def _shapes(distances: Floats) -> list[Floats]:
@@ -121,17 +138,16 @@ def _shapes(distances: Floats) -> list[Floats]:
     return [decay, (1 + distances) * decay, np.exp(distances**2 / -8)]
 
 
-def _gaussian_loss(covariance: Floats, targets: Floats) -> tuple[float, Floats]:
-    """Return the negative log density of the targets, and its gradient in the covariance."""
+def _gaussian_loss(covariance: Floats, targets: Floats) -> tuple[float, Floats, Floats]:
+    """Return the targets' negative log density, their product with the inverse, and the inverse.
+
+    Both matrices are upper triangles, and the one overwrites the other.
+    """
     factor = linalg.cholesky(covariance.T, lower=True, overwrite_a=True, check_finite=False)
     dual = linalg.cho_solve((factor, True), targets, check_finite=False)
     value = targets @ dual / 2 + np.log(factor.diagonal()).sum()
     lower = linalg.lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
-    inverse = lower.T + lower
-    np.fill_diagonal(inverse, lower.diagonal())
-    inverse -= np.outer(dual, dual)
-    inverse /= 2
-    return float(value), inverse
+    return float(value), dual, lower.T
 
 
 def _prior(logs: Floats, width: int) -> tuple[float, Floats]:

@@ -9,7 +9,7 @@ from functools import partial
 from typing import TypeAlias
 
 import numpy as np
-from scipy.special import expit, log_expit
+from scipy.special import expit
 
 from redistill.arrays import Floats
 from redistill.search.regression.cells import Cells
@@ -56,7 +56,7 @@ class Scatter:
         self.width = np.exp((self.design @ self.stretch).clip(-8, 8))
         self.low, self.high = (self.ends - self.design @ self.shift) / self.width
         self.inside = -np.expm1(-self.spans / self.width)
-        return log_expit(self.high) + log_expit(-self.low) + np.log(self.inside)
+        return _log_expit(self.high) + _log_expit(-self.low) + np.log(self.inside)
 
     def improve(self, weights: Floats) -> None:
         """Take one step towards the best fit to rows with these weights."""
@@ -74,6 +74,11 @@ class Scatter:
         prior[0] = 1e-3
         information = (self.design.T * bends) @ self.design + np.diag(prior)
         return np.linalg.solve(information, slopes @ self.design - prior * coef)
+
+
+def _log_expit(x: Floats) -> Floats:
+    """NumPy's vector instructions make this several times as fast as SciPy's."""
+    return x.clip(-np.inf, 0) - np.log1p(np.exp(-abs(x).clip(0, 700)))
 
 
 def _bent(values: Floats, *, anchor: float, bend: float) -> Floats:

@@ -11,6 +11,7 @@ from redistill.errors import InputError
 from redistill.folds.assignment import assign_folds, regression_cv_groups
 from redistill.folds.duplicates import distinct_rows, identical_rows
 from redistill.noise.audit import Audit, statuses
+from redistill.parallel import cores
 from redistill.progress import Progress
 from redistill.search.regression.cells import Cells
 from redistill.search.regression.columns import Columns
@@ -61,6 +62,7 @@ class RegressionSearch:
     noise_range: tuple[float, float] | None = None
 
 
+@cores()
 def search_regression(
     rows: Matrix,
     targets: Floats,
