@@ -9,7 +9,7 @@ from redistill.arrays import Floats
 from reproductions.self_distillation.gains import Gains, gains_output
 from reproductions.self_distillation.output import Output, panels, table
 from reproductions.self_distillation.probes import WEIGHT_DECAY, Case, Probes
-from reproductions.self_distillation.published import GAIN_BY_RATE, GAIN_BY_XI, RATES, XIS
+from reproductions.self_distillation.published import GAIN_BY_RATE, GAIN_BY_XI, RATES
 
 OTHER_WEIGHT_DECAYS = (1e-3, 1e-4)
 
@@ -19,6 +19,7 @@ class Experiments:
     probes: Probes
     seeds: int
     kinds: Sequence[str]
+    xis: Sequence[float]
 
     def table_1(self) -> Output:
         """The gain against xi, with half the labels corrupted, and a teacher tuned instead."""
@@ -76,13 +77,13 @@ class Experiments:
         self, kind: str, rate: float, decay: float = WEIGHT_DECAY, *, tuned: bool = False
     ) -> Gains:
         cases = self._cases(kind, rate)
-        accuracies = self._accuracies(dict.fromkeys(cases, decay), XIS)
+        accuracies = self._accuracies(dict.fromkeys(cases, decay), self.xis)
         decays = {case: self.probes.tuned_weight_decay(case) for case in cases if tuned}
         return Gains(
             kind,
             f"{rate:.0%} corrupted, weight decay {decay:g}",
             "ξ",
-            XIS,
+            self.xis,
             teachers=accuracies[:1],
             students=accuracies[1:],
             published=GAIN_BY_XI.get((kind, rate, decay)),

@@ -1,7 +1,7 @@
 """A folder of features with trusted labels, to be corrupted."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -43,6 +43,13 @@ class FeatureSet:
         mean, order = train.mean(axis=0), np.random.default_rng(0).permutation(len(labels))
         return cls(
             folder.name, train[order] - mean, labels[order], test - mean, test_labels, hierarchy
+        )
+
+    def rescaled(self) -> "FeatureSet":
+        """Multiply all features by one number, so that a column's variance is 1 on average."""
+        factor = np.float32(1 / self.train.std(dtype=float))
+        return replace(
+            self, name=f"{self.name}-rescaled", train=factor * self.train, test=factor * self.test
         )
 
     @property

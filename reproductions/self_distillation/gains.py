@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 
 from redistill.arrays import Floats
 from reproductions.self_distillation.output import PAPER, STUDENT, TEACHER, Output, panels, table
+from reproductions.self_distillation.published import Published
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +20,7 @@ class Gains:
     at: Sequence[float]
     teachers: Floats  # A row for each of `at`, or one row if they share a teacher.
     students: Floats  # A row for each of `at`.
-    published: tuple[str, Sequence[float]] | None  # The paper's data set, and its gains.
+    published: Published | None
     tuned: Floats | None = None  # Two rows: the tuned teacher, and its student at xi = 1.
     tuned_decays: Sequence[float] = ()
 
@@ -45,7 +46,8 @@ class Gains:
         )
         if self.published:
             name, theirs = self.published
-            plot.plot(self.at, theirs, "s--", color=PAPER, label=f"paper, {name}")
+            shown = {at: gain for at, gain in theirs.items() if at <= max(self.at)}
+            plot.plot(shown.keys(), shown.values(), "s--", color=PAPER, label=f"paper, {name}")
         if self.tuned is not None:
             gain = (self.tuned[0] - self.teachers).mean()
             plot.axhline(gain, color=TEACHER, linestyle=":", label="tuned teacher")
@@ -72,7 +74,7 @@ def _table(corruptions: Sequence[Gains]) -> str:
         if gains.published:
             name, theirs = gains.published
             header.append(f"Paper, {name}")
-            columns.append({f"{at:g}": f"{x:+.2f}" for at, x in zip(gains.at, theirs, strict=True)})
+            columns.append({f"{at:g}": f"{x:+.2f}" for at, x in theirs.items()})
     rows = ([name, *(column.get(name, "") for column in columns)] for name in columns[0])
     return f"{first.setting}:\n\n{table(header, rows)}"
 

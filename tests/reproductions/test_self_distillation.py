@@ -6,7 +6,7 @@ from scipy.linalg import block_diag
 from sklearn.datasets import make_blobs
 
 from redistill import SelfDistilledLogistic
-from reproductions.self_distillation import gram, probes
+from reproductions.self_distillation import gram, probes, simulation
 from reproductions.self_distillation.__main__ import main
 from reproductions.self_distillation.feature_set import FeatureSet
 
@@ -59,3 +59,33 @@ def test_a_command_writes_its_table_and_plot_and_resumes(features, monkeypatch):
     assert f"| 1 | {100 * score:.2f} (" in first
     assert "| Tuned teacher |" in first
     assert written.with_suffix(".png").stat().st_size > 0
+
+
+def test_rescaling_the_features_is_dividing_the_weight_decay(features):
+    data, case = FeatureSet.read(features), probes.Case("random", 0.3, 0)
+    wide, decay = data.rescaled(), 0.1
+    assert wide.train.var(axis=0).mean() == pytest.approx(1, rel=1e-4)
+    student = probes.Probes(wide, features).students(case, [3.0], decay)[0]
+    given = probes.Probes(data, features).given(case)
+    expected = SelfDistilledLogistic(decay * data.train.var(), 3.0).fit(data.train, given)
+    assert_allclose(
+        student.probabilities(wide.test).T, expected.predict_proba(data.test), atol=5e-3
+    )
+
+
+def test_the_papers_gains_stand_beside_the_same_xi(features):
+    options = ["--seeds", "1", "--kinds", "adversarial", "--xis", "2", "0.2", "--rescale"]
+    main(["table5", str(features), *options, "--out", str(features / "out")])
+    table = (features / "out" / f"{features.name}-rescaled" / "table5.md").read_text()
+    rows = [line.split("|") for line in table.splitlines()[-2:]]
+    assert [(row[1].strip(), row[3].strip()) for row in rows] == [("0.2", ""), ("2", "+1.57")]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_simulated_students_have_the_bias_variance_and_best_xi_of_theorem_1(seed):
+    rng, xis = np.random.default_rng(seed), np.array([0, 1, 2.5])
+    design = simulation.Design(rng.normal(size=(8, 12)), rng.normal(size=12))
+    exact = design.in_theory(2.0)
+    expected = [exact.squared_bias(3.0, xis), exact.variance(3.0, xis)]
+    assert_allclose(design.simulated(2.0, 3.0, xis, rng), expected, rtol=0.05)
+    assert design.simulated_best_xi(2.0, 3.0, rng) == pytest.approx(exact.best_xi(3.0), abs=0.06)
