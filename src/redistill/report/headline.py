@@ -179,6 +179,11 @@ def _promised(outlook: Mapping[str, Any], cannot_undo: bool, *, has_classes: boo
             f"about {100 * outlook['margin']:.0f} points either way at worst, and tell true peaks "
             "from errors."
         )
+    if outlook.get("labels_only"):
+        return (
+            f"Checking {count(outlook['checks'])} rows would measure the share of wrong labels to "
+            f"about {100 * outlook['margin']:.0f} points either way at worst, and be learnt from."
+        )
     undo = ", and teach the model to undo them"
     return (
         f"Checking {count(outlook['checks'])} rows would measure the share of wrong labels and the "

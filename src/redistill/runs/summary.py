@@ -34,7 +34,9 @@ def summarise(run: FittedRun) -> dict[str, Any]:
     """Return the content of `summary.json`."""
     dataset, audit, details, task = run.dataset, run.audit, run.result.details, run.task
     figures, checks = task.figures(run), getattr(details, "checks", None)
-    awaits_checks = task.takes_checks and run.model.kind != "network" and checks is None
+    is_network = run.model.kind == "network"
+    learns_checks = not is_network or getattr(run.model, "teachers", None) is not None
+    awaits_checks = task.takes_checks and learns_checks and checks is None
     curves = [*figures.pop("curves", ()), *run.curves]
     summary = {
         "format": FORMAT,
@@ -50,7 +52,9 @@ def summarise(run: FittedRun) -> dict[str, Any]:
         "noise_range": getattr(details, "noise_range", None),
         "cautious": getattr(details, "is_cautious", False),
         "checks": checks and {k: v for k, v in asdict(checks).items() if k != "class_shares"},
-        "outlook": outlook(dataset.is_labelled) if awaits_checks else None,
+        "outlook": outlook(dataset.is_labelled) | ({"labels_only": True} if is_network else {})
+        if awaits_checks
+        else None,
         "verdict": _verdict(run.verdict),
         "held_out_verdict": _verdict(run.result.verdict) if run.test else None,
         "test": run.test and run.test.scores,
