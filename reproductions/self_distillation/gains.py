@@ -50,16 +50,16 @@ class Gains:
             plot.plot(shown.keys(), shown.values(), "s--", color=PAPER, label=f"paper, {name}")
         if self.tuned is not None:
             gain = (self.tuned[0] - self.teachers).mean()
-            plot.axhline(gain, color=TEACHER, linestyle=":", label="tuned teacher")
+            plot.plot(self.at, [gain] * len(self.at), ":", color=TEACHER, label="tuned teacher")
         plot.axhline(0, color="black", linewidth=0.5)
         plot.set_title(f"{self.kind.capitalize()}\n{self.setting}", fontsize="medium")
-        plot.set(xlabel=self.axis, ylabel="Gain over the teacher (points)")
-        plot.legend(fontsize="small")
+        plot.set(xlabel=self.axis, ylabel="Gain over teacher (points)")
+        plot.legend(fontsize="small", loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=2)
 
 
 def gains_output(settings: Sequence[Sequence[Gains]]) -> Output:
     """Give each setting a table and a row of plots, with its corruptions side by side."""
-    figure, axes = panels(len(settings[0]), rows=len(settings))
+    figure, axes = panels(len(settings[0]), rows=len(settings), height=3.7)
     for gains, plot in zip((one for row in settings for one in row), axes, strict=True):
         gains.draw(plot)
     return Output("\n\n".join(map(_table, settings)), figure)
