@@ -39,6 +39,20 @@ def test_a_few_checks_undo_a_consistent_error(ruled, blobs):
     assert taught.audit_.p_wrong[80:].mean() == pytest.approx(wrong.mean(), abs=0.05)
 
 
+@pytest.mark.parametrize("seed", range(2))
+def test_three_checks_a_class_undo_a_labellers_liking_for_some_classes(seed):
+    rng = np.random.default_rng(seed)
+    true = rng.integers(12, size=4000)
+    x = 3 * np.eye(12)[true] + rng.normal(size=(4000, 12))
+    given = (x + 1.8 * (np.arange(12) < 4)).argmax(axis=1)
+
+    model = fit(x[:600], given[:600], checked=checks(true[:600], slice(40)))
+
+    bayes = np.mean(x.argmax(axis=1) == true)
+    assert fit(x[:600], given[:600]).score(x[600:], true[600:]) < bayes - 0.18
+    assert model.score(x[600:], true[600:]) > bayes - 0.1
+
+
 def test_a_checked_row_is_never_flagged_or_overruled(ruled):
     _, true, given, _, model = ruled
     audit = model.audit_

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -13,12 +14,14 @@ from redistill.noise.posterior import posterior, probabilities
 from redistill.noise.recalibration import recalibrated
 from redistill.noise.residuals import LEAST_KEPT, MOST_WITNESSES, ResidualProcess, Witnesses
 from redistill.noise.stacking import distil_stack
-from redistill.progress import Progress
+from redistill.progress import Progress, silent
+from redistill.search.class_shares import with_class_shares
 from redistill.search.classes import ClassSearch
 from redistill.teachers.base import ClassTeacher
 from redistill.teachers.estimator import EstimatorTeacher
 
 SCEPTICISM = 3.0  # In rows at which the label and the opinion are wholly at odds.
+SCEPTICISM_OF_EVEN = 1.0  # The same, of the posterior that equal class shares would give.
 ALL_CHANGED = 0.9
 HALF_CHANGE = 0.04  # The share of the posterior that must move for the student to count half.
 STAGE = "Learning from checked rows"
@@ -38,7 +41,31 @@ class Corrected:
 
 
 @dataclass(frozen=True, eq=False)
+class Prior:
+    """What is believed before any one check is heard. Arrays are as in `Corrected`."""
+
+    model: Scorer
+    balance: Floats  # What `model` adds to `oof_logits`.
+    oof_logits: Floats
+    proba: Floats
+
+    @cached_property
+    def opinions(self) -> Floats:
+        return probabilities(self.oof_logits)
+
+    def towards(self, other: "Prior", share: float) -> "Prior":
+        members = (1 - share, self.model), (share, other.model)
+        return Prior(
+            Blend.of(members, np.zeros_like(self.balance)),
+            (1 - share) * self.balance + share * other.balance,
+            (1 - share) * self.oof_logits + share * other.oof_logits,
+            (1 - share) * self.proba + share * other.proba,
+        )
+
+
+@dataclass(frozen=True, eq=False)
 class Belief:
+    prior: Prior
     audit: CodedAudit
     oof_proba: Floats  # As in `Corrected`.
     targets: Floats  # For a student: the posterior before its recalibration.
@@ -58,25 +85,24 @@ class Corrector:
         self.kernel_rows = teacher.kernel_rows
         # These had no label until they were checked, so they say nothing of how labels go wrong.
         origin = self.problem.origin
-        filled = origin[(found.audit.given == BLANK) & (origin >= 0)]
-        self.given, self.opinions = self.problem.labels.copy(), probabilities(found.oof_logits)
-        self.given[filled] = BLANK
-        likelihood = found.noise.without(filled).likelihood() + np.float32(1e-12)
-        self.default = posterior(found.oof_logits, likelihood)
+        self.filled = origin[(found.audit.given == BLANK) & (origin >= 0)]
+        self.given = self.problem.labels.copy()
+        self.given[self.filled] = BLANK
+        self.default = self._prior_of(found)
 
     def correct(self, trusted: Ints, progress: Progress, *, is_drawn: bool = True) -> Corrected:
         """`trusted` holds the checked class of each of the caller's rows, or −1."""
         problem, found, teacher = self.problem, self.found, self.found.teacher
         if not ((trusted >= 0) & (problem.origin >= 0)).any() or problem.is_tiny:
             oof_logits = found.oof_logits + found.balance[:, None]
-            return Corrected(found.model, found.audit, oof_logits, self.default)
+            return Corrected(found.model, found.audit, oof_logits, self.default.proba)
 
         belief, fifths = self.believe(trusted, is_drawn=is_drawn), problem.fifths()
-        student = np.empty_like(self.default)
+        student = np.empty_like(belief.targets)
         for done, split in enumerate(fifths):
             progress(STAGE, done, len(fifths))
             student[:, split.held] = teacher.student_logits(belief.without(split.held), split)
-        model, logits = self._blend(belief.targets, student)
+        model, logits = self._blend(belief.prior, belief.targets, student)
         progress(STAGE, len(fifths), len(fifths))
         return Corrected(model, belief.audit, logits, belief.oof_proba)
 
@@ -94,13 +120,17 @@ class Corrector:
         if not is_drawn and is_changed.mean() >= ALL_CHANGED:
             some = some[:0]
         heard = checked[some]
-        start = self._start(heard, truth[:, some])
-        process = ResidualProcess(self._witnesses(heard), truth[:, some] - start[:, heard])
+        prior = self._prior(heard, truth[:, some])
+        # Errors that follow from the input are invisible, so the given label was trusted too much.
+        share = _borne_out(prior.proba, prior.opinions, heard, truth[:, some], SCEPTICISM)
+        start = prior.proba + share * (prior.opinions - prior.proba)
+        witnesses = partial(self._witnesses, prior)
+        process = ResidualProcess(witnesses(heard), truth[:, some] - start[:, heard])
 
         def believed(held: slice) -> Floats:
             """Return the posterior without the checks of the rows `held`."""
             outside = (checked < held.start) | (checked >= held.stop)
-            missed = process.predict(np.flatnonzero(outside[some]), self._witnesses, len(problem))
+            missed = process.predict(np.flatnonzero(outside[some]), witnesses, len(problem))
             belief = _as_probabilities(start + missed, start)
             belief[:, checked[outside]] = truth[:, outside]
             return belief
@@ -118,44 +148,50 @@ class Corrector:
         )
         judged[checked] = True
         audit = audit_rows(proba, problem.labels, judged, found.teacher.is_rich)
-        return Belief(audit.spread(problem.origin, found.audit.given), oof_proba, targets, believed)
+        audit = audit.spread(problem.origin, found.audit.given)
+        return Belief(prior, audit, oof_proba, targets, believed)
 
-    def _start(self, checked: Ints, truth: Floats) -> Floats:
-        """Move the posterior towards the held-out opinion, as far as the checks bear that out.
+    def _prior(self, checked: Ints, truth: Floats) -> Prior:
+        """Move towards equal class shares, as far as the checks bear that out.
 
-        Errors that follow from the input are invisible, so the given label was trusted too much.
+        Labellers favour some classes. A few checks cannot measure each class's share, but together
+        they show whether the errors run from the common labels to the rare ones.
         """
-        away = self.opinions - self.default
-        lead, missed = away[:, checked], truth - self.default[:, checked]
-        share = float(np.clip((lead * missed).sum() / ((lead**2).sum() + SCEPTICISM), 0, 1))
-        return self.default + share * away
+        # Stated shares are better than a guess, and the caller's estimator may be slow to refit.
+        is_open = not (self.found.has_shares or isinstance(self.found.teacher, EstimatorTeacher))
+        if not (is_open and len(checked)):
+            return self.default
+        share = _borne_out(self.default.proba, self._even.proba, checked, truth, SCEPTICISM_OF_EVEN)
+        return self.default.towards(self._even, share) if share else self.default
 
-    def _blend(self, proba: Floats, student: Floats) -> tuple[Scorer, Floats]:
-        """Let a student of the new posterior join the model, the more the more that has moved.
+    @cached_property
+    def _even(self) -> Prior:
+        shares = np.full(self.problem.classes, 1 / self.problem.classes)
+        return self._prior_of(with_class_shares(self.found, shares, silent))
 
-        The old model helped to make the posterior, so a stack of the two favours it. The student
-        alone forgets what only the old model knew. Their mean does better than either.
-        """
+    def _prior_of(self, found: ClassSearch) -> Prior:
+        likelihood = found.noise.without(self.filled).likelihood() + np.float32(1e-12)
+        proba = posterior(found.oof_logits, likelihood)
+        return Prior(found.model, found.balance, found.oof_logits, proba)
+
+    def _blend(self, prior: Prior, proba: Floats, student: Floats) -> tuple[Scorer, Floats]:
+        """Let a student of the new posterior join the model, the more the more that has moved."""
         problem, found, teacher = self.problem, self.found, self.found.teacher
-        members = np.stack([found.oof_logits, student])
-        old, both, alone = (
-            distil_stack(some, proba, problem.weights)
-            for some in (members[:1], members, members[1:])
-        )
-        change = float(np.abs(proba - self.default).sum(axis=0).mean() / 2)
+        members = np.stack([prior.oof_logits, student])
+        old, both = (distil_stack(some, proba, problem.weights) for some in (members[:1], members))
+        change = float(np.abs(proba - prior.proba).sum(axis=0).mean() / 2)
         weight = change**2 / (change**2 + HALF_CHANGE**2)
         # Even a small part of the old logits would prevail, where they were far too sure.
         kept = (1 - weight) * (1 - weight + weight * old.shares[0])
-        shares = weight * (both.shares + np.r_[0, alone.shares]) / 2 + [kept, 0]
+        shares = weight * both.shares + [kept, 0]
         shares[0] *= found.verdict.signal  # Without any, the old model has no opinion to keep.
-        offsets = weight * (both.offsets + alone.offsets) / 2
-        offsets += problem.balance(proba) * teacher.balanced
-        scorers = found.model, teacher.student(proba, problem.whole)
-        model = Blend.of(zip(shares, scorers, strict=True), offsets - shares[0] * found.balance)
+        offsets = weight * both.offsets + problem.balance(proba) * teacher.balanced
+        scorers = prior.model, teacher.student(proba, problem.whole)
+        model = Blend.of(zip(shares, scorers, strict=True), offsets - shares[0] * prior.balance)
         return model, (np.tensordot(shares, members, 1) + offsets[:, None]).astype(np.float32)
 
-    def _witnesses(self, rows: Ints | slice) -> Witnesses:
-        return Witnesses(self.kernel_rows.standard(rows), self.opinions[:, rows], self.given[rows])
+    def _witnesses(self, prior: Prior, rows: Ints | slice) -> Witnesses:
+        return Witnesses(self.kernel_rows.standard(rows), prior.opinions[:, rows], self.given[rows])
 
     def _targets(self, trusted: Ints) -> tuple[Ints, Floats]:
         """Return the checked rows and their targets, which mix if copies were checked apart."""
@@ -164,6 +200,14 @@ class Corrector:
         counts = np.zeros((self.problem.classes, len(checked)), np.float32)
         np.add.at(counts, (trusted[known], indices), 1)
         return checked, counts / counts.sum(axis=0)
+
+
+def _borne_out(
+    start: Floats, end: Floats, checked: Ints, truth: Floats, scepticism: float
+) -> float:
+    """Return how far from one posterior to the other the checks lie, by ridge, from 0 to 1."""
+    lead, missed = end[:, checked] - start[:, checked], truth - start[:, checked]
+    return float(np.clip((lead * missed).sum() / ((lead**2).sum() + scepticism), 0, 1))
 
 
 def _as_probabilities(moved: Floats, start: Floats) -> Floats:
