@@ -9,6 +9,7 @@ import pandas as pd
 
 import redistill
 from benchmarks import business
+from benchmarks.figures.crowds import of_crowd
 from benchmarks.figures.draws import SURE, Draws, Figures, when_bored
 from benchmarks.figures.sets import BANKING, FLIPPED, SETS, SIMULATED, VOTES, load
 from benchmarks.measuring import kept, markdown
@@ -24,7 +25,7 @@ PARTS = {
 }
 RANGES = (*SETS, *(name for name in business.CASES if not name.endswith("one-sided")), *BANKING)
 COUNTS = ("checks", "changes", "beats", *SURE)
-BATCH = 20
+BATCH, CROWDS = 20, 50
 
 
 def without_checks(data: Path, name: str) -> Figures:
@@ -51,9 +52,8 @@ def summed_up(draws: pd.DataFrame) -> Figures:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.figures", description=__doc__)
     parser.add_argument("data", type=Path, help="the data folder")
-    parser.add_argument(
-        "--parts", nargs="+", choices=["ranges", *PARTS], default=["ranges", *PARTS]
-    )
+    parts = ["ranges", "crowds", *PARTS]
+    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--cases", nargs="+", help="only these")
     parser.add_argument("--draws", type=int, default=200)
     parser.add_argument("--rows", type=int, default=2000, help="the most of a case without votes")
@@ -61,6 +61,10 @@ def main() -> None:
     options = parser.parse_args()
     tables: dict[str, dict[str, Figures]] = {part: {} for part in options.parts}
 
+    if "crowds" in tables:
+        folder = options.out / "crowds"
+        crowds = [kept(folder / f"{at}.json", partial(of_crowd, at)) for at in range(CROWDS)]
+        tables["crowds"]["simulated"] = summed_up(pd.DataFrame(crowds))
     for name in options.cases or dict.fromkeys((*CHECKED, *VOTES, *RANGES)):
         most = 10**9 if name in VOTES else options.rows
         searched = cache(lambda name=name, most=most: Draws(load(options.data, name).cut(most)))
@@ -70,7 +74,7 @@ def main() -> None:
                 table[name] = {
                     k: 100 * v for k, v in kept(options.out / name / "range.json", job).items()
                 }
-            elif part != "ranges" and name in PARTS[part][0]:
+            elif part in PARTS and name in PARTS[part][0]:
                 _, score, count = PARTS[part]
 
                 def batch(first: int, score=score, count=count, searched=searched) -> list[Figures]:
@@ -86,7 +90,8 @@ def main() -> None:
                 ]
                 table[name] = summed_up(pd.DataFrame(draws))
     for part, table in tables.items():
-        frame = pd.DataFrame.from_dict(table, orient="index")
+        if (frame := pd.DataFrame.from_dict(table, orient="index")).empty:
+            continue
         frame = pd.concat([frame, frame.mean().to_frame("Mean").T])
         print(f"{part}\n\n{markdown(frame, 1)}\n", flush=True)
 
