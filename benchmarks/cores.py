@@ -1,52 +1,112 @@
-"""A whole fit by the clock on an idle machine: on one core, on two, and beside its peer."""
+"""A whole fit by the clock on an idle machine: on one core, on two, and beside its peer.
+
+On embeddings the peer is `LogisticRegressionCV`, then `CleanLearning` at its C, at the better of
+one thread and two. On a table it is boosting, tuned by a search on both cores, and then cleanlab.
+"""
 
 import argparse
 import subprocess
 import sys
 import time
+import warnings
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from cleanlab.classification import CleanLearning
+from scipy.stats import loguniform, randint
+from sklearn.base import clone
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.model_selection import RandomizedSearchCV
 from threadpoolctl import threadpool_limits
 
 import redistill
-from benchmarks.cases import Case, load_case
+from benchmarks import business
+from benchmarks.cases import load_case
 from benchmarks.measuring import kept, markdown
 from benchmarks.suite.peers import run_peer
 
-CASES = ("banking77/random20", "agnews_crowd/crowd", "trec_rules/rules", "letter/random30")
+CASES = (
+    "banking77/random20",
+    "agnews_crowd/crowd",
+    "trec_rules/rules",
+    "cifar10n/worst",
+    "clinc150/hierarchical50",
+    "adult/flipped",
+    "letter/random30",
+)
+TRIALS, FOLDS = 20, 3
+SEARCHED = {
+    "learning_rate": loguniform(0.03, 0.3),
+    "max_leaf_nodes": randint(6, 64),
+    "min_samples_leaf": randint(5, 100),
+    "l2_regularization": loguniform(0.01, 10),
+}
 
 
 def clocked(work: Callable[[], Any], threads: int) -> float:
-    with threadpool_limits(threads):
+    with threadpool_limits(threads), warnings.catch_warnings(action="ignore"):
         start = time.perf_counter()
         work()
         return time.perf_counter() - start
 
 
-def measure(case: Case) -> dict[str, float]:
-    """The peer is `LogisticRegressionCV`, then `CleanLearning`, at one thread, its better count."""
-    fit = partial(redistill.Classifier(random_state=0).fit, case.x, case.given)
-    peer, one, two = (
-        clocked(partial(run_peer, case, "tuned", 1), 1),
-        clocked(fit, 1),
-        clocked(fit, 2),
-    )
+def run_ours(case: Any) -> dict[str, float]:
+    model = redistill.Classifier(random_state=0)
+    clone(model).fit(case.x[:300], case.given[:300])  # Its imports, which the peers have done.
+    fit = partial(model.fit, case.x, case.given)
+    figures = {"one": clocked(fit, 1), "two": clocked(fit, 2)}
     with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy:
         try:
-            crowded = clocked(fit, 2)
+            figures["crowded"] = clocked(fit, 2)
         finally:
             busy.kill()
+    return figures | {"accuracy": model.score(case.x_test, case.y_test)}
+
+
+def run_logistic(case: Any, threads: int) -> dict[str, float]:
+    with threadpool_limits(threads):
+        found = run_peer(case, "tuned", threads)
+    seconds = found["alone"]["seconds"] + found["cleanlab"]["seconds"]
+    return {"seconds": seconds, "accuracy": found["cleanlab"]["accuracy"]}
+
+
+def run_boosting(case: Any) -> dict[str, float]:
+    is_frame = isinstance(case, business.Case)
+    x, x_test, is_word = business.coded(case) if is_frame else (case.x, case.x_test, None)
+    boosting = HistGradientBoostingClassifier(
+        early_stopping=True, categorical_features=is_word, random_state=0
+    )
+    search = RandomizedSearchCV(
+        boosting, SEARCHED, n_iter=TRIALS, cv=FOLDS, n_jobs=2, refit=False, random_state=0
+    )
+    seconds = clocked(partial(search.fit, x, case.given), 2)
+    best = boosting.set_params(**search.best_params_)
+    cleaner = CleanLearning(best, seed=0, find_label_issues_kwargs={"n_jobs": 1})
+    seconds += min(clocked(partial(cleaner.fit, x, case.given), threads) for threads in (1, 2))
+    return {"seconds": seconds, "accuracy": cleaner.score(x_test, case.y_test)}
+
+
+def measure(data: Path, name: str, out: Path) -> dict[str, float]:
+    is_business = name in business.CASES
+    case: Any = business.load_case(data, name, 0, False) if is_business else load_case(data, name)
+    ours = kept(out / "ours.json", partial(run_ours, case))
+    if is_business or case.is_table:
+        peer = kept(out / "boosting.json", partial(run_boosting, case))
+    else:
+        runs = (kept(out / f"logistic-{n}.json", partial(run_logistic, case, n)) for n in (1, 2))
+        peer = min(runs, key=lambda one: one["seconds"])
     return {
-        "Peer, s": peer,
-        "One core, s": one,
-        "Two, s": two,
-        "Two against one": one / two,
-        "… beside a busy process": one / crowded,
-        "Two against the peer": peer / two,
+        "Peer, s": peer["seconds"],
+        "One core, s": ours["one"],
+        "Two, s": ours["two"],
+        "Two against one": ours["one"] / ours["two"],
+        "… beside a busy process": ours["one"] / ours["crowded"],
+        "Two against the peer": peer["seconds"] / ours["two"],
+        "Peer's accuracy": 100 * peer["accuracy"],
+        "Ours": 100 * ours["accuracy"],
     }
 
 
@@ -56,10 +116,7 @@ def main() -> None:
     parser.add_argument("--cases", nargs="+", default=CASES, metavar="SET/LABELLING")
     parser.add_argument("--out", type=Path, default=Path("results/cores"))
     options = parser.parse_args()
-    rows = {
-        name: kept(options.out / f"{name}.json", partial(measure, load_case(options.data, name)))
-        for name in options.cases
-    }
+    rows = {name: measure(options.data, name, options.out / name) for name in options.cases}
     print(markdown(pd.DataFrame(rows).T, 1))
 
 

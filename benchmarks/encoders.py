@@ -11,12 +11,13 @@ import zipfile
 from collections.abc import Callable
 from functools import partial
 from io import BytesIO
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
+from sklearn.model_selection import RepeatedStratifiedKFold
 
 from benchmarks.measuring import kept, timed
 from redistill.arrays import Floats
@@ -93,18 +94,21 @@ def race_pictures(path: Path, count: int) -> dict[str, float]:
         return encoder.encode({"input": pictures}, cache=False).features
 
     figures, vectors = race({"ours": ours, "peer": plain_loop}, 1)
-    labels = [name.split("/")[1] for name in names]
+    labels = np.array([name.split("/")[1] for name in names])
     folds = RepeatedStratifiedKFold(n_repeats=5, random_state=0)
-    for side, x in vectors.items():
-        scores = cross_val_score(LogisticRegression(C=10), x, labels, cv=folds)
-        figures[f"{side}_accuracy"] = float(scores.mean())
-    return figures
+    hits = {side: np.zeros(count) for side in vectors}
+    for (side, x), (seen, held) in product(vectors.items(), folds.split(labels, labels)):
+        model = LogisticRegression(C=10).fit(x[seen], labels[seen])
+        hits[side][held] += 100 * (model.predict(x[held]) == labels[held]) / folds.n_repeats
+    figures |= {f"{side}_accuracy": float(one.mean()) for side, one in hits.items()}
+    return figures | {"gap_error": float(np.std(hits["ours"] - hits["peer"]) / count**0.5)}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, metavar="DATA")
     parser.add_argument("--pictures", type=int, default=512)
+    parser.add_argument("--cases", nargs="+", help="such as pictures; by default, all")
     parser.add_argument("--out", type=Path, default=Path("results/encoders"))
     options = parser.parse_args()
     data = options.data
@@ -114,8 +118,8 @@ def main() -> None:
         "one text a call": partial(race_texts, data / "banking77/train.csv", 50, singly=True),
         "pictures": partial(race_pictures, data / "cifar10n/images.zip", options.pictures),
     }
-    for case, run in cases.items():
-        figures = kept(options.out / f"{case} at {thread_count()}.json", run)
+    for case in options.cases or cases:
+        figures = kept(options.out / f"{case} at {thread_count()}.json", cases[case])
         print(case, *(f"{name}={value:.4g}" for name, value in figures.items()), flush=True)
 
 

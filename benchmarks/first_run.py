@@ -3,8 +3,9 @@
     python -m benchmarks.first_run DATA [--earlier CHECKOUT]
 
 `fit` is banking77 from its CSV with an empty cache, against sentence-transformers running the same
-model, `LogisticRegressionCV` and `CleanLearning`. `predict` answers one new text, against an
-earlier version of redistill with its own defaults. Times by the clock need an idle machine.
+model, `LogisticRegressionCV` and `CleanLearning`. `predict` answers one new text, and `regress`
+fits california_reg, each against an earlier version of redistill with its own defaults.
+Times by the clock need an idle machine.
 """
 
 import argparse
@@ -81,17 +82,25 @@ def cold_predict(table: Path, earlier: Path) -> Scores:
     return {side: pd.DataFrame(one).median().to_dict() for side, one in times.items()}
 
 
+def regress(table: Path, earlier: Path) -> Scores:
+    with TemporaryDirectory() as folder:
+        fit = partial(seconds, *COMMAND, "fit", table, "--task", "regression", "--out")
+        return {"ours": fit(f"{folder}/a"), "peer": fit(f"{folder}/b", PYTHONPATH=earlier / "src")}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, metavar="DATA")
-    parser.add_argument("--earlier", type=Path, metavar="CHECKOUT", help="the peer of predict")
-    parser.add_argument("--cases", nargs="+", default=["fit", "predict"])
+    parser.add_argument("--earlier", type=Path, metavar="CHECKOUT", help="the other version")
+    parser.add_argument("--cases", nargs="+", default=["fit", "predict", "regress"])
     parser.add_argument("--out", type=Path, default=Path("results/first_run"))
     options = parser.parse_args()
     table = options.data / "banking77/train.csv"
     cases = {"fit": partial(first_fit, table)}
     if options.earlier:
-        cases["predict"] = partial(cold_predict, table, options.earlier.absolute())
+        earlier = options.earlier.absolute()
+        cases["predict"] = partial(cold_predict, table, earlier)
+        cases["regress"] = partial(regress, options.data / "california_reg/train.csv", earlier)
     for case in (one for one in cases if one in options.cases):
         times = pd.DataFrame(kept(options.out / f"{case} at {thread_count()}.json", cases[case]))
         times["times as fast"] = times["peer"] / times["ours"]
