@@ -1,5 +1,8 @@
 """The cache of embeddings under interruption, damage and company."""
 
+import hashlib
+import os
+import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 
@@ -7,7 +10,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from redistill.inputs import cache_folder, fit_encoder, onnx_graphs, sentences
+from redistill.inputs import cache, cache_folder, fit_encoder, onnx_graphs, sentences
 
 TEXTS = [" ".join(words) for words in product(["card", "was", "late", "the", "shop"], repeat=4)]
 
@@ -107,3 +110,27 @@ def test_a_built_graph_is_kept_and_a_damaged_one_is_built_again(bert, monkeypatc
     path.write_bytes(content)
     assert np.array_equal(features(), first)
     assert len(built) == 2
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Elsewhere every file is read each time.")
+def test_a_large_files_hash_is_remembered_until_the_file_or_the_record_changes(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr(cache, "_LARGE_FILE", 1)
+    monkeypatch.setattr(cache, "_SETTLED_SECONDS", -1)
+    (path := tmp_path / "weights").write_bytes(b"old")
+    before = path.stat()
+    cache.file_digest(path)
+    with monkeypatch.context() as patch:
+        patch.setattr(hashlib, "file_digest", None)
+        assert cache.file_digest(path) == hashlib.sha256(b"old").digest()
+
+    (record,) = cache_folder().iterdir()
+    record.write_bytes(record.read_bytes()[:-1])
+    assert cache.file_digest(path) == hashlib.sha256(b"old").digest()
+
+    while path.stat().st_ctime_ns == before.st_ctime_ns:
+        time.sleep(0.01)
+        path.write_bytes(b"new")
+        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert cache.file_digest(path) == hashlib.sha256(b"new").digest()

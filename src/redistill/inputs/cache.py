@@ -7,6 +7,7 @@ runs share it. A cache only saves time, so one that cannot be used never stops a
 import hashlib
 import os
 import sqlite3
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -15,8 +16,11 @@ import numpy as np
 import platformdirs
 
 from redistill.arrays import Floats
+from redistill.storage.atomic import write_whole
 
 _LOCK_WAIT_SECONDS = 60
+_LARGE_FILE = 2**24
+_SETTLED_SECONDS = 3  # Some file systems keep times so coarsely that a quick edit would not show.
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
@@ -28,6 +32,30 @@ def cache_folder() -> Path:
 
 def content_key(content: bytes) -> bytes:
     return hashlib.sha256(content).digest()[:16]
+
+
+def file_digest(path: Path) -> bytes:
+    """Return a file's SHA-256. A large one's is remembered until the file is touched in any way.
+
+    That needs the time of its last change, which no program can set, and Windows does not give.
+    """
+    with path.open("rb") as file:
+        state = os.fstat(file.fileno())
+        is_settled = time.time() - state.st_ctime > _SETTLED_SECONDS
+        if os.name != "posix" or state.st_size < _LARGE_FILE or not is_settled:
+            return hashlib.file_digest(file, "sha256").digest()
+        marks = path.resolve(), state.st_ino, state.st_size, state.st_mtime_ns, state.st_ctime_ns
+        key = content_key(ascii(marks).encode())
+        record = cache_folder() / f"digest-{key.hex()}.bin"
+        with suppress(OSError):
+            content = record.read_bytes()
+            if content[: len(key)] == content_key(key + content[len(key) :]):
+                return content[len(key) :]
+        digest = hashlib.file_digest(file, "sha256").digest()
+    with suppress(OSError):
+        record.parent.mkdir(parents=True, exist_ok=True)
+        write_whole(record, content_key(key + digest) + digest)
+    return digest
 
 
 class VectorCache:

@@ -14,6 +14,7 @@ from safetensors import SafetensorError, safe_open
 
 from redistill.arrays import Floats
 from redistill.errors import InputError
+from redistill.inputs.cache import file_digest
 
 _SETTINGS = ("*.json",)
 
@@ -185,9 +186,9 @@ class Pretrained:
             )
         try:
             parts = [hashlib.sha256(part).digest() for part in self._layout.settings(folder)]
-            parts += map(_file_digest, weights)
+            parts += map(file_digest, weights)
             companions = self._layout.companions(folder, weights)
-            more = [_file_digest(file) for file in companions if file not in weights]
+            more = [file_digest(file) for file in companions if file not in weights]
         except OSError as error:
             raise InputError(
                 f"The encoder {self._place} has no readable {Path(error.filename).name}. Pass a "
@@ -203,11 +204,6 @@ class Pretrained:
                 "Pass a copy of the original as --encoder FOLDER, or fit again."
             )
         return whole
-
-
-def _file_digest(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").digest()
 
 
 class Weights(dict[str, Floats]):

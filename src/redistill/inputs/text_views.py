@@ -49,15 +49,20 @@ class Projection:
         vocabulary, parts = Vocabulary(self.buckets, self.idf), []
         for start in range(0, len(texts), _ROWS_TOGETHER):
             rows = slice(start, start + _ROWS_TOGETHER)
-            features = _standardised(vectors[rows], self.mean, self.scale) @ self._halves[0]
-            features += vocabulary.weighted(texts[rows]) @ self._halves[1]
+            features = _standardised(vectors[rows], self.mean, self.scale) @ self._of_outputs
+            ngrams = vocabulary.weighted(texts[rows])
+            used, columns = np.unique(ngrams.indices, return_inverse=True)
+            ngrams = sparse.csr_array(
+                (ngrams.data, columns, ngrams.indptr), (len(features), len(used))
+            )
+            features += ngrams @ self.matrix[len(self.mean) :][used].astype(np.float32)
             # The sample's own rows keep more of their length than later rows do.
             parts.append(unit_rows(features - self.offset))
         return np.concatenate(parts)
 
     @cached_property
-    def _halves(self) -> list[Floats]:
-        return np.split(self.matrix.astype(np.float32), [len(self.mean)])
+    def _of_outputs(self) -> Floats:
+        return self.matrix[: len(self.mean)].astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)

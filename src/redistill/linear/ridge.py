@@ -117,7 +117,7 @@ def _by_gram(
     # Each block's own Gram matrix must be small beside it.
     size = rows.shape[0] if sparse.issparse(rows) else max(BLOCK, 4 * rows.shape[1])
     places = blocks(rows.shape[0], size)
-    gram = sum(each(lambda at: rows[at].T @ rows[at], places)) if tall else rows @ rows.T
+    gram: Matrix = sum(each(lambda at: rows[at].T @ rows[at], places)) if tall else rows @ rows.T
     gram = gram.toarray() if sparse.issparse(gram) else gram
     rounding = 16 * EPSILON * np.trace(gram)
     if mean.any() and tall:

@@ -105,8 +105,8 @@ class Evidence:
             later, (distances, parts) = slice(place.start, None), self._parts(stretched, place)
             slope = np.triu(inverse[place, later] - np.outer(dual[place], dual[later]))
             np.fill_diagonal(slope, slope.diagonal() / 2)
-            by_variance = [np.vdot(slope, part) for part in parts]
-            by_variance.append(slope.diagonal() @ (1 / self.weights[place]))
+            by_noise = slope.diagonal() @ (1 / self.weights[place])
+            by_variance = np.append([np.vdot(slope, part) for part in parts], by_noise)
             # Each shape's derivative in the distance r, over −r.
             rough = np.divide(parts[0], distances, out=np.zeros_like(slope), where=distances > 1e-6)
             slope *= variances[0] * rough + variances[1] * parts[0] + variances[2] / 4 * parts[2]
