@@ -25,7 +25,8 @@ def with_checks(
     """`trusted` holds the checked class of each of the caller's rows, or −1."""
     audit, origin = corrected.audit.settled(trusted), found.teacher.problem.origin
     is_new = corrected.model is not found.model
-    logits, first = corrected.oof_logits, found.oof_logits + found.balance[:, None]
+    logits = corrected.oof_logits
+    first: Floats = found.oof_logits + found.balance[:, None]
     if is_new and found.echo is not None:  # Otherwise the model may be a later one, of more rows.
         logits, first = found.echo.removed_from(logits), found.echo.removed_from(first)
     logits, proba = logits[:, origin], corrected.oof_proba[:, origin]
