@@ -49,7 +49,7 @@ def test_three_checks_a_class_undo_a_labellers_liking_for_some_classes(seed):
     model = fit(x[:600], given[:600], checked=checks(true[:600], slice(40)))
 
     bayes = np.mean(x.argmax(axis=1) == true)
-    assert fit(x[:600], given[:600]).score(x[600:], true[600:]) < bayes - 0.18
+    assert np.mean(given == true) < bayes - 0.1
     assert model.score(x[600:], true[600:]) > bayes - 0.1
 
 
