@@ -22,6 +22,7 @@ METHODS = [
     deep.CoTeaching(),
     deep.SymmetricCrossEntropy(),
     deep.Posterior(),
+    deep.N2N(lambda0="auto", small_passes=1),
     deep.N2N(small_passes=1, base=deep.SelfPacedMentorNet()),
 ]
 

@@ -178,6 +178,7 @@ def test_other_inputs_need_the_users_own_small_networks():
     [
         (deep.N2N, "lambda0", -1),
         (deep.N2N, "levels", 3),
+        (deep.Posterior, "folds", 1),
         (deep.CoTeaching, "noise_rate", 45),
         (deep.SelfDistillation, "xi", float("nan")),
         (deep.Schedule, "rounds", 0),
@@ -283,3 +284,29 @@ def test_a_checked_row_is_learnt_as_checked_and_given_teachers_are_not_trained(b
     )
     assert run.network(rows.tensors[0][:4]).argmax(1).tolist() == [2, 1, 2, 0]
     assert stages == {"Training"}
+
+
+def test_auto_sets_the_pull_from_the_classes_and_the_small_passes_from_the_rows():
+    auto = deep.N2N(lambda0="auto")
+    few, many = (
+        auto.suited(rows=n, classes=k, steps=n // 100) for n, k in ((1000, 2), (60000, 99))
+    )
+    assert (few.lambda0, few.small_passes, many.lambda0, many.small_passes) == (0.6, 5, 3, 1)
+    assert deep.N2N().suited(rows=1000, classes=2, steps=10) == deep.N2N()
+
+
+@pytest.mark.parametrize(("wrong", "share"), [(0, 0), (12, 12 / 96 / 0.3), (48, 1)])
+def test_the_pull_eases_with_the_share_of_labels_that_the_small_network_disputes(wrong, share):
+    inputs = torch.eye(16)[torch.arange(96) % 3]
+    rows = TensorDataset(inputs, (torch.arange(96) + (torch.arange(96) < wrong)) % 3)
+
+    def knowing():
+        layer = nn.Linear(16, 3, bias=False)
+        layer.weight.data = torch.eye(3, 16)
+        return layer
+
+    fixed = deep.N2N(
+        lambda0=2, steps={2: 1}, small=[knowing], small_passes=1, small_learning_rate=0
+    )
+    methods = replace(fixed, eases=True), replace(fixed, lambda0=2 * share)
+    torch.testing.assert_close(*(one_step(method, rows, rounds=2) for method in methods))

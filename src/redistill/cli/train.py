@@ -42,7 +42,7 @@ def _option(name: str, kind: Any, text: str, **more: Any) -> Any:
 @_option(
     "lambda0",
     WEIGHT,
-    "n2n: the pull to the small networks, by default set from the rows and classes. "
+    "n2n: the pull to the small networks, by default set from the data. "
     "Repeat it to choose on held-out labels.",
     multiple=True,
     metavar="X",
@@ -51,7 +51,9 @@ def _option(name: str, kind: Any, text: str, **more: Any) -> Any:
 @_option("levels", click.IntRange(1, 2), "n2n: how many small networks.", metavar="N")
 @_option("small-passes", COUNT, "n2n: their passes in a round.", metavar="N")
 @_option("loss", click.Choice(LOSSES), "n2n: the method whose loss it regularises, with its flags.")
-@_option("folds", click.IntRange(min=2), "posterior: how many teachers.", metavar="N")
+@_option(
+    "folds", click.IntRange(min=2), "posterior: of the rows, each held out in turn.", metavar="N"
+)
 @_option("checked", PATH, "posterior: trusted labels for some rows, as id,label.", metavar="FILE")
 @_option("xi", float, "distill: the teacher's weight, which may be above 1.", metavar="X")
 @_option("percentile", float, "forward: of the anchors. mentornet: of losses kept.", metavar="X")

@@ -19,6 +19,8 @@ from redistill.deep.trainer import KEPT, Trainer
 from redistill.errors import InputError
 
 _FEWEST_STEPS = 50
+_USUAL_PULL = 0.3  # For each class up to ten. D is a mean, so each logit bears λ₀ / classes.
+_PLAIN_DISPUTE = 0.3  # The share of labels from which `eases` leaves the pull whole.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,8 +32,8 @@ class N2N(Method):
     difference of logits.
 
     Attributes:
-        lambda0: The final pull towards the first small network, or `auto` to set it and
-            `small_passes` from the numbers of rows and classes.
+        lambda0: The final pull towards the first small network, or `auto` to set it from the
+            classes, `small_passes` from the rows, and `eases`.
         lambda1: The pull of each small network towards the next.
         steps: From which round each share of `lambda0` holds. In round 1 the small networks know
             nothing, so the pull is towards logits of zero. That keeps the logits small, and the
@@ -45,6 +47,8 @@ class N2N(Method):
             this is done where the inputs cannot change: a `TensorDataset` without augmentation.
         base: The method whose loss is regularised. By default, cross-entropy.
         small_rates_fall: Whether the small networks' learning rates fall with the schedule.
+        eases: Whether the pull shrinks with the share of labels that the first small network
+            disputes. It cannot memorise, so that share is at least the share of wrong ones.
     """
 
     cure: ClassVar[str] = (
@@ -62,6 +66,7 @@ class N2N(Method):
     cache: bool | None = None
     base: Method | None = field(default=None, metadata={ADDED: True})
     small_rates_fall: bool = field(default=True, metadata={ADDED: True})
+    eases: bool = field(default=False, metadata={ADDED: True})
 
     def __post_init__(self) -> None:
         if not isinstance(self.lambda0, str):
@@ -83,7 +88,8 @@ class N2N(Method):
         base = self.base and self.base.suited(rows=rows, classes=classes, steps=steps)
         if self.lambda0 != "auto":
             return replace(self, base=base)
-        return replace(self, lambda0=3 * min(classes / 10, 1), base=base)
+        pull, passes = round(_USUAL_PULL * min(classes, 10), 6), self._passes(steps)
+        return replace(self, lambda0=pull, small_passes=passes, eases=True, base=base)
 
     def pull(self, round_number: int) -> float:
         """Return λ₀ in one round, counted from 1."""
@@ -105,20 +111,26 @@ class N2N(Method):
         if (pull := self.pull(trainer.round)) == 0:
             return loss
         small = self._logits(trainer, 1, batch) if trainer.round > 1 else torch.zeros_like(logits)
-        return loss + pull * logit_distance(logits, small).mean()  # A base may leave rows out.
+        distance = logit_distance(logits, small).mean()  # Of all rows, though a base may drop some.
+        return loss + pull * trainer.memory.get("share of the pull", 1.0) * distance
 
     def train_round(self, trainer: Trainer) -> None:
         super().train_round(trainer)
         if self.lambda0 == 0 or trainer.round == trainer.schedule.rounds:
             return  # Nothing would consult the small networks again.
-        passes = self.small_passes or math.ceil(_FEWEST_STEPS / trainer.batches.steps)
         rate = None if self.small_rates_fall else 1.0
         for level in range(1, self._depth + 1):
             name, loss = _name(level), partial(self._small_loss, trainer, level)
-            for number in range(passes):
-                trainer.run_pass(name, loss, number, rate=rate)
+            for number in range(self._passes(trainer.batches.steps)):
+                seen = trainer.run_pass(name, loss, number, rate=rate)[0]
+            if self.eases and level == 1:
+                disputed = (seen.argmax(dim=1) != trainer.memory["labels"]).float().mean()
+                trainer.memory["share of the pull"] = (disputed / _PLAIN_DISPUTE).clamp_max(1)
             if self._cached(trainer):
                 trainer.memory[name] = infer_all(trainer.learners[name].network, trainer.batches)[0]
+
+    def _passes(self, steps: int) -> int:
+        return self.small_passes or math.ceil(_FEWEST_STEPS / steps)
 
     @property
     def _depth(self) -> int:

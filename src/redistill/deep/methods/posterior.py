@@ -19,6 +19,7 @@ from redistill.folds.assignment import assign_folds
 from redistill.folds.duplicates import identical_rows
 from redistill.noise.audit import ClassAudit
 
+GENERATIONS = 2  # Of teachers. The second learns the first's posterior, which pays on few rows.
 _MIXES = (0.0, 0.1, 0.2, 0.35, 0.5, 1.0)  # The shares that a round may take of the running mean.
 
 
@@ -30,14 +31,13 @@ class Posterior(Method):
     `Classifier` does. Bayes' rule then weighs the teacher against the label, row by row.
 
     Attributes:
-        folds: One teacher is trained without each, on the same schedule.
+        folds: Two teachers in turn are trained without each, on the same schedule.
         checked: The true class of any rows that a person has checked, by position.
         held_out: (rows, classes) probabilities from models that did not see the row, such as an
             earlier run's `held_out`. With these, no teacher is trained.
     """
 
     folds: int = 2
-    generations: int = 2
     checked: Mapping[int, int] = field(default_factory=dict)
     held_out: Tensor | None = None
 
@@ -66,7 +66,7 @@ class Posterior(Method):
         folds = _folds(trainer.batches, labels, self.folds, trainer.seed)
         targets = F.one_hot(labels, trainer.classes).float()
         held_out, count = torch.empty_like(targets), int(folds.max()) + 1
-        for generation in range(self.generations):
+        for generation in range(GENERATIONS):
             if generation:
                 targets = _posterior(held_out, labels, {}, trainer.seed)
             for fold in range(count):
@@ -75,7 +75,7 @@ class Posterior(Method):
                     targets=targets[own], held=trainer.batches.subset(held), aims=targets[held]
                 )
                 number = generation * count + fold + 1
-                stage = f"Training teacher {number} of {self.generations * count}"
+                stage = f"Training teacher {number} of {GENERATIONS * count}"
                 taught = trainer.train_apart(method, f"teacher-{number}", stage, own).held_out
                 assert taught is not None
                 held_out[held] = taught.to(labels.device)
