@@ -16,7 +16,7 @@ Line = tuple[str, dict[str, Any]]
 ROWS = 8000
 # The most that two answers may differ by, in the mean. A fit differs by rounding and by the choices
 # that this tips. On a GPU a network draws other dropout masks, and encoders are not 8-bit.
-FIT_GAP, NETWORK_GAP, REPLAY_GAP, ENCODER_GAP = 0.01, 0.05, 0.02, 0.02
+FIT_GAP, NETWORK_GAP, ENCODER_GAP = 0.01, 0.05, 0.02
 
 
 def clocked(work: Callable[[], Any]) -> tuple[Any, float]:
@@ -28,7 +28,7 @@ def against(theirs: Callable[[], Any], ours: Callable[[], Any], gap: Any, most: 
     (expected, before), (found, after) = clocked(theirs), clocked(ours)
     apart = gap(found, expected)
     outcome = "agrees" if apart <= most else "FAILS"
-    return {"Check": outcome, "Gap": apart, "Its peer, s": before, "Seconds": after}
+    return {"Check": outcome, "Gap": apart, "Seconds on the CPU": before, "Seconds": after}
 
 
 def check_fits(options: argparse.Namespace) -> Iterator[Line]:
@@ -42,13 +42,12 @@ def check_networks(options: argparse.Namespace) -> Iterator[Line]:
     def gap(one: Any, other: Any) -> float:
         return float((one - other).abs().mean())
 
-    networks.trained(networks.METHODS["n2n"], options.device, graphs=True)
+    networks.trained(networks.METHODS["n2n"], options.device)  # Loads the kernels.
     cases = [(name, method, False) for name, method in networks.METHODS.items()]
     for name, method, augment in [*cases, ("n2n, augmented", networks.METHODS["n2n"], True)]:
-        train = partial(networks.trained, method, augment=augment, graphs=False)
+        train = partial(networks.trained, method, augment=augment)
         on_gpu = partial(train, options.device)
         yield name, against(partial(train, "cpu"), on_gpu, gap, NETWORK_GAP)
-        yield f"{name}: graphs", against(on_gpu, partial(on_gpu, graphs=True), gap, REPLAY_GAP)
 
 
 def check_encoders(options: argparse.Namespace) -> Iterator[Line]:

@@ -12,7 +12,7 @@ from redistill import deep
 
 METHODS: dict[str, deep.Method] = {
     "ce": deep.CrossEntropy(),
-    "n2n": deep.N2N(lambda0=1, small_passes=1),
+    "n2n": deep.N2N(lambda0="auto", small_passes=1),
     "n2n, the authors'": deep.published.authors_n2n(lambda0=1),
     "n2n with sce": deep.N2N(lambda0=1, small_passes=1, base=deep.SymmetricCrossEntropy()),
     "posterior": deep.Posterior(),
@@ -41,7 +41,7 @@ def stripes(rows: int) -> TensorDataset:
     return TensorDataset(pictures, torch.where(torch.arange(rows) % 10 == 0, drawn, true))
 
 
-def trained(method: deep.Method, device: str, *, graphs: bool, augment: bool = False) -> Tensor:
+def trained(method: deep.Method, device: str, *, augment: bool = False) -> Tensor:
     """Return the training rows' probabilities, averaged over training."""
     return deep.train(
         partial(deep.networks.convnet, 4, shape=(1, 16, 16)),
@@ -51,12 +51,11 @@ def trained(method: deep.Method, device: str, *, graphs: bool, augment: bool = F
         schedule=deep.Schedule(rounds=4, passes=1, batch_size=32, drops=(4,)),
         augment=deep.shift_and_mirror if augment else None,
         device=device,
-        cuda_graphs=graphs,
     ).probabilities
 
 
 def step_times(name: str, device: str) -> dict[str, float]:
-    """Return the milliseconds of a step: in a bare PyTorch loop, in ours, and replayed."""
+    """Return the milliseconds of a step: in a bare PyTorch loop, and in ours."""
     make, shape = NETWORKS[name]
     generator, rows = torch.Generator().manual_seed(0), BATCH * STEPS
     pictures = torch.randint(256, (rows, *shape), generator=generator, dtype=torch.uint8)
@@ -81,9 +80,9 @@ def step_times(name: str, device: str) -> dict[str, float]:
         optimizer=deep.sgd(0.01),
         device=device,
     )
-    ours(schedule=deep.Schedule(rounds=1, passes=1), cuda_graphs=True)  # Loads the kernels.
+    ours(schedule=deep.Schedule(rounds=1, passes=1))  # Loads the kernels.
     ours = partial(ours, schedule=deep.Schedule(rounds=1, passes=2))
-    ways = {"A bare loop": bare, "Ours": ours, "With graphs": partial(ours, cuda_graphs=True)}
+    ways = {"A bare loop": bare, "Ours": ours}
     return {way: _seconds(work) * 1000 / (2 * STEPS) for way, work in ways.items()}
 
 

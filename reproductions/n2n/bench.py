@@ -82,7 +82,6 @@ class Bench:
             checkpoint=self.folder / key,
             device=self.device,
             seed=self.seed,
-            cuda_graphs=True,
             progress=partial(_show, f"{self.folder.name}/{key}"),
         )
         history = json.dumps([asdict(record) for record in training.history], indent=1)

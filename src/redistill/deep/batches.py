@@ -65,19 +65,11 @@ class Batches:
         how: dict[str, Any] = {"size": self.size, "workers": self.workers, "augment": self.augment}
         return Batches(Subset(self.dataset, rows.tolist()), device=self.device, **how)
 
-    def draw(self) -> Sequence[Tensor]:
-        """Return the rows of each batch of a pass, in an order drawn from PyTorch's generator."""
-        return self._split(torch.randperm(self.rows), self.steps)
-
-    def augmented(self, groups: Sequence[Tensor]) -> Iterator[Batch]:
-        """Yield a batch to train on for each group of rows."""
-        for batch in self._read(groups):
+    def shuffled(self) -> Iterator[Batch]:
+        """Yield one augmented pass, in an order drawn from PyTorch's generator."""
+        for batch in self._read(self._split(torch.randperm(self.rows), self.steps)):
             inputs = self.augment(batch.inputs) if self.augment else batch.inputs
             yield Batch(batch.rows, inputs, batch.labels)
-
-    def shuffled(self) -> Iterator[Batch]:
-        """Yield one augmented pass, in a random order."""
-        return self.augmented(self.draw())
 
     def in_order(self) -> Iterator[Batch]:
         """Yield one pass in the data set's order, without augmentation."""

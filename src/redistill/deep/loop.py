@@ -16,7 +16,6 @@ from redistill.deep.history import Round, Training, check_collapse
 from redistill.deep.learner import MakeNetwork, MakeOptimizer, choose_device, infer_all, sgd
 from redistill.deep.methods.base import CrossEntropy, Method
 from redistill.deep.methods.n2n import N2N
-from redistill.deep.replay import Replayer
 from redistill.deep.schedule import Schedule
 from redistill.deep.trainer import HELD_OUT, KEPT, Trainer
 from redistill.errors import InputError
@@ -37,7 +36,6 @@ def train(
     workers: int = 0,
     seed: int = 0,
     progress: Progress | None = None,
-    cuda_graphs: bool = False,
 ) -> Training:
     """Train a network on labels that are partly wrong.
 
@@ -54,9 +52,6 @@ def train(
         workers: Processes that read a data set that is not a `TensorDataset`.
         seed: Fixes the weights, the order of rows and all else that PyTorch draws.
         progress: Told of each step of the kept network.
-        cuda_graphs: On a GPU that holds a `TensorDataset`, record a step in each pass and replay
-            it. The networks, `augment`, the optimiser and the loss must then do the same on every
-            batch, with no branch on a tensor's value and no state or chance kept in Python.
 
     Raises:
         TrainingError: If training diverges or collapses.
@@ -67,7 +62,6 @@ def train(
     read = partial(Batches, size=schedule.batch_size, device=choose_device(device), workers=workers)
     everyone = read(dataset, augment=augment)
     monitors = {name: read(rows) for name, rows in (monitor or {}).items()}
-    replayer = Replayer(everyone.device) if cuda_graphs and everyone.on_gpu else None
 
     def run(method: Method, batches: Batches, folder: Path | None, stage: str) -> Training:
         def apart(method: Method | None, name: str, stage: str, rows: Tensor | None) -> Training:
@@ -84,7 +78,6 @@ def train(
             stage=stage,
             cure=method.cure,
             train_apart=apart,
-            replayer=replayer,
         )
         return _run_rounds(trainer, method, monitors if batches is everyone else {}, folder)
 

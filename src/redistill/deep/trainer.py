@@ -11,7 +11,6 @@ from torch import Tensor, nn
 from redistill.deep.batches import Batch, Batches
 from redistill.deep.history import Training, TrainingError
 from redistill.deep.learner import Learner, MakeNetwork, MakeOptimizer, infer, infer_all
-from redistill.deep.replay import Replayer
 from redistill.deep.schedule import Schedule
 from redistill.deep.seeding import seeded
 from redistill.errors import InputError
@@ -41,7 +40,6 @@ class Trainer:
     stage: str
     cure: str
     train_apart: TrainApart
-    replayer: Replayer | None = None
     learners: dict[str, Learner] = field(default_factory=dict)
     memory: dict[str, Tensor] = field(default_factory=dict)
     teacher: nn.Module = field(init=False)
@@ -119,57 +117,36 @@ class Trainer:
         total = self.schedule.rounds * self.schedule.passes * self.batches.steps
         done = (self.round - 1) * self.schedule.passes * self.batches.steps
 
-        def report() -> None:
-            nonlocal done
-            self.progress(self.stage, done := done + 1, total)
-
         def noted(logits: Tensor, batch: Batch) -> Tensor:
+            nonlocal done
             if not self.batches.in_memory:
                 self._note_labels(batch)
+            self.progress(self.stage, done := done + 1, total)
             return loss(logits, batch)
 
         for number in range(self.schedule.passes):
             self.passes_done = (self.round - 1) * self.schedule.passes + number
-            self.memory["logits"], self.memory["loss"] = self.run_pass(KEPT, noted, number, report)
+            self.memory["logits"], self.memory["loss"] = self.run_pass(KEPT, noted, number)
             self.memory["probabilities"] += self.memory["logits"].softmax(dim=1)
 
     def run_pass(
-        self,
-        name: str,
-        loss: Loss,
-        number: int,
-        report: Callable[[], None] = lambda: None,
-        *,
-        rate: float | None = None,
+        self, name: str, loss: Loss, number: int, *, rate: float | None = None
     ) -> tuple[Tensor, Tensor]:
         """Train one network for a pass, by default at the schedule's `rate`.
 
         Returns:
             Its logits on each row, and its mean loss.
         """
-        learner, batches, seen = self.learners[name], self.batches, self._zeros(self.classes)
-        total = torch.zeros((), device=batches.device)
-
-        def step(batch: Batch) -> None:
-            logits = learner(batch.inputs)
-            value = loss(logits, batch).mean()
-            learner.descend(value, rate=self.rate if rate is None else rate)
-            seen[batch.rows] = logits.detach()
-            total.add_(value.detach())
-
+        learner, seen, losses = self.learners[name], self._zeros(self.classes), []
         with self.stream(name, number), torch.enable_grad():
-            if self.replayer is None or not batches.on_gpu:
-                for batch in batches.shuffled():
-                    report()
-                    step(batch)
-                    self._check_loss(total, name)
-            else:
-                with self.replayer.replaying(lambda at: step(*batches.augmented([at]))) as replay:
-                    for rows in batches.draw():
-                        report()
-                        replay(rows)
-                self._check_loss(total, name)
-        return seen, total / batches.steps
+            for batch in self.batches.shuffled():
+                logits = learner(batch.inputs)
+                value = loss(logits, batch).mean()
+                self._check_loss(value, name)
+                learner.descend(value, rate=self.rate if rate is None else rate)
+                seen[batch.rows] = logits.detach()
+                losses.append(value.detach())
+        return seen, torch.stack(losses).mean()
 
     def _zeros(self, *columns: int) -> Tensor:
         return torch.zeros(self.batches.rows, *columns, device=self.batches.device)

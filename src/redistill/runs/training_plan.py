@@ -110,7 +110,6 @@ class Plan:
             "schedule": self.schedule,
             "augment": deep.shift_and_mirror if self.options.augment else None,
             "checkpoint": self.checkpoints and self.checkpoints / key[:16],
-            "cuda_graphs": True,
             "device": self.options.device,
             "seed": self.options.seed,
             "progress": lambda part, *counts: self.progress(

@@ -35,5 +35,5 @@ class SelfPacedMentorNet(Method):
         losses = cross_entropy(logits, batch.labels)
         latest = losses.detach().quantile(self.percentile / 100)
         threshold = latest.lerp(trainer.memory.get("threshold", latest), self.decay)
-        trainer.memory.setdefault("threshold", threshold).copy_(threshold)
+        trainer.memory["threshold"] = threshold
         return losses if trainer.passes_done < self.warm_up else losses * (losses <= threshold)

@@ -53,7 +53,7 @@ class CoTeaching(Twins):
     def paired_loss(self, passes_done: int, own: Tensor, other: Tensor, labels: Tensor) -> Tensor:
         grown = passes_done / self.warm_up if passes_done < self.warm_up else 1
         rows = small_loss_rows(cross_entropy(other, labels), keep=1 - self.noise_rate * grown)
-        return cross_entropy(own, labels).index_select(0, rows)
+        return cross_entropy(own[rows], labels[rows])
 
 
 @dataclass(frozen=True, kw_only=True)
