@@ -8,6 +8,7 @@ from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
 
 from redistill import deep
+from redistill.deep import checkpoint
 from redistill.errors import InputError
 
 SHORT = deep.Schedule(rounds=4, passes=2, batch_size=32)
@@ -205,3 +206,10 @@ main(["train", "pictures"])
         done.stderr
         == 'Error: Networks need PyTorch. In a checkout of redistill, run: pip install ".[deep]"\n'
     )
+
+
+def test_a_checkpoint_names_only_the_options_of_format_1_unless_a_later_one_is_set():
+    first = ["lambda0", "lambda1", "steps", "levels", "small", "small_passes"]
+    first += ["small_learning_rate", "cache"]
+    assert list(checkpoint._describe(deep.N2N())[1]) == first
+    assert list(checkpoint._describe(deep.N2N(eases=True))[1]) == [*first, "eases"]
