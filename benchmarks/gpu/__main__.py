@@ -1,7 +1,6 @@
 """Check every CUDA path against the CPU, and time it. The status is 1 if any check fails."""
 
 import argparse
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -9,8 +8,9 @@ from typing import Any
 import pandas as pd
 
 from benchmarks.gpu import encoders, fits, networks
-from benchmarks.measuring import markdown
+from benchmarks.measuring import markdown, timed
 from redistill.linear.devices import checked_device
+from redistill.parallel import MOST_WORKERS
 
 Line = tuple[str, dict[str, Any]]
 ROWS = 8000
@@ -19,13 +19,8 @@ ROWS = 8000
 FIT_GAP, NETWORK_GAP, ENCODER_GAP = 0.01, 0.05, 0.02
 
 
-def clocked(work: Callable[[], Any]) -> tuple[Any, float]:
-    start = time.perf_counter()
-    return work(), time.perf_counter() - start
-
-
 def against(theirs: Callable[[], Any], ours: Callable[[], Any], gap: Any, most: float) -> dict:
-    (expected, before), (found, after) = clocked(theirs), clocked(ours)
+    (expected, before), (found, after) = (timed(work, MOST_WORKERS) for work in (theirs, ours))
     apart = gap(found, expected)
     outcome = "agrees" if apart <= most else "FAILS"
     return {"Check": outcome, "Gap": apart, "Seconds on the CPU": before, "Seconds": after}

@@ -288,11 +288,9 @@ def test_a_checked_row_is_learnt_as_checked_and_given_teachers_are_not_trained(b
 
 def test_auto_sets_the_pull_from_the_classes_and_the_small_passes_from_the_rows():
     auto = deep.N2N(lambda0="auto")
-    few, many = (
-        auto.suited(rows=n, classes=k, steps=n // 100) for n, k in ((1000, 2), (60000, 99))
-    )
+    few, many = (auto.suited(classes=k, steps=n // 100) for n, k in ((1000, 2), (60000, 99)))
     assert (few.lambda0, few.small_passes, many.lambda0, many.small_passes) == (0.6, 5, 3, 1)
-    assert deep.N2N().suited(rows=1000, classes=2, steps=10) == deep.N2N()
+    assert deep.N2N().suited(classes=2, steps=10) == deep.N2N()
 
 
 @pytest.mark.parametrize(("wrong", "share"), [(0, 0), (12, 12 / 96 / 0.3), (48, 1)])

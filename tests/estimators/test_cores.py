@@ -15,15 +15,21 @@ def blas_threads():
     return {one["num_threads"] for one in threadpool_info() if one["user_api"] == "blas"}
 
 
-def test_a_fit_is_the_same_on_any_number_of_cores_and_restores_the_callers(blobs):
-    x, true = blobs([500] * 3, width=60)
-    given, found = flip_random(true, 0.2, random_state=0), []
-
+def fitted_on_one_core_and_three(estimator, x, given):
+    found = []
     for threads in (1, 3):
         with threadpool_limits(threads, user_api="blas"):
             before = blas_threads()
-            found.append(Classifier(random_state=0).fit(x, given))
+            found.append(estimator(random_state=0).fit(x, given))
             assert blas_threads() == before
+    return found
+
+
+def test_a_fit_is_the_same_on_any_number_of_cores_and_restores_the_callers(blobs):
+    x, true = blobs([500] * 3, width=60)
+    given = flip_random(true, 0.2, random_state=0)
+
+    found = fitted_on_one_core_and_three(Classifier, x, given)
 
     assert_array_equal(found[0].audit_.p_wrong, found[1].audit_.p_wrong)
     assert_array_equal(found[0].predict_proba(x), found[1].predict_proba(x))
@@ -33,13 +39,9 @@ def test_a_regression_is_the_same_on_any_number_of_cores(monkeypatch):
     monkeypatch.setattr("redistill.search.regression.gross_errors.SHARED_ROWS", 0)
     monkeypatch.setattr("redistill.trees.boosting.SHARED_ROWS", 0)
     x = np.random.default_rng(0).normal(size=(300, 3))
-    given, found = swap_targets(np.sin(2 * x[:, 0]) + x[:, 1], 0.1, random_state=0), []
+    given = swap_targets(np.sin(2 * x[:, 0]) + x[:, 1], 0.1, random_state=0)
 
-    for threads in (1, 3):
-        with threadpool_limits(threads, user_api="blas"):
-            before = blas_threads()
-            found.append(Regressor(random_state=0).fit(x, given))
-            assert blas_threads() == before
+    found = fitted_on_one_core_and_three(Regressor, x, given)
 
     assert_array_equal(found[0].audit_.p_wrong, found[1].audit_.p_wrong)
     assert_array_equal(found[0].predict(x), found[1].predict(x))

@@ -33,7 +33,7 @@ def choose_device(name: str | torch.device | None) -> torch.device:
 def mixed_precision(device: torch.device) -> torch.autocast:
     """Run a forward pass in bfloat16 on a GPU that has it, which needs no scaling of the loss."""
     has_it = device.type == "cuda" and torch.cuda.get_device_capability(device)[0] >= 8
-    return torch.autocast(device.type, torch.bfloat16, enabled=has_it, cache_enabled=False)
+    return torch.autocast(device.type, torch.bfloat16, enabled=has_it)
 
 
 @torch.no_grad()

@@ -88,8 +88,7 @@ def train(
 def _run_rounds(
     trainer: Trainer, method: Method, monitors: Mapping[str, Batches], folder: Path | None
 ) -> Training:
-    batches = trainer.batches
-    method = method.suited(rows=batches.rows, classes=trainer.classes, steps=batches.steps)
+    method = method.suited(classes=trainer.classes, steps=trainer.batches.steps)
     with trainer.stream("start"):
         method.start(trainer)
     settings = checkpoints.describe_run(trainer, method, monitors) if folder else {}

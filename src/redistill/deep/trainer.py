@@ -52,7 +52,8 @@ class Trainer:
         self.memory["probabilities"] = self._zeros(self.classes)
         self.memory["labels"] = self._zeros().long()
         if self.batches.in_memory:
-            self.all_labels()
+            labels = self.batches.dataset[:][1].to(self.batches.device).long()
+            self._note_labels(torch.arange(len(labels), device=labels.device), labels)
 
     @property
     def rate(self) -> float:
@@ -91,8 +92,9 @@ class Trainer:
 
     def all_labels(self) -> Tensor:
         """Read every row's label, which costs a pass if the data set is not in memory."""
-        for batch in self.batches.in_order():
-            self._note_labels(batch)
+        if not self.batches.in_memory:
+            for batch in self.batches.in_order():
+                self._note_labels(batch.rows, batch.labels)
         return self.memory["labels"]
 
     def train_plain(self) -> nn.Module:
@@ -120,7 +122,7 @@ class Trainer:
         def noted(logits: Tensor, batch: Batch) -> Tensor:
             nonlocal done
             if not self.batches.in_memory:
-                self._note_labels(batch)
+                self._note_labels(batch.rows, batch.labels)
             self.progress(self.stage, done := done + 1, total)
             return loss(logits, batch)
 
@@ -158,12 +160,12 @@ class Trainer:
                 f"{self.round}. Check that no input is NaN or huge. {self.cure}"
             )
 
-    def _note_labels(self, batch: Batch) -> None:
-        outside = (batch.labels < 0) | (batch.labels >= self.classes)
+    def _note_labels(self, rows: Tensor, labels: Tensor) -> None:
+        outside = (labels < 0) | (labels >= self.classes)
         if outside.any():
             raise InputError(
-                f"Item {int(batch.rows[outside][0])} of the data set has the label "
-                f"{int(batch.labels[outside][0])}, but the network has {self.classes} outputs. "
+                f"Item {int(rows[outside][0])} of the data set has the label "
+                f"{int(labels[outside][0])}, but the network has {self.classes} outputs. "
                 f"Number the classes from 0 to {self.classes - 1}, or add outputs."
             )
-        self.memory["labels"][batch.rows] = batch.labels
+        self.memory["labels"][rows] = labels

@@ -1,14 +1,12 @@
 """Bayes' rule for a row's true class. Arrays are class-major: (classes, rows)."""
 
-import numpy as np
-
 from redistill.arrays import Floats, like, namespace
 
 
 def probabilities(logits: Floats) -> Floats:
     xp = namespace(logits)
     proba = logits - xp.amax(logits, axis=0)
-    xp.exp((np.maximum if xp is np else xp.clamp_min)(proba, -40, out=proba), out=proba)
+    xp.exp(xp.clip(proba, -40.0, 0.0, out=proba), out=proba)
     proba /= proba.sum(axis=0)
     return proba
 

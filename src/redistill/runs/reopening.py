@@ -30,7 +30,7 @@ from redistill.runs.formats import by_its_rules, read_inputs, read_origin
 from redistill.runs.held_out import HeldOut
 from redistill.runs.judging import judge_rows
 from redistill.runs.lines import beliefs_of, find_lines, read_lines
-from redistill.runs.network import require_deep
+from redistill.runs.network import NetworkModel, require_deep
 from redistill.runs.observer import Observer
 from redistill.runs.options import FitOptions, is_in_memory
 from redistill.runs.preparing import Prepared, StreamPlan
@@ -42,7 +42,6 @@ from redistill.tasks import task_of
 from redistill.tasks.task import Beliefs, ClassValues
 
 SAMPLED_ROWS, MOST_HELD_ROWS = 10_000, 100_000
-NETWORK = "network"
 _NO_TEST = "The test set {} is not found, so a refit is not scored on it."
 
 
@@ -147,7 +146,7 @@ class Reopened:
 def require_reviewable(folder: Path) -> None:
     with reading(folder):
         stored = manifest.read_manifest(folder)
-        if stored.get("model") == NETWORK and not _has_teachers(stored):
+        if stored.get("model") == NetworkModel.kind and not _has_teachers(stored):
             raise InputError(
                 f"{folder} holds a network whose method cannot learn from checked rows. Train it "
                 "with --method posterior, or run `redistill fit` on the same pictures, and review "
@@ -242,7 +241,8 @@ def reopen(
 
 
 def _has_teachers(stored: Mapping[str, Any]) -> bool:
-    return stored.get("model") == NETWORK and stored["options"].get("method") == "posterior"
+    is_network = stored.get("model") == NetworkModel.kind
+    return is_network and stored["options"].get("method") == "posterior"
 
 
 def _stored_path(folder: Path, path: str | None, flag: str) -> Path:

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -186,10 +186,8 @@ def _described(run: FittedRun, method: deep.Method, plan: Plan, observer: Observ
         settings |= {name: getattr(method.base, name) for name in METHODS[options.loss].options}
         title += f" over the loss of {METHODS[options.loss].title}"
     settings = {name: value for name, value in settings.items() if value is not None}
-    details, unjudged = (
-        replace(run.result.details, method=title, settings=settings),
-        cast(Any, None),
-    )
+    details = replace(run.result.details, method=title, settings=settings)
+    unjudged: Any = None
     result = replace(run.result, verdict=unjudged, details=details)
     return replace(run, dataset=dataset, result=result, options=options.to_json())
 

@@ -72,9 +72,8 @@ class Plan:
 
     def suited(self, method: deep.Method) -> deep.Method:
         """Settle the options that follow from the data, so that the report can give them."""
-        rows = len(self.training)
-        steps = steps_of(rows, self.schedule.batch_size)
-        return method.suited(rows=rows, classes=len(self.design.classes), steps=steps)
+        steps = steps_of(len(self.training), self.schedule.batch_size)
+        return method.suited(classes=len(self.design.classes), steps=steps)
 
     def choose(self, method: deep.N2N, candidates: tuple[float, ...]) -> deep.Choice:
         """Choose λ₀ on held-out given labels."""

@@ -23,7 +23,7 @@ class Method:
 
     cure: ClassVar[str] = "Lower the learning rate."
 
-    def suited(self, *, rows: int, classes: int, steps: int) -> Self:
+    def suited(self, *, classes: int, steps: int) -> Self:
         """Return the method with any options that follow from the data. `steps` make a pass."""
         return self
 

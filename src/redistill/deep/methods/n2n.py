@@ -84,8 +84,8 @@ class N2N(Method):
         elif not isinstance(self.small, Sequence) or not self.small:
             raise InputError("small must be a list of one or more functions that build networks.")
 
-    def suited(self, *, rows: int, classes: int, steps: int) -> Self:
-        base = self.base and self.base.suited(rows=rows, classes=classes, steps=steps)
+    def suited(self, *, classes: int, steps: int) -> Self:
+        base = self.base and self.base.suited(classes=classes, steps=steps)
         if self.lambda0 != "auto":
             return replace(self, base=base)
         pull, passes = round(_USUAL_PULL * min(classes, 10), 6), self._passes(steps)
