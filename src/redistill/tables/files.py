@@ -8,6 +8,8 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import chardet
+
 from redistill.errors import InputError
 from redistill.tables.edits import Edits
 from redistill.tables.limits import check_unpacked_size
@@ -48,12 +50,7 @@ class File:
     def decoded(self, encoding: str | None) -> "File":
         """Turn the bytes into text, in the encoding that is given or else detected."""
         content, is_detected = self.content, encoding is None
-        # UTF-16 has zeros, and ISO-2022 escapes. Other ASCII needs no detector, which loads slowly.
-        if is_detected and not (
-            content.isascii() and b"\0" not in content and b"\x1b" not in content
-        ):
-            import chardet
-
+        if encoding is None:
             encoding = chardet.detect(
                 content,
                 max_bytes=len(content) or 1,
