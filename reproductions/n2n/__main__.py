@@ -60,6 +60,7 @@ def _entries(options: argparse.Namespace) -> list[Entry]:
             seed=seed,
             device=options.device,
             results=options.results,
+            bfloat16=options.bfloat16,
         )
         for seed in range(options.seeds)
     ]
@@ -112,6 +113,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--growth", action="store_true", help="also estimate each network's Kolmogorov growth")
     add("--seeds", type=int, default=1, help="how many to average over")
     add("--device", help="cpu or cuda")
+    add("--bfloat16", action="store_true", default=None, help="mixed precision, on a CPU too")
     add("--results", type=Path, default=Path("results/n2n"))
     return parser
 

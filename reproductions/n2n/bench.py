@@ -44,6 +44,7 @@ class Bench:
     seed: int
     device: str | None
     results: Path
+    bfloat16: bool | None = None
     as_the_command: bool = False
 
     @property
@@ -64,7 +65,7 @@ class Bench:
         parts += [f"drop{drop}" for drop in plan.drops or ()]
         parts += [f"batch{plan.batch_size}", f"seed{self.seed}"]
         parts += ["augmented"] * self.augment + [f"test{self.test_rows}"] * bool(self.test_rows)
-        return self.results / "-".join(parts)
+        return self.results / "-".join(parts + ["bfloat16"] * bool(self.bfloat16))
 
     def run(self, key: str, method: deep.Method) -> deep.Training:
         """Train one method, or resume it. The test set is only scored."""
@@ -81,6 +82,7 @@ class Bench:
             monitor={"test": test},
             checkpoint=self.folder / key,
             device=self.device,
+            bfloat16=self.bfloat16,
             seed=self.seed,
             progress=partial(_show, f"{self.folder.name}/{key}"),
         )

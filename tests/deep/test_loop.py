@@ -213,3 +213,22 @@ def test_a_checkpoint_names_only_the_options_of_format_1_unless_a_later_one_is_s
     first += ["small_learning_rate", "cache"]
     assert list(checkpoint._describe(deep.N2N())[1]) == first
     assert list(checkpoint._describe(deep.N2N(eases=True))[1]) == [*first, "eases"]
+
+
+@pytest.mark.parametrize("method", [deep.N2N(cache=False), deep.Posterior()], ids=["n2n", "ours"])
+@pytest.mark.parametrize(("asked", "used"), [(True, torch.bfloat16), (None, torch.float32)])
+def test_every_pass_is_in_the_precision_asked_for(method, asked, used, mlp, blobs):
+    seen = set()
+
+    def watched():
+        network = mlp()
+        network.register_forward_hook(lambda _, __, logits: seen.add(logits.dtype))
+        return network
+
+    true = {"true": blobs(wrong=0, seed=1)}
+    how = {"method": method, "schedule": SHORT, "device": "cpu", "monitor": true}
+    run = deep.train(watched, blobs(), bfloat16=asked, **how)
+
+    assert seen == {used}
+    assert {weight.dtype for weight in run.network.parameters()} == {torch.float32}
+    assert run.score("true", last=1) > 0.7

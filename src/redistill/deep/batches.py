@@ -36,10 +36,11 @@ class Batches:
         device: torch.device,
         workers: int = 0,
         augment: Callable[[Any], Any] | None = None,
+        bfloat16: bool | None = None,
     ) -> None:
         self.dataset = _in_memory(dataset) or dataset
         self.size, self.device, self.workers, self.augment = size, device, workers, augment
-        self.rows = _count_items(self.dataset)
+        self.rows, self.bfloat16 = _count_items(self.dataset), bfloat16
         tensors = self.dataset[:] if self.in_memory and device.type == "cuda" else ()
         self.on_gpu = bool(tensors) and has_room(str(device), sum(one.nbytes for one in tensors))
         if self.on_gpu:
@@ -63,7 +64,8 @@ class Batches:
     def subset(self, rows: Tensor) -> "Batches":
         """Return some of the rows, read in the same way."""
         how: dict[str, Any] = {"size": self.size, "workers": self.workers, "augment": self.augment}
-        return Batches(Subset(self.dataset, rows.tolist()), device=self.device, **how)
+        some = Subset(self.dataset, rows.tolist())
+        return Batches(some, device=self.device, bfloat16=self.bfloat16, **how)
 
     def shuffled(self) -> Iterator[Batch]:
         """Yield one augmented pass, in an order drawn from PyTorch's generator."""

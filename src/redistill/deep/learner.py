@@ -30,18 +30,21 @@ def choose_device(name: str | torch.device | None) -> torch.device:
     return torch.device(name)
 
 
-def mixed_precision(device: torch.device) -> torch.autocast:
-    """Run a forward pass in bfloat16 on a GPU that has it, which needs no scaling of the loss."""
-    has_it = device.type == "cuda" and torch.cuda.get_device_capability(device)[0] >= 8
-    return torch.autocast(device.type, torch.bfloat16, enabled=has_it)
+def mixed_precision(device: torch.device, bfloat16: bool | None) -> torch.autocast:
+    """Run a forward pass in bfloat16, which needs no scaling of the loss, or leave it as it is."""
+    if bfloat16 is None:
+        bfloat16 = device.type == "cuda" and torch.cuda.get_device_capability(device)[0] >= 8
+    return torch.autocast(device.type, torch.bfloat16, enabled=bfloat16)
 
 
 @torch.no_grad()
-def infer(network: nn.Module, inputs: Any, device: torch.device) -> Tensor:
+def infer(
+    network: nn.Module, inputs: Any, device: torch.device, bfloat16: bool | None = None
+) -> Tensor:
     """Return a network's logits in evaluation mode, and leave its mode as it was."""
     modes = {module: module.training for module in network.modules()}
     try:
-        with mixed_precision(device):
+        with mixed_precision(device, bfloat16):
             logits = network.eval()(inputs)
     finally:
         for module, mode in modes.items():
@@ -53,27 +56,29 @@ def infer(network: nn.Module, inputs: Any, device: torch.device) -> Tensor:
 
 def infer_all(network: nn.Module, batches: Batches) -> tuple[Tensor, Tensor]:
     """Return the logits and the labels of a whole data set, in its order."""
-    parts = [(infer(network, b.inputs, batches.device), b.labels) for b in batches.in_order()]
+    how = batches.device, batches.bfloat16
+    parts = [(infer(network, b.inputs, *how), b.labels) for b in batches.in_order()]
     return torch.cat([logits for logits, _ in parts]), torch.cat([labels for _, labels in parts])
 
 
 class Learner:
     """A network in training. Its logits are always float32, whatever precision made them."""
 
-    def __init__(self, network: nn.Module, optimizer: MakeOptimizer, device: torch.device) -> None:
-        self.network, self.device = network.to(device).train(), device
+    def __init__(self, network: nn.Module, optimizer: MakeOptimizer, batches: Batches) -> None:
+        self.network = network.to(batches.device).train()
+        self._precision = partial(mixed_precision, batches.device, batches.bfloat16)
         self.optimizer = optimizer(self.network.parameters())
         self.full_rates = [group["lr"] for group in self.optimizer.param_groups]
 
     def __call__(self, inputs: Any) -> Tensor:
-        with mixed_precision(self.device):
+        with self._precision():
             return self.network(inputs).float()
 
     @torch.no_grad()
     def consult(self, inputs: Any) -> Tensor:
         """Return logits in training mode, as N2N's authors do, without moving batch-norm means."""
         buffers = {name: buffer.clone() for name, buffer in self.network.named_buffers()}
-        with mixed_precision(self.device):
+        with self._precision():
             return torch.func.functional_call(self.network, buffers, (inputs,)).float()
 
     def descend(self, loss: Tensor, *, rate: float) -> None:

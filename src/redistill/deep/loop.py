@@ -33,6 +33,7 @@ def train(
     monitor: Mapping[str, Dataset[Any]] | None = None,
     checkpoint: str | PathLike[str] | None = None,
     device: str | torch.device | None = None,
+    bfloat16: bool | None = None,
     workers: int = 0,
     seed: int = 0,
     progress: Progress | None = None,
@@ -48,7 +49,9 @@ def train(
         augment: Changes each batch of training inputs, on the device.
         monitor: Named data sets that are scored after each round and never trained on.
         checkpoint: A folder that is written after each round, and resumed from if it was before.
-        device: `cpu` or `cuda`; by default CUDA where there is one, with mixed precision.
+        device: `cpu` or `cuda`; by default CUDA where there is one.
+        bfloat16: Whether networks run in mixed precision; by default on a GPU that has it. It is
+            quicker on a CPU with bfloat16 instructions too, and far slower on one without.
         workers: Processes that read a data set that is not a `TensorDataset`.
         seed: Fixes the weights, the order of rows and all else that PyTorch draws.
         progress: Told of each step of the kept network.
@@ -59,7 +62,8 @@ def train(
     if isinstance(make_network, nn.Module):
         raise InputError("Pass a function that builds the network, such as its class, not one.")
     schedule = schedule or Schedule()
-    read = partial(Batches, size=schedule.batch_size, device=choose_device(device), workers=workers)
+    how: dict[str, Any] = {"size": schedule.batch_size, "workers": workers, "bfloat16": bfloat16}
+    read = partial(Batches, device=choose_device(device), **how)
     everyone = read(dataset, augment=augment)
     monitors = {name: read(rows) for name, rows in (monitor or {}).items()}
 

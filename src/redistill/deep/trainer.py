@@ -75,14 +75,15 @@ class Trainer:
                 f"The {name} shares weights with another network. "
                 "Pass a function that builds a new network each time it is called."
             )
-        self.learners[name] = Learner(network, optimizer, self.batches.device)
+        self.learners[name] = Learner(network, optimizer, self.batches)
 
     def check_outputs(self, network: nn.Module, name: str) -> None:
         """Refuse a network that does not give as many logits as the first one did."""
         if not isinstance(network, nn.Module):
             raise InputError(f"The {name} is a {type(network).__name__}. Give a torch.nn.Module.")
         device = self.batches.device
-        outputs = infer(network.to(device), self.batches.sample().inputs, device).shape[1]
+        inputs = self.batches.sample().inputs
+        outputs = infer(network.to(device), inputs, device, self.batches.bfloat16).shape[1]
         self.classes = self.classes or outputs
         if outputs != self.classes or outputs < 2:
             raise InputError(
@@ -112,7 +113,7 @@ class Trainer:
         """Return the teacher's logits on a batch."""
         if self.batches.constant:
             return self.memory["teacher"][batch.rows]
-        return infer(self.teacher, batch.inputs, self.batches.device)
+        return infer(self.teacher, batch.inputs, self.batches.device, self.batches.bfloat16)
 
     def train_kept(self, loss: Loss) -> None:
         """Run a round's passes of the kept network, and note its predictions on the way."""
