@@ -9,7 +9,8 @@ from redistill import Run
 from tests.inputs.conftest import bert, randomised, text_model, word_vectors  # noqa: F401
 
 # Below `estimators/`, write `scipy.stats.x` after a bare `import scipy`, which loads it on demand.
-SLOW = {"lightgbm", "onnx", "scipy.optimize", "scipy.stats", "sklearn", "torch"}
+SLOW = {"lightgbm", "llvmlite", "onnx", "sklearn", "torch"}
+SLOW |= {f"scipy.{part}" for part in ("linalg", "optimize", "special", "stats")}
 
 
 def test_predict_imports_nothing_that_only_a_fit_needs(bert, tmp_path):  # noqa: F811

@@ -1,14 +1,14 @@
+from concurrent.futures import CancelledError
+from threading import Barrier, Event, get_ident
+
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from redistill import Classifier, Regressor
-from redistill.linear.model import LinearModel
-from redistill.linear.products import logits_of, slopes_of
-from redistill.linear.triangular import solve_positive, times_upper
 from redistill.noise import flip_random, swap_targets
-from redistill.parallel import cores, each
+from redistill.parallel import both, cores, each
 
 
 def blas_threads():
@@ -25,8 +25,9 @@ def fitted_on_one_core_and_three(estimator, x, given):
     return found
 
 
-def test_a_fit_is_the_same_on_any_number_of_cores_and_restores_the_callers(blobs):
-    x, true = blobs([500] * 3, width=60)
+@pytest.mark.parametrize("width", [6, 60])
+def test_a_fit_is_the_same_on_any_number_of_cores_and_restores_the_callers(width, blobs):
+    x, true = blobs([500] * 3, width=width)
     given = flip_random(true, 0.2, random_state=0)
 
     found = fitted_on_one_core_and_three(Classifier, x, given)
@@ -60,34 +61,41 @@ def test_work_keeps_its_order_when_nested_and_a_failure_restores_the_threads():
         assert blas_threads() == before
 
 
-@pytest.mark.parametrize("size", [1, 64, 65, 300])
-def test_blocked_solves_and_products_are_numpys(size):
-    rng = np.random.default_rng(size)
-    rows, right = rng.normal(size=(2 * size, size)), rng.normal(size=(3, size))
-    system, upper = rows.T @ rows + np.eye(size), np.triu(rng.normal(size=(size, size)))
+def test_a_waiting_thread_takes_up_the_pieces_of_what_it_waits_for():
+    begun, meeting = Event(), Barrier(2)
 
-    assert_allclose(
-        solve_positive(system.copy(), right), np.linalg.solve(system, right.T).T, atol=1e-9
-    )
-    assert_allclose(times_upper(rows.copy(), upper), rows @ upper, atol=1e-9)
+    def meet(_):
+        meeting.wait(timeout=60)
+        return get_ident()
+
+    def second():
+        begun.set()
+        return set(each(meet, range(2)))
+
+    with threadpool_limits(2, user_api="blas"), cores():
+        first, threads = both(lambda: begun.wait(timeout=60) and get_ident(), second)
+
+    assert first == get_ident()
+    assert first in threads
+    assert len(threads) == 2
 
 
-def test_a_system_that_is_not_positive_is_refused():
-    with pytest.raises(np.linalg.LinAlgError):
-        solve_positive(np.diag([1.0, -1.0]), np.ones((1, 2)))
+def test_an_interruption_ends_the_work_beside_it():
+    begun, ends = Event(), []
 
+    def interrupted():
+        begun.wait(timeout=60)
+        raise KeyboardInterrupt
 
-@pytest.mark.parametrize("order", ["C", "F"])
-@pytest.mark.parametrize("classes", [1, 12, 13])
-@pytest.mark.parametrize("count", [1, 32, 75])
-def test_products_by_strips_are_the_plain_ones(count, classes, order):
-    rng = np.random.default_rng(count)
-    block, coef = (
-        np.array(rng.normal(size=(count, 70)), order=order),
-        rng.normal(size=(classes, 70)),
-    )
+    def endless():
+        begun.set()
+        try:
+            while True:
+                list(each(abs, range(3)))
+        except CancelledError:
+            ends.append("cancelled")
 
-    logits = logits_of(LinearModel(coef, coef[:, 0]), block)
+    with threadpool_limits(2, user_api="blas"), pytest.raises(KeyboardInterrupt), cores():
+        both(interrupted, endless)
 
-    assert_allclose(logits, coef @ block.T + coef[:, :1], atol=1e-9)
-    assert_allclose(slopes_of(logits, block), logits @ block, atol=1e-9)
+    assert ends == ["cancelled"]

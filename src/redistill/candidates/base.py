@@ -30,6 +30,7 @@ class Candidate(ABC, Generic[Taught]):
 
     Attributes:
         name: What the summary calls it.
+        family: Those that share their work have one, and are fitted in turn.
         is_plain: Whether it takes the labels at their word, and so is part of the model to beat.
         audits: Whether it scores every row out of fold, to have a say in the audit.
         records: For each stored kind of scorer that is its own, the dataclass and the stored
@@ -37,6 +38,7 @@ class Candidate(ABC, Generic[Taught]):
     """
 
     name: str
+    family = ""
     is_plain = False
     audits = False
     records: ClassVar[dict[str, tuple[type, str]]] = {}
@@ -59,6 +61,10 @@ class Candidate(ABC, Generic[Taught]):
     def held_out(self, teacher: Taught, split: Split) -> Floats:
         """Return the logits of the split's held rows, from a fit that never saw them."""
         return self.fit(teacher, split).logits(teacher.inputs(teacher.problem.order[split.held]))
+
+    def out_of_fold(self, teacher: Taught, splits: list[Split]) -> list[Floats]:
+        """Return `held_out` for each split."""
+        return [self.held_out(teacher, split) for split in splits]
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,6 +19,8 @@ LITTLE_NOISE = 0.9  # The share of labels that are kept.
 
 
 class _OnKernel(Candidate[KernelTeacher]):
+    family = "kernel"
+
     @abstractmethod
     def model(self, teacher: KernelTeacher, split: Split) -> LinearModel: ...
 

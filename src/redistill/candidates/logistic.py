@@ -135,6 +135,8 @@ class Probes:
 
 
 class _Probe(Candidate[KernelTeacher]):
+    family = "logistic"
+
     @abstractmethod
     def model(self, teacher: KernelTeacher, probes: Probes, split: Split) -> LinearModel: ...
 
@@ -145,6 +147,10 @@ class _Probe(Candidate[KernelTeacher]):
     def held_out(self, teacher: KernelTeacher, split: Split) -> Floats:
         probes = teacher.shared(Probes)
         return self.model(teacher, probes, split).logits(probes.rows.matrix[split.held])
+
+    def out_of_fold(self, teacher: KernelTeacher, splits: list[Split]) -> list[Floats]:
+        teacher.shared(Probes)
+        return list(each(partial(self.held_out, teacher), splits, is_worth_it=teacher.is_small))
 
 
 class Plain(_Probe):

@@ -21,6 +21,7 @@ class PlainTrees(Candidate[KernelTeacher]):
 
     shape: str
     name = "plain trees"
+    family = "trees"
     is_plain = True
     records = {"tree scorer": (TreeScorer, "trees")}  # noqa: RUF012
 
@@ -67,6 +68,7 @@ class CalibratedTrees(Candidate[KernelTeacher]):
     """The plain trees of each shape, stacked into logits of the true class."""
 
     name = "tree teacher"
+    family = "trees"
     audits = True
 
     def applies(self, teacher: KernelTeacher) -> bool:

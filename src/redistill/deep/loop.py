@@ -62,8 +62,8 @@ def train(
     if isinstance(make_network, nn.Module):
         raise InputError("Pass a function that builds the network, such as its class, not one.")
     schedule = schedule or Schedule()
-    how: dict[str, Any] = {"size": schedule.batch_size, "workers": workers, "bfloat16": bfloat16}
-    read = partial(Batches, device=choose_device(device), **how)
+    size, where = schedule.batch_size, choose_device(device)
+    read = partial(Batches, size=size, device=where, workers=workers, bfloat16=bfloat16)
     everyone = read(dataset, augment=augment)
     monitors = {name: read(rows) for name, rows in (monitor or {}).items()}
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from redistill.arrays import Floats, Labels, Matrix
 from redistill.candidates.base import Scorer
@@ -37,7 +37,9 @@ class ClassModel:
     def proba(self, rows: Any) -> Floats:
         """Answer for rows that are in memory and have been checked."""
         logits = self.scorer.logits(rows).astype(float)
-        return (expit(logits.clip(-30, 30)) if self.multi_label else probabilities(logits)).T
+        return (
+            scipy.special.expit(logits.clip(-30, 30)) if self.multi_label else probabilities(logits)
+        ).T
 
     def likeliest(self, rows: Any) -> Labels:
         proba = self.proba(rows)

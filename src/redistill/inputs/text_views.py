@@ -13,7 +13,8 @@ from functools import cached_property, partial
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy import linalg, sparse
+import scipy
+from scipy import sparse
 
 from redistill.arrays import Floats, Ints, Matrix
 from redistill.inputs.cache import content_key
@@ -202,8 +203,8 @@ def _principal_dual(gram: Floats, width: int) -> Floats:
     if len(gram) > width:
         basis = np.random.default_rng(0).standard_normal((len(gram), width), np.float32)
         for _ in range(2):
-            basis = linalg.qr(gram @ basis, mode="economic", check_finite=False)[0]
-    variances, rotation = linalg.eigh(basis.T @ (gram @ basis), driver="evd")
+            basis = scipy.linalg.qr(gram @ basis, mode="economic", check_finite=False)[0]
+    variances, rotation = scipy.linalg.eigh(basis.T @ (gram @ basis), driver="evd")
     kept = np.flatnonzero(variances > 1e-5 * max(variances[-1], 1))[::-1]
     if not len(kept):  # Every text is the same.
         return np.zeros((len(gram), 1), np.float32)

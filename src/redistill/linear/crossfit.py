@@ -15,10 +15,11 @@ import numpy as np
 from redistill.arrays import Floats, host, is_tensor, like, namespace, zeros_beside
 from redistill.linear import devices
 from redistill.linear.curvature import Spectrum
+from redistill.linear.lapack import solve_positive
 from redistill.linear.model import LinearModel
+from redistill.linear.products import slopes_of
 from redistill.linear.rows import Rows
 from redistill.linear.softmax import BLOCK
-from redistill.linear.triangular import solve_positive
 from redistill.parallel import Result, each
 
 
@@ -115,7 +116,7 @@ class FoldRidge:
         totals = zeros_beside(self._centre, len(targets))
         for place, block in fold.blocks(self._block):
             weighted = targets[:, place] * like(fold.weights_at(place), block)
-            products += weighted @ block
+            products += slopes_of(weighted, block)
             totals += weighted.sum(axis=1)
         return xp.column_stack([products - xp.outer(totals, self._centre), totals])
 

@@ -12,12 +12,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import linalg
-from scipy.special import expit
+import scipy
 
 from redistill.arrays import Floats, Matrix, copied, host, is_tensor, like, namespace
+from redistill.linear.lapack import eigh
 from redistill.linear.losses import softmax_in_place
 from redistill.linear.model import LinearModel
+from redistill.linear.products import scores_of, slopes_of
 from redistill.linear.rows import Rows
 
 # These only steer the steps, so a sample is enough.
@@ -46,13 +47,13 @@ class Spectrum:
         sample -= shares @ sample
         sample *= np.sqrt(shares)[:, None]
         if len(sample) < rows.width:
-            _, singular, axes = linalg.svd(sample, full_matrices=False, check_finite=False)
+            _, singular, axes = scipy.linalg.svd(sample, full_matrices=False, check_finite=False)
             return cls(singular**2, axes.T)
         return cls.of_covariance(sample.T @ sample)
 
     @classmethod
     def of_covariance(cls, covariance: Floats) -> "Spectrum":
-        variances, axes = linalg.eigh(covariance, driver="evd", check_finite=False)
+        variances, axes = eigh(covariance)
         # Smaller eigenvalues than this are rounding error.
         return cls(np.maximum(variances, variances[-1] * np.finfo(axes.dtype).eps), axes)
 
@@ -60,11 +61,22 @@ class Spectrum:
         """Multiply each vector's component along each axis by its entry in `scales`."""
         if self.axes is None:
             return vectors * scales
+        along = scores_of(vectors, self.axes.T)
         if self.axes.shape[0] == self.axes.shape[1]:
-            return ((vectors @ self.axes) * scales) @ self.axes.T
+            return slopes_of(along * scales, self.axes.T)
         # Directions that the sample missed are treated like its median axis.
         rest = scales[:, [scales.shape[1] // 2]]
-        return ((vectors @ self.axes) * (scales - rest)) @ self.axes.T + vectors * rest
+        return slopes_of(along * (scales - rest), self.axes.T) + vectors * rest
+
+    def squared(self, vectors: Floats, scales: Floats) -> float:
+        """Return the dot product of `vectors` with `scaled(vectors, scales)`, at half its cost."""
+        if self.axes is None:
+            return float((vectors**2 * scales).sum())
+        squares = scores_of(vectors, self.axes.T) ** 2
+        if self.axes.shape[0] == self.axes.shape[1]:
+            return float((squares * scales).sum())
+        rest = scales[:, [scales.shape[1] // 2]]
+        return float((squares * (scales - rest)).sum() + (vectors**2 * rest).sum())
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +104,7 @@ class Curvature:
         if rivals:
             softmax_in_place(proba)
         else:
-            proba = proba.sigmoid() if is_tensor(proba) else expit(proba, out=proba)
+            proba = proba.sigmoid() if is_tensor(proba) else scipy.special.expit(proba, out=proba)
         proba = proba.clip(min=1e-12)
         weighted = proba * shares
         spread = weighted * (1 - proba)
@@ -100,7 +112,7 @@ class Curvature:
         floor = max(0.02 * float(spread.sum()) / len(spread), 1e-12)
         spread += floor * shares
         mass, mixes = spread.sum(axis=1), None
-        centres = (spread / mass[:, None]) @ rows if intercept else None
+        centres = slopes_of(spread / mass[:, None], rows) if intercept else None
         if rivals and len(mass) <= MOST_MIXED_CLASSES:
             side = np.diag(host(weighted.sum(axis=1))) - host(weighted @ proba.T)
             mass, mixes = (like(one, weights) for one in np.linalg.eigh(side))
@@ -109,13 +121,8 @@ class Curvature:
 
     def solve(self, gradient: Floats, penalty: float) -> Floats:
         """Multiply (classes, d + 1) values, the intercept's last, by the inverse."""
-        step = copied(gradient)
-        if self.centres is not None:
-            step[:, :-1] -= gradient[:, -1:] * self.centres
-        if self.mixes is not None:
-            step = self.mixes.T @ step
-        scales = 1 / (self.mass[:, None] * self.spectrum.variances + penalty)
-        step[:, :-1] = self.spectrum.scaled(step[:, :-1], scales)
+        step = self._unmixed(gradient)
+        step[:, :-1] = self.spectrum.scaled(step[:, :-1], self._scales(penalty))
         step[:, -1] /= self.mass
         if self.mixes is not None:
             step = self.mixes @ step
@@ -124,3 +131,18 @@ class Curvature:
         if self.rivals:  # Adding one vector to every class changes nothing, so never move that way.
             step -= step.mean(axis=0)
         return step
+
+    def squared(self, gradient: Floats, penalty: float) -> float:
+        """Return its dot product with `solve(gradient)`. Among rivals it must sum to zero."""
+        step = self._unmixed(gradient)
+        offsets = float((step[:, -1] ** 2 / self.mass).sum())
+        return offsets + self.spectrum.squared(step[:, :-1], self._scales(penalty))
+
+    def _unmixed(self, gradient: Floats) -> Floats:
+        step = copied(gradient)
+        if self.centres is not None:
+            step[:, :-1] -= gradient[:, -1:] * self.centres
+        return step if self.mixes is None else self.mixes.T @ step
+
+    def _scales(self, penalty: float) -> Floats:
+        return 1 / (self.mass[:, None] * self.spectrum.variances + penalty)

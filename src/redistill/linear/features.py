@@ -8,9 +8,9 @@ from scipy import sparse
 
 from redistill.arrays import Floats, Ints, Matrix, host, is_tensor, like, namespace
 from redistill.linear import devices
+from redistill.linear.lapack import times_upper
 from redistill.linear.model import LinearModel
 from redistill.linear.nystroem import BLOCK, Nystroem
-from redistill.linear.triangular import times_upper
 from redistill.parallel import each
 
 
@@ -73,7 +73,7 @@ class NystroemFeatures:
         order: Ints,
         device: str | None = None,
     ) -> None:
-        self.whitening = np.asfortranarray(kernel.nystroem.whitening())
+        self.whitening = kernel.nystroem.whitening()
         self.shape = (len(order), len(self.whitening))
         self._stored = np.empty(self.shape, np.int16)
         device = None if sparse.issparse(features) else device

@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -81,7 +80,7 @@ def minimise(
         if steps in REFRESH_AT:
             curvature = Curvature.at(weights, sample, spectrum, intercept=intercept, rivals=rivals)
         damped = penalty + damping * float(namespace(weights).linalg.norm(gradient[:, :-1]))
-        direction = _direction(gradient, history, partial(curvature.solve, penalty=damped))
+        direction = _direction(gradient, history, curvature, damped)
         slope = _dot(gradient, direction)
         rounding = 0.25 * float(np.finfo(rows.dtype).eps) * abs(value)
         if -slope <= max(tolerance, rounding):
@@ -119,7 +118,8 @@ def _dot(one: Floats, other: Floats) -> float:
 def _direction(
     gradient: Floats,
     history: deque[tuple[Floats, Floats, float]],
-    solve: Callable[[Floats], Floats],
+    curvature: Curvature,
+    penalty: float,
 ) -> Floats:
     """L-BFGS's two-loop recursion."""
     direction = -gradient
@@ -127,10 +127,10 @@ def _direction(
     for moved, change, bend in reversed(history):
         shares.append(_dot(moved, direction) / bend)
         direction -= shares[-1] * change
-    direction = solve(direction)
+    direction = curvature.solve(direction, penalty)
     if history:
         _, change, bend = history[-1]
-        direction *= bend / _dot(change, solve(change))
+        direction *= bend / curvature.squared(change, penalty)
     for moved, change, bend in history:
         direction += (shares.pop() - _dot(change, direction) / bend) * moved
     return direction

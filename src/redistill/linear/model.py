@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from redistill.arrays import Floats, Matrix, host, is_tensor, like
+from redistill.arrays import Floats, Matrix, host, like
 from redistill.linear.losses import softmax_in_place
+from redistill.linear.products import scores_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,8 +24,7 @@ class LinearModel:
 
     def logits_beside(self, features: Matrix) -> Floats:
         """Return the scores on the device of `features`."""
-        scores = like(self.coef, features) @ features.T
-        scores = scores if is_tensor(scores) else np.ascontiguousarray(scores)
+        scores = scores_of(like(self.coef, features), features)
         scores += like(self.intercept, features)[:, None]
         return scores
 

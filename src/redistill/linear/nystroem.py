@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 
 from redistill.arrays import Floats, Matrix, is_tensor, like, namespace
+from redistill.linear.lapack import inverse_root
 
 BLOCK = 2048
 JITTER = 1e-4
@@ -65,5 +66,4 @@ class Nystroem:
         exact = self.landmarks.astype(float)
         kernel = Nystroem(exact, self.gamma)(exact)
         kernel[np.diag_indices_from(kernel)] += JITTER
-        factor = linalg.cholesky(kernel, overwrite_a=True, check_finite=False)
-        return linalg.lapack.dtrtri(factor, overwrite_c=True)[0].astype(self.landmarks.dtype)
+        return inverse_root(kernel).astype(self.landmarks.dtype)

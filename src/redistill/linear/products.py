@@ -6,25 +6,24 @@ It multiplies a small one where it lies, so the rows are then handed over as a s
 
 import numpy as np
 
-from redistill.arrays import Floats, Matrix
-from redistill.linear.model import LinearModel
+from redistill.arrays import Floats, Matrix, is_tensor
 
 STRIP = 32
 FEW_CLASSES = 12
 MANY_COLUMNS = 64
 
 
-def logits_of(model: LinearModel, block: Matrix) -> Floats:
-    """Return the class-major logits of a block of rows, on its device."""
+def scores_of(coef: Floats, block: Matrix) -> Floats:
+    """Return `coef @ block.T`, in row-major order."""
     if not _is_wide(block):
-        return model.logits_beside(block)
-    strips, rest = _strips(block, len(model.coef))
-    logits = np.empty((len(model.coef), len(block)), np.result_type(block, model.coef))
+        scores = coef @ block.T
+        return scores if is_tensor(scores) else np.ascontiguousarray(scores)
+    strips, rest = _strips(block, len(coef))
+    scores = np.empty((len(coef), len(block)), np.result_type(block, coef))
     cut = len(block) - len(rest)
-    logits[:, :cut] = (strips @ model.coef.T).reshape(cut, len(logits)).T
-    logits[:, cut:] = (rest @ model.coef.T).T
-    logits += model.intercept[:, None]
-    return logits
+    scores[:, :cut] = (strips @ coef.T).reshape(cut, len(scores)).T
+    scores[:, cut:] = (rest @ coef.T).T
+    return scores
 
 
 def slopes_of(residuals: Floats, block: Matrix) -> Floats:

@@ -9,8 +9,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from numpy.polynomial import polynomial
-from scipy import linalg, sparse
+from scipy import sparse
 
 from redistill.arrays import Floats, Matrix
 from redistill.parallel import blocks, each
@@ -104,7 +105,7 @@ class RidgeSpectrum:
 
 
 def _by_svd(rows: Floats) -> tuple[Floats, Floats, Floats]:
-    left, singular, right = linalg.svd(rows, full_matrices=False, check_finite=False)
+    left, singular, right = scipy.linalg.svd(rows, full_matrices=False, check_finite=False)
     kept = singular > singular[0] * EPSILON * min(rows.shape)
     return singular[kept] ** 2, left[:, kept], right[kept].T
 
@@ -128,7 +129,7 @@ def _by_gram(
     if centred and not tall:
         # Move the intercept's direction well below zero, or it would mix with the least axes.
         gram -= np.trace(gram) / (roots @ roots) * np.outer(roots, roots)
-    eigenvalues, axes = linalg.eigh(gram, driver="evd", overwrite_a=True, check_finite=False)
+    eigenvalues, axes = scipy.linalg.eigh(gram, driver="evd", overwrite_a=True, check_finite=False)
     kept = eigenvalues > rounding
     eigenvalues, axes = eigenvalues[kept], axes[:, kept]
     if not tall:

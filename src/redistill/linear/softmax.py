@@ -17,7 +17,7 @@ from redistill.linear.curvature import Spectrum
 from redistill.linear.lbfgs import SoftmaxSolution, minimise
 from redistill.linear.losses import Loss, Sigmoids, brought
 from redistill.linear.model import LinearModel
-from redistill.linear.products import logits_of, slopes_of
+from redistill.linear.products import slopes_of
 from redistill.linear.rows import Rows
 from redistill.linear.store import Sums
 from redistill.parallel import each
@@ -64,7 +64,7 @@ def gradient_sums(rows: Rows, loss: Loss, model: LinearModel, *, beside: Matrix)
 
     def sums(place: slice) -> tuple[Any, Floats, Floats]:
         block = rows.block(place)
-        residuals = logits_of(model, block)
+        residuals = model.logits_beside(block)
         losses = loss(residuals, place)
         if weights is not None:
             losses *= weights[place]

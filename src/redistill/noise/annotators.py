@@ -9,8 +9,8 @@ A vote is always weighed by counts that leave its own row out, so it cannot vouc
 """
 
 import numpy as np
+import scipy
 from scipy import sparse
-from scipy.special import betaln, gammaln
 
 from redistill.arrays import Floats, Ints
 from redistill.noise.posterior import probabilities
@@ -81,8 +81,11 @@ class _Cast:
         of_pairs = means[:, self.firsts]
         strength = likeliest_strength(
             lambda a: (
-                (gammaln(a) - gammaln(totals + a)).sum()
-                + (gammaln(counts + a * of_pairs) - gammaln(a * of_pairs)).sum()
+                (scipy.special.gammaln(a) - scipy.special.gammaln(totals + a)).sum()
+                + (
+                    scipy.special.gammaln(counts + a * of_pairs)
+                    - scipy.special.gammaln(a * of_pairs)
+                ).sum()
             )
         )
         seen = np.maximum(counts[:, self.pairs] - own, 0) + strength * means
@@ -117,8 +120,8 @@ class _Cast:
         usual = (totals.sum(axis=0) + 0.5) / (sizes.sum() + 1)
         strength = likeliest_strength(
             lambda a: (
-                betaln(totals + a * usual, missed + a * (1 - usual))
-                - betaln(a * usual, a * (1 - usual))
+                scipy.special.betaln(totals + a * usual, missed + a * (1 - usual))
+                - scipy.special.betaln(a * usual, a * (1 - usual))
             ).sum()
         )
         voted, abstained = totals + strength * usual, missed + strength * (1 - usual)

@@ -11,15 +11,17 @@ flipping is needed to explain it.
 """
 
 import numpy as np
-from scipy.special import expit, ndtri
+import scipy
 
 from redistill.arrays import Floats, Ints
+from redistill.parallel import blocks, each
 
 RATES = np.concatenate([[0.001, 0.003, 0.006], np.arange(0.01, 0.9, 0.015)])
 BIN_WIDTH = 0.1
 STEPS = 30
 NEAREST = 1.5  # Times the rows that are predicted to be of a class.
 MOST_CURVES = 40
+CACHED_CURVES = 4  # Fitted at a time.
 DOUBT = 2.0  # A lower bound is where the profile log-likelihood has fallen by this much.
 # Scores that are not bell-shaped can feign a shared rate of about this times the classes' overlap.
 FEIGNED = 0.25
@@ -61,7 +63,7 @@ def _profiles(
     The separation is the sigmoid's mean over the rows that truly are of the class.
     """
     n = len(labels)
-    u = ndtri((np.arange(n) + 0.5) / n)
+    u = scipy.special.ndtri((np.arange(n) + 0.5) / n)
     bins = np.unique(np.round(u / BIN_WIDTH), return_inverse=True)[1]
     sizes, hits, centres = np.zeros((3, len(classes), bins[-1] + 1))
     for at, label in enumerate(classes):
@@ -73,21 +75,26 @@ def _profiles(
         sizes[at] = np.bincount(bins, counted)
         hits[at] = np.bincount(bins, counted * (labels[order] == label))
         centres[at] = np.bincount(bins, u) / np.bincount(bins)
-    return _fit_curves(centres[:, None], sizes[:, None], hits[:, None], weights.sum())
+
+    def fit(some: slice) -> tuple[Floats, Floats]:
+        return _fit_curves(centres[some, None], sizes[some, None], hits[some, None], weights.sum())
+
+    fits, separation = zip(*each(fit, blocks(len(classes), CACHED_CURVES)), strict=True)
+    return np.vstack(fits), np.vstack(separation)
 
 
 def _fit_curves(u: Floats, sizes: Floats, hits: Floats, total: float) -> tuple[Floats, Floats]:
     """Fit the floor, slope and centre at every rate at once, by damped Fisher scoring."""
     ceiling, share = 1 - RATES[:, None], hits.sum(axis=2, keepdims=True) / total
-    middle = -ndtri((share / ceiling).clip(1e-4, 0.99))
+    middle = -scipy.special.ndtri((share / ceiling).clip(1e-4, 0.99))
 
     def evaluate(theta: Floats) -> tuple[Floats, Floats, Floats]:
-        floor, slope, centre = expit(theta[0]) * ceiling, np.exp(theta[1]), theta[2]
-        rise = expit(slope * (u - centre))
+        floor, slope, centre = scipy.special.expit(theta[0]) * ceiling, np.exp(theta[1]), theta[2]
+        rise = scipy.special.expit(slope * (u - centre))
         curve = (floor + (ceiling - floor) * rise).clip(1e-9, 1 - 1e-9)
         fit = (hits * np.log(curve) + (sizes - hits) * np.log1p(-curve)).sum(axis=2, keepdims=True)
         bend = (ceiling - floor) * rise * (1 - rise) * slope
-        slopes = [(1 - rise) * floor * expit(-theta[0]), bend * (u - centre), -bend]
+        slopes = [(1 - rise) * floor * scipy.special.expit(-theta[0]), bend * (u - centre), -bend]
         return fit, curve, np.stack(slopes, axis=-1)
 
     theta = np.stack([np.log(share / 4 + 1e-9) + 0 * middle, 1.2 + 0 * middle, middle])
@@ -105,5 +112,5 @@ def _fit_curves(u: Floats, sizes: Floats, hits: Floats, total: float) -> tuple[F
         theta, fit = np.where(better, trial, theta), np.where(better, new_fit, fit)
         curve = np.where(better, new_curve, curve)
         slopes = np.where(better[..., None], new_slopes, slopes)
-    rise = expit(np.exp(theta[1]) * (u - theta[2]))
+    rise = scipy.special.expit(np.exp(theta[1]) * (u - theta[2]))
     return fit[..., 0], (sizes * rise**2).sum(axis=2) / (sizes * rise + 1e-12).sum(axis=2)

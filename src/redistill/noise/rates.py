@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 import scipy
 from numpy.typing import ArrayLike
-from scipy.special import expit, logit
 
 from redistill.arrays import Floats
 from redistill.intervals import Estimate
@@ -55,7 +54,7 @@ class Rates:
         A label that is merely uncertain leaves a ceiling too. A lost one shows in two more ways:
         the ceiling is flat under most of the label's rows, or some rows are left with no label.
         """
-        proba = expit(self.logits(members))
+        proba = scipy.special.expit(self.logits(members))
         flat = (proba * (proba > PLATEAU)) @ weights / (proba @ weights + 1e-9)
         shown = np.maximum(flat, self._borne_out_by_empty_rows(sets, weights))
         return replace(self, missed=(self.missed * shown.clip(1e-3)).astype(np.float32))
@@ -90,12 +89,12 @@ def fit_rates(
     on, off = ((sets.marks == mark).astype(np.float32) for mark in (1, 0))
     unseen, may_have, may_lack = 1 - on - off, sets.checks != 0, sets.checks != 1
     positives = sets.shares(slice(None)) @ weights + 0.5
-    usual = logit(positives / (weights.sum() + 1))
+    usual = scipy.special.logit(positives / (weights.sum() + 1))
     centres = np.zeros((4, labels))
     centres[1:] = (
         usual,
-        np.full(labels, logit(USUAL_RATE)),
-        np.full(labels, usual.mean() + logit(USUAL_RATE)),
+        np.full(labels, scipy.special.logit(USUAL_RATE)),
+        np.full(labels, usual.mean() + scipy.special.logit(USUAL_RATE)),
     )
     # The optimiser steps in units of about one standard error.
     sizes = np.minimum(positives, weights.sum() + 1 - positives)
@@ -104,21 +103,22 @@ def fit_rates(
         [np.full(count, sizes.sum() ** -0.5), [3 * sizes.sum() ** -0.5] * 2, own_units.ravel()]
     )
     if keeping is not None:
-        centres[2:] = logit([keeping.missed, keeping.spurious])
+        centres[2:] = scipy.special.logit([keeping.missed, keeping.spurious])
         units[count : count + 2] = units[-2 * labels :] = 0
 
     def unpacked(steps: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         shares, shared, own = np.split(steps * units, [count, count + 2])
         own = own.reshape(4, labels)
         values = centres + own + np.concatenate([[0, 0], shared])[:, None]
-        values[0], values[2:] = np.exp(values[0].clip(-5, 5)), expit(values[2:].clip(-15, 2))
+        values[0] = np.exp(values[0].clip(-5, 5))
+        values[2:] = scipy.special.expit(values[2:].clip(-15, 2))
         return shares, shared, own, values.astype(np.float32)
 
     def evaluate(steps: Floats) -> tuple[float, Floats]:
         shares, shared, own, values = unpacked(steps)
         gains, offsets, missed, spurious = values[..., None]
         scores = np.tensordot(shares.astype(np.float32), members, 1) * gains
-        chances = expit((scores + offsets).clip(-15, 15))
+        chances = scipy.special.expit((scores + offsets).clip(-15, 15))
         has = chances * (on * (1 - missed) + off * missed + unseen) * may_have
         both = has + (1 - chances) * (on * spurious + off * (1 - spurious) + unseen) * may_lack
         has /= both

@@ -9,7 +9,7 @@ label and rows where it is another each have their own pair, since they go wrong
 """
 
 import numpy as np
-from scipy.special import expit, logit
+import scipy
 
 from redistill.arrays import Floats, Ints
 from redistill.noise.evidence import BLANK
@@ -34,7 +34,7 @@ def recalibrated(proba: Floats, given: Ints, checked: Ints, truth: Floats) -> Fl
     others[likeliest, rows] = 0
     doubt, is_wrong = others.sum(axis=0), 1 - truth[likeliest[checked], np.arange(len(checked))]
     others /= doubt
-    is_sure, log_odds = doubt < 0.5, -logit(doubt.clip(1e-12, 0.5))
+    is_sure, log_odds = doubt < 0.5, -scipy.special.logit(doubt.clip(1e-12, 0.5))
     is_change = (likeliest != given) & (given != BLANK)
     for among, usual in (
         (is_sure & ~is_change, FLOOR_IF_KEPT),
@@ -53,7 +53,7 @@ def _mean_curve(log_odds: Floats, is_wrong: Floats, usual_floor: float) -> Float
     floors, slopes = (axis.reshape(-1, 1) for axis in np.meshgrid(FLOORS, SLOPES))
 
     def errors(at: Floats) -> Floats:
-        return np.minimum(floors * np.tanh(at / 2) + expit(-slopes * at), 0.5)
+        return np.minimum(floors * np.tanh(at / 2) + scipy.special.expit(-slopes * at), 0.5)
 
     fit = np.log(errors(log_odds)) @ is_wrong + np.log1p(-errors(log_odds)) @ (1 - is_wrong)
     fit += (np.log(floors) - floors / usual_floor).ravel()

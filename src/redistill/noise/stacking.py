@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import scipy
-from scipy import linalg
 
 from redistill.arrays import Floats, host, like, namespace
 from redistill.noise.posterior import probabilities
@@ -101,6 +100,6 @@ def _bounded_step(shares: Floats, slopes: Floats, weights: Floats, penalty: floa
     hessian = (slopes * weights) @ slopes.T
     hessian += (penalty + 1e-4 * hessian.trace()) * np.eye(len(shares))
     gradient = slopes @ weights + penalty * shares
-    root = linalg.cholesky(hessian)
-    aim = root @ shares - linalg.solve_triangular(root, gradient, trans="T")
+    root = scipy.linalg.cholesky(hessian)
+    aim = root @ shares - scipy.linalg.solve_triangular(root, gradient, trans="T")
     return (scipy.optimize.nnls(root, aim)[0] - shares).astype(np.float32)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.special import betaln, gammaln
+import scipy
 
 from redistill.arrays import Floats, Ints, copied, host, namespace
 
@@ -62,13 +62,14 @@ def shrunk_transition(counts: Floats) -> Floats:
 
     a = likeliest_strength(
         lambda a: (
-            betaln(lost + a * rate, kept + a * (1 - rate)) - betaln(a * rate, a * (1 - rate))
+            scipy.special.betaln(lost + a * rate, kept + a * (1 - rate))
+            - scipy.special.betaln(a * rate, a * (1 - rate))
         ).sum()
     )
     b = likeliest_strength(
         lambda b: (
-            (gammaln(b) - gammaln(lost + b)).sum()
-            + (gammaln(cells + b / others) - gammaln(b / others)).sum()
+            (scipy.special.gammaln(b) - scipy.special.gammaln(lost + b)).sum()
+            + (scipy.special.gammaln(cells + b / others) - scipy.special.gammaln(b / others)).sum()
         )
     )
     rates = (lost + a * rate) / (lost + kept + a)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy import linalg
+import scipy
 
 from redistill.arrays import Floats, Ints, Labels
 from redistill.inputs.protocol import WeighViews
@@ -70,7 +70,7 @@ def loo_errors(grams: Sequence[Floats], weights: Floats, targets: Floats, penalt
     for gram, weight in zip(grams, weights, strict=True):
         kernel += np.float32(weight) * gram
     kernel[np.diag_indices_from(kernel)] += penalty
-    factor = linalg.cholesky(kernel.T, lower=True, overwrite_a=True, check_finite=False)
-    root = linalg.lapack.strtri(factor, lower=True, overwrite_c=True)[0]
+    factor = scipy.linalg.cholesky(kernel.T, lower=True, overwrite_a=True, check_finite=False)
+    root = scipy.linalg.lapack.strtri(factor, lower=True, overwrite_c=True)[0]
     residuals = root.T @ (root @ targets) / np.einsum("ij,ij->j", root, root)[:, None]
     return np.square(residuals).sum(axis=1)

@@ -8,7 +8,7 @@ posterior that follows, which moves the boundaries to where the rows thin out.
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import ndtri
+import scipy
 
 from redistill.arrays import Floats, Ints
 from redistill.candidates.base import Blend
@@ -125,4 +125,8 @@ def disputed_class(informed: ClassSearch, shares: Floats, trusted: Ints) -> int 
     misses = truth - posterior(informed.oof_logits[:, rows], likelihood)
     errors = np.sqrt((misses**2).sum(axis=1) + 1) / len(known)
     excess = (np.abs(misses.mean(axis=1)) - 1.5 * ROUGHNESS * shares) / errors
-    return int(excess.argmax()) if excess.max() > -ndtri(FALSE_ALARMS / len(shares)) else None
+    return (
+        int(excess.argmax())
+        if excess.max() > -scipy.special.ndtri(FALSE_ALARMS / len(shares))
+        else None
+    )

@@ -183,7 +183,7 @@ def search_classes(
         verdict = replace(verdict, plain=chosen.plain.method)
     summary = Summary.of(
         method,
-        teacher.settings,
+        dict(sorted(teacher.settings.items())),  # Candidates finish in any order.
         noise.transition,
         audit,
         labels=problem.labels[:compared],

@@ -9,7 +9,7 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import betainc
+import scipy
 
 from redistill.arrays import Bools, Floats
 from redistill.intervals import Estimate, Sample
@@ -42,7 +42,11 @@ class Threshold:
     def p_value(self, accuracy: float) -> float:
         """Return the binomial chance of so many right, if only `accuracy` of the rows were."""
         right = self.accuracy.value * self.draws
-        return float(betainc(right, self.draws - right + 1, accuracy)) if right > 0 else 1.0
+        return (
+            float(scipy.special.betainc(right, self.draws - right + 1, accuracy))
+            if right > 0
+            else 1.0
+        )
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ Logits are class-major: (n_classes, n_samples).
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from redistill.arrays import Floats, Ints
 from redistill.candidates.base import Blend, Candidate, Scorer
 from redistill.folds.problem import Split
+from redistill.parallel import each
 from redistill.progress import Progress
 from redistill.search.verdict import Verdict, fall_back
 from redistill.teachers.base import Teacher
@@ -84,16 +86,28 @@ def search(
     progress: Progress,
 ) -> Selection[Judged]:
     """Compare on the held rows of `splits`. With `checked` rows, the plain model scores all."""
-    problem, fits = teacher.problem, []
-    for done, candidate in enumerate(candidates):
-        progress(STAGE, done, len(candidates))
-        if (teacher.has_signal or candidate.is_plain) and candidate.applies(teacher):
-            every_row = candidate.audits or (checked and candidate.is_plain)
-            scored = problem.fifths() if every_row else splits if teacher.has_signal else []
-            parts = [candidate.held_out(teacher, split) for split in scored if split.folds]
-            oof_logits = np.hstack(parts) if parts else np.zeros((problem.classes, 0), np.float32)
-            fits.append(CrossFit(candidate, candidate.fit(teacher, problem.whole), oof_logits))
-    progress(STAGE, len(candidates), len(candidates))
+    problem = teacher.problem
+
+    def cross_fit(candidate: Candidate[Any]) -> CrossFit | None:
+        if not (teacher.has_signal or candidate.is_plain) or not candidate.applies(teacher):
+            return None
+        every_row = candidate.audits or (checked and candidate.is_plain)
+        scored = problem.fifths() if every_row else splits if teacher.has_signal else []
+        parts = candidate.out_of_fold(teacher, [split for split in scored if split.folds])
+        oof_logits = np.hstack(parts) if parts else np.zeros((problem.classes, 0), np.float32)
+        return CrossFit(candidate, candidate.fit(teacher, problem.whole), oof_logits)
+
+    def turn(some: list[Candidate[Any]]) -> list[CrossFit | None]:
+        return list(map(cross_fit, some))
+
+    turns, tried = [[candidate] for candidate in candidates], []
+    if teacher.is_small:
+        turns = [list(family) for _, family in groupby(candidates, lambda one: one.family)]
+    progress(STAGE, 0, len(candidates))
+    for found in each(turn, turns, is_worth_it=teacher.is_small):
+        tried += found
+        progress(STAGE, len(tried), len(candidates))
+    fits = [fit for fit in tried if fit is not None]
     plains = [fit for fit in fits if fit.candidate.is_plain]
     plain = Blended(plains[0].scorer, plains[0].candidate.title, plains[0].oof_logits)
     if not teacher.has_signal:

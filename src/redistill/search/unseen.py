@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import scipy
 from scipy import sparse
-from scipy.special import expit
 
 from redistill.arrays import Floats, Ints, Labels
 from redistill.intervals import Sample
@@ -112,7 +112,7 @@ def adapted(earlier: Floats, proba: Floats, given: Ints) -> Floats:
 
 def judge_label_sets(logits: Floats, classes: Labels, sets: LabelSets, sample: Sample) -> FitResult:
     """`logits` are held out, and of each label truly applying."""
-    rows, proba = np.flatnonzero(sets.is_labelled), expit(logits).astype(float)
+    rows, proba = np.flatnonzero(sets.is_labelled), scipy.special.expit(logits).astype(float)
     weights = np.ones(len(rows), np.float32)
     rates, proba[:, rows] = label_set_posterior(sets.take(rows), weights, logits[:, rows])
     proba = np.where(sets.is_checked, sets.checks, proba)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import logit
+import scipy
 
 from redistill.arrays import Bools, Floats, Ints, Labels, Matrix
 from redistill.data import Dataset, Draft, SchemaOptions, Table
@@ -160,7 +160,7 @@ class SeveralLabels(Task):
     def judge_batch(
         self, predicted: Floats, arguments: dict[str, Any], earlier: Earlier
     ) -> FitResult:
-        return self._judged(logit(predicted.T.clip(1e-6, 1 - 1e-6)), arguments)
+        return self._judged(scipy.special.logit(predicted.T.clip(1e-6, 1 - 1e-6)), arguments)
 
     def columns(self, outcome: Outcome, rows: Ints, *, with_top: bool) -> dict[str, Any]:
         """The top labels are the given and the likely ones, and the likeliest few of the rest."""

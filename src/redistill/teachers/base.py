@@ -28,14 +28,16 @@ class Teacher(Generic[Observed]):
 
     Attributes:
         has_signal: Whether the features predict the labels. If not, only plain models are fitted.
+        is_small: Whether all that the candidates share may be held at once, and their families
+            fitted side by side.
         settings: What the teacher and the candidates chose, for the summary.
     """
 
     def __init__(self, problem: Problem[Observed]) -> None:
-        self.problem, self.has_signal = problem, False
+        self.problem, self.has_signal, self.is_small = problem, False, False
         self.settings: dict[str, float | int | str] = {}
         self.kernel_order = problem.order
-        self._shared: tuple[Any, Any] = None, None
+        self._shared: dict[Any, Any] = {}
 
     @cached_property
     def geometry(self) -> Geometry:
@@ -51,7 +53,7 @@ class Teacher(Generic[Observed]):
 
     def forget_kernel(self) -> None:
         """Go back to the usual kernel, from one that was tuned on noise."""
-        self.geometry, self._shared = Geometry(self.geometry.scaling), (None, None)
+        self.geometry, self._shared = Geometry(self.geometry.scaling), {}
         del self.kernel
 
     def inputs(self, indices: Ints) -> Any:
@@ -59,14 +61,15 @@ class Teacher(Generic[Observed]):
         return self.problem.features[indices]
 
     def shared(self, make: Callable[[Any], Shared]) -> Shared:
-        """Return `make(self)`, which is kept until another is asked for.
+        """Return `make(self)`, which in a large problem is kept until another is asked for.
 
         Each may be as large as the features, so candidates that share one are listed together.
         """
-        if self._shared[0] is not make:
-            self._shared = None, None
-            self._shared = make, make(self)
-        return self._shared[1]
+        if make not in self._shared:
+            if not self.is_small:
+                self._shared.clear()
+            self._shared[make] = make(self)
+        return self._shared[make]
 
 
 class ClassTeacher(Teacher[Evidence]):

@@ -4,6 +4,7 @@ Every score that feeds a row's posterior comes from a fit that left the row's fo
 """
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from redistill.folds.problem import Problem, Split
 from redistill.noise.ballots import Ballots
 from redistill.noise.evidence import Evidence
 from redistill.noise.posterior import posterior, probabilities
-from redistill.parallel import each
+from redistill.parallel import both, each
 from redistill.progress import Progress
 from redistill.teachers.base import ClassTeacher, targets_of
 from redistill.teachers.calibration import (
@@ -26,6 +27,7 @@ from redistill.teachers.trees import TreeTeacher
 
 STAGE = "Teaching"
 SMALL_CELLS = 5_000_000
+SMALL_FEATURES = 8_000_000
 
 
 class KernelTeacher(ClassTeacher):
@@ -42,17 +44,17 @@ class KernelTeacher(ClassTeacher):
         self.penalties: dict[Split, float] = {}
         self._first_round: Floats | None = None
         self.neighbourhood: Neighbourhood | None = None
+        few_scores = len(problem) * problem.classes <= SMALL_CELLS and problem.device is None
+        self.is_small = few_scores and problem.features.size <= SMALL_FEATURES
         progress("Choosing features", 0, 1)
-        geometry = self.geometry
-        progress("Choosing features", 1, 1)
         if problem.is_tiny:
+            progress("Choosing features", 1, 1)
             return
-        self.neighbourhood = Neighbourhood.of(problem, geometry)
-        if self.neighbourhood is not None:
-            self.kernel_order = self.neighbourhood.order
-        calibrator = self._calibrator(problem.whole)
+        try_trees = partial(TreeTeacher.tried, problem)
+        calibrator, trees = both(self._first_scores, try_trees, is_worth_it=self.is_small)
+        progress("Choosing features", 1, 1)
         self.ridge_of_given = replace(calibrator.given, held_out=host(calibrator.given.held_out))
-        self.trees = TreeTeacher.of(problem, self.ridge_of_given.held_out, progress)
+        self.trees = trees.beside(self.ridge_of_given.held_out, progress)
         by_trees = [one.oof_logits for one in self.trees.plain.values()]
         self.has_signal = calibrator.has_signal() or any(map(calibrator.has_signal, by_trees[:1]))
         if not self.has_signal:
@@ -67,8 +69,7 @@ class KernelTeacher(ClassTeacher):
             return self._teach(self._calibrator(split) if split.stop else calibrator, split)
 
         # Each holds several arrays of rows × classes. Large ones share their folds out instead.
-        is_small = len(problem) * problem.classes <= SMALL_CELLS and problem.device is None
-        taught = each(teach, splits := [problem.whole, *splits], is_worth_it=is_small)
+        taught = each(teach, splits := [problem.whole, *splits], is_worth_it=few_scores)
         for done, (split, lesson) in enumerate(zip(splits, taught, strict=True), start=1):
             self.calibrations[split], self.penalties[split] = lesson
             progress(STAGE, done, len(splits))
@@ -80,6 +81,12 @@ class KernelTeacher(ClassTeacher):
         That would take the say from trees that know the row better, so beside them the first does.
         """
         return super().oof_logits if self._first_round is None else self._first_round
+
+    def _first_scores(self) -> Calibrator:
+        self.neighbourhood = Neighbourhood.of(self.problem, self.geometry)
+        if self.neighbourhood is not None:
+            self.kernel_order = self.neighbourhood.order
+        return self._calibrator(self.problem.whole)
 
     def _calibrator(self, split: Split) -> Calibrator:
         problem, indices = self.problem, self.problem.indices(split)

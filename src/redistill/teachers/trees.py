@@ -1,6 +1,6 @@
 """Boosted trees of a table's labels, with out-of-fold logits for every row."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -10,6 +10,7 @@ from redistill.folds.problem import Problem, Split
 from redistill.intervals import Z_95, mean_and_error
 from redistill.noise.evidence import Evidence, NoiseModel
 from redistill.noise.posterior import probabilities
+from redistill.parallel import each
 from redistill.progress import Progress
 from redistill.trees.boosting import SHAPES, Table, Trees, boost
 
@@ -39,32 +40,44 @@ class TreeTeacher:
 
     problem: Problem[Evidence]
     table: Table | None
+    trial: Floats | None = None  # The first fifth's logits.
     plain: dict[str, TreeFit] = field(default_factory=dict)
     students: dict[str, TreeFit] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, problem: Problem[Evidence], rival: Floats, progress: Progress) -> "TreeTeacher":
-        """`rival` holds the kernel's out-of-fold scores, which the trees must come near."""
+    def tried(cls, problem: Problem[Evidence]) -> "TreeTeacher":
+        """Fit without the first fifth alone, if the rows are a table."""
         teacher = cls(problem, Table.of(problem.features, problem.order, problem.weights))
         if teacher.table is None or problem.classes > MOST_CLASSES:
             return teacher
-        as_given = NoiseModel.at_their_word(problem.labels, problem.classes)
-        shapes = [*SHAPES][: 1 if len(problem) < SMALL else None]
-        if teacher._trails(rival, shapes[-1], as_given):
-            return teacher
-        for shape in shapes:
-            progress(STAGE, len(teacher.plain), len(shapes))
-            teacher.plain[shape] = teacher.fit(shape, dict.fromkeys(problem.fifths(), as_given))
-        progress(STAGE, len(shapes), len(shapes))
-        return teacher
+        trial = teacher._as_given(teacher._shapes[-1], problem.fifths()[:1])
+        return replace(teacher, trial=trial.oof_logits)
 
-    def _trails(self, rival: Floats, shape: str, as_given: NoiseModel) -> bool:
-        """Try one fifth, and ask whether the trees' squared error there is clearly the larger.
+    def beside(self, rival: Floats, progress: Progress) -> "TreeTeacher":
+        """Fit every shape, if the trial came near `rival`, the kernel's out-of-fold scores."""
+        if self.trial is None or self._trails(probabilities(self.trial), rival):
+            return self
+        progress(STAGE, 0, len(self._shapes))
+        fits = each(partial(self._as_given, splits=self.problem.fifths()), self._shapes)
+        for shape, fit in zip(self._shapes, fits, strict=True):
+            self.plain[shape] = fit
+            progress(STAGE, len(self.plain), len(self._shapes))
+        return self
+
+    @property
+    def _shapes(self) -> list[str]:
+        return [*SHAPES][: 1 if len(self.problem) < SMALL else None]
+
+    def _as_given(self, shape: str, splits: list[Split]) -> TreeFit:
+        noise = NoiseModel.at_their_word(self.problem.labels, self.problem.classes)
+        return self.fit(shape, dict.fromkeys(splits, noise))
+
+    def _trails(self, ours: Floats, rival: Floats) -> bool:
+        """Whether the trees' squared error on the first fifth is clearly the larger.
 
         With many classes they cost so much that they must also be right as often as the kernel.
         """
         split = self.problem.fifths()[0]
-        ours = probabilities(self.fit(shape, {split: as_given}).oof_logits)
         given = self.problem.labels[split.held]
         hits = [np.mean(one.argmax(axis=0) == given) for one in (ours, rival[:, split.held])]
         if self.problem.classes > FEW_CLASSES and hits[0] < hits[1]:

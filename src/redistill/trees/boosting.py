@@ -30,17 +30,17 @@ SHAPES: dict[str, dict[str, Any]] = {
     "shallow": {"num_leaves": 6, "min_data_in_leaf": 10, "lambda_l2": 1},
     "deep": {"num_leaves": 48, "min_data_in_leaf": 10, "lambda_l2": 5},
 }
-_SETTINGS = {
+# LightGBM takes its number of threads, for the whole process, from the latest call to name any.
+_QUIET = {"verbose": -1, "num_threads": 1}
+_SETTINGS = _QUIET | {
     "bagging_fraction": 0.8,
     "bagging_freq": 1,
     "cat_smooth": 20,
     "max_cat_to_onehot": 8,
     "objective": "none",
     "metric": "None",
-    "verbose": -1,
     "deterministic": True,
     "force_col_wise": True,
-    "num_threads": 1,
 }
 
 
@@ -70,7 +70,7 @@ class Table:
 
     def __init__(self, columns: NativeColumns, values: Floats, weights: Floats) -> None:
         self.columns, self.weights = columns, weights
-        params = {"verbose": -1, "feature_pre_filter": False, "num_threads": 1}
+        params = _QUIET | {"feature_pre_filter": False}
         self.binned = _lightgbm().Dataset(
             values, np.zeros(len(values)), categorical_feature=columns.categorical, params=params
         )
@@ -120,7 +120,7 @@ def boost(
 
     def step(run: _Run) -> None:
         if (thread := get_ident()) not in quiet:  # Each thread has a log level, which this sets.
-            _lightgbm().Dataset(np.zeros((2, 1)), params={"verbose": -1}).construct()
+            _lightgbm().Dataset(np.zeros((2, 1)), params=_QUIET).construct()
             quiet.add(thread)
         run.step()
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
+import scipy
 
 from redistill.arrays import Bools, Floats, Ints, Labels
 from redistill.candidates.base import Scorer
@@ -137,7 +137,7 @@ def label_set_result(
             shares = weights[rows] / weights[rows].mean()
             proba[:, rows] = label_set_posterior(sets.take(rows), shares, logits[:, rows])[1]
             judged[rows] = True
-    proba = np.where(np.isnan(proba), expit(logits), proba)
+    proba = np.where(np.isnan(proba), scipy.special.expit(logits), proba)
     proba = np.where(sets.is_checked, sets.checks, proba).astype(float)
 
     answers = np.unique(replace(sets, checks=sets.marks).patterns(), return_inverse=True)[1]
@@ -194,8 +194,8 @@ def label_set_posterior(
     marks = sets.shares(slice(None))
     rates = fit_rates(oof_logits[None], sets, weights).as_shown(oof_logits[None], sets, weights)
     unchecked = replace(sets, checks=np.full_like(sets.checks, np.nan))
-    expected = expit(oof_logits)
-    surprises = expit(oof_logits + rates.log_odds(unchecked)) - expected
+    expected = scipy.special.expit(oof_logits)
+    surprises = scipy.special.expit(oof_logits + rates.log_odds(unchecked)) - expected
     shortfall = surprises - surprises.sum(axis=0)
     rivals = [shortfall.clip(-1, 0), shortfall.clip(0, 1), expected - expected.sum(axis=0)]
     members = np.stack([oof_logits, *rivals])
@@ -204,7 +204,7 @@ def label_set_posterior(
     # Two labels that each speak against the other are not both wrong. The likelier is spared.
     is_spared = (marks == 1) & (oof_logits == np.where(marks == 1, oof_logits, -np.inf).max(axis=0))
     members[1, is_spared] = 0
-    proba = expit(rates.logits(members) + rates.log_odds(sets))
+    proba = scipy.special.expit(rates.logits(members) + rates.log_odds(sets))
     # Nor can a row have lost more labels than it was expected to have.
     lost = (proba * (marks == 0)).sum(axis=0) / np.maximum(expected.sum(axis=0), 1)
     proba /= np.where(marks == 0, np.maximum(lost, 1), 1)
@@ -238,7 +238,7 @@ def measure_sets(
     changed = sets.is_checked & sets.is_labelled & (sets.checks != sets.marks).any(axis=0)
     doubt = np.zeros(len(origin))
     if logits is not None:  # The chance that a held-out opinion gives to any other set of labels.
-        misses = np.abs(expit(logits[:, origin]) - np.nan_to_num(sets.marks))
+        misses = np.abs(scipy.special.expit(logits[:, origin]) - np.nan_to_num(sets.marks))
         doubt = 1 - np.prod(1 - misses, axis=0)
     sample = sample.within(origin >= 0)
     sample = replace(sample, is_finite=bool((origin >= 0)[sets.is_labelled].all()))
@@ -250,7 +250,7 @@ def measure_sets(
     ours, plain = logits[:, origin], plain_logits[:, origin]
     accuracy, plain_accuracy = (
         replace(sample, is_finite=False).share(
-            ((one > 0) == sets.checks).all(axis=0), expit(np.abs(one)).prod(axis=0)
+            ((one > 0) == sets.checks).all(axis=0), scipy.special.expit(np.abs(one)).prod(axis=0)
         )
         for one in (ours, plain)
     )

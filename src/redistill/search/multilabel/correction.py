@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from redistill.arrays import Floats, Ints, evenly
 from redistill.candidates.base import Blend, Scorer
@@ -34,7 +34,8 @@ def correct_label_sets(
     checked = np.flatnonzero(sets.is_checked & sets.is_labelled)
     checked = checked[evenly(len(checked), MOST_WITNESSES)]
     marks = np.nan_to_num(sets.marks)
-    opinions, patterns = expit(oof_logits), np.unique(marks, axis=1, return_inverse=True)[1].ravel()
+    opinions = scipy.special.expit(oof_logits)
+    patterns = np.unique(marks, axis=1, return_inverse=True)[1].ravel()
 
     def witnesses(at: Ints | slice) -> Witnesses:
         return Witnesses(rows.standard(at), opinions[:, at], patterns[at])
@@ -64,7 +65,7 @@ def _shares(members: Floats, targets: Floats, weights: Floats) -> Floats:
     """Fit each label's logistic regression on soft targets, by Newton's method."""
     shares = np.tile(UNCHANGED[:, None], len(targets))
     for _ in range(STEPS):
-        proba = expit(np.einsum("jk,jkn->kn", shares, members))
+        proba = scipy.special.expit(np.einsum("jk,jkn->kn", shares, members))
         gradient = np.einsum("jkn,kn->kj", members, weights * (proba - targets))
         gradient += PENALTY * (shares.T - UNCHANGED)
         hessian = np.einsum("ikn,jkn,kn->kij", members, members, weights * proba * (1 - proba))

@@ -2,7 +2,6 @@
 
 import numpy as np
 import scipy
-from scipy import special
 
 from redistill.arrays import Floats, Ints
 from redistill.intervals import mean_and_error
@@ -28,7 +27,8 @@ def compare_errors(
     draws = len(targets) if groups is None else len(np.unique(groups))
     # a − b = (a² − b²) / (a + b) turns a difference of mean squares into one of their roots.
     total = our_error + plain_error or 1.0
-    gain, reach = saved / total, float(special.stdtrit(max(draws - 1, 1), 0.975)) * error / total
+    gain = saved / total
+    reach = float(scipy.special.stdtrit(max(draws - 1, 1), 0.975)) * error / total
     low, high = gain - reach, gain + reach
     negligible = NEGLIGIBLE_SHARE_OF_ERROR * plain_error
     outcome = decide(low, high, rows=len(targets) if draws > 1 else 0, negligible=negligible)

@@ -7,12 +7,14 @@ ridge's settings are improved in turn, on lifts that grow as the kernel settles.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from redistill.arrays import Bools, Floats, Ints, Matrix
 from redistill.folds.assignment import assign_folds
 from redistill.intervals import mean_and_error
+from redistill.parallel import both
 from redistill.search.regression.cells import Cells
 from redistill.search.regression.columns import Columns
 from redistill.search.regression.features import AsGiven, Features, WithKernel, dense
@@ -89,24 +91,27 @@ def fit_sample(sample: Sample, rng: np.random.Generator, report: Callable[[int],
     best = _reweighted(sample, AsGiven.of(sample.rows, rng), None, REWEIGHTINGS[0])
     (count, width), targets, weights = sample.rows.shape, sample.targets, sample.weights
     table = Table.of(sample.rows, np.arange(count), weights)
-    if count >= FEWEST_LIFTED_ROWS and width <= MOST_LIFTED_COLUMNS:
-        has_trees = table is not None and count >= ROWS_FOR_TREES
-        stages = LANDMARKS_BESIDE_TREES if has_trees else LANDMARKS
-        best = min(
-            best, _lifted(sample, stages, rng, report), key=lambda trial: trial.errors.misfit
-        )
+    is_lifted = count >= FEWEST_LIFTED_ROWS and width <= MOST_LIFTED_COLUMNS
+    stages = LANDMARKS_BESIDE_TREES if table is not None and count >= ROWS_FOR_TREES else LANDMARKS
+    shuffled = rng.permutation(count) if is_lifted else None
+    boost = None
+    if table is not None and sample.cv_groups.max() >= FOLDS:
+        boost = partial(Boosted.of, table, assign_folds(sample.cv_groups, FOLDS, rng))
+    lifted, boosted = both(
+        lambda: None if shuffled is None else _lifted(sample, stages, shuffled, report),
+        lambda: boost(targets, np.ones(count)) if boost else None,
+    )
+    best = min(best, lifted or best, key=lambda trial: trial.errors.misfit)
     path = RidgePath(best.matrix, targets, weights, sample.cv_groups)
     ridges = best.student, path.best(distilled=False)
     ours, plain = (RidgeAndTrees(best.features.model(one.coef, one.intercept)) for one in ridges)
     (predicted, by_plain), errors = (one.predicted for one in ridges), best.errors
-    if table is not None and sample.cv_groups.max() >= FOLDS:
-        folds = assign_folds(sample.cv_groups, FOLDS, rng)
-        boosted = Boosted.of(table, folds, targets, np.ones(count))
+    if boost and boosted:
         plain, by_plain = boosted.beside(plain.ridge, by_plain, targets, weights)
         trust = _trust(errors)
         if 1 - trust.mean() > SETTLED or not trust.all():
             sound = np.where(trust > 0, targets, predicted)
-            boosted = Boosted.of(table, folds, sound, np.maximum(trust, LEAST_TRUST))
+            boosted = boost(sound, np.maximum(trust, LEAST_TRUST))
         ours, predicted = boosted.beside(ours.ridge, predicted, targets, weights * trust)
         student = replace(best.student, predicted=predicted)  # The two judge the targets together.
         errors = _judge(sample, Cells.of(targets), best.features, student)
@@ -132,9 +137,8 @@ def _as_good(plain: Floats, ours: Floats, errors: GrossErrors, sample: Sample) -
 
 
 def _lifted(
-    sample: Sample, stages: tuple[int, ...], rng: np.random.Generator, report: Callable[[int], None]
+    sample: Sample, stages: tuple[int, ...], shuffled: Ints, report: Callable[[int], None]
 ) -> Trial:
-    shuffled = rng.permutation(len(sample.targets))
     columns = Columns.of(dense(sample.rows[shuffled[:COLUMN_ROWS]]))
     kernel = Kernel.first_guess(len(columns.centres) + len(columns.ranked))
     affordable = max(MOST_LIFTED_NUMBERS // len(shuffled), LANDMARKS[0])

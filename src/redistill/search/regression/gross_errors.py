@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
-from scipy.special import log_expit
+import scipy
 
 from redistill.arrays import Floats
 from redistill.parallel import each
@@ -69,7 +69,7 @@ def _erring(cells: Cells, scale: Scale) -> Floats:
     values = scale(cells.values)
     distances = abs(values - np.median(values))
     usual = np.median(distances[distances > 0]) if distances.any() else 1
-    far = log_expit(2 * (distances / usual - FAR))
+    far = scipy.special.log_expit(2 * (distances / usual - FAR))
     outlying = cells.log_misplaced + far - np.log(max(np.exp(far).mean(), FIRST_SHARES[2]))
     return np.array([cells.log_misplaced, outlying, cells.log_wild])
 

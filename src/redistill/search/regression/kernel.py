@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import scipy
-from scipy import linalg
 
 from redistill.arrays import Floats, Ints
+from redistill.linear.lapack import inverse_root
 from redistill.linear.nystroem import JITTER, Nystroem, squared_distances
 from redistill.parallel import blocks, each
 
@@ -59,8 +59,7 @@ class BlendedNystroem(Nystroem):
     def whitening(self) -> Floats:
         """Return the M for which `lift(x) @ M` has this kernel's geometry, not the Gaussian's."""
         kernel = self(self.landmarks) + JITTER * np.eye(len(self.landmarks))
-        factor = linalg.cholesky(kernel, overwrite_a=True, check_finite=False)
-        return linalg.lapack.dtrtri(factor, overwrite_c=True)[0]
+        return inverse_root(kernel)
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,10 +142,10 @@ def _gaussian_loss(covariance: Floats, targets: Floats) -> tuple[float, Floats, 
 
     Both matrices are upper triangles, and the one overwrites the other.
     """
-    factor = linalg.cholesky(covariance.T, lower=True, overwrite_a=True, check_finite=False)
-    dual = linalg.cho_solve((factor, True), targets, check_finite=False)
+    factor = scipy.linalg.cholesky(covariance.T, lower=True, overwrite_a=True, check_finite=False)
+    dual = scipy.linalg.cho_solve((factor, True), targets, check_finite=False)
     value = targets @ dual / 2 + np.log(factor.diagonal()).sum()
-    lower = linalg.lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
+    lower = scipy.linalg.lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
     return float(value), dual, lower.T
 
 

@@ -9,7 +9,7 @@ from functools import partial
 from typing import TypeAlias
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from redistill.arrays import Floats
 from redistill.search.regression.cells import Cells
@@ -60,7 +60,7 @@ class Scatter:
 
     def improve(self, weights: Floats) -> None:
         """Take one step towards the best fit to rows with these weights."""
-        below, above = expit(self.low), expit(-self.high)
+        below, above = scipy.special.expit(self.low), scipy.special.expit(-self.high)
         slope = self.low * below - self.high * above
         slope -= self.spans / self.width * (1 - self.inside) / self.inside
         step = self._step(self.stretch, weights * slope, weights * SCALE_INFORMATION, 2.0)
