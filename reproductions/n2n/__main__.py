@@ -36,7 +36,12 @@ def main() -> None:
         accuracies = {getattr(each.method(), "lambda0", 0.0): means[each.key] for each in shown}
         plots.draw_lambdas(accuracies, title=f"{title}, 45% pair flips", path=path)
     else:
-        named = {f"{entry.key}, {entry.bench.noise}": run for entry, run in shown.items()}
+        noises = {entry.bench.noise for entry in shown}
+        named = {
+            entry.key + f", {entry.bench.noise}" * (len(noises) > 1): run
+            for entry, run in shown.items()
+        }
+        title += f", {first.noise}" * (len(noises) == 1)
         plots.draw_curves(named, title=title, path=path)
 
 

@@ -11,29 +11,35 @@ from redistill import deep
 
 
 def draw_curves(runs: Mapping[str, deep.Training], *, title: str, path: Path) -> None:
-    """Plot each run's test accuracy by round."""
-    axes = _axes(title, "Round", "Test accuracy (%)")
-    for name, run in runs.items():
-        accuracies = [100 * record.scores["test"] for record in run.history]
-        axes.plot(range(1, len(accuracies) + 1), accuracies, marker=".", label=name)
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    axes.legend(frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))
-    axes.figure.savefig(path, dpi=100)  # type: ignore[union-attr]
+    """Plot each run's test accuracy by round, beside the share of the given labels that it fits."""
+    figure = Figure(figsize=(10, 3.8), layout="constrained")
+    tested, fitted = figure.subplots(1, 2)
+    figure.suptitle(title)
+    for at, (name, run) in enumerate(runs.items()):
+        rounds = [record.number for record in run.history]
+        style = {"color": f"C{at}", "linestyle": "-" if at < 10 else "--", "marker": "."}
+        tested.plot(rounds, [100 * one.scores["test"] for one in run.history], label=name, **style)
+        fitted.plot(rounds, [100 * one.agreement for one in run.history], **style)
+    for axes, up in ((tested, "Test accuracy (%)"), (fitted, "Given labels fitted (%)")):
+        _label(axes, "Round", up)
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    figure.legend(frameon=False, loc="outside right center")
+    figure.savefig(path, dpi=100)
 
 
 def draw_lambdas(accuracies: Mapping[float, float], *, title: str, path: Path) -> None:
     """Plot the supplement's Figure 1."""
-    axes = _axes(title, "λ₀", "Test accuracy (%)")
+    figure = Figure(figsize=(7, 3.6), layout="constrained")
+    axes = figure.add_subplot(title=title)
+    _label(axes, "λ₀", "Test accuracy (%)")
     axes.plot(list(accuracies), list(accuracies.values()), marker="o")
     axes.set_xscale("symlog", linthresh=1, linscale=0.5)
     axes.set_xticks(list(accuracies), [f"{value:g}" for value in accuracies])
     axes.set_xlim(-0.2, 1.3 * max(*accuracies, 1))
-    axes.figure.savefig(path, dpi=100)  # type: ignore[union-attr]
+    figure.savefig(path, dpi=100)
 
 
-def _axes(title: str, across: str, up: str) -> Axes:
-    axes = Figure(figsize=(7, 3.6), layout="constrained").subplots()
-    axes.set(title=title, xlabel=across, ylabel=up)
+def _label(axes: Axes, across: str, up: str) -> None:
+    axes.set(xlabel=across, ylabel=up)
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(alpha=0.25)
-    return axes

@@ -62,17 +62,10 @@ class KernelTeacher(ClassTeacher):
             return
         if not self.is_rich or isinstance(problem.evidence, Ballots):
             calibrator = calibrator.cautious(by_trees)
-        self.problem, splits = replace(problem, evidence=calibrator.evidence), problem.splits()
-        progress(STAGE, 0, len(splits) + 1)
-
-        def teach(split: Split) -> tuple[Calibration, float]:
-            return self._teach(self._calibrator(split) if split.stop else calibrator, split)
-
-        # Each holds several arrays of rows × classes. Large ones share their folds out instead.
-        taught = each(teach, splits := [problem.whole, *splits], is_worth_it=few_scores)
-        for done, (split, lesson) in enumerate(zip(splits, taught, strict=True), start=1):
-            self.calibrations[split], self.penalties[split] = lesson
-            progress(STAGE, done, len(splits))
+        self.problem = replace(problem, evidence=calibrator.evidence)
+        teach = partial(self._teach_every_split, calibrator, progress, together=few_scores)
+        # The students will need it, and by itself it would leave the other cores idle.
+        both(teach, lambda: self.kernel_rows.spectrum, is_worth_it=self.is_small)
 
     @property
     def oof_logits(self) -> Floats:
@@ -94,6 +87,19 @@ class KernelTeacher(ClassTeacher):
         return Calibrator(
             problem.evidence, indices, problem.weights[indices], problem.bounds_of(split), scores
         )
+
+    def _teach_every_split(self, whole: Calibrator, progress: Progress, *, together: bool) -> None:
+        """Each holds several arrays of rows × classes, so large ones are not taught `together`."""
+
+        def teach(split: Split) -> tuple[Calibration, float]:
+            return self._teach(self._calibrator(split) if split.stop else whole, split)
+
+        splits = [self.problem.whole, *self.problem.splits()]
+        progress(STAGE, 0, len(splits))
+        taught = each(teach, splits, is_worth_it=together)
+        for done, (split, lesson) in enumerate(zip(splits, taught, strict=True), start=1):
+            self.calibrations[split], self.penalties[split] = lesson
+            progress(STAGE, done, len(splits))
 
     def _teach(self, calibrator: Calibrator, split: Split) -> tuple[Calibration, float]:
         """Calibrate the given labels' scores, then regress on the posterior and calibrate again."""
