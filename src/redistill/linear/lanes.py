@@ -151,10 +151,7 @@ class Compiled:
         machine = binding.Target.from_triple(binding.get_process_triple()).create_target_machine(
             binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten(), opt=1, jit=True
         )
-        # A context of its own, since several threads may compile at once.
-        self._context = binding.create_context()
-        parsed = binding.parse_assembly(str(module), self._context)
-        self._engine = binding.create_mcjit_compiler(parsed, machine)
+        self._engine = binding.create_mcjit_compiler(binding.parse_assembly(str(module)), machine)
         self._engine.finalize_object()
         signature = ctypes.CFUNCTYPE(None, *[ctypes.c_uint64] * arguments)
         self._run = signature(self._engine.get_function_address("run"))
