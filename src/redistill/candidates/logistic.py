@@ -86,8 +86,13 @@ class Probes:
         labels, matrix = self.problem.labels, self.rows.matrix
         targets = zeros_beside(matrix, self.problem.classes, len(labels))
         targets[labels, np.arange(len(labels))] = 1 - xi
-        for place, block in self.rows.blocks(devices.BLOCK if is_tensor(matrix) else BLOCK):
+
+        def add_teacher(place: slice) -> None:
+            block = self.rows.block(place)
             targets[:, place] += xi * self.plain[split].probabilities_beside(block)
+
+        places = self.rows.places(devices.BLOCK if is_tensor(matrix) else BLOCK)
+        list(each(add_teacher, places, is_worth_it=not is_tensor(matrix)))
         return self.fit(split, SoftTargets(targets), self.penalty, starts[split])
 
     def _plain(self, penalty: float, starts: dict[Split, LinearModel], split: Split) -> LinearModel:

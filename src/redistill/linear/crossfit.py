@@ -102,12 +102,16 @@ class FoldRidge:
         return total
 
     def _moments(self, fold: Rows) -> tuple[Floats, Floats]:
+        def of_block(place: slice) -> tuple[Floats, Floats]:
+            centred = fold.block(place) - self._centre
+            roots = like(np.sqrt(fold.weights_at(place)), centred)
+            centred *= roots[:, None]
+            return roots @ centred, centred.T @ centred
+
         total, gram = (zeros_beside(self._centre, *[fold.width] * axes) for axes in (1, 2))
-        for place, block in fold.blocks(2 * self._block):
-            roots = like(np.sqrt(fold.weights_at(place)), block)
-            centred = (block - self._centre) * roots[:, None]
-            total += roots @ centred
-            gram += centred.T @ centred
+        for sums, products in self._each(of_block, fold.places(2 * self._block)):
+            total += sums
+            gram += products
         return total, gram
 
     def _crossed(self, fold: Rows, targets: Floats) -> Floats:

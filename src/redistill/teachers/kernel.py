@@ -65,7 +65,7 @@ class KernelTeacher(ClassTeacher):
         self.problem = replace(problem, evidence=calibrator.evidence)
         teach = partial(self._teach_every_split, calibrator, progress, together=few_scores)
         # The students will need it, and by itself it would leave the other cores idle.
-        both(teach, lambda: self.kernel_rows.spectrum, is_worth_it=self.is_small)
+        both(teach, lambda: self.kernel_rows.spectrum, is_worth_it=few_scores)
 
     @property
     def oof_logits(self) -> Floats:
