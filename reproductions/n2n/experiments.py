@@ -80,12 +80,14 @@ def figure1(bench: Bench) -> Iterator[Entry]:
 
 
 def variants(bench: Bench) -> Iterator[Entry]:
-    """Two departures from the authors' code, each undone, under 50% symmetric noise."""
+    """Our departures from the authors' code, one at a time, from our side and then from theirs."""
     bench = replace(bench, noise="symmetric50")
     n2n = published.n2n_for_noisy_labels(bench.family, rate=0.5)
     yield _n2n(bench, n2n)
     yield _n2n(bench, n2n, "n2n-uncached", cache=False)
     yield _n2n(bench, n2n, "n2n-free-first-round", steps={2: 1.0})
+    theirs = published.authors_n2n(lambda0=n2n.lambda0, lambda1=n2n.lambda1)
+    yield _n2n(replace(bench, noise="pair45"), theirs, "n2n-authors-stepped", steps=n2n.steps)
 
 
 def symmetric(bench: Bench) -> Iterator[Entry]:
