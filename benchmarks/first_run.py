@@ -9,6 +9,7 @@ Times by the clock need an idle machine.
 """
 
 import argparse
+import compileall
 import os
 import resource
 import subprocess
@@ -20,12 +21,13 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
+import redistill
 from benchmarks.measuring import Scores, kept, markdown
 from redistill.inputs.onnx_sessions import thread_count
 from redistill.inputs.texts import DEFAULT_TEXT_MODEL
 
 COMMAND = ("-m", "redistill")
-ROWS_OF_RUN, PREDICTIONS = 1500, 7
+ROWS_OF_RUN, PREDICTIONS, REGRESSIONS = 1500, 7, 3
 PEER = """
 import sys, numpy as np, pandas as pd
 from cleanlab.classification import CleanLearning
@@ -79,13 +81,21 @@ def cold_predict(table: Path, earlier: Path) -> Scores:
             for side, variables in sides.items():
                 run = Path(folder, side)
                 times[side].append(seconds(*COMMAND, "predict", run, new, **variables))
-    return {side: pd.DataFrame(one).median().to_dict() for side, one in times.items()}
+    return medians(times)
 
 
 def regress(table: Path, earlier: Path) -> Scores:
-    with TemporaryDirectory() as folder:
-        fit = partial(seconds, *COMMAND, "fit", table, "--task", "regression", "--out")
-        return {"ours": fit(f"{folder}/a"), "peer": fit(f"{folder}/b", PYTHONPATH=earlier / "src")}
+    fit = partial(seconds, *COMMAND, "fit", table, "--task", "regression", "--out")
+    times: dict[str, list[dict[str, float]]] = {"ours": [], "peer": []}
+    for _ in range(REGRESSIONS):
+        with TemporaryDirectory() as folder:
+            times["ours"].append(fit(f"{folder}/a"))
+            times["peer"].append(fit(f"{folder}/b", PYTHONPATH=earlier / "src"))
+    return medians(times)
+
+
+def medians(times: dict[str, list[dict[str, float]]]) -> Scores:
+    return {side: pd.DataFrame(one).median().to_dict() for side, one in times.items()}
 
 
 def main() -> None:
@@ -99,6 +109,8 @@ def main() -> None:
     cases = {"fit": partial(first_fit, table)}
     if options.earlier:
         earlier = options.earlier.absolute()
+        for source in (Path(redistill.__file__).parent, earlier / "src"):
+            compileall.compile_dir(source, quiet=1)  # As pip does when it installs a package.
         cases["predict"] = partial(cold_predict, table, earlier)
         cases["regress"] = partial(regress, options.data / "california_reg/train.csv", earlier)
     for case in (one for one in cases if one in options.cases):

@@ -16,8 +16,6 @@ from operator import call
 from threading import Condition
 from typing import Any, TypeVar
 
-from threadpoolctl import ThreadpoolController
-
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -96,6 +94,8 @@ _place: ContextVar[tuple[_Team, tuple[object, ...]] | None] = ContextVar("place"
 @contextmanager
 def cores(most: int = MOST_WORKERS) -> Iterator[None]:
     """Let `each` use as many threads as the caller allows BLAS, as by `OMP_NUM_THREADS`."""
+    from threadpoolctl import ThreadpoolController  # A prediction starts sooner without it.
+
     blas = ThreadpoolController().select(user_api="blas")
     threads = max((one["num_threads"] for one in blas.info()), default=1)
     if threads == 1:  # Or this is within another call, whose limit must be the one to be undone.

@@ -9,11 +9,12 @@ from redistill import Run
 from tests.inputs.conftest import bert, randomised, text_model, word_vectors  # noqa: F401
 
 # Below `estimators/`, write `scipy.stats.x` after a bare `import scipy`, which loads it on demand.
-SLOW = {"lightgbm", "llvmlite", "onnx", "sklearn", "torch"}
+SLOW = {"joblib", "lightgbm", "llvmlite", "onnx", "sklearn", "threadpoolctl", "torch"}
 SLOW |= {f"scipy.{part}" for part in ("linalg", "optimize", "special", "stats")}
 
 
-def test_predict_imports_nothing_that_only_a_fit_needs(bert, tmp_path):  # noqa: F811
+def test_predict_imports_nothing_that_only_a_fit_needs(bert, tmp_path, monkeypatch):  # noqa: F811
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     texts = [f"{word} {'the ' * count}" for word in ("card", "shop") for count in range(12)]
     table = pd.DataFrame({"text": texts, "label": [text[:4] for text in texts]})
     Run.fit(table, encoder=bert()[0], out=tmp_path / "run")

@@ -9,7 +9,7 @@ from PIL import Image
 
 from redistill.arrays import Floats
 from redistill.errors import InputError
-from redistill.inputs.onnx_sessions import open_built, thread_count
+from redistill.inputs.onnx_sessions import open_built
 from redistill.inputs.pretrained import Weights, read_settings
 from redistill.inputs.torch_models import load_torch_model, loading, require_torch
 
@@ -28,7 +28,7 @@ class Backbone(Protocol):
     """A vision model with its own resizing and normalisation."""
 
     batch_size: int
-    threads: int  # Batches that may run at once.
+    threads: int | None  # Batches that may run at once. None is one for each core.
 
     def pixels(self, picture: Image.Image) -> Floats: ...
 
@@ -73,6 +73,7 @@ class BuiltBackbone:
     """DINOv2 or ViT on ONNX Runtime."""
 
     batch_size = 1  # One picture's tokens already fill the processor's cache.
+    threads: int | None = None
 
     def __init__(
         self, folder: Path, files: list[Path], digest: str | None = None, *, quantised: bool = True
@@ -87,7 +88,7 @@ class BuiltBackbone:
             weights = Weights(files, f"{config['model_type']}.")
             return vision_graph(config, weights, self._grid, quantised=quantised)
 
-        self._session, self.threads = open_built(build, digest), thread_count()
+        self._session = open_built(build, digest)
 
     def pixels(self, picture: Image.Image) -> Floats:
         """Return (patches, channels × side × side)."""
@@ -111,7 +112,7 @@ class BuiltBackbone:
 class TorchBackbone:
     """Any vision model of transformers. `first_token` pools as runs of format 1 did."""
 
-    threads = 1
+    threads: int | None = 1
 
     def __init__(self, folder: Path, device: str | None, *, first_token: bool) -> None:
         on_processor = device in (None, "cpu")

@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -30,8 +31,14 @@ def thread_count() -> int:
     return cpu_count()
 
 
-def in_threads(work: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
-    """Map in order, on a pool of its own."""
+def in_threads(work: Callable[[T], R], items: Iterable[T], threads: int | None) -> Iterator[R]:
+    """Map in order, on a pool of its own: of `threads`, or else of one for each core."""
+    items = iter(items)
+    firsts = list(islice(items, 2))
+    if len(firsts) < 2:  # Counting the cores takes longer than encoding a text.
+        yield from map(work, firsts)
+        return
+    threads, items = threads or thread_count(), chain(firsts, items)
     pool = ThreadPoolExecutor(threads)
     try:
         yield from in_order(work, items, pool, threads)

@@ -9,7 +9,7 @@ import numpy as np
 
 from redistill.arrays import Floats, Ints
 from redistill.errors import InputError
-from redistill.inputs.onnx_sessions import open_built, open_session, thread_count
+from redistill.inputs.onnx_sessions import open_built, open_session
 from redistill.inputs.pretrained import Weights, read_settings
 from redistill.inputs.torch_models import load_torch_model, require_torch
 
@@ -28,7 +28,7 @@ class TextNetwork:
     # for itself. Inner layers follow if they were asked for, pooled as `bert_graph` pools them.
     run: Callable[[Ints], list[Floats]]
     batch_tokens: int = _CPU_BATCH_TOKENS
-    threads: int = 1  # Batches that may run at once.
+    threads: int | None = 1  # Batches that may run at once. None is one for each core.
 
 
 def is_bert(folder: Path) -> bool:
@@ -82,7 +82,7 @@ def _built_network(
     def run(ids: Ints) -> list[Floats]:
         return session.run(None, {"input": words[ids] + (positions[: ids.shape[1]] + types[0])})
 
-    return TextNetwork(run, threads=thread_count())
+    return TextNetwork(run, threads=None)
 
 
 def _onnx_network(folder: Path, path: Path, device: str | None, any_output: bool) -> TextNetwork:
@@ -109,7 +109,7 @@ def _onnx_network(folder: Path, path: Path, device: str | None, any_output: bool
 
     if device not in (None, "cpu"):
         return TextNetwork(run, _GPU_BATCH_TOKENS)
-    return TextNetwork(run, threads=thread_count())
+    return TextNetwork(run, threads=None)
 
 
 def _embedding_output(path: Path, outputs: dict[str, list[Any]], config: dict[str, Any]) -> str:
