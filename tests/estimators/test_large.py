@@ -3,6 +3,7 @@
 import os
 import pickle
 import signal
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -207,6 +208,23 @@ def at_its_least(model, x, y):
     with pytest.raises(BudgetError) as refusal:
         model.set_params(memory="1MB", random_state=0).fit(x, y)
     return model.set_params(memory=refusal.value.needed).fit(x, y)
+
+
+def test_a_model_of_many_sparse_columns_keeps_to_the_least_budget():
+    rng, rows, classes, words = np.random.default_rng(0), 300, 15, 25_000
+    y = np.arange(rows) % classes
+    columns = np.column_stack([y, rng.integers(classes, words, (rows, 9))])
+    x = sparse.csr_array((np.ones(columns.size), columns.ravel(), 10 * np.arange(rows + 1)))
+    model = tight(x, y)
+
+    tracemalloc.start()
+    try:
+        model.fit(x, y)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+    assert model.memory / 3 < peak < model.memory
 
 
 def test_sparse_rows_are_all_fitted(data, in_memory):

@@ -26,11 +26,6 @@ class BudgetError(InputError):
         self.needed = needed
 
 
-def workers_within(memory: int | str | None) -> int:
-    """Each thread holds a Gram matrix and blocks of rows, for which a small budget has no room."""
-    return MOST_WORKERS if memory is None else max(parse_size(memory) // BYTES_A_WORKER, 1)
-
-
 def parse_size(size: float | str) -> int:
     """Return the bytes in a number of them, or in text such as `500MB`, `2 GiB` or `1.5g`."""
     found = re.fullmatch(r"(\d+\.?\d*(?:e\+?\d+)?) ?([kmgt]?)(i?)b?", str(size).strip().lower())
@@ -56,21 +51,28 @@ class Costs:
     of_searched_row: int
     fewest_rows: int
     large_search: int = ROWS_OF_LARGE_SEARCH
+    of_worker: int = BYTES_A_WORKER
 
     @classmethod
     def of_classes(
-        cls, rows: int, width: int, classes: int, *, every_class: bool = False
+        cls, rows: int, width: int, columns: int, classes: int, *, every_class: bool = False
     ) -> "Costs":
-        """With `every_class`, as for votes or several labels, each row holds a number for each."""
+        """With `every_class`, as for votes or several labels, each row holds a number for each.
+
+        A sparse row is as large as `width` dense features, but a model has weights for all
+        `columns`, and its solver holds dozens of copies of them.
+        """
         landmarks = min(rows, 1536)
         fixed = 50_000_000 + 80 * landmarks**2 + 160 * classes * max(landmarks, width)
-        fixed += 24 * min(width, 2048) * width
+        of_sparse_model = 240 * classes * max(columns - max(landmarks, width), 0)
+        fixed += 24 * min(width, 2048) * width + of_sparse_model
         searched = 12 * width + 2 * landmarks + 48 * classes + 500
         return cls(
             fixed,
             150 + 48 * classes * every_class,
             searched,
             max(FEWEST_ROWS, FEWEST_ROWS_PER_CLASS * classes),
+            of_worker=BYTES_A_WORKER + of_sparse_model,
         )
 
     @classmethod
@@ -79,6 +81,10 @@ class Costs:
         return cls(
             100_000_000 + 130 * features**2, 120, 24 * width + 24 * features, FEWEST_ROWS, 10_000
         )
+
+    def workers(self, memory: int | str | None) -> int:
+        """Each thread holds a Gram matrix or a solver, for which a small budget has no room."""
+        return MOST_WORKERS if memory is None else max(parse_size(memory) // self.of_worker, 1)
 
     def least(self, rows: int) -> int:
         """Return the bytes that the smallest search on a sample of `rows` needs."""

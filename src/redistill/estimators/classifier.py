@@ -17,7 +17,7 @@ from redistill.arrays import Floats, Labels, Matrix
 from redistill.errors import InputError
 from redistill.estimators import stored_rows, validation
 from redistill.estimators.agreement import agreement
-from redistill.estimators.budget import Costs, workers_within
+from redistill.estimators.budget import Costs
 from redistill.estimators.known import SharesWarning, checked_confidence, checked_shares
 from redistill.estimators.label_matrix import is_label_matrix, label_sets
 from redistill.estimators.labels import single_labels, voted_labels, without_abstentions
@@ -194,7 +194,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
             labels = replace(labels, class_shares=shares, confidence=confidence)
             classes, is_checked = labels.classes, labels.trusted != BLANK
         every_class = multi_label or self.annotators
-        costs = Costs.of_classes(len(rows), rows.width, len(classes), every_class=every_class)
+        sizes = len(rows), rows.width, rows.matrix.shape[1] if self.estimator is None else 0
+        costs = Costs.of_classes(*sizes, len(classes), every_class=every_class)
         size = len(rows)
         if self.estimator is None:
             size = costs.searched_rows(len(rows), self.memory)
@@ -211,7 +212,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             progress or silent,
         )
         # The caller's estimator keeps its own threads.
-        with cores(workers_within(self.memory)) if inputs is None else nullcontext():
+        with cores(costs.workers(self.memory)) if inputs is None else nullcontext():
             if multi_label:
                 result = fitting.label_sets(classes, sets)
             else:

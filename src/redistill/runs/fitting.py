@@ -71,7 +71,7 @@ def fit(data: Any, options: FitOptions, observer: Observer, out: Path | None = N
                 memory.bytes_of_checks(draft) * has_checks(options.checked, out)
             )
             plan = StreamPlan.of(draft, budget, options)
-            plan.budget.for_estimator(task, len(draft.ids), plan.width)
+            plan.budget.for_estimator(task, len(draft.ids), plan.width, plan.encoder.width)
         dataset, n_rows = executor.read(draft), len(draft.ids)
         del draft
         observer.hear(dataset.notes, dataset.warnings)
@@ -108,7 +108,8 @@ def fit_rows(
             held = memory.bytes_of_rows(opened) + memory.OF_TEST_ROW * len(opened.ids)
             budget = budget.holding(held)
         dataset = dataset.without(dropped_rows(dataset, ledger))  # Stored features can lose no row.
-        allowed = budget.for_estimator(task_of(schema), len(dataset), ready.width)
+        sizes = len(dataset), ready.width, ready.encoder.width
+        allowed = budget.for_estimator(task_of(schema), *sizes)
     test = None if opened is None else executor.read(opened, "Reading test inputs")
     del opened
     if isinstance(ready, StreamPlan):

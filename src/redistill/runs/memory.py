@@ -15,13 +15,14 @@ import pyarrow as pa
 from redistill.data import Draft, ReadOptions
 from redistill.data.sources import Files, is_held, unpacked_size
 from redistill.estimators.budget import BudgetError, format_size, parse_size
-from redistill.inputs import PICTURE, Encoder
+from redistill.inputs import PICTURE, TEXT, Encoder
 from redistill.tables.formats import Hints, as_path
 from redistill.tasks import Task
 
 MB = 10**6
 INTERPRETER = 250 * MB  # With the libraries, and a batch of rows.
 DASK, PYTORCH, PRETRAINED_MODEL = 60 * MB, 250 * MB, 300 * MB
+NGRAMS = 40 * MB  # The vocabulary, and the counts of a batch of texts.
 OF_ROW = 32  # Its hash, label and position. Its id is counted as it is.
 OF_ROW_BESIDE_CHECKS = 30  # An index by content, and four arrays of labels and marks.
 OF_GROUP = 12
@@ -80,10 +81,10 @@ class Budget:
             )
         return parse_size(self.size) - self.held
 
-    def for_estimator(self, task: Task, rows: int, width: int) -> int | None:
+    def for_estimator(self, task: Task, rows: int, width: int, columns: int) -> int | None:
         among = f" in {len(task.classes):,} classes" * bool(task.classes)
-        purpose = f"to fit {rows:,} rows of {width:,} features{among}"
-        return self.left_after(task.costs(rows, width).least(rows), purpose)
+        purpose = f"to fit {rows:,} rows of {columns:,} features{among}"
+        return self.left_after(task.costs(rows, width, columns).least(rows), purpose)
 
 
 def bytes_of_rows(draft: Draft) -> int:
@@ -108,8 +109,9 @@ def bytes_of_checks(draft: Draft) -> int:
 def bytes_of_encoder(encoder: Encoder) -> int:
     return sum(
         PRETRAINED_MODEL + PYTORCH * (block.kind == PICTURE.name)
-        for block in encoder.blocks
         if block.model
+        else NGRAMS * (block.kind == TEXT.name)
+        for block in encoder.blocks
     )
 
 

@@ -29,9 +29,10 @@ def as_points(features: Matrix) -> Floats:
 def quantised(points: Floats) -> tuple[Ints, Floats, Floats]:
     """Return one byte a number, and each column's `low` and `step`: a row is low + step * codes."""
     low, step = points.min(axis=0), np.ptp(points, axis=0) / 255 + np.float32(1e-12)
-    scaled = points - low
-    scaled /= step
-    return np.rint(scaled, out=scaled).astype(np.uint8, order="C"), low, step
+    codes, size = np.empty(points.shape, np.uint8), _CELLS_TOGETHER // WIDEST
+    for start in range(0, len(points), size):
+        codes[start : start + size] = np.rint((points[start : start + size] - low) / step)
+    return codes, low, step
 
 
 def blocks(queries: Floats, points: Floats) -> Iterator[tuple[slice, Floats]]:

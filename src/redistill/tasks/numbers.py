@@ -96,7 +96,7 @@ class Numbers(Task):
             )
         return Regressor()
 
-    def costs(self, rows: int, width: int) -> Costs:
+    def costs(self, rows: int, width: int, columns: int) -> Costs:
         return Costs.of_targets(rows, width)
 
     def predict(self, estimator: Any, features: Matrix) -> dict[str, Labels]:

@@ -186,9 +186,9 @@ class Task(ABC):
     def estimator(self, scoring: str) -> Any:
         """Return the estimator to fit, or refuse the value of --scoring."""
 
-    def costs(self, rows: int, width: int) -> Costs:
+    def costs(self, rows: int, width: int, columns: int) -> Costs:
         """Return what that estimator needs in memory."""
-        return Costs.of_classes(rows, width, len(self.classes), every_class=self.is_wide)
+        return Costs.of_classes(rows, width, columns, len(self.classes), every_class=self.is_wide)
 
     def fit_arguments(self, dataset: Dataset, trusted: Trusted | None) -> dict[str, Any]:
         """Return `y`, and any checks, as arguments of the estimator's `fit`."""

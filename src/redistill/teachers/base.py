@@ -56,6 +56,10 @@ class Teacher(Generic[Observed]):
         self.geometry, self._shared = Geometry(self.geometry.scaling), {}
         del self.kernel
 
+    def release(self) -> None:
+        """Free what the candidates shared. It is made again if it is asked for."""
+        self._shared.clear()
+
     def inputs(self, indices: Ints) -> Any:
         """Return the caller's rows, as a scorer takes them."""
         return self.problem.features[indices]
@@ -67,7 +71,7 @@ class Teacher(Generic[Observed]):
         """
         if make not in self._shared:
             if not self.is_small:
-                self._shared.clear()
+                self.release()
             self._shared[make] = make(self)
         return self._shared[make]
 

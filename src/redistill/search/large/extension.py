@@ -63,6 +63,7 @@ class Extension:
     ) -> tuple[ClassSearch, list[Scorer], Floats]:
         """Return the search for every row, each half's teacher, and the transition matrix."""
         problem, store, total = self.problem, self.store, int(self.counts.sum())
+        self.teacher.release()
         balanced = self.teacher.balanced
         sizes = np.bincount(problem.labels, problem.weights, problem.classes) + 1e-3
         class_weight = (
