@@ -59,7 +59,8 @@ def classify(form: str, rows: int, device: str | None) -> Answers:
     if "balanced" in form:
         options["scoring"] = "balanced_accuracy"
     if "chunks" in form:
-        costs = Costs.of_classes(rows, x.shape[1], CLASSES, every_class="votes" in form)
+        width = x.shape[1]
+        costs = Costs.of_classes(rows, width, width, CLASSES, every_class="votes" in form)
         options["memory"] = costs.least(rows)
     model = Classifier(device=device, random_state=0, **options)
     model.fit(x[:rows], y[:rows], **arguments)
