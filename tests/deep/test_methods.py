@@ -260,6 +260,34 @@ def test_the_posterior_undoes_pair_flips_that_plain_training_memorises(blobs, se
     assert ours.score("true", last=1) > max(0.9, plain.score("true", last=1) + 0.1)
 
 
+def test_more_teachers_rescue_a_posterior_that_has_not_settled(blobs, monkeypatch):
+    schedule = deep.Schedule(rounds=8, passes=3, batch_size=50, drops=(8,))
+
+    def accuracy(seed):
+        inputs, true = blobs(rows=450, wrong=0, seed=seed).tensors
+        rows = TensorDataset(inputs, (true + (torch.arange(450) % 5 < 2)) % 3)
+        options = {"schedule": schedule, "monitor": {"true": blobs(600, wrong=0, seed=9)}}
+        run = deep.train(wide, rows, method=deep.Posterior(), seed=seed, **options)
+        return run.score("true", last=1)
+
+    ours = sum(map(accuracy, range(40, 48))) / 8
+    monkeypatch.setattr("redistill.deep.methods.posterior.MOST_GENERATIONS", 2)
+
+    assert ours > sum(map(accuracy, range(40, 48))) / 8 + 0.05
+
+
+def test_a_settled_posterior_trains_two_teachers_for_each_fold(blobs):
+    stages = set()
+    deep.train(
+        wide,
+        blobs(rows=300, wrong=0),
+        method=deep.Posterior(),
+        schedule=deep.Schedule(rounds=4, passes=3, batch_size=50, drops=()),
+        progress=lambda stage, *_: stages.add(stage),
+    )
+    assert stages == {"Training", *(f"Training teacher {n} of 4" for n in (1, 2, 3, 4))}
+
+
 def test_no_teacher_of_the_posterior_sees_the_row_or_a_copy_of_it():
     generator = torch.Generator().manual_seed(0)
     inputs, labels = torch.randn(120, 16, generator=generator), torch.arange(120) % 3

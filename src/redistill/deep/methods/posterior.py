@@ -19,7 +19,9 @@ from redistill.folds.assignment import assign_folds
 from redistill.folds.duplicates import identical_rows
 from redistill.noise.audit import ClassAudit
 
-GENERATIONS = 2  # Of teachers. The second learns the first's posterior, which pays on few rows.
+# Each generation of teachers learns the posterior of the one before, which pays on few rows.
+FEWEST_GENERATIONS, MOST_GENERATIONS = 2, 4
+SETTLED = 0.1  # The largest share of rows whose likeliest class a last generation may change.
 _MIXES = (0.0, 0.1, 0.2, 0.35, 0.5, 1.0)  # The shares that a round may take of the running mean.
 
 
@@ -31,7 +33,7 @@ class Posterior(Method):
     `Classifier` does. Bayes' rule then weighs the teacher against the label, row by row.
 
     Attributes:
-        folds: Two teachers in turn are trained without each, on the same schedule.
+        folds: Two to four teachers in turn are trained without each, on the same schedule.
         checked: The true class of any rows that a person has checked, by position.
         held_out: (rows, classes) probabilities from models that did not see the row, such as an
             earlier run's `held_out`. With these, no teacher is trained.
@@ -52,34 +54,43 @@ class Posterior(Method):
                     f"checked gives row {row} the class {label}. Number the rows from 0 to "
                     f"{shape[0] - 1}, and the classes from 0 to {shape[1] - 1}."
                 )
-        held_out = self._cross_fit(trainer, labels) if self.held_out is None else self.held_out
+        held_out, targets = self.held_out, None
+        if held_out is None:
+            held_out, targets = self._cross_fit(trainer, labels)
         if held_out.shape != shape:
             raise InputError(f"held_out has the shape {tuple(held_out.shape)}. Give it as {shape}.")
-        trainer.memory[HELD_OUT] = held_out.to(labels.device)
-        trainer.memory["targets"] = _posterior(held_out, labels, self.checked, trainer.seed)
+        if targets is None or self.checked:
+            targets = _posterior(held_out, labels, self.checked, trainer.seed)
+        trainer.memory[HELD_OUT], trainer.memory["targets"] = held_out.to(labels.device), targets
 
     def loss(self, trainer: Trainer, logits: Tensor, batch: Batch) -> Tensor:
         return F.cross_entropy(logits, trainer.memory["targets"][batch.rows], reduction="none")
 
-    def _cross_fit(self, trainer: Trainer, labels: Tensor) -> Tensor:
-        """No teacher sees a check, so checks can still measure what the teachers say."""
+    def _cross_fit(self, trainer: Trainer, labels: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the last teachers' held-out probabilities, and their posterior.
+
+        Neither has seen a check, so checks can still measure what the teachers say.
+        """
         folds = _folds(trainer.batches, labels, self.folds, trainer.seed)
         targets = F.one_hot(labels, trainer.classes).float()
         held_out, count = torch.empty_like(targets), int(folds.max()) + 1
-        for generation in range(GENERATIONS):
-            if generation:
-                targets = _posterior(held_out, labels, {}, trainer.seed)
+        for generation in range(1, MOST_GENERATIONS + 1):
+            planned = max(generation, FEWEST_GENERATIONS) * count
             for fold in range(count):
                 own, held = (torch.where((folds == fold) == is_held)[0] for is_held in (0, 1))
                 method = _Teacher(
                     targets=targets[own], held=trainer.batches.subset(held), aims=targets[held]
                 )
-                number = generation * count + fold + 1
-                stage = f"Training teacher {number} of {GENERATIONS * count}"
+                number = (generation - 1) * count + fold + 1
+                stage = f"Training teacher {number} of {planned}"
                 taught = trainer.train_apart(method, f"teacher-{number}", stage, own).held_out
                 assert taught is not None
                 held_out[held] = taught.to(labels.device)
-        return held_out
+            learnt, targets = targets, _posterior(held_out, labels, {}, trainer.seed)
+            moved = (learnt.argmax(dim=1) != targets.argmax(dim=1)).float().mean()
+            if generation >= FEWEST_GENERATIONS and moved <= SETTLED:
+                break
+        return held_out, targets
 
 
 @dataclass(frozen=True, kw_only=True)
