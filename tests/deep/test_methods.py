@@ -245,30 +245,27 @@ def test_n2n_that_never_pulls_is_its_base(base, mlp, blobs, same_weights):
     assert same_weights(runs[0].network, runs[1].network)
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_the_posterior_undoes_pair_flips_that_plain_training_memorises(blobs, seed):
-    inputs, true = blobs(rows=900, wrong=0, seed=seed).tensors
-    rows = TensorDataset(inputs, (true + (torch.arange(900) % 5 < 2)) % 3)
+def accuracy_under_pair_flips(blobs, rows, method, seed):
+    inputs, true = blobs(rows=rows, wrong=0, seed=seed).tensors
+    flipped = TensorDataset(inputs, (true + (torch.arange(rows) % 5 < 2)) % 3)
     schedule = deep.Schedule(rounds=8, passes=3, batch_size=50, drops=(8,))
     options = {"schedule": schedule, "monitor": {"true": blobs(600, wrong=0, seed=9)}, "seed": seed}
+    return deep.train(wide, flipped, method=method, **options).score("true", last=1)
 
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_posterior_undoes_pair_flips_that_plain_training_memorises(blobs, seed):
     plain, ours = (
-        deep.train(wide, rows, method=method, **options)
+        accuracy_under_pair_flips(blobs, 900, method, seed)
         for method in (deep.CrossEntropy(), deep.Posterior())
     )
 
-    assert ours.score("true", last=1) > max(0.9, plain.score("true", last=1) + 0.1)
+    assert ours > max(0.9, plain + 0.1)
 
 
 def test_more_teachers_rescue_a_posterior_that_has_not_settled(blobs, monkeypatch):
-    schedule = deep.Schedule(rounds=8, passes=3, batch_size=50, drops=(8,))
-
     def accuracy(seed):
-        inputs, true = blobs(rows=450, wrong=0, seed=seed).tensors
-        rows = TensorDataset(inputs, (true + (torch.arange(450) % 5 < 2)) % 3)
-        options = {"schedule": schedule, "monitor": {"true": blobs(600, wrong=0, seed=9)}}
-        run = deep.train(wide, rows, method=deep.Posterior(), seed=seed, **options)
-        return run.score("true", last=1)
+        return accuracy_under_pair_flips(blobs, 450, deep.Posterior(), seed)
 
     ours = sum(map(accuracy, range(40, 48))) / 8
     monkeypatch.setattr("redistill.deep.methods.posterior.MOST_GENERATIONS", 2)
