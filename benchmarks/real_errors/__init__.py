@@ -1,1 +1,1 @@
-"""Eight sets of texts with real errors, from their raw files."""
+"""Ten sets of texts with real errors, from their raw files."""

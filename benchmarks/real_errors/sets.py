@@ -20,11 +20,13 @@ SETS = (
     "banking77_llm",
     "media_bias_llm",
     "politeness_llm",
+    "fomc_llm",
     "polarity_crowd",
     "youtube_rules",
     "chemprot_rules",
     "agnews_crowd",
     "trec_rules",
+    "unfair_terms_rules",
 )
 TABLE_WITH_VOTES = "music_crowd"
 OURS, TF_IDF, ON_MINILM = FEATURES = ("our features", "TF-IDF", "MiniLM")
