@@ -18,7 +18,8 @@ from benchmarks.measuring import kept, markdown
 from benchmarks.suite.scores import finding_scores
 from redistill import candidates
 from redistill.candidates import kernel, logistic, trees
-from redistill.noise import audit, transition
+from redistill.evidence import transition
+from redistill.figures import audit
 from redistill.teachers.calibration import Calibrator
 from redistill.teachers.kernel import KernelTeacher
 from redistill.teachers.trees import TreeTeacher

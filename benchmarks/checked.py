@@ -16,12 +16,12 @@ from benchmarks.cases import Case
 from benchmarks.measuring import kept, markdown
 from benchmarks.real_errors.sets import OURS, SETS, RealSet, features_of
 from redistill.arrays import Bools, Floats
+from redistill.evidence.labels import SingleLabels
+from redistill.figures.questions import RANDOM, next_questions
 from redistill.folds.problem import Problem
-from redistill.noise.evidence import SingleLabels
 from redistill.progress import silent
 from redistill.search.classes import search_classes
 from redistill.search.correction import Corrector
-from redistill.search.questions import RANDOM, next_questions
 
 BUDGETS = (100, 300)
 # For each way of asking, the numbers of answers at which the model is refitted.

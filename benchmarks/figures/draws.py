@@ -10,18 +10,18 @@ from scipy.stats import binom
 from benchmarks.figures.sets import Rows
 from benchmarks.figures.shortcuts import logits_on, student_by_hat_matrix
 from redistill.arrays import Bools, Floats, Ints
+from redistill.evidence.ballots import Ballots
+from redistill.evidence.posterior import probabilities
+from redistill.figures.annotators import measure_annotators
+from redistill.figures.audit import CodedAudit
+from redistill.figures.promise import promise
+from redistill.figures.questions import RANDOM, inclusion_chances, next_questions
+from redistill.figures.verdict import FEWEST_ROWS
 from redistill.intervals import Estimate, Sample
-from redistill.noise.audit import CodedAudit
-from redistill.noise.ballots import Ballots
-from redistill.noise.posterior import probabilities
 from redistill.progress import silent
 from redistill.runs.export.expectation import right_changes
-from redistill.search.annotators import measure_annotators
 from redistill.search.checks import measure_labels, with_checks
 from redistill.search.correction import Corrector
-from redistill.search.promise import promise
-from redistill.search.questions import RANDOM, inclusion_chances, next_questions
-from redistill.search.verdict import FEWEST_ROWS
 
 Figures = dict[str, float]
 Stop = Callable[[Bools], int]  # Given which labels in a queue are right, how many are checked.

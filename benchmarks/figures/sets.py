@@ -10,10 +10,10 @@ from benchmarks.real_errors.sets import OURS, SETS, RealSet, features_of
 from benchmarks.verdict import draw_rows
 from redistill.arrays import Floats, Ints
 from redistill.estimators.frame_coding import FrameCoding
+from redistill.evidence.ballots import Ballots
+from redistill.evidence.labels import SingleLabels
 from redistill.folds.problem import Problem
 from redistill.noise import flip_pairs
-from redistill.noise.ballots import Ballots
-from redistill.noise.evidence import SingleLabels
 from redistill.progress import silent
 from redistill.search.classes import ClassSearch, search_classes
 

@@ -17,7 +17,7 @@ from redistill import Classifier, InputError, Regressor
 from redistill.estimators.budget import BudgetError, format_size, parse_size
 from redistill.linear import store
 from redistill.noise import flip_pairs
-from redistill.search.regression import fitting
+from redistill.regression import fitting
 from redistill.teachers import geometry
 
 ROWS, CLASSES = 21_000, 4

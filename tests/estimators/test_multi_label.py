@@ -7,7 +7,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 import redistill
 from redistill import Classifier, InputError
-from redistill.search.multilabel.comparison import average_precisions
+from redistill.figures.rankings import average_precisions
 
 ROWS, MISSED, SPURIOUS = 900, 0.3, 0.05
 NAMES = ["wide", "tall", "round"]

@@ -7,7 +7,7 @@ from sklearn.metrics import roc_auc_score, root_mean_squared_error
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from redistill import InputError, Regressor, load, noise, save
-from redistill.search.regression import features, fitting, search
+from redistill.regression import features, fitting, search
 
 
 def curved(rows, seed=0):

@@ -6,10 +6,10 @@ from sklearn.datasets import make_moons
 
 import redistill
 from redistill import Classifier, InputError
+from redistill.evidence.labels import BLANK, SingleLabels
 from redistill.folds.problem import Problem
 from redistill.linear.model import LinearModel
 from redistill.linear.rows import Rows
-from redistill.noise.evidence import BLANK, SingleLabels
 from redistill.teachers.geometry import Geometry, scalings_of
 from redistill.teachers.neighbours import Neighbourhood
 

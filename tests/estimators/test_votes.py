@@ -5,7 +5,7 @@ from numpy.testing import assert_array_equal
 
 import redistill
 from redistill import Classifier, InputError
-from redistill.noise.ballots import Ballots
+from redistill.evidence.ballots import Ballots
 
 ROWS, CLASSES = 500, 3
 ACCURACIES = {"careful": 0.95, "fair": 0.7, "guessing": 0.34, "careless": 0.4}

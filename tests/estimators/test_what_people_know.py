@@ -12,8 +12,8 @@ from sklearn.metrics import f1_score, roc_auc_score
 import redistill
 from redistill import Classifier, InputError, Run
 from redistill.cli import main
+from redistill.evidence.posterior import probabilities
 from redistill.noise import flip_random
-from redistill.noise.posterior import probabilities
 from redistill.search.class_shares import matching_offsets
 
 

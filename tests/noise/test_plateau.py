@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from redistill.noise.audit import flag_threshold
-from redistill.noise.plateau import shown_rates
+from redistill.evidence.plateau import shown_rates
+from redistill.figures.audit import flag_threshold
 
 
 def rates_of(seed, slope, flips):

@@ -3,10 +3,10 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import optimize, special
 
-from redistill.noise.audit import audit_rows
-from redistill.noise.posterior import posterior
-from redistill.noise.stacking import fit_stack
-from redistill.noise.transition import estimate_transition, shrunk_transition
+from redistill.evidence.posterior import posterior
+from redistill.evidence.stacking import fit_stack
+from redistill.evidence.transition import estimate_transition, shrunk_transition
+from redistill.figures.audit import audit_rows
 
 FLIPS = np.array([[0.9, 0.1, 0.0], [0.0, 0.6, 0.4], [0.1, 0.1, 0.8]]) * 0.997 + 0.001
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from redistill.noise.recalibration import recalibrated
+from redistill.evidence.recalibration import recalibrated
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -6,13 +6,13 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from redistill.noise.audit import Audit
+from redistill.figures.audit import Audit
+from redistill.figures.result import FitResult
+from redistill.figures.verdict import Verdict
 from redistill.report import render
 from redistill.runs.reading import read_training
 from redistill.runs.record import FittedRun
 from redistill.runs.summary import summarise
-from redistill.search.result import FitResult
-from redistill.search.verdict import Verdict
 
 ROWS = 600
 HELPED = Verdict("helped", "given labels", "accuracy", 0.05, 0.02, 0.08, ROWS)

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from redistill.search.verdict import Verdict
+from redistill.figures.verdict import Verdict
 from redistill.tasks.task import Curve
 from tests.layout import assert_well_laid_out
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from redistill.evidence.labels import SingleLabels
+from redistill.evidence.posterior import probabilities
 from redistill.folds.problem import Problem
 from redistill.intervals import Sample
 from redistill.noise import flip_random
-from redistill.noise.evidence import SingleLabels
-from redistill.noise.posterior import probabilities
 from redistill.progress import silent
 from redistill.search.checks import with_checks
 from redistill.search.classes import search_classes

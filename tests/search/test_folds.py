@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+from redistill.evidence.labels import SingleLabels
 from redistill.folds.assignment import assign_folds, cv_groups_of
 from redistill.folds.duplicates import fingerprints, identical_rows
 from redistill.folds.problem import Problem
-from redistill.noise.evidence import SingleLabels
 
 
 def cv_groups(x, **options):

@@ -1,6 +1,6 @@
 import numpy as np
 
-from redistill.search.questions import RANDOM, next_questions
+from redistill.figures.questions import RANDOM, next_questions
 
 
 def ask(top, seed, count, asked=None, sampled=None):

@@ -6,10 +6,10 @@ from sklearn.gaussian_process.kernels import RBF, Matern
 from sklearn.metrics import root_mean_squared_error
 
 from redistill import noise
-from redistill.search.regression import compare_errors, tuning
-from redistill.search.regression.cells import Cells
-from redistill.search.regression.gross_errors import find_gross_errors
-from redistill.search.regression.kernel import BlendedNystroem, Evidence, Kernel
+from redistill.regression import compare_errors, tuning
+from redistill.regression.cells import Cells
+from redistill.regression.gross_errors import find_gross_errors
+from redistill.regression.kernel import BlendedNystroem, Evidence, Kernel
 
 
 def doubts(targets, predicted):

@@ -3,7 +3,7 @@ import pytest
 from scipy.special import softmax
 from sklearn.metrics import log_loss, roc_auc_score
 
-from redistill.search.scorings import compare_probabilities, probability_scores, row_aucs
+from redistill.figures.scorings import compare_probabilities, probability_scores, row_aucs
 
 
 def drawn(seed, rows=300):

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from redistill.figures.gain import compare_under_flips
+from redistill.figures.verdict import compare_hits, fall_back
 from redistill.intervals import Estimate, mean_and_error
-from redistill.search.gain import compare_under_flips
-from redistill.search.verdict import compare_hits, fall_back
 
 
 def hits(wins, losses, ties):

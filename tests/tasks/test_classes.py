@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from sklearn.metrics import accuracy_score, balanced_accuracy_score
 
-from redistill.noise.audit import Audit
+from redistill.figures.audit import Audit
+from redistill.figures.result import FitResult
 from redistill.runs.network_audit import NetworkDetails
-from redistill.search.result import FitResult
 from redistill.tasks import Outcome
 from redistill.tasks.classes import Classes, score_classes
 

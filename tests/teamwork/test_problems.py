@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from redistill import Run
-from redistill.noise.overlap import overlapping_classes
+from redistill.figures.overlap import overlapping_classes
 from redistill.runs.reading import read_training
 from tests.teamwork.conftest import command, rows_of
 

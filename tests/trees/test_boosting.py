@@ -3,8 +3,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
-from redistill.trees.boosting import Table, boost
-from redistill.trees.columns import NativeColumns, is_rich
+from redistill.models.boosting import Table, boost
+from redistill.models.columns import NativeColumns, is_rich
 
 
 def test_categories_and_gaps_are_read_back_from_their_coding():

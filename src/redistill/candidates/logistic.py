@@ -9,6 +9,7 @@ import numpy as np
 
 from redistill.arrays import Floats, is_tensor, zeros_beside
 from redistill.candidates.base import Candidate, Scorer
+from redistill.evidence.posterior import probabilities
 from redistill.folds.problem import Split
 from redistill.intervals import mean_and_error
 from redistill.linear import devices
@@ -18,7 +19,6 @@ from redistill.linear.losses import HardLabels, Likelihood, Loss, SoftTargets
 from redistill.linear.model import LinearModel
 from redistill.linear.rows import Rows
 from redistill.linear.softmax import BLOCK, fit_softmax
-from redistill.noise.posterior import probabilities
 from redistill.parallel import each
 from redistill.teachers.kernel import KernelTeacher
 

@@ -8,6 +8,8 @@ import numpy as np
 from redistill.arrays import Floats
 from redistill.candidates.base import Candidate, Scorer
 from redistill.candidates.logistic import USUAL_PENALTY
+from redistill.evidence.label_sets import LabelSets
+from redistill.evidence.rates import SURE, fit_rates
 from redistill.folds.problem import Problem, Split
 from redistill.linear.crossfit import descend
 from redistill.linear.curvature import Spectrum
@@ -16,8 +18,6 @@ from redistill.linear.losses import Sigmoids
 from redistill.linear.model import LinearModel
 from redistill.linear.rows import Rows
 from redistill.linear.softmax import BLOCK, fit_softmax
-from redistill.noise.label_sets import LabelSets
-from redistill.noise.rates import SURE, fit_rates
 from redistill.teachers.calibration import Scores
 from redistill.teachers.label_sets import LabelSetTeacher
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from redistill.arrays import Floats
 from redistill.candidates.base import Blend, Candidate, Scorer
+from redistill.evidence.stacking import Stack, fit_stack
 from redistill.folds.problem import Split
-from redistill.noise.stacking import Stack, fit_stack
 from redistill.teachers.calibration import some_rows
 from redistill.teachers.kernel import KernelTeacher
 from redistill.teachers.trees import TreeFit, TreeScorer

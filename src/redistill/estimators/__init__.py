@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from redistill.search.result import FitResult
+from redistill.figures.result import FitResult
 
 
 def result_of(estimator: Any) -> FitResult:

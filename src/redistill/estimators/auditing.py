@@ -18,11 +18,11 @@ from redistill.estimators.held_out import LOOKS_FITTED, judge_probabilities, lab
 from redistill.estimators.label_matrix import is_label_matrix, marks_of
 from redistill.estimators.labels import is_blank
 from redistill.estimators.validation import checked_sample, classes_of, index_of, label_column
+from redistill.evidence.label_sets import LabelSets
+from redistill.evidence.labels import BLANK, SingleLabels
+from redistill.evidence.posterior import probabilities as softmax
+from redistill.figures.audit import Audit, audit_rows, withheld
 from redistill.folds.problem import FEWEST_FOLDS, FEWEST_ROWS_OF_CLASS
-from redistill.noise.audit import Audit, audit_rows, withheld
-from redistill.noise.evidence import BLANK, SingleLabels
-from redistill.noise.label_sets import LabelSets
-from redistill.noise.posterior import probabilities as softmax
 from redistill.search.multilabel.audit import MultiLabelAudit
 from redistill.search.unseen import judge_label_sets
 from redistill.teachers.probabilities import calibrator_of, looks_fitted, with_logs

@@ -23,14 +23,14 @@ from redistill.estimators.label_matrix import is_label_matrix, label_sets
 from redistill.estimators.labels import single_labels, voted_labels, without_abstentions
 from redistill.estimators.models import ClassModel
 from redistill.estimators.own_estimator import EstimatorLearner, indexable, stand_in
+from redistill.evidence.labels import BLANK
+from redistill.figures.audit import with_soft_targets
+from redistill.figures.result import FitResult
+from redistill.figures.scorings import METRICS
 from redistill.linear.devices import checked_device
-from redistill.noise.audit import with_soft_targets
-from redistill.noise.evidence import BLANK
 from redistill.parallel import cores
 from redistill.progress import Progress, silent
 from redistill.search.fitting import Fitting
-from redistill.search.result import FitResult
-from redistill.search.scorings import METRICS
 from redistill.teachers.estimator import Learner
 
 SCORINGS = tuple(METRICS)

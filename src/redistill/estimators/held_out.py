@@ -11,7 +11,7 @@ from scipy.special import logit
 from redistill.arrays import Floats, Ints, Labels, Matrix
 from redistill.estimators import result_of
 from redistill.estimators.classifier import Classifier
-from redistill.search.result import FitResult
+from redistill.figures.result import FitResult
 from redistill.teachers.estimator import Learner, PredictProba
 
 LOOKS_FITTED = (

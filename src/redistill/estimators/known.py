@@ -9,7 +9,7 @@ import pandas as pd
 
 from redistill.arrays import Floats, Labels
 from redistill.errors import InputError
-from redistill.noise.evidence import BLANK
+from redistill.evidence.labels import BLANK
 from redistill.search.labels import EncodedLabels
 from redistill.tables.names import quoted
 

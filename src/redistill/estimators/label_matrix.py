@@ -9,7 +9,7 @@ from scipy import sparse
 from redistill.arrays import Floats, Labels
 from redistill.errors import InputError
 from redistill.estimators.validation import unmasked
-from redistill.noise.label_sets import LabelSets
+from redistill.evidence.label_sets import LabelSets
 
 ANNOTATORS_HINT = "If its columns are annotators, pass Classifier(annotators=True)."
 _LISTS = {list, tuple, set, frozenset, np.ndarray}

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from redistill.arrays import Bools, Ints, Labels
 from redistill.errors import InputError
 from redistill.estimators.validation import classes_of, label_column, require_length
-from redistill.noise.ballots import Ballots
-from redistill.noise.evidence import BLANK, SingleLabels
+from redistill.evidence.ballots import Ballots
+from redistill.evidence.labels import BLANK, SingleLabels
 from redistill.search.labels import EncodedLabels
 from redistill.search.votes import Votes
 

@@ -13,9 +13,9 @@ import scipy
 from redistill.arrays import Floats, Labels, Matrix
 from redistill.candidates.base import Scorer
 from redistill.estimators.frame_coding import FrameCoding
-from redistill.noise.posterior import probabilities
-from redistill.search.regression.features import RidgeModel
-from redistill.search.regression.trees import RidgeAndTrees
+from redistill.evidence.posterior import probabilities
+from redistill.regression.features import RidgeModel
+from redistill.regression.trees import RidgeAndTrees
 
 _ROWS_TOGETHER = 4096
 

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_array, has_fit_parameter
 
 from redistill.arrays import Floats, Ints, Matrix
 from redistill.errors import InputError
-from redistill.noise.posterior import probabilities
+from redistill.evidence.posterior import probabilities
 
 LEAST_TARGET = 0.1  # A class with less gets no copy of the row.
 

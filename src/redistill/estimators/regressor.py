@@ -24,9 +24,9 @@ from redistill.estimators.validation import (
 )
 from redistill.linear.devices import checked_device
 from redistill.progress import Progress, silent
-from redistill.search.large.targets import regress_every_row
-from redistill.search.regression import search_regression
-from redistill.search.regression.checks import with_checks, with_range
+from redistill.regression import search_regression
+from redistill.regression.checks import with_checks, with_range
+from redistill.regression.every_row import regress_every_row
 
 
 class Regressor(RegressorMixin, BaseEstimator):

@@ -13,23 +13,23 @@ from redistill.candidates.base import Blend
 from redistill.errors import InputError
 from redistill.estimators.frame_coding import FrameCoding
 from redistill.estimators.models import ClassModel, Predictor, TargetModel
+from redistill.figures.audit import Audit, ClassAudit, with_soft_targets
+from redistill.figures.promise import Threshold
+from redistill.figures.summary import Checks, Summary
+from redistill.figures.verdict import Verdict
 from redistill.intervals import Estimate
 from redistill.linear.features import Kernel, LinearScorer, Scaling
 from redistill.linear.model import LinearModel
 from redistill.linear.nystroem import Nystroem
-from redistill.noise.audit import Audit, ClassAudit, with_soft_targets
+from redistill.models.boosting import Trees
+from redistill.models.columns import NativeColumns
+from redistill.regression.columns import Columns
+from redistill.regression.features import RidgeModel
+from redistill.regression.kernel import BlendedNystroem
+from redistill.regression.search import RegressionSearch
+from redistill.regression.trees import RidgeAndTrees
 from redistill.search.multilabel.audit import MultiLabelAudit, MultiLabelSearch
-from redistill.search.promise import Threshold
-from redistill.search.regression.columns import Columns
-from redistill.search.regression.features import RidgeModel
-from redistill.search.regression.kernel import BlendedNystroem
-from redistill.search.regression.search import RegressionSearch
-from redistill.search.regression.trees import RidgeAndTrees
-from redistill.search.summary import Checks, Summary
-from redistill.search.verdict import Verdict
 from redistill.storage import codec, format_1
-from redistill.trees.boosting import Trees
-from redistill.trees.columns import NativeColumns
 
 DESCRIPTION = "estimator.json"
 

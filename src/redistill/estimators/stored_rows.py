@@ -14,8 +14,8 @@ from redistill.arrays import Floats, Labels, Matrix
 from redistill.errors import InputError
 from redistill.estimators.frame_coding import FrameCoding
 from redistill.estimators.validation import as_rows, checked_features, require_width, unmasked
+from redistill.folds.survey import require_finite
 from redistill.linear.store import Chunk, LocalStore, Store, as_floats, dense_width, stacked
-from redistill.search.large.survey import require_finite
 
 MANY_ROWS = 20_000
 ROWS_AT_A_TIME = 4096

@@ -7,11 +7,11 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from redistill.arrays import Bools, Floats, Ints, Matrix
+from redistill.evidence.labels import BLANK, Evidence, NoiseModel, Observations, SingleLabels
+from redistill.evidence.transition import shrunk_transition
 from redistill.folds.assignment import assign_folds, cv_groups_of
 from redistill.folds.duplicates import fingerprints
 from redistill.linear.devices import placed
-from redistill.noise.evidence import BLANK, Evidence, NoiseModel, Observations, SingleLabels
-from redistill.noise.transition import shrunk_transition
 
 MANY_ROWS = 30_000  # From here on, five folds leave each fit plenty of rows.
 ROWS_TO_COMPARE = 1500

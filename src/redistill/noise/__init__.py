@@ -3,14 +3,14 @@
 Each function returns a corrupted copy and leaves its argument as it was.
 """
 
-from redistill.noise.corruption_labels import (
+from redistill.noise.labels import (
     flip_adversarial,
     flip_by_matrix,
     flip_hierarchical,
     flip_pairs,
     flip_random,
 )
-from redistill.noise.corruption_targets import add_gross_errors, add_noise, swap_targets
+from redistill.noise.targets import add_gross_errors, add_noise, swap_targets
 
 __all__ = [
     "add_gross_errors",

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from redistill.figures.noise_range import UNKNOWN
+from redistill.figures.verdict import FEWEST_ROWS
 from redistill.report.numerals import count, interval, number, percent
-from redistill.search.noise_range import UNKNOWN
-from redistill.search.verdict import FEWEST_ROWS
 
 WIDE_RANGE = 0.1
 MOST_SHARES_SAID = 6

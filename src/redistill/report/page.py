@@ -17,6 +17,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from redistill.errors import InputError, shell_word
+from redistill.figures.verdict import FEWEST_ROWS
 from redistill.inputs import open_picture
 from redistill.report import charts, numerals
 from redistill.report.headline import about_checks, about_range, headline_figures
@@ -24,7 +25,6 @@ from redistill.runs.examples import examples
 from redistill.runs.held_out import HeldOut
 from redistill.runs.problem_list import problem_examples
 from redistill.runs.record import FittedRun
-from redistill.search.verdict import FEWEST_ROWS
 
 LONGEST_SIDE = 224
 LONGEST_LOSSLESS_SIDE = 64

@@ -8,6 +8,7 @@ import numpy as np
 
 from redistill.data.votes import CastVotes
 from redistill.errors import InputError
+from redistill.figures.questions import RANDOM
 from redistill.review.opinions import Opinions
 from redistill.review.sheet import Sheet
 from redistill.review.similar import Neighbours
@@ -15,7 +16,6 @@ from redistill.runs.checks.decisions import Decision
 from redistill.runs.checks.ledger import Ledger
 from redistill.runs.preparing import Prepared
 from redistill.runs.reopening import Reopened
-from redistill.search.questions import RANDOM
 from redistill.tables.table import cell_text
 from redistill.tasks.task import in_words
 

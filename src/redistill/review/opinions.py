@@ -9,7 +9,7 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from redistill.arrays import Bools, Ints
-from redistill.noise.audit import CHECKED, CONFLICT, NOT_JUDGED
+from redistill.figures.audit import CHECKED, CONFLICT, NOT_JUDGED
 from redistill.review.batches import Batches
 from redistill.runs.folder import reading
 from redistill.runs.lines import BATCH_ROWS, beliefs_of

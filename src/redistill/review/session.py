@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from redistill.errors import InputError
+from redistill.figures.questions import RANDOM
 from redistill.progress import Progress, silent
 from redistill.review.cards import Cards, answer_of
 from redistill.review.exports import Exports
@@ -26,7 +27,6 @@ from redistill.runs.manifest import SUMMARY, read_json
 from redistill.runs.observer import Observer
 from redistill.runs.preparing import prepare
 from redistill.runs.reopening import Reopened
-from redistill.search.questions import RANDOM
 from redistill.tables.names import counted
 
 TEACH, FIX = "teach", "fix"

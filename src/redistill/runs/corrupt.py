@@ -11,7 +11,7 @@ from redistill.data import SchemaOptions, Table, read_table, roles
 from redistill.data.labels import are_amounts, merge_spellings
 from redistill.errors import InputError
 from redistill.inputs import ValueReader
-from redistill.noise.corruption_checks import check_rate
+from redistill.noise.checks import check_rate
 from redistill.runs.corrupt_rules import read_hierarchy, read_matrix
 from redistill.runs.observer import Observer
 from redistill.runs.overwriting import require_replaceable

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from redistill.arrays import Ints, evenly
-from redistill.noise.audit import CHECKED
+from redistill.figures.audit import CHECKED
 from redistill.runs.manifest import to_plain
 from redistill.runs.record import FittedRun
 from redistill.tasks.task import Group

@@ -7,7 +7,7 @@ import numpy as np
 
 from redistill.data import Dataset
 from redistill.estimators.known import SharesWarning
-from redistill.noise.audit import CHECKED, CONFLICT, conflicting
+from redistill.figures.audit import CHECKED, CONFLICT, conflicting
 from redistill.runs.checks.gathering import with_decisions
 from redistill.runs.checks.ledger import Ledger
 from redistill.runs.held_out import METHODS, HeldOut

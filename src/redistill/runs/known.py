@@ -6,7 +6,7 @@ from typing import Any
 from redistill.data import Dataset, Schema
 from redistill.errors import InputError
 from redistill.estimators.known import EQUAL, SharesWarning, require_shares
-from redistill.search.result import FitResult
+from redistill.figures.result import FitResult
 from redistill.tables.table import cell_text
 from redistill.tasks import task_of
 

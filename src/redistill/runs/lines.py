@@ -11,7 +11,7 @@ from pyarrow import parquet
 from redistill.arrays import Ints
 from redistill.data import Dataset
 from redistill.data.packed import Digests
-from redistill.noise.audit import CHECKED, NOT_JUDGED
+from redistill.figures.audit import CHECKED, NOT_JUDGED
 from redistill.runs.folder import reading
 from redistill.runs.manifest import ROWS
 from redistill.tasks import task_of

@@ -8,10 +8,10 @@ import numpy as np
 from scipy import optimize, stats
 
 from redistill.arrays import Floats, Ints
-from redistill.noise.audit import Audit, audit_rows, conflicting
-from redistill.noise.posterior import posterior, probabilities
-from redistill.noise.stacking import fit_stack
-from redistill.noise.transition import estimate_transition
+from redistill.evidence.posterior import posterior, probabilities
+from redistill.evidence.stacking import fit_stack
+from redistill.evidence.transition import estimate_transition
+from redistill.figures.audit import Audit, audit_rows, conflicting
 
 _LUCK = 1e-3  # The chance that a network which has learnt nothing passes for one that has.
 

@@ -9,8 +9,8 @@ from typing import Any
 from redistill.data import SchemaOptions
 from redistill.errors import InputError
 from redistill.estimators.budget import parse_size
+from redistill.figures.scorings import METRICS
 from redistill.runs.known import parse_shares
-from redistill.search.scorings import METRICS
 from redistill.tasks import check_options
 
 LARGEST_SEED = 2**32 - 1

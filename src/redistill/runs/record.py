@@ -7,11 +7,11 @@ from typing import Any
 
 from redistill.arrays import Labels
 from redistill.data import Skipped
+from redistill.figures.verdict import Verdict
 from redistill.runs.checks.decisions import Decision
 from redistill.runs.held_out import Batch, HeldOut
 from redistill.runs.model import RunModel
 from redistill.runs.problems import Points, Problems
-from redistill.search.verdict import Verdict
 from redistill.tasks import Outcome, Task, task_of
 from redistill.tasks.task import ClassValues, Curve
 

@@ -18,7 +18,7 @@ from redistill.arrays import Ints
 from redistill.data import Dataset, Draft, Origin, Schema, Source
 from redistill.data.sources import Files, open_source
 from redistill.errors import InputError
-from redistill.noise.audit import CHECKED
+from redistill.figures.audit import CHECKED
 from redistill.runs import demo, manifest, memory
 from redistill.runs.checks.decisions import Decision, read_log
 from redistill.runs.checks.ledger import Ledger

@@ -16,6 +16,7 @@ from redistill.data.apply_schema import open_unlabelled
 from redistill.data.dataset import MOST_WARNINGS_OF_BATCHES
 from redistill.data.stores import Batch, HeldInputs
 from redistill.errors import InputError
+from redistill.figures.promise import Promise, promise
 from redistill.inputs import row_hashes
 from redistill.inputs.protocol import EncodeOptions
 from redistill.runs import memory
@@ -28,7 +29,6 @@ from redistill.runs.model import EncodedModel, RunModel
 from redistill.runs.observer import Observer
 from redistill.runs.preparing import require_width
 from redistill.runs.writing import TOP_COLUMNS
-from redistill.search.promise import Promise, promise
 from redistill.similarity.distances import as_points
 from redistill.similarity.reference import FEWEST_ROWS
 from redistill.tasks import task_of

@@ -13,6 +13,8 @@ from redistill import deep
 from redistill.data import Dataset
 from redistill.deep.learner import choose_device
 from redistill.errors import InputError
+from redistill.figures.result import FitResult
+from redistill.figures.verdict import no_signal
 from redistill.runs.checks.gathering import dropped_rows, gather_checks, with_new_classes
 from redistill.runs.checks.ledger import Ledger
 from redistill.runs.fitting import doubts_about_test
@@ -28,8 +30,6 @@ from redistill.runs.reading import open_test, read_training, remark
 from redistill.runs.record import FittedRun, TestResult
 from redistill.runs.training_options import CHECKPOINTS, METHODS, TrainOptions
 from redistill.runs.training_plan import TEST, Plan, build_method
-from redistill.search.result import FitResult
-from redistill.search.verdict import no_signal
 from redistill.tasks.classes import score_classes
 from redistill.tasks.task import Curve
 

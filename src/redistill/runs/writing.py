@@ -10,8 +10,8 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from redistill.arrays import Ints
+from redistill.figures.audit import CHECKED
 from redistill.inputs import cache_folder
-from redistill.noise.audit import CHECKED
 from redistill.runs import manifest
 from redistill.runs.checks.decisions import to_lines
 from redistill.runs.formats import inputs_to_json, origin_to_json

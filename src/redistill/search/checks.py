@@ -8,15 +8,15 @@ from dataclasses import replace
 import numpy as np
 
 from redistill.arrays import Floats, Ints
+from redistill.evidence.labels import BLANK
+from redistill.evidence.posterior import probabilities
+from redistill.figures.promise import thresholds_of
+from redistill.figures.scorings import METRICS, OF_PROBABILITIES, compare_probabilities
+from redistill.figures.summary import Checks
+from redistill.figures.verdict import FEWEST_ROWS, Verdict, compare_hits, verdict_of
 from redistill.intervals import Estimate, Sample
-from redistill.noise.evidence import BLANK
-from redistill.noise.posterior import probabilities
 from redistill.search.classes import ClassSearch
 from redistill.search.correction import Corrected
-from redistill.search.promise import thresholds_of
-from redistill.search.scorings import METRICS, OF_PROBABILITIES, compare_probabilities
-from redistill.search.summary import Checks
-from redistill.search.verdict import FEWEST_ROWS, Verdict, compare_hits, verdict_of
 
 
 def with_checks(

@@ -12,10 +12,10 @@ import scipy
 
 from redistill.arrays import Floats, Ints
 from redistill.candidates.base import Blend
-from redistill.noise.audit import audit_rows
-from redistill.noise.evidence import BLANK, NoiseModel, SingleLabels
-from redistill.noise.posterior import posterior, probabilities
-from redistill.noise.stacking import fit_stack
+from redistill.evidence.labels import BLANK, NoiseModel, SingleLabels
+from redistill.evidence.posterior import posterior, probabilities
+from redistill.evidence.stacking import fit_stack
+from redistill.figures.audit import audit_rows
 from redistill.progress import Progress
 from redistill.search.classes import ClassSearch
 from redistill.teachers.calibration import some_rows

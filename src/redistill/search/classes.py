@@ -9,18 +9,18 @@ from redistill import candidates
 from redistill.arrays import Bools, Floats, Ints, host
 from redistill.candidates.base import Scorer
 from redistill.candidates.estimator import ESTIMATOR_CANDIDATES
+from redistill.evidence.labels import Evidence, NoiseModel
+from redistill.evidence.posterior import probabilities
+from redistill.evidence.stacking import fit_stack
+from redistill.figures.audit import CodedAudit, audit_rows, withheld
+from redistill.figures.gain import compare_recalls, compare_under_flips, inverse_transition
+from redistill.figures.scorings import METRICS, OF_PROBABILITIES, compare_probabilities
+from redistill.figures.summary import Summary
+from redistill.figures.verdict import Verdict, no_signal
 from redistill.folds.problem import Problem
-from redistill.noise.audit import CodedAudit, audit_rows, withheld
-from redistill.noise.evidence import Evidence, NoiseModel
-from redistill.noise.posterior import probabilities
-from redistill.noise.stacking import fit_stack
 from redistill.progress import Progress
 from redistill.search.echo import Echo
-from redistill.search.gain import compare_recalls, compare_under_flips, inverse_transition
-from redistill.search.scorings import METRICS, OF_PROBABILITIES, compare_probabilities
 from redistill.search.selection import CrossFit, search
-from redistill.search.summary import Summary
-from redistill.search.verdict import Verdict, no_signal
 from redistill.teachers.base import ClassTeacher
 from redistill.teachers.calibration import as_given, some_rows
 from redistill.teachers.estimator import EstimatorTeacher, Learner

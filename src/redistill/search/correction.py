@@ -8,12 +8,12 @@ import numpy as np
 
 from redistill.arrays import Floats, Ints, evenly
 from redistill.candidates.base import Blend, Scorer
-from redistill.noise.audit import CodedAudit, audit_rows
-from redistill.noise.evidence import BLANK
-from redistill.noise.posterior import posterior, probabilities
-from redistill.noise.recalibration import recalibrated
-from redistill.noise.residuals import LEAST_KEPT, MOST_WITNESSES, ResidualProcess, Witnesses
-from redistill.noise.stacking import distil_stack
+from redistill.evidence.labels import BLANK
+from redistill.evidence.posterior import posterior, probabilities
+from redistill.evidence.recalibration import recalibrated
+from redistill.evidence.residuals import LEAST_KEPT, MOST_WITNESSES, ResidualProcess, Witnesses
+from redistill.evidence.stacking import distil_stack
+from redistill.figures.audit import CodedAudit, audit_rows
 from redistill.progress import Progress, silent
 from redistill.search.class_shares import with_class_shares
 from redistill.search.classes import ClassSearch

@@ -8,29 +8,30 @@ import pandas as pd
 
 from redistill.arrays import Bools, Floats, Ints, Labels, Matrix
 from redistill.candidates.base import Scorer
+from redistill.evidence.ballots import Ballots
+from redistill.evidence.label_sets import LabelSets
+from redistill.evidence.labels import BLANK, SingleLabels
+from redistill.evidence.posterior import probabilities
+from redistill.figures.annotators import measure_annotators
+from redistill.figures.audit import conflicting
+from redistill.figures.noise_range import UNKNOWN, range_of_classes
+from redistill.figures.result import FitResult
 from redistill.folds.duplicates import identical_rows
 from redistill.folds.problem import Problem, Seen
+from redistill.folds.survey import Survey, take
 from redistill.intervals import Sample
 from redistill.linear.store import Store
-from redistill.noise.audit import conflicting
-from redistill.noise.ballots import Ballots
-from redistill.noise.confidence import with_confidence
-from redistill.noise.evidence import BLANK, SingleLabels
-from redistill.noise.label_sets import LabelSets
-from redistill.noise.posterior import probabilities
 from redistill.progress import Progress
-from redistill.search.annotators import measure_annotators
 from redistill.search.checks import with_checks
 from redistill.search.class_shares import informed_by
 from redistill.search.classes import search_classes
+from redistill.search.confidence import with_confidence
 from redistill.search.correction import Corrector
 from redistill.search.labels import EncodedLabels
 from redistill.search.large.classes import extend_to_every_row
-from redistill.search.large.survey import Survey, logits_of, take
+from redistill.search.large.passes import logits_of
 from redistill.search.multilabel.audit import label_set_result
 from redistill.search.multilabel.search import search_label_sets
-from redistill.search.noise_range import UNKNOWN, range_of_classes
-from redistill.search.result import FitResult
 from redistill.teachers.estimator import EstimatorTeacher, Learner
 from redistill.teachers.label_sets import LabelSetTeacher
 

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from redistill.arrays import Floats, Ints, Labels
-from redistill.noise.ballots import Ballots
-from redistill.noise.evidence import BLANK, SingleLabels
+from redistill.evidence.ballots import Ballots
+from redistill.evidence.labels import BLANK, SingleLabels
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,10 +12,10 @@ import numpy as np
 
 from redistill.arrays import Floats, Ints
 from redistill.candidates.base import Blend, Candidate, Scorer
+from redistill.figures.verdict import Verdict, fall_back
 from redistill.folds.problem import Split
 from redistill.parallel import each
 from redistill.progress import Progress
-from redistill.search.verdict import Verdict, fall_back
 from redistill.teachers.base import Teacher
 
 STAGE = "Comparing models"

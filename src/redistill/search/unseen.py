@@ -11,10 +11,19 @@ import scipy
 from scipy import sparse
 
 from redistill.arrays import Floats, Ints, Labels
+from redistill.evidence.label_sets import LabelSets
+from redistill.evidence.labels import BLANK
+from redistill.figures.audit import audit_rows
+from redistill.figures.noise_range import UNKNOWN, range_of_classes, range_of_label_sets
+from redistill.figures.rankings import average_precisions
+from redistill.figures.result import FitResult
+from redistill.figures.summary import Summary, noise_figures
+from redistill.figures.verdict import FEWEST_ROWS
 from redistill.intervals import Sample
-from redistill.noise.audit import audit_rows
-from redistill.noise.evidence import BLANK
-from redistill.noise.label_sets import LabelSets
+from redistill.regression.cells import Cells
+from redistill.regression.checks import with_checks, with_range
+from redistill.regression.gross_errors import find_gross_errors
+from redistill.regression.search import RegressionSearch, audit_targets
 from redistill.search.checks import measure_labels
 from redistill.search.multilabel.audit import (
     MultiLabelSearch,
@@ -22,15 +31,6 @@ from redistill.search.multilabel.audit import (
     label_set_posterior,
     measure_sets,
 )
-from redistill.search.multilabel.comparison import average_precisions
-from redistill.search.noise_range import UNKNOWN, range_of_classes, range_of_label_sets
-from redistill.search.regression.cells import Cells
-from redistill.search.regression.checks import with_checks, with_range
-from redistill.search.regression.gross_errors import find_gross_errors
-from redistill.search.regression.search import RegressionSearch, audit_targets
-from redistill.search.result import FitResult
-from redistill.search.summary import Summary, noise_figures
-from redistill.search.verdict import FEWEST_ROWS
 
 PRIOR_ROWS = 20.0  # The weight of the earlier noise, in each of the two steps of `adapted`.
 _STEPS, _FLOOR = 30, 1e-5

@@ -12,14 +12,14 @@ from redistill.data import Dataset, Draft, SchemaOptions, Table
 from redistill.data.infer_schema import Parsed
 from redistill.data.label_cells import list_writer, listed, minus_one_warnings
 from redistill.data.labels import checked_classes, full_stop_warnings, merge_labels, merge_spellings
-from redistill.noise.audit import Audit, soft_targets
-from redistill.noise.overlap import overlapping_classes
-from redistill.noise.transition import shrunk_transition
-from redistill.search.result import FitResult
-from redistill.search.scorings import OF_PROBABILITIES, compare_probabilities, probability_scores
-from redistill.search.summary import Checks
+from redistill.evidence.transition import shrunk_transition
+from redistill.figures.audit import Audit, soft_targets
+from redistill.figures.overlap import overlapping_classes
+from redistill.figures.result import FitResult
+from redistill.figures.scorings import OF_PROBABILITIES, compare_probabilities, probability_scores
+from redistill.figures.summary import Checks
+from redistill.figures.verdict import compare_hits
 from redistill.search.unseen import judge_classes
-from redistill.search.verdict import compare_hits
 from redistill.tables.edits import cells_or_blanks
 from redistill.tasks.class_values import values_in_frame
 from redistill.tasks.label_sets import separator_warnings

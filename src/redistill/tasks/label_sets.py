@@ -15,10 +15,10 @@ from redistill.data.infer_schema import Parsed
 from redistill.data.label_cells import list_writer, listed, literal_list
 from redistill.data.labels import checked_classes, full_stop_warnings, merge_spellings
 from redistill.errors import InputError, shell_word
-from redistill.noise.audit import CHECKED, Audit
-from redistill.noise.label_sets import LabelSets
-from redistill.search.multilabel.comparison import compare_rankings
-from redistill.search.result import FitResult
+from redistill.evidence.label_sets import LabelSets
+from redistill.figures.audit import CHECKED, Audit
+from redistill.figures.rankings import compare_rankings
+from redistill.figures.result import FitResult
 from redistill.search.unseen import judge_label_sets
 from redistill.tables.edits import cells_or_blanks
 from redistill.tables.names import counted, quoted

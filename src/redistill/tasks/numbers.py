@@ -13,10 +13,10 @@ from redistill.data.infer_schema import Parsed
 from redistill.data.labels import are_amounts
 from redistill.errors import InputError
 from redistill.estimators.budget import Costs
+from redistill.figures.audit import CHECKED
+from redistill.figures.result import FitResult
 from redistill.inputs import NUMBER, ValueReader
-from redistill.noise.audit import CHECKED
-from redistill.search.regression import compare_errors
-from redistill.search.result import FitResult
+from redistill.regression import compare_errors
 from redistill.search.unseen import judge_targets
 from redistill.tables.edits import decimal_mark
 from redistill.tables.names import quoted

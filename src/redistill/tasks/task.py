@@ -14,10 +14,10 @@ from redistill.data.infer_schema import Parsed
 from redistill.data.labels import has_label, merge_labels
 from redistill.errors import InputError
 from redistill.estimators.budget import Costs
+from redistill.figures.audit import Audit
+from redistill.figures.result import FitResult
+from redistill.figures.verdict import Verdict
 from redistill.intervals import Sample
-from redistill.noise.audit import Audit
-from redistill.search.result import FitResult
-from redistill.search.verdict import Verdict
 from redistill.tables.names import counted
 from redistill.tables.table import cell_text
 

@@ -13,9 +13,9 @@ from redistill.data.label_cells import plain_column
 from redistill.data.labels import checked_classes, full_stop_warnings, merge_labels
 from redistill.data.votes import CastVotes, read_votes
 from redistill.errors import InputError
-from redistill.noise.audit import CHECKED, OK, SUSPECT, Audit
-from redistill.noise.ballots import Ballots
-from redistill.search.result import FitResult
+from redistill.evidence.ballots import Ballots
+from redistill.figures.audit import CHECKED, OK, SUSPECT, Audit
+from redistill.figures.result import FitResult
 from redistill.search.votes import Votes
 from redistill.tasks.class_values import are_numeric, extended
 from redistill.tasks.classes import UNFLAGGED_EXAMPLES, Classes

@@ -8,14 +8,14 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from redistill.arrays import Floats, Ints, host, like, zeros_beside
+from redistill.evidence.labels import Evidence, NoiseModel
 from redistill.folds.problem import Observed, Problem, Split
 from redistill.linear.features import Kernel
 from redistill.linear.model import LinearModel
-from redistill.noise.evidence import Evidence, NoiseModel
+from redistill.models.columns import is_rich
 from redistill.teachers.calibration import Calibration
 from redistill.teachers.geometry import Geometry, choose_geometry, landmarks_of
 from redistill.teachers.kernel_rows import KernelRows
-from redistill.trees.columns import is_rich
 
 Shared = TypeVar("Shared")
 

@@ -11,11 +11,11 @@ from itertools import pairwise
 import numpy as np
 
 from redistill.arrays import Floats, Ints, host, like, namespace, zeros_beside
+from redistill.evidence.ballots import Ballots
+from redistill.evidence.labels import Evidence, NoiseModel, SingleLabels
+from redistill.evidence.plateau import MOST_CURVES, shown_rates
+from redistill.evidence.stacking import STACK_CELLS, Stack, fit_stack
 from redistill.linear.model import LinearModel
-from redistill.noise.ballots import Ballots
-from redistill.noise.evidence import Evidence, NoiseModel, SingleLabels
-from redistill.noise.plateau import MOST_CURVES, shown_rates
-from redistill.noise.stacking import STACK_CELLS, Stack, fit_stack
 
 MOST_ROUNDS = 4
 SETTLED = 0.025  # The share of predictions that may still change.

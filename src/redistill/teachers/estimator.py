@@ -7,9 +7,9 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 
 from redistill.arrays import Floats, Ints
+from redistill.evidence.labels import Evidence, SingleLabels
 from redistill.folds.problem import Problem, Split
 from redistill.linear.model import LinearModel
-from redistill.noise.evidence import Evidence, SingleLabels
 from redistill.progress import Progress
 from redistill.teachers.base import ClassTeacher
 from redistill.teachers.calibration import Calibrator

@@ -9,10 +9,10 @@ from functools import partial
 import numpy as np
 
 from redistill.arrays import Floats, host
+from redistill.evidence.ballots import Ballots
+from redistill.evidence.labels import Evidence
+from redistill.evidence.posterior import posterior, probabilities
 from redistill.folds.problem import Problem, Split
-from redistill.noise.ballots import Ballots
-from redistill.noise.evidence import Evidence
-from redistill.noise.posterior import posterior, probabilities
 from redistill.parallel import both, each
 from redistill.progress import Progress
 from redistill.teachers.base import ClassTeacher, targets_of

@@ -5,8 +5,8 @@ from itertools import pairwise
 import numpy as np
 
 from redistill.arrays import Floats
+from redistill.evidence.label_sets import LabelSets
 from redistill.folds.problem import Problem
-from redistill.noise.label_sets import LabelSets
 from redistill.teachers.base import Teacher
 from redistill.teachers.calibration import LEAST_SIGNAL, Scores
 

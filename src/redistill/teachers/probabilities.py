@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from redistill.arrays import Floats, Ints
+from redistill.evidence.labels import Evidence
 from redistill.linear.model import LinearModel
-from redistill.noise.evidence import Evidence
 from redistill.teachers.calibration import Calibrator, Scores
 
 FLOOR = 0.05  # Shared between the classes. Forests and neighbours give exact zeros.

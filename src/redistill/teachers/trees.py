@@ -6,13 +6,13 @@ from functools import partial
 import numpy as np
 
 from redistill.arrays import Floats, Ints, Matrix
+from redistill.evidence.labels import Evidence, NoiseModel
+from redistill.evidence.posterior import probabilities
 from redistill.folds.problem import Problem, Split
 from redistill.intervals import Z_95, mean_and_error
-from redistill.noise.evidence import Evidence, NoiseModel
-from redistill.noise.posterior import probabilities
+from redistill.models.boosting import SHAPES, Table, Trees, boost
 from redistill.parallel import each
 from redistill.progress import Progress
-from redistill.trees.boosting import SHAPES, Table, Trees, boost
 
 STAGE = "Boosting trees"
 FEW_CLASSES, MOST_CLASSES = 8, 50  # Each takes a tree of its own in every round.

@@ -15,9 +15,9 @@ from redistill.deep.methods.base import Method
 from redistill.deep.schedule import require_range
 from redistill.deep.trainer import HELD_OUT, KEPT, Trainer
 from redistill.errors import InputError
+from redistill.figures.audit import ClassAudit
 from redistill.folds.assignment import assign_folds
 from redistill.folds.duplicates import identical_rows
-from redistill.noise.audit import ClassAudit
 
 # Each generation of teachers learns the posterior of the one before, which pays on few rows.
 FEWEST_GENERATIONS, MOST_GENERATIONS = 2, 4

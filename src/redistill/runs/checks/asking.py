@@ -3,9 +3,9 @@
 import numpy as np
 
 from redistill.data import Dataset
+from redistill.figures.questions import Question, next_questions
 from redistill.runs.checks.ledger import Ledger
 from redistill.runs.checks.row_keys import RowFinder
-from redistill.search.questions import Question, next_questions
 from redistill.tasks.task import Beliefs
 
 

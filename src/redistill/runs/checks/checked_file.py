@@ -11,11 +11,11 @@ import pandas as pd
 from redistill.data import Dataset, Schema, Table, read_table
 from redistill.data.label_cells import plain_labels
 from redistill.errors import InputError
+from redistill.figures.questions import RANDOM, UNSURE
 from redistill.inputs.cells import clean_text
 from redistill.runs.checks.decisions import DROP, LABEL, Decision, chance_of
 from redistill.runs.checks.row_keys import RowFinder, RowKey
 from redistill.runs.checks.studio_queue import ROW_ID
-from redistill.search.questions import RANDOM, UNSURE
 from redistill.storage.codec import FORMAT
 from redistill.tables.names import counted, quoted
 from redistill.tables.numbers import is_missing

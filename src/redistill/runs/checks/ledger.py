@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from redistill.data import Dataset
+from redistill.figures.questions import RANDOM, inclusion_chances
 from redistill.runs.checks.decisions import (
     CHOSEN,
     DROP,
@@ -20,7 +21,6 @@ from redistill.runs.checks.decisions import (
 )
 from redistill.runs.checks.row_keys import RowFinder, RowKey
 from redistill.runs.manifest import DECISIONS
-from redistill.search.questions import RANDOM, inclusion_chances
 from redistill.tables.names import counted, quoted
 from redistill.tasks import task_of
 from redistill.tasks.task import Trusted

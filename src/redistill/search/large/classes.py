@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from redistill.arrays import Floats, Ints
+from redistill.evidence.ballots import Ballots
+from redistill.evidence.labels import BLANK
+from redistill.evidence.posterior import posterior, probabilities
+from redistill.figures.audit import CodedAudit, audit_rows
 from redistill.folds.problem import FEWEST_ROWS_OF_CLASS
-from redistill.noise.audit import CodedAudit, audit_rows
-from redistill.noise.ballots import Ballots
-from redistill.noise.evidence import BLANK
-from redistill.noise.posterior import posterior, probabilities
+from redistill.folds.survey import Survey, take
 from redistill.search.checks import with_checks
 from redistill.search.classes import ClassSearch
 from redistill.search.correction import Corrected
 from redistill.search.labels import EncodedLabels
 from redistill.search.large.extension import STAGE, STEPS, Extension
-from redistill.search.large.passes import AuditRows, notes_for
-from redistill.search.large.survey import Survey, logits_of, take
+from redistill.search.large.passes import AuditRows, logits_of, notes_for
 
 if TYPE_CHECKING:
     from redistill.search.fitting import Fitting

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from redistill.arrays import Bools, Floats
+from redistill.evidence.labels import Evidence
 from redistill.folds.problem import Problem
 from redistill.linear.curvature import Spectrum
 from redistill.linear.features import Kernel, LinearScorer, NystroemFeatures, Scaling
@@ -15,7 +16,6 @@ from redistill.linear.model import LinearModel
 from redistill.linear.rows import Rows
 from redistill.linear.softmax import BLOCK, fit_softmax
 from redistill.linear.store import Store, Sums
-from redistill.noise.evidence import Evidence
 from redistill.search.large.passes import Gradient
 
 TOLERANCE = 5e-5

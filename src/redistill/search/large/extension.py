@@ -11,21 +11,21 @@ import numpy as np
 from redistill.arrays import Floats, Ints, Matrix, host
 from redistill.candidates.base import Blend, Scorer
 from redistill.candidates.logistic import AWARE_PENALTY, NoiseAware, Plain
+from redistill.evidence.labels import BLANK, Evidence
+from redistill.evidence.stacking import fit_stack
+from redistill.figures.gain import compare_held_out
+from redistill.figures.verdict import Verdict, fall_back, trails
 from redistill.folds.problem import Problem
+from redistill.folds.survey import Survey
 from redistill.intervals import Sample
 from redistill.linear.model import LinearModel
 from redistill.linear.store import Store
-from redistill.noise.evidence import BLANK, Evidence
-from redistill.noise.stacking import fit_stack
 from redistill.progress import Progress
 from redistill.search.checks import with_checks
 from redistill.search.classes import ClassSearch
 from redistill.search.correction import Corrected
-from redistill.search.gain import compare_held_out
 from redistill.search.large.every_row import Family
 from redistill.search.large.passes import held_out_logits, logits_beside
-from redistill.search.large.survey import Survey
-from redistill.search.verdict import Verdict, fall_back, trails
 from redistill.teachers.base import ClassTeacher
 from redistill.teachers.calibration import some_rows
 from redistill.teachers.trees import TreeScorer

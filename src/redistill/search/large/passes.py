@@ -2,21 +2,22 @@
 
 import threading
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
 from redistill.arrays import Floats, Ints, Matrix, host, is_tensor, like, zeros_beside
 from redistill.candidates.base import Blend, Scorer
+from redistill.evidence.labels import BLANK
+from redistill.evidence.posterior import posterior
+from redistill.figures.audit import CodedAudit, audit_rows
 from redistill.linear import devices
 from redistill.linear.features import Kernel, LinearScorer, Scaling
 from redistill.linear.losses import HardLabels, Likelihood
 from redistill.linear.model import LinearModel
 from redistill.linear.rows import Rows
 from redistill.linear.softmax import gradient_sums
-from redistill.linear.store import Chunk, Notes, Sums
-from redistill.noise.audit import CodedAudit, audit_rows
-from redistill.noise.evidence import BLANK
-from redistill.noise.posterior import posterior
+from redistill.linear.store import Chunk, Notes, Store, Sums
 
 BLOCK_CELLS = 2**20
 
@@ -105,6 +106,15 @@ def logits_beside(model: Scorer, matrix: Matrix) -> Floats:
     pairs = zip(like(model.weights, matrix).float(), model.scorers, strict=True)
     terms = (weight[:, None] * logits_beside(one, matrix) for weight, one in pairs)
     return sum(terms, like(model.offsets, matrix).float()[:, None])
+
+
+def logits_of(model: Scorer, store: Store) -> Floats:
+    """Return (n_classes, n_samples) for every row."""
+    return np.hstack(store.each(partial(_logits, model)))
+
+
+def _logits(model: Scorer, chunk: Chunk) -> Floats:
+    return model.logits(chunk.matrix).astype(np.float32)
 
 
 def held_out_logits(models: list[Scorer], matrix: Matrix, halves: Ints, classes: int) -> Floats:

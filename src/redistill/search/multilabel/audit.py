@@ -9,21 +9,21 @@ import scipy
 
 from redistill.arrays import Bools, Floats, Ints, Labels
 from redistill.candidates.base import Scorer
+from redistill.evidence.label_sets import LabelSets
+from redistill.evidence.labels import BLANK
+from redistill.evidence.rates import Rates, fit_rates
+from redistill.figures.audit import Audit, conflicting, statuses
+from redistill.figures.noise_range import UNKNOWN, range_of_label_sets
+from redistill.figures.rankings import METRIC, average_precisions, compare_rankings
+from redistill.figures.result import FitResult
+from redistill.figures.summary import Checks, noise_figures
+from redistill.figures.verdict import FEWEST_ROWS, Verdict, no_signal
 from redistill.folds.problem import FEWEST_ROWS_OF_CLASS, Problem
+from redistill.folds.survey import runs_of
 from redistill.intervals import Sample
-from redistill.noise.audit import Audit, conflicting, statuses
-from redistill.noise.evidence import BLANK
-from redistill.noise.label_sets import LabelSets
-from redistill.noise.rates import Rates, fit_rates
-from redistill.search.large.survey import runs_of
-from redistill.search.multilabel.comparison import METRIC, average_precisions, compare_rankings
 from redistill.search.multilabel.correction import correct_label_sets
 from redistill.search.multilabel.search import ManyLabels
-from redistill.search.noise_range import UNKNOWN, range_of_label_sets
-from redistill.search.result import FitResult
 from redistill.search.selection import Selection
-from redistill.search.summary import Checks, noise_figures
-from redistill.search.verdict import FEWEST_ROWS, Verdict, no_signal
 from redistill.teachers.label_sets import LabelSetTeacher
 
 

@@ -7,9 +7,9 @@ import scipy
 
 from redistill.arrays import Floats, Ints, evenly
 from redistill.candidates.base import Blend, Scorer
+from redistill.evidence.residuals import LEAST_KEPT, MOST_WITNESSES, ResidualProcess, Witnesses
 from redistill.folds.problem import Split
 from redistill.linear.model import LinearModel
-from redistill.noise.residuals import LEAST_KEPT, MOST_WITNESSES, ResidualProcess, Witnesses
 from redistill.teachers.label_sets import LabelSetTeacher
 
 STEPS = 8

@@ -6,13 +6,13 @@ import numpy as np
 
 from redistill.arrays import Floats, Ints
 from redistill.candidates.sigmoids import SIGMOID_CANDIDATES
+from redistill.evidence.label_sets import LabelSets
+from redistill.evidence.rates import fit_rates
+from redistill.figures.rankings import compare_rankings
+from redistill.figures.verdict import Verdict
 from redistill.folds.problem import Problem
-from redistill.noise.label_sets import LabelSets
-from redistill.noise.rates import fit_rates
 from redistill.progress import Progress
-from redistill.search.multilabel.comparison import compare_rankings
 from redistill.search.selection import CrossFit, Selection, search
-from redistill.search.verdict import Verdict
 from redistill.teachers.label_sets import LabelSetTeacher
 
 

@@ -1,6 +1,0 @@
-"""The search behind `Regressor`: the lift, gross errors, the penalty, xi and the verdict."""
-
-from redistill.search.regression.comparison import compare_errors
-from redistill.search.regression.search import search_regression
-
-__all__ = ["compare_errors", "search_regression"]
