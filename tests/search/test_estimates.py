@@ -5,10 +5,11 @@ import pytest
 from scipy import stats
 from scipy.special import expit
 
-from redistill.figures.noise_range import range_of_classes, range_of_targets
+from redistill.figures.noise_range import range_of_classes
 from redistill.figures.promise import Threshold, promise, thresholds_of
 from redistill.figures.questions import RANDOM, inclusion_chances, next_questions
 from redistill.intervals import Estimate, Sample
+from redistill.regression.checks import range_of_targets
 
 ROWS = 800
 NOBODY = np.zeros(ROWS, bool)

@@ -16,7 +16,6 @@ Range: TypeAlias = tuple[float, float]
 UNKNOWN: Range = (0.0, 1.0)
 SUREST_SHARES = (0.1, 0.25, 0.5)
 SURPRISES = 0.03  # Of the surest predictions, which go wrong though no label does.
-TAILS = (0.02, 0.05, 0.1, 0.2, 0.35, 0.5)
 
 
 def range_of_classes(oof_logits: Floats, labels: Ints, weights: Floats) -> Range:
@@ -44,23 +43,6 @@ def range_of_classes(oof_logits: Floats, labels: Ints, weights: Floats) -> Range
 def range_of_label_sets(shown: float, oof_logits: Floats, marks: Floats, weights: Floats) -> Range:
     """Judge by (n_labels, n_samples) logits, and the share of errors `shown` by the flags."""
     return _bounded(shown, _share(((oof_logits > 0) != marks).any(axis=0), weights).high)
-
-
-def range_of_targets(shown: float, targets: Floats, predicted: Floats) -> Range:
-    """Judge by held-out predictions, and the share of errors `shown` by the flags.
-
-    Another row's target would be far from the prediction on a share of rows that shuffling shows.
-    Were every far target such an error, they would be that share of all the errors.
-    """
-    order = np.lexsort((predicted, targets))  # The caller's order of rows must not matter.
-    others = np.random.default_rng(0).permutation(targets[order])
-    misses, shuffled = np.abs(targets - predicted), np.abs(others - predicted[order])
-    most = [
-        Estimate.wilson(np.mean(misses > far), len(misses)).high / np.mean(shuffled > far)
-        for far in np.quantile(misses, 1 - np.array(TAILS))
-        if (shuffled > far).any()
-    ]
-    return _bounded(shown, min(most, default=1.0))
 
 
 def _share(outcomes: Bools, weights: Floats) -> Estimate:

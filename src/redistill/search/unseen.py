@@ -20,10 +20,6 @@ from redistill.figures.result import FitResult
 from redistill.figures.summary import Summary, noise_figures
 from redistill.figures.verdict import FEWEST_ROWS
 from redistill.intervals import Sample
-from redistill.regression.cells import Cells
-from redistill.regression.checks import with_checks, with_range
-from redistill.regression.gross_errors import find_gross_errors
-from redistill.regression.search import RegressionSearch, audit_targets
 from redistill.search.checks import measure_labels
 from redistill.search.multilabel.audit import (
     MultiLabelSearch,
@@ -132,23 +128,6 @@ def judge_label_sets(logits: Floats, classes: Labels, sets: LabelSets, sample: S
         figures["noise_range"],
     )
     return FitResult(Named(classes), _NOTHING, audit, _NOTHING, details)
-
-
-def judge_targets(
-    predicted: Floats, given: Floats, checked: Floats, sample: Sample, earlier: Floats
-) -> FitResult:
-    """`earlier` holds other rows' targets and held-out predictions, for the usual scatter."""
-    best = np.where(np.isnan(checked), given, checked)
-    labelled, p_wrong = ~np.isnan(best), np.zeros(len(given))
-    targets, expected = np.hstack([[best[labelled], predicted[labelled]], earlier])
-    found = find_gross_errors(Cells.of(targets), expected, np.ones(len(targets)))
-    p_wrong[labelled] = found.p_wrong[: labelled.sum()]
-    audit = audit_targets(np.arange(len(given)), given, predicted, p_wrong, labelled)
-    details = RegressionSearch("", {}, float(p_wrong[labelled].mean()), 0, np.zeros(0), np.zeros(0))
-    result = FitResult(_NOTHING, _NOTHING, audit, _NOTHING, details)
-    if not np.isnan(checked).all():
-        result = with_checks(result, given, checked, sample)
-    return with_range(result, given)
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,7 +17,7 @@ from redistill.figures.audit import CHECKED
 from redistill.figures.result import FitResult
 from redistill.inputs import NUMBER, ValueReader
 from redistill.regression import compare_errors
-from redistill.search.unseen import judge_targets
+from redistill.regression.checks import judge_targets
 from redistill.tables.edits import decimal_mark
 from redistill.tables.names import quoted
 from redistill.tables.numbers import evident_mark, is_missing, parse_number
