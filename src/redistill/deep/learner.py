@@ -10,6 +10,7 @@ from torch.optim import SGD, Optimizer
 
 from redistill.deep.batches import Batches
 from redistill.errors import InputError
+from redistill.linear.devices import checked_device
 
 MakeNetwork: TypeAlias = Callable[[], nn.Module]
 MakeOptimizer: TypeAlias = Callable[[Iterable[nn.Parameter]], Optimizer]
@@ -25,9 +26,7 @@ def choose_device(name: str | torch.device | None) -> torch.device:
     name = name or ("cuda" if torch.cuda.is_available() else "cpu")
     if str(name).partition(":")[0] not in ("cpu", "cuda"):
         raise InputError(f"Cannot train on the device {str(name)!r}. Choose cpu or cuda.")
-    if str(name).startswith("cuda") and not torch.cuda.is_available():
-        raise InputError("PyTorch finds no CUDA device here. Choose cpu as the device.")
-    return torch.device(name)
+    return torch.device(checked_device(name) or "cpu")
 
 
 def mixed_precision(device: torch.device, bfloat16: bool | None) -> torch.autocast:

@@ -145,21 +145,19 @@ class Trainer:
             for batch in self.batches.shuffled():
                 logits = learner(batch.inputs)
                 value = loss(logits, batch).mean()
-                self._check_loss(value, name)
                 learner.descend(value, rate=self.rate if rate is None else rate)
                 seen[batch.rows] = logits.detach()
                 losses.append(value.detach())
-        return seen, torch.stack(losses).mean()
+        mean = torch.stack(losses).mean()
+        if not torch.isfinite(mean):  # Asked once a pass, since the answer waits for the GPU.
+            raise TrainingError(
+                f"Training diverged: the loss of the {name} became {mean.item()} in round "
+                f"{self.round}. Check that no input is NaN or huge. {self.cure}"
+            )
+        return seen, mean
 
     def _zeros(self, *columns: int) -> Tensor:
         return torch.zeros(self.batches.rows, *columns, device=self.batches.device)
-
-    def _check_loss(self, loss: Tensor, name: str) -> None:
-        if not torch.isfinite(loss):
-            raise TrainingError(
-                f"Training diverged: the loss of the {name} became {loss.item()} in round "
-                f"{self.round}. Check that no input is NaN or huge. {self.cure}"
-            )
 
     def _note_labels(self, rows: Tensor, labels: Tensor) -> None:
         outside = (labels < 0) | (labels >= self.classes)
