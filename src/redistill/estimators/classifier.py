@@ -27,6 +27,7 @@ from redistill.evidence.labels import BLANK
 from redistill.figures.audit import with_soft_targets
 from redistill.figures.result import FitResult
 from redistill.figures.scorings import METRICS
+from redistill.input_types import TypedRows
 from redistill.linear.devices import checked_device
 from redistill.parallel import cores
 from redistill.progress import Progress, silent
@@ -123,8 +124,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
         if self.estimator is None:
             rows, inputs = stored_rows.TrainingRows.of(self, X), None
         else:
+            X, types = TypedRows.of(X)
             inputs = validate_data(self, indexable(X), skip_check_array=True)
-            rows = stored_rows.TrainingRows(self._stand_in(inputs))
+            numbers = self._stand_in(inputs)
+            rows = stored_rows.TrainingRows(numbers.rows, types or numbers.types)
         y, sample_weight, groups, checked, sampled = map(
             stored_rows.in_memory, (y, sample_weight, groups, checked, sampled)
         )
@@ -203,6 +206,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             costs.require_whole(len(rows), self.memory)
         fitting = Fitting(
             rows.store() if size < len(rows) else rows.whole(),
+            rows.types,
             size if size < len(rows) else None,
             np.ones(len(rows)) if weights is None else weights,
             groups,
@@ -223,7 +227,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         model, plain = (wrap(one, coding=rows.coding) for one in (result.model, result.plain))
         return replace(result, model=model, plain=plain)
 
-    def _stand_in(self, inputs: Any) -> Matrix:
+    def _stand_in(self, inputs: Any) -> TypedRows:
         return stand_in(inputs)
 
     def _learner(self, inputs: Any, classes: Labels) -> Callable[[int], Learner]:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from redistill.arrays import Bools, Floats, Matrix
 from redistill.errors import InputError
+from redistill.input_types import InputTypes
 from redistill.inputs.categories import CATEGORY, CategoryEncoder
 from redistill.inputs.numbers import NumberEncoder
 from redistill.inputs.protocol import EncodeOptions, ModelChoice
@@ -36,6 +37,13 @@ class FrameCoding:
             CATEGORY.fit_encoder(words, ModelChoice()).state(),
             NumberEncoder.fit(amounts).state() if amounts else None,
         )
+
+    @property
+    def types(self) -> InputTypes:
+        encoders: list[Any] = [CategoryEncoder(**self.categories)]
+        if self.numbers is not None:
+            encoders.append(NumberEncoder.from_state(self.numbers))
+        return InputTypes.of_blocks([(one.layout, one.width) for one in encoders])
 
     def __call__(self, X: Any) -> Matrix:
         frame = pd.DataFrame(X)

@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
-from redistill.arrays import Floats, Ints, Labels, Matrix
+from redistill.arrays import Floats, Ints, Labels
 from redistill.estimators import result_of
 from redistill.estimators.classifier import Classifier
 from redistill.figures.result import FitResult
+from redistill.input_types import InputTypes, TypedRows
 from redistill.teachers.estimator import Learner, PredictProba
 
 LOOKS_FITTED = (
@@ -55,20 +56,20 @@ class _Judge(Classifier):
 
     has_columns = False
 
-    def _stand_in(self, inputs: Any) -> Matrix:
+    def _stand_in(self, inputs: Any) -> TypedRows:
         """Rows with the same probabilities are not copies."""
         hashes = pd.util.hash_array(np.arange(len(inputs)))
-        return hashes.view(np.uint8).reshape(-1, 8).astype(np.float32)
+        types = InputTypes(None, is_rich=not self.has_columns)
+        return TypedRows(hashes.view(np.uint8).reshape(-1, 8).astype(np.float32), types)
 
     def _learner(self, inputs: Any, classes: Labels) -> Callable[[int], Learner]:
         proba = inputs.reindex(columns=classes, fill_value=0).to_numpy(np.float32) + 1e-12
-        return lambda seed: _Unteachable(proba / proba.sum(axis=1, keepdims=True), self.has_columns)
+        return lambda seed: _Unteachable(proba / proba.sum(axis=1, keepdims=True))
 
 
 @dataclass(frozen=True, eq=False)
 class _Unteachable:
     proba: Floats
-    has_columns: bool
     is_numeric = False
 
     def take(self, rows: Ints) -> Floats:

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_array, has_fit_parameter
 from redistill.arrays import Floats, Ints, Matrix
 from redistill.errors import InputError
 from redistill.evidence.posterior import probabilities
+from redistill.input_types import InputTypes, TypedRows
 
 LEAST_TARGET = 0.1  # A class with less gets no copy of the row.
 
@@ -56,10 +57,6 @@ class EstimatorLearner:
             )
 
     @property
-    def has_columns(self) -> bool:
-        return len(getattr(self.inputs, "shape", ())) == 2
-
-    @property
     def is_numeric(self) -> bool:
         return _as_numbers(self.inputs) is not None
 
@@ -96,17 +93,18 @@ def indexable(X: Any) -> Any:
     return X if hasattr(X, "shape") or isinstance(X, list) else np.asarray(X)
 
 
-def stand_in(inputs: Any) -> Matrix:
+def stand_in(inputs: Any) -> TypedRows:
     """Return numbers by which to find copies: the inputs, if they are finite numbers.
 
     Texts, categories and gaps are for the estimator to read, so such rows are only hashed.
     """
     if (features := _as_numbers(inputs)) is not None:
-        return features
+        return TypedRows(features, None)
     dense = inputs.toarray() if sparse.issparse(inputs) else inputs
     flat = dense.reshape(len(dense), -1) if isinstance(dense, np.ndarray) else dense
     hashes = pd.util.hash_pandas_object(pd.DataFrame(flat).astype(str), index=False)
-    return hashes.to_numpy().view(np.uint8).reshape(-1, 8).astype(np.float32)
+    types = InputTypes(None, is_rich=len(getattr(inputs, "shape", ())) != 2)
+    return TypedRows(hashes.to_numpy().view(np.uint8).reshape(-1, 8).astype(np.float32), types)
 
 
 def _as_numbers(inputs: Any) -> Matrix | None:

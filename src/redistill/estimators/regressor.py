@@ -97,6 +97,7 @@ class Regressor(RegressorMixin, BaseEstimator):
                 rows.store(),
                 targets,
                 size,
+                types=rows.types,
                 weights=weights,
                 groups=apart,
                 device=device,
@@ -108,6 +109,7 @@ class Regressor(RegressorMixin, BaseEstimator):
             result = search_regression(
                 rows.whole(),
                 targets,
+                types=rows.types,
                 weights=weights,
                 groups=apart,
                 rng=rng,

@@ -17,12 +17,12 @@ from redistill.figures.audit import Audit, ClassAudit, with_soft_targets
 from redistill.figures.promise import Threshold
 from redistill.figures.summary import Checks, Summary
 from redistill.figures.verdict import Verdict
+from redistill.input_types import NativeColumns
 from redistill.intervals import Estimate
 from redistill.linear.features import Kernel, LinearScorer, Scaling
 from redistill.linear.model import LinearModel
 from redistill.linear.nystroem import Nystroem
 from redistill.models.boosting import Trees
-from redistill.models.columns import NativeColumns
 from redistill.regression.columns import Columns
 from redistill.regression.features import RidgeModel
 from redistill.regression.kernel import BlendedNystroem

@@ -15,6 +15,7 @@ from redistill.errors import InputError
 from redistill.estimators.frame_coding import FrameCoding
 from redistill.estimators.validation import as_rows, checked_features, require_width, unmasked
 from redistill.folds.survey import require_finite
+from redistill.input_types import InputTypes, TypedRows
 from redistill.linear.store import Chunk, LocalStore, Store, as_floats, dense_width, stacked
 
 MANY_ROWS = 20_000
@@ -39,19 +40,21 @@ class TrainingRows:
     """Rows to fit. Stored ones are not read, or checked, until the fit has been planned."""
 
     matrix: Any
+    types: InputTypes | None  # None if nothing states them.
     unread: bool = False
     coding: FrameCoding | None = None  # What made the matrix from the caller's DataFrame.
 
     @classmethod
     def of(cls, estimator: BaseEstimator, X: Any) -> "TrainingRows":
+        X, types = TypedRows.of(X)
         if coding := FrameCoding.of(X):
             validate_data(estimator, X, skip_check_array=True)
-            return cls(coding(X), coding=coding)
+            return cls(coding(X), coding.types, coding=coding)
         if not is_stored(X):
-            return cls(checked_features(estimator, X, fitting=True))
+            return cls(checked_features(estimator, X, fitting=True), types)
         X = _checked_shape(X)
         validate_data(estimator, np.empty((1, X.shape[1])), skip_check_array=True)
-        return cls(X, unread=True)
+        return cls(X, types, unread=True)
 
     def __len__(self) -> int:
         return self.matrix.shape[0]

@@ -11,6 +11,7 @@ from redistill.evidence.labels import BLANK, Evidence, NoiseModel, Observations,
 from redistill.evidence.transition import shrunk_transition
 from redistill.folds.assignment import assign_folds, cv_groups_of
 from redistill.folds.duplicates import fingerprints
+from redistill.input_types import InputTypes
 from redistill.linear.devices import placed
 
 MANY_ROWS = 30_000  # From here on, five folds leave each fit plenty of rows.
@@ -44,6 +45,7 @@ class Problem(Generic[Observed]):
     """
 
     features: Matrix  # The caller's, untouched.
+    types: InputTypes
     order: Ints  # Each row's index in `features`.
     origin: Ints  # For each of the caller's rows, its row here; −1 if it has no weight or label.
     unlabelled: Ints  # Indices of distinct rows with no label, in no telling order.
@@ -60,6 +62,7 @@ class Problem(Generic[Observed]):
         evidence: Seen,
         rng: np.random.Generator,
         *,
+        types: InputTypes | None = None,
         weights: Floats | None = None,
         groups: Ints | None = None,
         device: str | None = None,
@@ -91,6 +94,7 @@ class Problem(Generic[Observed]):
         totals = np.bincount(merged, weights[used])[by_fold]
         return Problem(
             features,
+            types or InputTypes.of_matrix(features, rows[by_fold]),
             rows[by_fold],
             origin,
             blank[np.unique(content[blank], return_index=True)[1]],

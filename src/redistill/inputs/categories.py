@@ -4,11 +4,13 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
 
+from redistill.input_types import NativeColumns
 from redistill.inputs.cells import Column
 from redistill.inputs.protocol import ColumnEncoder, Encoded, EncodeOptions, InputKind, ModelChoice
 
@@ -40,6 +42,15 @@ class CategoryEncoder:
     name: ClassVar[str] = "category"
 
     levels: list[list[str]]
+
+    @property
+    def width(self) -> int:
+        return sum(len(levels) + 1 for levels in self.levels)
+
+    @property
+    def layout(self) -> NativeColumns:
+        bounds = accumulate((len(levels) + 1 for levels in self.levels), initial=0)
+        return NativeColumns.of(categories=pairwise(bounds))
 
     def state(self) -> dict[str, Any]:
         return {"levels": self.levels}

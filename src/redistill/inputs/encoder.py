@@ -9,7 +9,10 @@ import numpy as np
 
 from redistill.arrays import Matrix
 from redistill.errors import InputError
+from redistill.input_types import InputTypes, NativeColumns
 from redistill.inputs import kinds as known
+from redistill.inputs.embeddings import EMBEDDING
+from redistill.inputs.numbers import NUMBER
 from redistill.inputs.pretrained import Pretrained
 from redistill.inputs.protocol import ColumnEncoder, Encoded, EncodeOptions, ModelChoice, WeighViews
 from redistill.inputs.vectors import side_by_side, total_variance
@@ -36,6 +39,13 @@ class Block:
         """The pretrained model, which an encoder that has one keeps under this name."""
         return getattr(self.encoder, "model", None)
 
+    @property
+    def layout(self) -> NativeColumns | None:
+        """How trees read the block, if they do."""
+        if known.kind_named(self.kind).is_rich:
+            return None
+        return getattr(self.encoder, "layout", NativeColumns.of(range(self.width)))
+
 
 @dataclass(frozen=True)
 class Encoder:
@@ -50,6 +60,14 @@ class Encoder:
     @property
     def is_pretrained(self) -> bool:
         return any(block.model for block in self.blocks)
+
+    @property
+    def types(self) -> InputTypes | None:
+        """None for an array, or numbers with no gap: either may be a table or an embedding."""
+        types = InputTypes.of_blocks([(block.layout, block.width) for block in self.blocks])
+        kinds = [block.kind for block in self.blocks]
+        has_gaps = types.columns is not None and len(types.columns.gaps) > 0
+        return None if kinds in ([EMBEDDING.name], [NUMBER.name]) and not has_gaps else types
 
     def encode(
         self, inputs: Mapping[str, Any], *, progress: Progress = silent, cache: bool = True

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from redistill.arrays import Floats, Ints
+from redistill.input_types import NativeColumns
 from redistill.inputs.cells import Cells, Column
 from redistill.inputs.protocol import ColumnEncoder, Encoded, EncodeOptions, InputKind, ModelChoice
 from redistill.progress import Progress
@@ -109,13 +110,24 @@ class NumberEncoder:
     def from_state(cls, state: dict[str, Any]) -> Self:
         return cls(*(state[name] for name in _STORED))
 
+    @property
+    def width(self) -> int:
+        return len(self.medians) + len(self.with_nan)
+
+    @property
+    def layout(self) -> NativeColumns:
+        """A tree has no use for the log scales, which only repeat the order of their columns."""
+        marks = range(len(self.medians), self.width)
+        numbers = [*range(len(self.medians) - len(self.skewed)), *marks]
+        return NativeColumns.of(numbers, gaps=zip(self.with_nan, marks, strict=True))
+
     def state(self) -> dict[str, Any]:
         return dict(zip(_STORED, astuple(self), strict=True))
 
     def encode(self, columns: Sequence[Floats], options: EncodeOptions) -> Encoded:
         columns = self._expand(columns)
         series = _with_log_scales(columns, self.skewed, self.log_units)
-        features = np.empty((len(series) + len(self.with_nan), len(series[0])), dtype=np.float32)
+        features = np.empty((self.width, len(series[0])), dtype=np.float32)
         for index, values in enumerate(series):
             scores = _robust_scores(values, self.medians[index], self.spreads[index])
             features[index] = scores * self.scales[index]

@@ -52,7 +52,10 @@ class ModelChoice:
 
 
 class ColumnEncoder(Protocol):
-    """Turns all the columns of one kind into one block of features."""
+    """Turns all the columns of one kind into one block of features.
+
+    Trees read each feature as a number, unless it has a `layout`: the `NativeColumns` of its block.
+    """
 
     name: ClassVar[str]  # Stored beside its state, and shown in a run's summary.
 

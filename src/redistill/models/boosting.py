@@ -12,14 +12,13 @@ import numpy as np
 
 from redistill.arrays import Floats, Ints, Matrix
 from redistill.errors import InputError
-from redistill.models.columns import NativeColumns
+from redistill.input_types import NativeColumns
 from redistill.parallel import cores, each
 
 # From the (n_outputs, n) scores of some rows: each row's loss, its gradient, and its curvature.
 Objective: TypeAlias = Callable[[Floats, Ints], tuple[Floats, Floats, Floats]]
 
 FEWEST_ROWS = 200
-SAMPLED_ROWS = 10_000
 SHARED_ROWS = 3000  # With fewer, a round is over before another thread wakes.
 MOST_ROUNDS = 1500
 PATIENCE = 15
@@ -77,14 +76,13 @@ class Table:
         self.binned.construct()
 
     @classmethod
-    def of(cls, features: Matrix, order: Ints, weights: Floats) -> "Table | None":
+    def of(
+        cls, columns: NativeColumns | None, features: Matrix, order: Ints, weights: Floats
+    ) -> "Table | None":
         """Take the rows `order` of `features`, if they are a table with something to split."""
-        if len(order) < FEWEST_ROWS:
+        if columns is None or len(order) < FEWEST_ROWS:
             return None
-        columns = NativeColumns.of(features[order[:: 1 + len(order) // SAMPLED_ROWS]])
-        if columns is None:
-            return None
-        table = cls(columns, columns(features[order]), weights)
+        table = cls(columns, columns(features)[order], weights)
         bins = map(table.binned.feature_num_bin, range(table.binned.num_feature()))
         return table if max(bins) > 1 else None
 

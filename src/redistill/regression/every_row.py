@@ -14,6 +14,7 @@ from redistill.arrays import Bools, Floats, Ints, host
 from redistill.figures.result import FitResult
 from redistill.figures.verdict import FEWEST_ROWS, fall_back, trails
 from redistill.folds.survey import Survey, take
+from redistill.input_types import InputTypes
 from redistill.linear.devices import placed
 from redistill.linear.nystroem import BLOCK
 from redistill.linear.store import Chunk, Store, Sums
@@ -39,6 +40,7 @@ def regress_every_row(
     targets: Floats,
     sample_size: int,
     *,
+    types: InputTypes | None,
     weights: Floats | None,
     groups: Ints | None,
     device: str | None,
@@ -57,6 +59,7 @@ def regress_every_row(
     found = search_regression(
         sample,
         targets[some],
+        types=types,
         weights=weights[some],
         groups=apart,
         rng=rng,

@@ -13,6 +13,7 @@ import numpy as np
 
 from redistill.arrays import Bools, Floats, Ints, Matrix
 from redistill.folds.assignment import assign_folds
+from redistill.input_types import InputTypes
 from redistill.intervals import mean_and_error
 from redistill.models.boosting import Table
 from redistill.parallel import both
@@ -51,11 +52,17 @@ class Sample:
     weights: Floats  # Positive, and about 1.
     cv_groups: Ints  # Numbered from 0.
     trusted: Bools  # A checked target is never discounted, however far off it lies.
+    types: InputTypes
 
     def where(self, kept: Ints | Bools) -> "Sample":
         cv_groups = np.unique(self.cv_groups[kept], return_inverse=True)[1]
         return Sample(
-            self.rows[kept], self.targets[kept], self.weights[kept], cv_groups, self.trusted[kept]
+            self.rows[kept],
+            self.targets[kept],
+            self.weights[kept],
+            cv_groups,
+            self.trusted[kept],
+            self.types,
         )
 
 
@@ -90,7 +97,7 @@ def fit_sample(sample: Sample, rng: np.random.Generator, report: Callable[[int],
     report(0)
     best = _reweighted(sample, AsGiven.of(sample.rows, rng), None, REWEIGHTINGS[0])
     (count, width), targets, weights = sample.rows.shape, sample.targets, sample.weights
-    table = Table.of(sample.rows, np.arange(count), weights)
+    table = Table.of(sample.types.columns, sample.rows, np.arange(count), weights)
     is_lifted = count >= FEWEST_LIFTED_ROWS and width <= MOST_LIFTED_COLUMNS
     stages = LANDMARKS_BESIDE_TREES if table is not None and count >= ROWS_FOR_TREES else LANDMARKS
     shuffled = rng.permutation(count) if is_lifted else None

@@ -14,6 +14,7 @@ from redistill.figures.summary import Checks
 from redistill.figures.verdict import FEWEST_ROWS, Verdict, fall_back
 from redistill.folds.assignment import assign_folds, regression_cv_groups
 from redistill.folds.duplicates import distinct_rows, identical_rows
+from redistill.input_types import InputTypes
 from redistill.parallel import cores
 from redistill.progress import Progress
 from redistill.regression.cells import Cells
@@ -67,6 +68,7 @@ def search_regression(
     rows: Matrix,
     targets: Floats,
     *,
+    types: InputTypes | None,
     weights: Floats | None,
     groups: Ints | None,
     rng: np.random.Generator,
@@ -78,7 +80,7 @@ def search_regression(
     A row whose target is NaN is treated as one of no weight.
     """
     weights, labelled = weights_of_targets(targets, weights), ~np.isnan(targets)
-    sample, indices = _sample(rows, np.nan_to_num(targets), weights, groups, trusted, rng)
+    sample, indices = _sample(rows, types, np.nan_to_num(targets), weights, groups, trusted, rng)
     indices[~labelled] = -1
     fit = fit_sample(sample, rng, lambda done: progress("Fitting every row", done, STAGES))
     verdict = _verdict(sample, fit, rng, partial(progress, "Comparing with the plain model"))
@@ -101,6 +103,7 @@ def weights_of_targets(targets: Floats, weights: Floats | None) -> Floats:
 
 def _sample(
     rows: Matrix,
+    types: InputTypes | None,
     targets: Floats,
     weights: Floats,
     groups: Ints | None,
@@ -112,6 +115,7 @@ def _sample(
     fingerprints = rows[distinct.rows] @ rng.standard_normal(rows.shape[1])
     order = np.lexsort((fingerprints, targets[distinct.rows]))
     chosen = distinct.rows[order]
+    types = types or InputTypes.of_matrix(rows, chosen)
     points = rows = rows[chosen]
     if rows.shape[1] <= MOST_LIFTED_COLUMNS and np.prod(rows.shape) <= MOST_LIFTED_NUMBERS:
         rows = dense(rows)
@@ -126,7 +130,7 @@ def _sample(
         )
     indices = np.where(distinct.indices >= 0, np.argsort(order)[distinct.indices], -1)
     is_trusted = np.isin(np.arange(len(chosen)), indices[(indices >= 0) & trusted])
-    return Sample(rows, targets[chosen], shares, cv_groups, is_trusted), indices
+    return Sample(rows, targets[chosen], shares, cv_groups, is_trusted, types), indices
 
 
 def _verdict(

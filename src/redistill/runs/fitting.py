@@ -12,6 +12,7 @@ from redistill.data import Dataset, Draft
 from redistill.errors import InputError
 from redistill.estimators import result_of
 from redistill.estimators.known import SharesWarning
+from redistill.input_types import TypedRows
 from redistill.inputs import Encoded
 from redistill.linear.devices import checked_device
 from redistill.runs import memory
@@ -172,10 +173,9 @@ def _search(
     arguments = task.fit_arguments(dataset, trusted)
     parameters, more = what_is_known(dataset, options.class_shares)
     estimator.set_params(**parameters)
+    rows = TypedRows(features, prepared.encoder.types)
     with catch_warnings(action="ignore", category=SharesWarning):
-        estimator.fit(
-            features, **arguments | more, groups=dataset.groups, progress=observer.progress
-        )
+        estimator.fit(rows, **arguments | more, groups=dataset.groups, progress=observer.progress)
     result = result_of(estimator)
     dataset = remark(dataset, observer, warnings=doubts_about_shares(result))
     if dataset.origin.streamed:  # Its stored model should not grow with the rows.

@@ -19,6 +19,7 @@ from redistill.figures.result import FitResult
 from redistill.folds.duplicates import identical_rows
 from redistill.folds.problem import Problem, Seen
 from redistill.folds.survey import Survey, take
+from redistill.input_types import InputTypes
 from redistill.intervals import Sample
 from redistill.linear.store import Store
 from redistill.progress import Progress
@@ -45,6 +46,7 @@ class Fitting:
     """
 
     features: Matrix | Store
+    types: InputTypes | None
     sample_size: int | None
     weights: Floats
     groups: Ints | None
@@ -153,7 +155,13 @@ class Fitting:
             groups = None if groups is None else groups[some]
             self.progress("Reading rows", 2, 2)
         problem = Problem.of(
-            features, evidence, self.rng, weights=weights, groups=groups, device=self.device
+            features,
+            evidence,
+            self.rng,
+            types=self.types,
+            weights=weights,
+            groups=groups,
+            device=self.device,
         )
         return problem, survey
 

@@ -12,7 +12,6 @@ from redistill.evidence.labels import Evidence, NoiseModel
 from redistill.folds.problem import Observed, Problem, Split
 from redistill.linear.features import Kernel
 from redistill.linear.model import LinearModel
-from redistill.models.columns import is_rich
 from redistill.teachers.calibration import Calibration
 from redistill.teachers.geometry import Geometry, choose_geometry, landmarks_of
 from redistill.teachers.kernel_rows import KernelRows
@@ -20,7 +19,6 @@ from redistill.teachers.kernel_rows import KernelRows
 Shared = TypeVar("Shared")
 
 STUDENT_PENALTY = 0.7  # Of the penalty that suits the given labels.
-RICH_ROWS = 2000
 
 
 class Teacher(Generic[Observed]):
@@ -92,10 +90,10 @@ class ClassTeacher(Teacher[Evidence]):
         self.calibrations: dict[Split, Calibration] = {}
         self.xi_agreement: dict[float, float] = {}
 
-    @cached_property
+    @property
     def is_rich(self) -> bool:
         """Whether the inputs are texts, pictures or embeddings, and no table."""
-        return is_rich(self.problem.features[self.problem.order[:RICH_ROWS]])
+        return self.problem.types.is_rich
 
     @property
     def sample_weight(self) -> Floats:

@@ -25,9 +25,6 @@ class Learner(Protocol):
     """The caller's model and inputs. Rows are numbered as the caller's."""
 
     @property
-    def has_columns(self) -> bool: ...
-
-    @property
     def is_numeric(self) -> bool:
         """Whether the problem's features are the inputs, and not just hashes of them."""
         ...
@@ -61,8 +58,6 @@ class EstimatorTeacher(ClassTeacher):
     ) -> None:
         super().__init__(problem, balanced=balanced)
         self.learner = learner
-        if not learner.is_numeric:
-            self.is_rich = not learner.has_columns
         self.labels = SingleLabels(problem.labels, problem.classes).shares(slice(None))
         self._held_out: dict[tuple[Split, ...], dict[Split, Floats]] = {}
         splits = [problem.whole, *problem.splits()]

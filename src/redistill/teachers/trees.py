@@ -47,7 +47,8 @@ class TreeTeacher:
     @classmethod
     def tried(cls, problem: Problem[Evidence]) -> "TreeTeacher":
         """Fit without the first fifth alone, if the rows are a table."""
-        teacher = cls(problem, Table.of(problem.features, problem.order, problem.weights))
+        table = Table.of(problem.types.columns, problem.features, problem.order, problem.weights)
+        teacher = cls(problem, table)
         if teacher.table is None or problem.classes > MOST_CLASSES:
             return teacher
         trial = teacher._as_given(teacher._shapes[-1], problem.fifths()[:1])
