@@ -13,6 +13,19 @@ RUNS = {
     "network": "picture.png",
 }
 RUNS_2 = {n: RUNS.get(n) for n in ("tickets", "prices", "clips", "tags", "theirs", "week")}
+# Each with the rows that it predicts, if it stores a model.
+FORMS = {
+    "streamed": "many.csv",
+    "sure": "sure.csv",
+    "own": None,
+    "prices": "prices.csv",
+    "prices-batch": None,
+    "tags": "tags.csv",
+    "tags-batch": None,
+    "clips": "rows.npy",
+    "n2n": "picture.png",
+    "posterior": "picture.png",
+}
 SHOWN = 9
 
 
@@ -35,6 +48,25 @@ def run_answers_2(name):
         )
         answers |= {**frame.dropna(axis="columns", how="all").add_prefix("predict ")}
     return _plain(answers)
+
+
+def form_answers(name):
+    run = Run.open(name)
+    audit = run.labels.sort_index()[["id", "given", "suggested", "p_wrong", "flagged", "status"]]
+    answers = {**audit.add_prefix("audit ")}
+    if FORMS[name]:
+        asked = {"probabilities": name != "prices"}
+        frame = run.predict_frame(FORMS[name], **asked)
+        answers |= {**frame.dropna(axis="columns", how="all").add_prefix("predict ")}
+    return _plain(answers)
+
+
+def stored_figures(model):
+    """An estimator's answers, with the rest of its audit."""
+    names = ("given", "flagged", "soft_targets", "p_wrong_by_label")
+    audit = {name: getattr(model.audit_, name, None) for name in names}
+    rest = {name: values for name, values in audit.items() if values is not None}
+    return estimator_answers(model) | _plain(rest)
 
 
 def shop_rows():

@@ -1,0 +1,63 @@
+"""Every form that format 2 could store opens as it was. If this fails, mend the code."""
+
+import gzip
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import redistill
+from redistill.runs.observer import Observer
+from redistill.runs.preparing import prepare
+from redistill.runs.reopening import reopen
+from tests.release.answers import form_answers, stored_figures
+from tests.release.test_format_1 import assert_as_recorded, command
+
+STORED = Path(__file__).with_name("format_2_forms")
+RECORDED = json.loads((STORED / "answers.json").read_text())
+
+
+@pytest.fixture(autouse=True)
+def _in_a_copy(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(STORED, tmp_path / "copy"))
+    for packed in Path().glob("*/model/*.gz"):
+        packed.with_suffix("").write_bytes(gzip.decompress(packed.read_bytes()))
+
+
+@pytest.mark.parametrize("name", RECORDED["runs"])
+def test_a_run_answers_as_it_did_and_knows_its_source(name):
+    assert_as_recorded(form_answers(name), RECORDED["runs"][name])
+    assert "has changed" not in command(f"export {name} --threshold 0.5 --out corrected")
+
+
+@pytest.mark.parametrize("name", RECORDED["estimators"])
+def test_an_estimator_answers_as_it_did_and_after_it_is_saved_again(name):
+    model = redistill.load(Path("estimators", name))
+    redistill.save(model, "again")
+
+    assert_as_recorded(stored_figures(model), RECORDED["estimators"][name])
+    assert_as_recorded(stored_figures(redistill.load("again")), RECORDED["estimators"][name])
+
+
+@pytest.mark.parametrize("queue", RECORDED["queues"])
+def test_an_answered_queue_is_taken_by_a_new_fit(queue):
+    run = redistill.Run.fit("sure.csv", out="new", label_confidence="sure", checked=queue)
+
+    assert run.summary["checks"].items() >= RECORDED["queues"][queue].items()
+
+
+@pytest.mark.parametrize("name", ["own", "prices-batch", "tags-batch"])
+def test_stored_predictions_are_judged_again(name):
+    run = reopen(Path(name), Observer())
+
+    fitted = run.refit(prepare(run.dataset, run.options, Observer()), run.ledger(), Observer())
+
+    earlier = redistill.Run.open(name).labels.sort_index().flagged
+    assert (fitted.audit.flagged == earlier).mean() > 0.8
+
+
+def test_a_networks_teachers_still_ask_questions():
+    command("review posterior --queue asked.csv --rows 5")
+
+    assert len(Path("asked.csv").read_text().splitlines()) == 6
