@@ -63,7 +63,7 @@ def test_saving_again_replaces_the_model_and_leaves_other_files(tmp_path, frame_
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": 3}, "Upgrade redistill"),
+        ({"format": 4}, "Upgrade redistill"),
         ({"arrays_sha256": "../" * 22}, "damaged"),
         ({"estimator": {"kind": "os.system", "options": {}}}, "damaged"),
         ({"estimator": 3}, "damaged"),

@@ -20,7 +20,7 @@ class Distances:
 
 class NearestRow(Candidate):
     name = "nearest row"
-    records = {"distances": (Distances, "points classes")}  # noqa: RUF012
+    records = {"distances": Distances}  # noqa: RUF012
 
     def fit(self, teacher, split):
         problem, rows = teacher.problem, teacher.problem.indices(split)

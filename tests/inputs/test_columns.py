@@ -139,7 +139,7 @@ def test_a_saved_encoder_gives_the_same_features_in_any_column_order(mixed, tmp_
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": 3}, "Upgrade redistill"),
+        ({"format": 4}, "Upgrade redistill"),
         ({"arrays_sha256": "0"}, "damaged"),
         ({"encoder": [{"kind": "eval", "state": {}}]}, "damaged"),
     ],

@@ -3,14 +3,17 @@
 import gzip
 import json
 import shutil
+from dataclasses import make_dataclass
 from pathlib import Path
 
 import pytest
 
 import redistill
+from redistill.estimators import storage
 from redistill.runs.observer import Observer
 from redistill.runs.preparing import prepare
 from redistill.runs.reopening import reopen
+from redistill.storage import migrations
 from tests.release.answers import form_answers, stored_figures
 from tests.release.test_format_1 import assert_as_recorded, command
 
@@ -61,3 +64,24 @@ def test_a_networks_teachers_still_ask_questions():
     command("review posterior --queue asked.csv --rows 5")
 
     assert len(Path("asked.csv").read_text().splitlines()) == 6
+
+
+def test_a_streamed_run_keeps_the_checks_that_its_promise_rests_on():
+    frame = redistill.Run.open("streamed").predict_frame("many.csv", accuracy=0.7)
+
+    assert frame.accepted.mean() > 0.5
+
+
+def test_one_line_renames_or_drops_a_stored_field(monkeypatch):
+    later = make_dataclass("Later", ["high", "middle", ("added", int, 7)])
+    monkeypatch.setitem(storage.RECORDS, "interval", later)
+    monkeypatch.setitem(migrations.RENAMED_KINDS, "estimate", "interval")
+    monkeypatch.setitem(migrations.RENAMED_FIELDS, "estimate", {"value": "middle"})
+    monkeypatch.setitem(migrations.DROPPED_FIELDS, "estimate", ("low",))
+    text = Path("estimators/checked-targets/estimator.json").read_text()
+
+    rate = redistill.load("estimators/checked-targets").search_.checks.noise_rate
+
+    assert f'"value": {rate.middle}, "low"' in text
+    assert f'"high": {rate.high}' in text
+    assert rate.added == 7

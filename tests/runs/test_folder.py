@@ -128,7 +128,7 @@ def test_a_file_in_the_way_is_named(tmp_path, place):
 
 
 def test_a_run_of_a_later_format_is_not_overwritten(out):
-    (out / "manifest.json").write_text('{"product": "redistill", "format": 3}')
+    (out / "manifest.json").write_text('{"product": "redistill", "format": 4}')
 
     with pytest.raises(InputError, match="Upgrade"):
         write(out, "new")

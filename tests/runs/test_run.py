@@ -163,7 +163,7 @@ def test_any_change_to_a_model_file_is_refused_by_name(copy):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": 3}, "format 3.*Upgrade"),
+        ({"format": 4}, "format 4.*Upgrade"),
         ({"format": "one"}, "damaged"),
         ({"product": "other"}, "damaged"),
         ({"model": "forest"}, "unknown kind"),

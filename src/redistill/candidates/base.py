@@ -33,15 +33,14 @@ class Candidate(ABC, Generic[Taught]):
         family: Those that share their work have one, and are fitted in turn.
         is_plain: Whether it takes the labels at their word, and so is part of the model to beat.
         audits: Whether it scores every row out of fold, to have a say in the audit.
-        records: For each stored kind of scorer that is its own, the dataclass and the stored
-            names of its fields.
+        records: For each stored kind of scorer that is its own, the dataclass.
     """
 
     name: str
     family = ""
     is_plain = False
     audits = False
-    records: ClassVar[dict[str, tuple[type, str]]] = {}
+    records: ClassVar[dict[str, type]] = {}
 
     @property
     def title(self) -> str:

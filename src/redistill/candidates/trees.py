@@ -23,7 +23,7 @@ class PlainTrees(Candidate[KernelTeacher]):
     name = "plain trees"
     family = "trees"
     is_plain = True
-    records = {"tree scorer": (TreeScorer, "trees")}  # noqa: RUF012
+    records = {"tree scorer": TreeScorer}  # noqa: RUF012
 
     def applies(self, teacher: KernelTeacher) -> bool:
         return teacher.has_signal and self.shape in teacher.trees.plain

@@ -76,7 +76,7 @@ def open_unlabelled(data: Any, schema: Schema, options: ReadOptions) -> Draft:
 def _text_lines(path: Path, schema: Schema, options: ReadOptions) -> list[str] | None:
     """Return the lines of a .txt file that holds texts alone."""
     lines = read_lines(path, min(schema.kinds), options.encoding)
-    if not lines or schema.rules == 1:
+    if not (lines and schema.rules.tables_in_txt):
         return lines
     is_tabbed = schema.width and all("\t" in line for line in lines if line.strip())
     return None if is_tabbed or "__label__" in lines[0] else lines

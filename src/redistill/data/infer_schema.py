@@ -31,7 +31,7 @@ from redistill.data.vote_layouts import ANNOTATOR_NAMES
 from redistill.errors import InputError
 from redistill.inputs import CATEGORY, EMBEDDING, PICTURE, TEXT, UNUSED, ValueReader
 from redistill.inputs.embeddings import COLUMN, vector_width
-from redistill.storage.codec import FORMAT
+from redistill.storage.reading_rules import CURRENT_RULES, ReadingRules
 from redistill.tables.formats import as_path
 from redistill.tables.names import LABEL_NAMES, name_key, quoted
 from redistill.tables.numbers import possible_marks
@@ -87,7 +87,7 @@ def infer_schema(
     *,
     encoding: str | None = None,
     header: bool | None = None,
-    rules: int = FORMAT,
+    rules: ReadingRules = CURRENT_RULES,
     stream: bool = False,
 ) -> Draft:
     """Open a table, a DataFrame, Parquet shards or a folder of pictures.
@@ -99,7 +99,7 @@ def infer_schema(
         return replace(_open_folder(path, options, choose(options, "", []), rules), streamed=stream)
     if options.text and options.features is not None:
         raise InputError("--text and --features each give the inputs. Pass only one of them.")
-    has_own_votes = rules > 1 and is_same_data(options.votes, data)
+    has_own_votes = rules.finds_vote_layouts and is_same_data(options.votes, data)
     source = open_source(
         data,
         expect=options.columns,
@@ -132,7 +132,7 @@ def infer_schema(
         abstain=options.abstain,
         width=len(source.sample.columns) if source.sample.is_headless else None,
         rules=rules,
-        encoding=encoding if rules == 1 else None,
+        encoding=None if rules.own_code_page else encoding,
     )
     draft = Draft.of_source(source, schema, data, stream=stream)
     task, options = _read_labels(draft, source, options, choose)
@@ -149,7 +149,7 @@ def infer_schema(
         draft.confidence = read_confidence(stated, named.confidence, draft.positions)
         draft.notes.append(f"The labeller's confidence: {named.confidence!r}.")
     draft.schema = replace(draft.schema, classes=task.find_classes(draft, options))
-    if rules > 1:  # The columns of `export --soft` would give the labels away.
+    if rules.hides_soft_labels:  # They would give the labels away.
         found |= {c: "soft labels" for name in draft.schema.classes if (c := f"p({name})") in found}
     if is_embedded:
         _open_embeddings(draft, source, options.features, vectors)
@@ -194,7 +194,7 @@ def take_labels(draft: Draft, table: Table, column: str, task: LabelReader, *, k
     if task.blank_is_label:
         draft.reasons |= dict.fromkeys(np.flatnonzero(is_withheld).tolist(), "no label")
     draft.reasons |= parsed.rejected
-    if not (draft.streamed and draft.schema.rules == 1):  # Such a run never looked for totals.
+    if draft.schema.rules.finds_streamed_totals or not draft.streamed:
         for row in range(max(len(labels) - _FOOTER_ROWS, 0), len(labels)):
             if blank[row] and row not in draft.reasons and _is_total(draft, row):
                 draft.reasons[row] = "a row of totals"
@@ -228,7 +228,9 @@ def store_of(
     return HeldInputs(inputs, positions), inputs, reader.spellings
 
 
-def _open_folder(root: Path, options: SchemaOptions, task: LabelReader, rules: int) -> Draft:
+def _open_folder(
+    root: Path, options: SchemaOptions, task: LabelReader, rules: ReadingRules
+) -> Draft:
     if options.columns or options.features is not None or options.sheet or not task.takes_folders:
         raise InputError(
             f"{root} is a folder of pictures, whose classes are its folders. Options for "
@@ -247,7 +249,7 @@ def _embedding_columns(source: Source, options: SchemaOptions, named: roles.Name
     """Beside other inputs, a short list is likelier to be a box or a place than an embedding."""
     sample, taken = source.sample, {*options.ignore, *named.others, named.label}
     found = [name for name in source.vector_columns if name not in taken and not options.text]
-    if sample.dialect.rules > 1:
+    if sample.dialect.rules.finds_embeddings:
         found = [name for name in found if name_key(name) not in set().union(*LABEL_NAMES)]
     if not found or isinstance(source, Files):
         return found

@@ -116,7 +116,7 @@ def plain_column(
 ) -> tuple[Table, Bools, Plain]:
     """Return the table with plain labels in a column, and which rows' labels were withheld."""
     values = table.columns[column]
-    if schema.rules == 1 or not (schema.abstain or table.export or _has_words(values)):
+    if not (schema.rules.plain_labels and (schema.abstain or table.export or _has_words(values))):
         return table, np.zeros(len(table), dtype=bool), Plain()
     coded = (text_array(table.cells(column)) if is_vectors(values) else values).dictionary_encode(
         null_encoding="encode"

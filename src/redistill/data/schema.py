@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from redistill.inputs import CATEGORY, EMBEDDING, InputKind, kind_named
-from redistill.storage.codec import FORMAT
+from redistill.storage.reading_rules import CURRENT_RULES, ReadingRules
 from redistill.tables.table import cell_text
 
 ID_AS_INPUT = "id"  # With --probabilities, rows without an input are told apart by their ids.
@@ -83,8 +83,8 @@ class Schema:
         default_factory=dict
     )  # From an old class to one of `classes`.
     width: int | None = None  # The number of columns, if they are known by position alone.
-    rules: int = FORMAT  # The format whose rules read the run's source and new data.
-    encoding: str | None = None  # By rules 1, the source's: new data in a code page shares it.
+    rules: ReadingRules = CURRENT_RULES
+    encoding: str | None = None  # The source's, if new data in a code page shares it.
 
     @property
     def input_kinds(self) -> dict[str, InputKind]:

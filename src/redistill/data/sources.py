@@ -273,12 +273,12 @@ def _open_shards(path: Path, hints: Hints) -> Shards:
     for place, field in enumerate(shards[0].schema):
         name, kind = field.name, field.type
         is_binary = kind in (pa.binary(), pa.large_binary())
-        is_opaque = hasattr(kind, "storage_type") or (is_binary and hints.rules == 1)
+        is_opaque = hasattr(kind, "storage_type") or (is_binary and not hints.rules.typed_columns)
         is_embedding = name in vectors and (
-            hints.rules == 1 or name_key(name) not in LABEL_NAMES[0]
+            not hints.rules.finds_embeddings or name_key(name) not in LABEL_NAMES[0]
         )
         could_be_labels = name_key(name) in hints.familiar - {"id", "text"} and not is_embedding
-        is_picture = is_picture_record(kind) and hints.rules > 1
+        is_picture = is_picture_record(kind) and hints.rules.typed_columns
         if not is_opaque and (could_be_labels or is_picture or not kind.num_fields):
             names[f"{UNNAMED}{place}" if name.startswith("__index_level_") else name] = name
     note = f"Read as {counted(len(shards), 'shard')} of {sum(map(len, shards)):,} rows in all."

@@ -71,7 +71,7 @@ class VoteTable:
         is_named = options.annotator or options.vote_id or options.vote_label
         if item and who and vote and not is_named and self._ids is not None:
             return VoteLayout(item, [vote], who)
-        if table.dialect.rules == 1:
+        if not table.dialect.rules.finds_vote_layouts:
             raise self._unclear("which columns hold the votes", "a new fit's --annotator")
         named = [table.find(name, "--annotator") for name in options.annotator]
         vote = table.find(options.vote_label, "--vote-label") if options.vote_label else None

@@ -153,7 +153,8 @@ class _Rows:
         self._table, self._data, self._ids = table, draft.name, draft.ids.tolist()
         self._names = [cell.strip() for cell in table.cells(column)]
         is_by_id = set(self._names) <= set(self._ids)
-        is_sure = draft.schema.rules == 1 or (is_by_id and draft.schema.id is not None)
+        is_sure = is_by_id and draft.schema.id is not None
+        is_sure |= not draft.schema.rules.matches_votes_by_cells
         self._cells = None if is_sure else _shared_cells(table, column, draft)
         if table.export and not (is_by_id or self._cells):
             self._names = _without_prefix(self._names, table, draft)

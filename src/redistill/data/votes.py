@@ -85,7 +85,7 @@ def _numbered(names: list[str]) -> tuple[Ints, Labels]:
 
 
 def _plain(cast: list[Cast], draft: Draft, *, by_model: bool) -> list[Cast]:
-    if draft.schema.rules == 1:
+    if not draft.schema.rules.plain_labels:
         return cast
     counts = Counter(vote.label for vote in cast)
     found = plain_labels(counts, draft.schema.abstain, [], by_model=by_model)

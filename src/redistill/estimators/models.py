@@ -70,6 +70,7 @@ class Predictor:
 
     model: Any  # A `ClassModel` or a `TargetModel`.
     search_: Any
+    checks_: Any  # All that a streamed run keeps of its search.
 
     @property
     def classes_(self) -> Labels:

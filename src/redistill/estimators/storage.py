@@ -1,4 +1,4 @@
-"""Saving and opening estimators. The names in `RECORDS` are the stored format."""
+"""Saving and opening estimators. A record's fields are stored under their names."""
 
 from dataclasses import fields
 from importlib import import_module
@@ -29,7 +29,7 @@ from redistill.regression.kernel import BlendedNystroem
 from redistill.regression.search import RegressionSearch
 from redistill.regression.trees import RidgeAndTrees
 from redistill.search.multilabel.audit import MultiLabelAudit, MultiLabelSearch
-from redistill.storage import codec, format_1
+from redistill.storage import codec, migrations
 
 DESCRIPTION = "estimator.json"
 
@@ -40,48 +40,32 @@ ESTIMATORS = {
     "SelfDistilledLogistic": "logistic",
     "SelfDistilledRidge": "ridge",
 }
-_AUDIT = "given suggested p_wrong flagged status index"
-# For each stored kind, its class and the stored names of that class's fields, in their order.
-RECORDS: dict[str, tuple[type, str]] = {
-    "audit": (Audit, _AUDIT),
-    "blend": (Blend, "scorers weights offsets"),
-    "blended nystroem": (BlendedNystroem, "landmarks gamma blend"),
-    "checks": (
-        Checks,
-        "checked sampled changed noise_rate accuracy plain_accuracy unchecked_accuracy "
-        "class_shares thresholds proposals",
-    ),
-    "class model": (ClassModel, "scorer classes multi_label n_features coding"),
-    "columns": (Columns, "centres scales ranked knots"),
-    "estimate": (Estimate, "value low high"),
-    "frame coding": (FrameCoding, "is_category categories numbers"),
-    "kernel": (Kernel, "metric nystroem"),
-    "linear model": (LinearModel, "coef intercept"),
-    "linear scorer": (LinearScorer, "scaling kernel model"),
-    "multi-label audit": (MultiLabelAudit, f"{_AUDIT} p_wrong_by_label classes"),
-    "multi-label summary": (
-        MultiLabelSearch,
-        "method settings noise_rate missed spurious average_precision plain_average_precision "
-        "top_probabilities checks noise_range",
-    ),
-    "native columns": (NativeColumns, "numbers gaps categories"),
-    "nystroem": (Nystroem, "landmarks gamma"),
-    "regression summary": (
-        RegressionSearch,
-        "method settings noise_rate xi xi_grid xi_errors checks noise_range",
-    ),
-    "ridge and trees": (RidgeAndTrees, "ridge trees share centre spread"),
-    "ridge model": (RidgeModel, "coef intercept columns stretch nystroem dual"),
-    "scaling": (Scaling, "shift factors"),
-    "summary": (
-        Summary,
-        "method settings transition noise_rate class_noise recall plain_recall xi xi_agreement "
-        "top_classes top_probabilities checks noise_range is_cautious disputed_share",
-    ),
-    "target model": (TargetModel, "model n_features coding"),
-    "trees": (Trees, "columns boosters offsets"),
-    "threshold": (Threshold, "confidence coverage accuracy checks draws"),
-    "verdict": (Verdict, "outcome basis metric gain low high rows signal plain plain_kept"),
+# The class of each stored kind. See `storage.migrations` before changing one, or its fields.
+RECORDS: dict[str, type] = {
+    "audit": Audit,
+    "blend": Blend,
+    "blended nystroem": BlendedNystroem,
+    "checks": Checks,
+    "class model": ClassModel,
+    "columns": Columns,
+    "estimate": Estimate,
+    "frame coding": FrameCoding,
+    "kernel": Kernel,
+    "linear model": LinearModel,
+    "linear scorer": LinearScorer,
+    "multi-label audit": MultiLabelAudit,
+    "multi-label summary": MultiLabelSearch,
+    "native columns": NativeColumns,
+    "nystroem": Nystroem,
+    "regression summary": RegressionSearch,
+    "ridge and trees": RidgeAndTrees,
+    "ridge model": RidgeModel,
+    "scaling": Scaling,
+    "summary": Summary,
+    "target model": TargetModel,
+    "trees": Trees,
+    "threshold": Threshold,
+    "verdict": Verdict,
 }
 
 
@@ -112,7 +96,7 @@ def load_predictor(folder: Path) -> Predictor:
 
     def build(kind: str, stored: dict[str, Any]) -> Any:
         if kind in ESTIMATORS:
-            return Predictor(stored["_model"], stored.get("search_"))
+            return Predictor(stored["_model"], stored.get("search_"), stored.get("checks_"))
         return _build(kind, stored)
 
     return _open(folder, build)
@@ -124,8 +108,7 @@ def _open(folder: Path, build: codec.Build) -> Any:
             f"{folder} has no {DESCRIPTION}. Name a folder that redistill.save wrote, "
             "or open a run folder with redistill.Run.open."
         )
-    builders = {1: format_1.estimator_builder(build), 2: build}
-    model = codec.load(folder / DESCRIPTION, builders, noun="model")
+    model = codec.load(folder / DESCRIPTION, migrations.builders(build), noun="model")
     is_fitted = type(model).__name__ in ESTIMATORS and hasattr(model, "n_features_in_")
     if not (is_fitted or isinstance(model, Predictor)):
         raise InputError(
@@ -139,17 +122,16 @@ def _estimator(kind: str) -> type:
     return getattr(import_module(f"{__package__}.{ESTIMATORS[kind]}"), kind)
 
 
-def _records() -> dict[str, tuple[type, str]]:
+def _records() -> dict[str, type]:
     return RECORDS | {k: v for one in candidates.CANDIDATES for k, v in one.records.items()}
 
 
 def _describe(value: Any) -> tuple[str, dict[str, Any]]:
     # What a `ClassAudit` adds is stored with the search.
     own_type = Audit if type(value) is ClassAudit else type(value)
-    for kind, (made, names) in _records().items():
+    for kind, made in _records().items():
         if own_type is made:
-            values = (getattr(value, field.name) for field in fields(made))
-            return kind, dict(zip(names.split(), values, strict=True))
+            return kind, {field.name: getattr(value, field.name) for field in fields(made)}
     for kind in ESTIMATORS:
         if type(value) is _estimator(kind):
             # A generator has moved on since the fit, so it could not repeat it.
@@ -171,6 +153,4 @@ def _build(kind: str, stored: dict[str, Any]) -> Any:
                 stored["audit_"], stored["classes_"], stored["search_"]
             )
         return estimator
-    made, names = _records()[kind]
-    pairs = zip(fields(made), names.split(), strict=True)
-    return made(**{field.name: stored[name] for field, name in pairs if name in stored})
+    return _records()[kind](**stored)

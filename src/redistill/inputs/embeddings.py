@@ -68,7 +68,7 @@ class EmbeddingEncoder:
 def vector_width(table: Table, column: str) -> int:
     """Return the usual length of a column's lists of floats, or 0 if it holds anything else."""
     values = table.columns[column]
-    if table.dialect.rules == 1 or not (is_vectors(values) or is_text(values)):
+    if not (table.dialect.rules.finds_embeddings and (is_vectors(values) or is_text(values))):
         return 0
     if is_vectors(values):
         lengths = pc.list_value_length(values[:_LISTS_COMPARED]).drop_null().to_pylist()

@@ -38,7 +38,7 @@ class PictureKind(InputKind):
 
     def detect(self, column: Column) -> str | None:
         is_inline = all(map(_DATA_URI.match, column.sample))
-        if is_inline and column.table.dialect.rules > 1:
+        if is_inline and column.table.dialect.rules.inline_pictures:
             return self.name
         if sum(map(has_picture_suffix, column.sample)) <= 0.8 * len(column.sample):
             return None

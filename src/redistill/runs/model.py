@@ -1,7 +1,7 @@
 """What a run needs of its model, and the usual one: an encoder followed by an estimator."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
@@ -22,7 +22,6 @@ from redistill.tasks import Task
 ESTIMATOR_FOLDER = "estimator"
 FEATURES, TEXTS, TABLE = "features", "texts", "table"
 REFERENCE = "reference/reference.json"
-_STORED_REFERENCE = ("codes", "low", "step", "is_core", "farthest", "usual", "fence")
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,8 +64,7 @@ class EncodedModel:
         save_encoder(self.encoder, folder)
         storage.save(self.estimator, folder / ESTIMATOR_FOLDER)
         if self.reference is not None:
-            values = (getattr(self.reference, one.name) for one in fields(Reference))
-            codec.save_plain(dict(zip(_STORED_REFERENCE, values, strict=True)), folder / REFERENCE)
+            codec.save_plain(asdict(self.reference), folder / REFERENCE)
 
     @classmethod
     def load(cls, folder: Path, *, encoder: Path | None, device: str | None) -> "EncodedModel":
@@ -75,8 +73,7 @@ class EncodedModel:
             checked_device(device)
         reference = None
         if (folder / REFERENCE).exists():
-            stored = codec.load_plain(folder / REFERENCE, noun="reference")
-            reference = Reference(*(stored[name] for name in _STORED_REFERENCE))
+            reference = Reference(**codec.load_plain(folder / REFERENCE, noun="reference"))
         return cls(loaded, storage.load_predictor(folder / ESTIMATOR_FOLDER), reference)
 
     def encoders(self) -> list[dict[str, Any]]:

@@ -1,7 +1,7 @@
 """A run's model when it is a network trained from scratch."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -25,7 +25,6 @@ if TYPE_CHECKING:  # PyTorch is imported where it is used, after `require_deep` 
 
 FORMAT = 1
 DESIGN, WEIGHTS = "network.json", "network.safetensors"
-_STORED_DESIGN = ("architecture", "classes", "channels", "side")
 _BATCH = 128
 
 
@@ -75,15 +74,8 @@ class NetworkModel:
             self.teachers.save(folder)
         weights = self.network.state_dict().items()
         (folder / WEIGHTS).write_bytes(save({k: v.cpu().contiguous() for k, v in weights}))
-        design = {
-            "architecture": self.design.architecture,
-            "classes": self.design.classes,
-            "channels": self.design.channels,
-            "side": self.design.side,
-        }
-        write_json(
-            folder / DESIGN, {"format": FORMAT, "design": design, "sharpness": self.sharpness}
-        )
+        stored = {"format": FORMAT, "design": asdict(self.design), "sharpness": self.sharpness}
+        write_json(folder / DESIGN, stored)
 
     @classmethod
     def load(cls, folder: Path, *, device: str | None) -> Self:
@@ -98,7 +90,7 @@ class NetworkModel:
             stored = read_json(folder / DESIGN)
             if stored["format"] != FORMAT:
                 raise ValueError(f"format {stored['format']} needs a later redistill")
-            design = Design(*(stored["design"][name] for name in _STORED_DESIGN))
+            design = Design(**stored["design"])
             with seeded(place):  # Building draws random weights.
                 network = design.build()
             network.load_state_dict(load((folder / WEIGHTS).read_bytes()))

@@ -106,7 +106,7 @@ class SavedRun:
                 "--accuracy is for a run of `redistill fit` with one class a row. Leave it out."
             )
         fitted = vars(self.model.estimator)  # A streamed run keeps no more of its search.
-        checks = fitted["search_"].checks if "search_" in fitted else fitted.get("checks_")
+        checks = fitted["search_"].checks if fitted.get("search_") else fitted.get("checks_")
         return (
             promise(checks.thresholds, accuracy, checks.sampled)
             if checks

@@ -2,7 +2,7 @@
 
 A value is a JSON scalar, a list, or an object whose `kind` says how to rebuild it. The kinds in
 this file are the same in every format. Any other is a record, which the caller takes apart with
-`describe` and puts together with `build`, so that no name in the code is a stored name.
+`describe` and puts together with `build`.
 """
 
 import hashlib
@@ -25,7 +25,7 @@ from redistill.storage.atomic import write_whole
 Describe: TypeAlias = Callable[[Any], tuple[str, dict[str, Any]]]  # A record's kind and fields.
 Build: TypeAlias = Callable[[str, dict[str, Any]], Any]
 
-FORMAT = 2
+FORMAT = 3
 
 
 def save(value: Any, path: Path, describe: Describe) -> None:
@@ -81,7 +81,7 @@ def save_plain(value: Any, path: Path) -> None:
 
 
 def load_plain(path: Path, *, noun: str) -> Any:
-    return load(path, {FORMAT: _no_record}, noun=noun)
+    return load(path, dict.fromkeys(range(2, FORMAT + 1), _no_record), noun=noun)
 
 
 def _no_record(*found: Any) -> NoReturn:

@@ -139,6 +139,6 @@ def _flattened(table: Table, edits: Edits) -> pd.DataFrame:
         cells = zip(*map(added.cells, range(len(old))), strict=True)
         columns |= dict(zip(added.names, map(list, cells), strict=True))
     frame = pd.DataFrame(columns, dtype=object).drop(index=list(edits.removed))
-    frame = frame if table.dialect.rules == 1 else frame.map(as_data)
+    frame = frame.map(as_data) if table.dialect.rules.escapes_only_formulas else frame
     blank = next((name for name in columns if name.startswith(UNNAMED)), None)
     return frame.rename(columns={blank: ""})

@@ -11,6 +11,7 @@ from functools import cache, partial
 from itertools import chain, islice
 
 from redistill.errors import InputError
+from redistill.storage.reading_rules import ReadingRules
 from redistill.tables.edits import Edits, decimal_mark, spliced
 from redistill.tables.files import File, Format
 from redistill.tables.grid import Record, locate, table_from_records
@@ -48,7 +49,9 @@ def _read(file: File) -> Table:
             raise
 
 
-def find_delimiter(text: str, familiar: Collection[str], rules: int) -> tuple[str | None, int]:
+def find_delimiter(
+    text: str, familiar: Collection[str], rules: ReadingRules
+) -> tuple[str | None, int]:
     """Return the delimiter, and where the records start: after a line that declares it."""
     if declared := _DECLARED.match(text):
         return declared[1], declared.end()
@@ -60,7 +63,7 @@ def find_delimiter(text: str, familiar: Collection[str], rules: int) -> tuple[st
 
 def quotes_are_text(lines: Iterator[str], dialect: Dialect) -> bool:
     """Whether each tab-separated line with a quote is a whole row, quoted as no writer would."""
-    if dialect.delimiter != "\t" or dialect.rules == 1:
+    if dialect.delimiter != "\t" or not dialect.rules.literal_quotes:
         return False
     top = list(islice(filter(str.strip, lines), _SAMPLE_RECORDS))
     if not top or all(map(_QUOTED.fullmatch, top[0].strip().split("\t"))):
@@ -109,14 +112,16 @@ def long_cells_allowed() -> Iterator[None]:
         csv.field_size_limit(before)
 
 
-def _likeliest_delimiter(sample: str, familiar: Collection[str], rules: int) -> str:
+def _likeliest_delimiter(sample: str, familiar: Collection[str], rules: ReadingRules) -> str:
     """Choose the delimiter that gives the most records of one width, and a familiar header."""
     first = next((line.strip() for line in lines_of(sample) if line.strip()), "")
     if name_key(first.strip('"')) in familiar and "\t" not in first:
         return NO_DELIMITER
     scores = {}
     for delimiter in _DELIMITERS:
-        found = _sample_records(sample, delimiter, is_strict=rules > 1 and delimiter != "\t")
+        found = _sample_records(
+            sample, delimiter, is_strict=rules.strict_delimiters and delimiter != "\t"
+        )
         records = [record for record in found if "".join(record).strip()]
         widths = Counter(len(record) for record in records if len(record) > 1)
         if not widths:
@@ -127,7 +132,8 @@ def _likeliest_delimiter(sample: str, familiar: Collection[str], rules: int) -> 
         )
         if share >= 0.5 or len(records[0]) > 1:
             # In a tie, one that leaves the header whole is inside the cells.
-            scores[delimiter] = (is_named, share, rules > 1 and len(records[0]) >= max(widths))
+            is_whole = rules.strict_delimiters and len(records[0]) >= max(widths)
+            scores[delimiter] = (is_named, share, is_whole)
     return max(scores, key=scores.__getitem__, default=NO_DELIMITER)
 
 
@@ -150,7 +156,7 @@ def records_of(
     """Yield each record as soon as its last line is read."""
     delimiter = dialect.delimiter or NO_DELIMITER
     if not dialect.quoted:
-        lines = (line for line in lines if dialect.rules == 1 or not _is_fence(line))
+        lines = (line for line in lines if not (dialect.rules.literal_quotes and _is_fence(line)))
         yield from (line.rstrip("\r\n").split(delimiter) for line in lines if line.strip())
         return
     spanned: list[str] = []
@@ -266,7 +272,7 @@ def _cell_pattern(text: str, table: Table, place: int) -> re.Pattern[str]:
 
 def _written(value: str, replaced: str, table: Table) -> str:
     """Quote a cell that needs it, or whose column is quoted."""
-    value = as_text(value) if table.dialect.rules == 1 else as_data(value)
+    value = as_data(value) if table.dialect.rules.escapes_only_formulas else as_text(value)
     delimiter = table.dialect.delimiter or ","
     if not table.dialect.quoted:
         return re.sub(r"[\t\r\n]", " ", value)

@@ -16,7 +16,7 @@ def _recognises(file: File) -> bool:
     first = file.text[:100_000].lstrip().partition("\n")[0].rstrip()
     found = [match.span() for match in _LABEL.finditer(first)]
     is_at_an_end = bool(found) and (found[0][0] == 0 or found[-1][1] == len(first))
-    return file.dialect.rules > 1 and is_at_an_end
+    return file.dialect.rules.reads_fasttext and is_at_an_end
 
 
 def _read(file: File) -> Table:

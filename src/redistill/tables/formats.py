@@ -11,7 +11,7 @@ from typing import Any
 import pyarrow.compute as pc
 
 from redistill.errors import InputError
-from redistill.storage.codec import FORMAT
+from redistill.storage.reading_rules import CURRENT_RULES, ReadingRules
 from redistill.tables.delimited import DELIMITED, lines_of
 from redistill.tables.fasttext import FASTTEXT
 from redistill.tables.files import File
@@ -48,7 +48,7 @@ class Hints:
     sheet: str | None = None
     encoding: str | None = None
     header: bool | None = None
-    rules: int = FORMAT
+    rules: ReadingRules = CURRENT_RULES
 
     @property
     def familiar(self) -> frozenset[str]:
@@ -85,7 +85,7 @@ def refuse_unread_format(file: File) -> None:
     """Name a format that would otherwise be taken for delimited text."""
     names = [name for magic, name in _UNREAD_BYTES.items() if file.content.startswith(magic)]
     names += [name for start, name in _UNREAD_TEXTS.items() if re.match(start, file.text)]
-    if names and file.dialect.rules > 1:
+    if names and file.dialect.rules.refuses_other_formats:
         raise InputError(
             f"{file.name} is {names[0]}, which is not read. Save it as CSV, Parquet or JSON Lines."
         )

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from redistill.storage.reading_rules import ReadingRules
 from redistill.tables.table import Dialect, Table, cell_text, column_names, is_numeric, text_array
 
 _NAME = "The DataFrame"
@@ -23,7 +24,7 @@ def is_frame(data: Any) -> bool:
     return has_columns and (is_known or _is_of_datasets(data))
 
 
-def read_frame(frame: Any, rules: int) -> Table:
+def read_frame(frame: Any, rules: ReadingRules) -> Table:
     dialect = Dialect("memory", rules=rules)
     if not hasattr(type(frame), "iloc"):
         stored = frame.with_format("arrow")[:] if _is_of_datasets(frame) else pa.table(frame)
@@ -37,15 +38,15 @@ def read_frame(frame: Any, rules: int) -> Table:
 
 def table_from_arrow(stored: pa.Table, name: str, dialect: Dialect) -> Table:
     """A field inside another is named as `outer.inner`, unless the outer one is a picture."""
-    is_current = dialect.rules > 1
-    classes = class_names(stored.schema) if is_current else {}
+    is_typed = dialect.rules.typed_columns
+    classes = class_names(stored.schema) if is_typed else {}
     for at, field in enumerate(stored.schema):
-        if is_current and is_picture_record(field.type):
+        if is_typed and is_picture_record(field.type):
             stored = stored.set_column(at, field.name, _picture_cells(stored.column(at)))
     while any(pa.types.is_struct(field.type) for field in stored.schema):
         stored = stored.flatten()
     arrays = [
-        as_column(values, classes.get(column), keep_type=is_current)
+        as_column(values, classes.get(column), keep_type=is_typed)
         for column, values in zip(stored.column_names, stored.columns, strict=True)
     ]
     header = ["" if n.startswith("__index_level_") else n for n in stored.column_names]
@@ -121,7 +122,7 @@ def _picture_cells(records: pa.ChunkedArray) -> pa.Array:
     return content if content.null_count < len(content) else pc.struct_field(records, "path")
 
 
-def _from_series(series: Any, rules: int) -> pa.Array:
+def _from_series(series: Any, rules: ReadingRules) -> pa.Array:
     if series.dtype.kind in "iuf":
         is_sparse = hasattr(series.dtype, "fill_value")
         return as_column(pa.array(series.to_numpy() if is_sparse else series))
@@ -130,7 +131,7 @@ def _from_series(series: Any, rules: int) -> pa.Array:
     first = next((cell for cell in cells if cell is not None), None)
     is_picture = isinstance(first, bytes) or (isinstance(first, dict) and "bytes" in first)
     is_vector = isinstance(first, list | np.ndarray) and np.array(first, object).ndim == 1
-    if rules > 1 and (is_picture or is_vector):
+    if rules.typed_columns and (is_picture or is_vector):
         with suppress(pa.ArrowException, OverflowError):  # Cells of mixed types are text.
             return as_column(pa.array(cells), keep_type=True)
     return text_array(cells)

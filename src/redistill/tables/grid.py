@@ -35,7 +35,7 @@ def table_from_records(
     top += islice(records, ROWS_COMPARED - _RECORDS_SEARCHED)
     if dialect.has_header is None:
         rows = list(filter(_filled, top[header_row:]))
-        is_data = dialect.rules > 1 and starts_with_data(rows, familiar)
+        is_data = dialect.rules.finds_missing_header and starts_with_data(rows, familiar)
         dialect = replace(dialect, has_header=not is_data)
         if is_data:
             notes.append(
@@ -68,7 +68,8 @@ def names_in(first: Record, name: str, dialect: Dialect) -> list[str]:
 
 def as_typed(cells: pa.Array, dialect: Dialect) -> pa.Array:
     """Take off the apostrophes that keep a spreadsheet from running a text file's cells."""
-    if dialect.format != "csv" or dialect.rules == 1 or not pc.starts_with(cells, "'").true_count:
+    is_escaped = dialect.format == "csv" and dialect.rules.unescapes_cells
+    if not (is_escaped and pc.starts_with(cells, "'").true_count):
         return cells
     return pa.array(map(from_text, cells.to_pylist()), cells.type)
 

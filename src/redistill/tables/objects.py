@@ -37,7 +37,7 @@ def _recognises(file: File) -> bool:
 
 def _read(file: File) -> Table:
     text, name, dialect = file.text, file.name, file.dialect
-    whole = str if dialect.rules == 1 else _whole_number
+    whole = _whole_number if dialect.rules.exact_whole_numbers else str
     lines = (line.strip() for line in lines_of(text) if line.strip())
     first, second = next(lines, ""), next(lines, "")
     if first.startswith("{") and not first.endswith(("{", "[")) and second.startswith("{"):

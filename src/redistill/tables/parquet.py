@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from pyarrow import parquet
 
 from redistill.errors import InputError
+from redistill.storage.reading_rules import ReadingRules
 from redistill.tables.edits import Edits, only_as_csv
 from redistill.tables.files import File, Format
 from redistill.tables.frames import class_names, table_from_arrow
@@ -25,7 +26,7 @@ INT96_UNIT = "us"
 
 def _read(source: File) -> Table:
     content, name = source.content, source.name
-    unit = INT96_UNIT if source.dialect.rules > 1 else None
+    unit = INT96_UNIT if source.dialect.rules.wide_timestamps else None
     try:
         with _opened(content, unit) as file:
             check_columns(file.metadata.num_columns, name)
@@ -87,7 +88,7 @@ def edited_rows(
     stored: pa.Table,
     edits: Edits,
     name: str,
-    rules: int,
+    rules: ReadingRules,
     refusal: Callable[[str, str], InputError] = only_as_csv,
 ) -> pa.Table:
     """Apply the edits, or raise the `refusal` that the file's `name` and the cause give."""
@@ -98,7 +99,7 @@ def edited_rows(
         stored = stored.append_column(edits.column, pa.nulls(len(stored), pa.string()))
         names.append(edits.column)
     at = names.index(edits.column)
-    if rules > 1 and (classes := class_names(stored.schema).get(stored.field(at).name)):
+    if rules.typed_columns and (classes := class_names(stored.schema).get(stored.field(at).name)):
         labels = {r: json.loads(c) if edits.are_lists else [c] for r, c in edits.typed.items()}
         if new := sorted({label for own in labels.values() for label in own} - set(classes)):
             raise refusal(name, f"{quoted(new)} is not among the classes that it declares")

@@ -14,6 +14,7 @@ from pyarrow import parquet
 
 from redistill.arrays import Floats, Ints, between
 from redistill.errors import InputError
+from redistill.storage.reading_rules import ReadingRules
 from redistill.tables.edits import Edits
 from redistill.tables.frames import as_column, class_names
 from redistill.tables.limits import check_columns
@@ -37,16 +38,16 @@ class Shard:
     path: Path
     schema: pa.Schema
     edges: tuple[int, ...]  # Of its row groups.
-    rules: int
+    rules: ReadingRules
     time_unit: str | None  # In which INT96 times are read. None is nanoseconds.
     is_seekable = True
 
     @classmethod
-    def open(cls, path: Path, rules: int) -> "Shard":
-        return cls._with_unit(path, rules, INT96_UNIT if rules > 1 else None)
+    def open(cls, path: Path, rules: ReadingRules) -> "Shard":
+        return cls._with_unit(path, rules, INT96_UNIT if rules.wide_timestamps else None)
 
     @classmethod
-    def _with_unit(cls, path: Path, rules: int, unit: str | None) -> "Shard":
+    def _with_unit(cls, path: Path, rules: ReadingRules, unit: str | None) -> "Shard":
         with _opened(path, unit) as file:
             check_columns(file.metadata.num_columns, str(path))
             sizes = (file.metadata.row_group(at).num_rows for at in range(file.num_row_groups))
@@ -84,7 +85,7 @@ class Shard:
 
     def column(self, name: str, cells: pa.Array) -> pa.Array:
         """Return a batch's cells as a `Table` holds them."""
-        if self.rules == 1:
+        if not self.rules.typed_columns:
             return as_column(cells)
         return as_column(cells, class_names(self.schema).get(name), keep_type=True)
 

@@ -18,7 +18,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from redistill.errors import InputError
-from redistill.storage.codec import FORMAT
+from redistill.storage.reading_rules import CURRENT_RULES, ReadingRules
 from redistill.tables.limits import check_columns
 from redistill.tables.names import UNNAMED, name_key, numbered_column, quoted
 
@@ -40,7 +40,7 @@ class Dialect:
     header_row: int = 0  # Records above the header: titles and empty rows.
     # None until the reader has found out. If False, `header_row` is the first row's record.
     has_header: bool | None = True
-    rules: int = FORMAT  # The format of run whose rules of reading apply.
+    rules: ReadingRules = CURRENT_RULES
 
 
 @dataclass(frozen=True, eq=False)

@@ -84,7 +84,7 @@ class Classes(Task):
     def formatter(self, sample: Table, column: str) -> tuple[Callable[[Any], str], bool]:
         cells = set(cells_or_blanks(sample, column)) - {""}
         is_listed = cells and all(listed(cell.strip()) is not None for cell in cells)
-        if not is_listed or sample.dialect.rules == 1:
+        if not (is_listed and sample.dialect.rules.keeps_list_style):
             return str, False
         write = list_writer(list(cells))
         return lambda label: label if listed(label) else write([label]), True

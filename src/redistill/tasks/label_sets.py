@@ -246,7 +246,7 @@ class SeveralLabels(Task):
         cells = cells_or_blanks(sample, column)
         if not sample.takes_lists(column) and all(listed(cell) is None for cell in cells):
             return str, False
-        write = list_writer([] if sample.dialect.rules == 1 else cells)
+        write = list_writer(cells if sample.dialect.rules.keeps_list_style else [])
         return lambda label: write(self._names(label)), True
 
     def _judged(self, logits: Floats, arguments: dict[str, Any]) -> FitResult:

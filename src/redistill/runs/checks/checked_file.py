@@ -16,7 +16,7 @@ from redistill.inputs.cells import clean_text
 from redistill.runs.checks.decisions import DROP, LABEL, Decision, chance_of
 from redistill.runs.checks.row_keys import RowFinder, RowKey
 from redistill.runs.checks.studio_queue import ROW_ID
-from redistill.storage.codec import FORMAT
+from redistill.storage.reading_rules import ReadingRules
 from redistill.tables.names import counted, quoted
 from redistill.tables.numbers import is_missing
 from redistill.tables.spreadsheet import from_text
@@ -59,7 +59,7 @@ def read_checked(source: Any, finder: RowFinder) -> tuple[list[Decision], list[s
         source = pd.DataFrame(list(source.items()), columns=["id", "label"], dtype=object)
     expect = [schema.id, schema.label, "checked"]
     is_escaped = any(from_text(name) != name for name in schema.classes)
-    rules = 1 if is_escaped else FORMAT  # Those rules leave a class such as `'+ve` its apostrophe.
+    rules = ReadingRules(unescapes_cells=not is_escaped)  # A class may be spelt `'+ve`.
     table = _as_queue(read_table(source, expect=expect, rules=rules), finder.dataset)
     lines = list(_lines(table, schema))
     answered = [line for line in lines if line.is_answered]
@@ -113,7 +113,7 @@ def _lines(table: Table, schema: Schema) -> Iterator[_Line]:
 
     def classes(typed: list[str]) -> list[str]:
         typed = [cell if cell in known else from_text(cell) for cell in typed]
-        if schema.rules > 1 and schema.classes and not task_of(schema).blank_is_label:
+        if schema.rules.plain_labels and schema.classes and not task_of(schema).blank_is_label:
             plain = plain_labels(Counter(typed), (), schema.classes)
             typed = [
                 c if c in known or c in plain.withheld else plain.labels.get(c, c) for c in typed

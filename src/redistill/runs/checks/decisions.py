@@ -15,7 +15,6 @@ from redistill.errors import InputError
 from redistill.runs.checks.row_keys import RowKey
 
 FORMAT = 2  # Of a line. One that format 1 could express is written as that.
-_STORED_KEY = ("id", "hash", "given", "copy", "copies", "column", "position", "file")
 LABEL, DROP, SKIP = "label", "drop", "skip"
 UNDO = "undo"  # Format 1's, which leaves a row with no answer.
 REVERT = "revert"  # Takes back one answer, so that the one before it stands.
@@ -86,14 +85,12 @@ def to_lines(decisions: Iterable[Decision]) -> bytes:
 
 
 def _to_json(decision: Decision) -> dict[str, Any]:
-    key = decision.row
-    row = key.id, key.hash, key.given, key.copy, key.copies, key.column, key.position, key.file
     later = {"step": decision.step, "chance": decision.chance}
     added = {name: value for name, value in later.items() if value is not None}
     return {
         "format": FORMAT if added else 1,
         "action": decision.action,
-        "row": dict(zip(_STORED_KEY, row, strict=True)),
+        "row": vars(decision.row),
         "label": decision.label,
         "reason": decision.reason,
         "time": decision.time,
@@ -109,8 +106,7 @@ def _parse(line: Any, path: Path) -> Decision:
         action == LABEL
     ):
         raise ValueError(action)
-    row: dict[str, Any] = {"position": None, "file": None, **line["row"]}
-    key = RowKey(*(row[name] for name in _STORED_KEY))
+    key = RowKey(**line["row"])
     step = str(line["step"]) if action == REVERT else None
     chance = None if line.get("chance") is None else chance_of(line["chance"])
     return Decision(action, key, label, str(line["reason"]), str(line["time"]), step, chance)

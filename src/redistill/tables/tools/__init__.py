@@ -16,7 +16,7 @@ TOOLS = (
 
 def as_items(stored: Table) -> Table:
     """Return the items of a tool's export, or any other table as it is."""
-    if stored.dialect.rules == 1 or not len(stored):
+    if not (stored.dialect.rules.reads_tool_exports and len(stored)):
         return stored
     export = next(filter(None, (recognise(stored) for recognise in TOOLS)), None)
     return stored if export is None else export.items()
