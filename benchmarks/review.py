@@ -24,9 +24,9 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.measuring import kept, markdown, timed
 from redistill import Run
+from redistill.progress import Observer
 from redistill.review import Session
 from redistill.review.app import create_app
-from redistill.runs.observer import Observer
 from redistill.runs.reopening import reopen
 from redistill.workflow import publish
 

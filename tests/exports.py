@@ -4,7 +4,7 @@ import csv
 import io
 import json
 
-from redistill.runs.export.changes import Change, as_edits
+from redistill.export.changes import Change, as_edits
 from redistill.runs.options import FitOptions
 from redistill.runs.reading import open_training
 

@@ -12,6 +12,7 @@ from benchmarks.figures.shortcuts import logits_on, student_by_hat_matrix
 from redistill.arrays import Bools, Floats, Ints
 from redistill.evidence.ballots import Ballots
 from redistill.evidence.posterior import probabilities
+from redistill.export.expectation import right_changes
 from redistill.figures.annotators import measure_annotators
 from redistill.figures.audit import CodedAudit
 from redistill.figures.promise import promise
@@ -19,7 +20,6 @@ from redistill.figures.questions import RANDOM, inclusion_chances, next_question
 from redistill.figures.verdict import FEWEST_ROWS
 from redistill.intervals import Estimate, Sample
 from redistill.progress import silent
-from redistill.runs.export.expectation import right_changes
 from redistill.search.checks import measure_labels, with_checks
 from redistill.search.correction import Corrector
 

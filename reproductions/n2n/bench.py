@@ -15,7 +15,7 @@ from torch.utils.data import TensorDataset
 from redistill import deep
 from redistill.arrays import Ints
 from redistill.noise import flip_pairs, flip_random
-from redistill.runs.training_plan import share_of_rate
+from redistill.train.plan import share_of_rate
 from reproductions.n2n.data import Pictures
 
 NETWORKS: dict[str, Callable[[], nn.Module]] = {

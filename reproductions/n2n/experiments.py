@@ -6,7 +6,7 @@ from functools import partial
 
 from redistill import deep
 from redistill.deep import published
-from redistill.runs.training_plan import usual_batch_size
+from redistill.train.plan import usual_batch_size
 from reproductions.n2n.bench import Bench, tensors
 
 PAIR_RATE = 0.45

@@ -17,21 +17,20 @@ import pandas as pd
 from redistill.arrays import Floats, Labels
 from redistill.data import ReadOptions
 from redistill.errors import InputError
+from redistill.export import export
 from redistill.inputs import TEXT
-from redistill.progress import Progress, silent
+from redistill.progress import Observer, Progress, silent
 from redistill.report import render
 from redistill.report.notebook import notebook_view
+from redistill.report.summary import summarise
 from redistill.runs import fitting
 from redistill.runs.auditing import audit_batch
-from redistill.runs.export import export
 from redistill.runs.folder import reading, replacing, require_free
 from redistill.runs.manifest import PROBLEMS, REPORT, SUMMARY, read_json
-from redistill.runs.observer import Observer
 from redistill.runs.options import FitOptions
 from redistill.runs.record import FittedRun
 from redistill.runs.reopening import reopen, require_reviewable
 from redistill.runs.saved import NO_EXTRAS, Answers, Extras, SavedRun, read_rows
-from redistill.runs.summary import summarise
 from redistill.runs.writing import ranking, write_files
 from redistill.tables.formats import as_path
 from redistill.tables.spreadsheet import from_text

@@ -10,10 +10,11 @@ from PIL import Image
 import redistill
 from redistill.cli import main
 from redistill.cli.terminal import Terminal
+from redistill.progress import Observer
 from redistill.review import Session
-from redistill.runs.observer import Observer
+from redistill.review.refitting import refit
 from redistill.runs.reopening import reopen
-from redistill.runs.training_options import METHODS
+from redistill.train.options import METHODS
 from redistill.workflow import publish
 
 NAMES = ["left", "middle", "right"]
@@ -152,7 +153,7 @@ def test_the_posterior_takes_checks_and_its_run_is_reviewed(data, tmp_path):
         true = NAMES[int(re.search(r"(\d+)\.png", card["id"])[1]) % 3]
         session.decide(card["row"], "label", true, card["reason"])
     reopened = reopen(out, Observer())
-    refitted = reopened.refit(None, reopened.ledger(), Observer(lambda at, *_: stages.add(at)))
+    refitted = refit(reopened, None, reopened.ledger(), Observer(lambda at, *_: stages.add(at)))
     summary = publish(refitted, out)
 
     assert "Training" in stages

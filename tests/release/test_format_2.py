@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 
 import redistill
-from redistill.runs.observer import Observer
+from redistill.progress import Observer
+from redistill.review.refitting import refit
 from redistill.runs.preparing import prepare
 from redistill.runs.reopening import reopen
 from tests.release.answers import estimator_answers, run_answers_2, shop_rows
@@ -57,7 +58,7 @@ def test_a_stored_run_audits_a_batch_with_its_leaks():
 def test_stored_predictions_are_judged_again(name):
     run = reopen(Path(name), Observer())
 
-    fitted = run.refit(prepare(run.dataset, run.options, Observer()), run.ledger(), Observer())
+    fitted = refit(run, prepare(run.dataset, run.options, Observer()), run.ledger(), Observer())
 
     earlier = redistill.Run.open(name).labels.sort_index().flagged
     assert earlier.any()

@@ -10,7 +10,8 @@ import pytest
 
 import redistill
 from redistill.estimators import storage
-from redistill.runs.observer import Observer
+from redistill.progress import Observer
+from redistill.review.refitting import refit
 from redistill.runs.preparing import prepare
 from redistill.runs.reopening import reopen
 from redistill.storage import migrations
@@ -54,7 +55,7 @@ def test_an_answered_queue_is_taken_by_a_new_fit(queue):
 def test_stored_predictions_are_judged_again(name):
     run = reopen(Path(name), Observer())
 
-    fitted = run.refit(prepare(run.dataset, run.options, Observer()), run.ledger(), Observer())
+    fitted = refit(run, prepare(run.dataset, run.options, Observer()), run.ledger(), Observer())
 
     earlier = redistill.Run.open(name).labels.sort_index().flagged
     assert (fitted.audit.flagged == earlier).mean() > 0.8

@@ -10,9 +10,9 @@ from redistill.figures.audit import Audit
 from redistill.figures.result import FitResult
 from redistill.figures.verdict import Verdict
 from redistill.report import render
+from redistill.report.summary import summarise
 from redistill.runs.reading import read_training
 from redistill.runs.record import FittedRun
-from redistill.runs.summary import summarise
 
 ROWS = 600
 HELPED = Verdict("helped", "given labels", "accuracy", 0.05, 0.02, 0.08, ROWS)

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from redistill.progress import Observer
 from redistill.runs import fitting
-from redistill.runs.observer import Observer
 from redistill.runs.options import FitOptions
 from tests.layout import assert_well_laid_out
 

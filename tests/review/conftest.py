@@ -10,9 +10,9 @@ import pytest
 from werkzeug.serving import make_server
 
 from redistill import Run
+from redistill.progress import Observer
 from redistill.review import Session
 from redistill.review.app import create_app
-from redistill.runs.observer import Observer
 from redistill.runs.reopening import reopen
 from redistill.workflow import publish
 from tests.layout import DESKTOP

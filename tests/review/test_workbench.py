@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 from redistill import InputError, Run
-from redistill.runs.checks.queue import write_queue
-from redistill.runs.observer import Observer
+from redistill.progress import Observer
+from redistill.review.queue import write_queue
 from redistill.runs.reopening import reopen
 
 

@@ -4,10 +4,10 @@ import pandas as pd
 import pytest
 
 from redistill import InputError, Run
-from redistill.runs.checks.checked_file import read_checked
-from redistill.runs.checks.decisions import Decision, append, read_log
-from redistill.runs.checks.ledger import Ledger
-from redistill.runs.checks.row_keys import RowFinder
+from redistill.checks.checked_file import read_checked
+from redistill.checks.decisions import Decision, append, read_log
+from redistill.checks.ledger import Ledger
+from redistill.checks.row_keys import RowFinder
 from redistill.runs.reading import read_training
 
 ROWS = [("red", "a"), ("green", "b"), ("twin", "a"), ("twin", "b"), ("twin", "b"), ("blue", "a")]

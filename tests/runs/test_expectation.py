@@ -5,9 +5,9 @@ import json
 import numpy as np
 import pytest
 
-from redistill.runs.export.changes import MODEL, Change
-from redistill.runs.export.expectation import expectation, right_changes
-from redistill.runs.observer import Observer
+from redistill.export.changes import MODEL, Change
+from redistill.export.expectation import expectation, right_changes
+from redistill.progress import Observer
 
 
 @pytest.mark.parametrize("trials", [1, 3, 30])

@@ -10,9 +10,9 @@ from PIL import Image
 
 from redistill import InputError
 from redistill.data import Source, read_table
-from redistill.runs.export.changes import Change, as_edits
-from redistill.runs.export.pictures import copy_pictures
-from redistill.runs.observer import Observer
+from redistill.export.changes import Change, as_edits
+from redistill.export.pictures import copy_pictures
+from redistill.progress import Observer
 from redistill.runs.reading import read_training
 
 

@@ -7,9 +7,9 @@ import pytest
 from click.testing import CliRunner
 
 import redistill
+from redistill.checks.decisions import SKIP, Decision, append
+from redistill.checks.row_keys import RowKey
 from redistill.cli import main
-from redistill.runs.checks.decisions import SKIP, Decision, append
-from redistill.runs.checks.row_keys import RowKey
 
 resource = pytest.importorskip("resource")
 

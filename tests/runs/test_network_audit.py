@@ -3,7 +3,7 @@ import pytest
 from scipy.special import softmax
 
 from redistill.noise import flip_pairs
-from redistill.runs.network_audit import judge_labels, match_confidence
+from redistill.train.network_audit import judge_labels, match_confidence
 
 NAMES = list("abcd")
 HASHES = [str(row) for row in range(2000)]

@@ -2,8 +2,8 @@ import numpy as np
 from PIL import Image
 
 from redistill.data import ReadOptions, Schema
+from redistill.progress import Observer
 from redistill.runs.model import Predictions
-from redistill.runs.observer import Observer
 from redistill.runs.saved import SavedRun
 
 

@@ -6,9 +6,9 @@ from sklearn.metrics import accuracy_score, balanced_accuracy_score
 
 from redistill.figures.audit import Audit
 from redistill.figures.result import FitResult
-from redistill.runs.network_audit import NetworkDetails
 from redistill.tasks import Outcome
 from redistill.tasks.classes import Classes, score_classes
+from redistill.train.network_audit import NetworkDetails
 
 P_WRONG = np.array([0.1, 0.3, 0.9, 0.8, 0.1])
 AUDIT = Audit(

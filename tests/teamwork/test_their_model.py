@@ -13,7 +13,8 @@ from sklearn.pipeline import make_pipeline
 
 import redistill
 from redistill import InputError, Run
-from redistill.runs.observer import Observer
+from redistill.progress import Observer
+from redistill.review.refitting import refit
 from redistill.runs.preparing import prepare
 from redistill.runs.reopening import reopen
 from tests.teamwork.conftest import NAMES, command, given_label_proba, rows_of
@@ -31,7 +32,7 @@ def _with_files(_in_a_folder):
 def refitted(folder):
     """Refit as the review page does."""
     run = reopen(Path(folder), Observer())
-    return run.refit(prepare(run.dataset, run.options, Observer()), run.ledger(), Observer())
+    return refit(run, prepare(run.dataset, run.options, Observer()), run.ledger(), Observer())
 
 
 def test_probabilities_give_a_run_that_outlives_their_file_and_has_no_model():

@@ -48,7 +48,7 @@ def corrupt(data: Path, out: Path, **options: Any) -> None:
       swap          another row's target
     """
     from redistill.cli.terminal import Terminal
-    from redistill.runs.corrupt import Corruption, corrupt_file
+    from redistill.export.corrupt import Corruption, corrupt_file
 
     with Terminal() as terminal:
         changed, labelled = corrupt_file(data, out, Corruption(**options), terminal.observer)

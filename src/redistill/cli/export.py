@@ -36,8 +36,8 @@ def export(run: Path, out: Path, threshold: float | None, soft: bool, **source: 
 
     Every other cell and the order of the rows stay as they were. The source is never changed.
     """
+    from redistill import export as exporting
     from redistill.cli.terminal import Terminal
-    from redistill.runs import export as exporting
     from redistill.runs.reopening import reopen
 
     with Terminal() as terminal:

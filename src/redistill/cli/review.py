@@ -60,7 +60,7 @@ def review(
     """
     from redistill.cli.terminal import Terminal
     from redistill.review import Server, Session
-    from redistill.runs.checks.queue import write_queue
+    from redistill.review.queue import write_queue
     from redistill.runs.reopening import reopen, require_reviewable
     from redistill.workflow import publish
 

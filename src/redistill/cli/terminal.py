@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.text import Text
 
 from redistill.cli.text import printable
-from redistill.runs.observer import Observer
+from redistill.progress import Observer
 
 SECONDS_BETWEEN_LOG_LINES = 15
 

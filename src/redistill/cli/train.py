@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from redistill.cli.options import PATH, device_option, out_option, seed_option
-from redistill.runs.training_options import CHECKPOINTS, LOSSES, METHODS, TrainOptions
+from redistill.train.options import CHECKPOINTS, LOSSES, METHODS, TrainOptions
 
 COUNT = click.IntRange(min=1)
 WEIGHT = click.FloatRange(min=0)
@@ -82,7 +82,7 @@ def train(data: Path, out: Path, **flags: Any) -> None:
     require_deep()
     require_free(out)
 
-    from redistill.runs.training import train_network
+    from redistill.train.job import train_network
 
     with Terminal() as terminal:
         summary = publish(train_network(data, options, out, terminal.observer), out)

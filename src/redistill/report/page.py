@@ -20,10 +20,10 @@ from redistill.errors import InputError, shell_word
 from redistill.figures.verdict import FEWEST_ROWS
 from redistill.inputs import open_picture
 from redistill.report import charts, numerals
+from redistill.report.examples import examples
 from redistill.report.headline import about_checks, about_range, headline_figures
-from redistill.runs.examples import examples
-from redistill.runs.held_out import HeldOut
-from redistill.runs.problem_list import problem_examples
+from redistill.report.problems import problem_examples
+from redistill.runs.held_out import StoredPredictions
 from redistill.runs.record import FittedRun
 
 LONGEST_SIDE = 224
@@ -85,7 +85,9 @@ def _about(run: FittedRun, folder: Path) -> dict[str, Any]:
     """What a reader needs who has only the page."""
     name, is_network = folder.resolve().name, run.model.kind == "network"
     plain = (
-        "your own model, trusting every label" if isinstance(run.model, HeldOut) else run.task.plain
+        "your own model, trusting every label"
+        if isinstance(run.model, StoredPredictions)
+        else run.task.plain
     )
     return {
         "folder": name,

@@ -7,6 +7,7 @@ from typing import Any
 from flask import Flask, Response, abort, request, send_file
 from werkzeug.exceptions import HTTPException
 
+from redistill.checks.decisions import PICKED
 from redistill.errors import InputError
 from redistill.inputs import open_picture
 from redistill.report.page import SCRIPT_SOURCE
@@ -14,7 +15,6 @@ from redistill.review.filters import Filters
 from redistill.review.guards import protect, refuse_strangers
 from redistill.review.journal import Answer
 from redistill.review.session import FIX, MOST_SELECTED, TEACH, OvertakenError, Session
-from redistill.runs.checks.decisions import PICKED
 from redistill.runs.manifest import REPORT
 
 LONGEST_REQUEST = 2**22

@@ -10,7 +10,7 @@ import pyarrow as pa
 from redistill.arrays import Ints
 
 
-class Batches:
+class ArrowBatches:
     """With `on_disk` they are mapped from a temporary file, and need not fit in memory."""
 
     def __init__(self, batches: Iterable[pa.RecordBatch], *, on_disk: bool) -> None:

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from redistill.checks.decisions import Decision
+from redistill.checks.ledger import Ledger
 from redistill.data.votes import CastVotes
 from redistill.errors import InputError
 from redistill.figures.questions import RANDOM
 from redistill.review.opinions import Opinions
 from redistill.review.sheet import Sheet
 from redistill.review.similar import Neighbours
-from redistill.runs.checks.decisions import Decision
-from redistill.runs.checks.ledger import Ledger
 from redistill.runs.preparing import Prepared
 from redistill.runs.reopening import Reopened
 from redistill.tables.table import cell_text

@@ -10,10 +10,10 @@ from pathlib import Path
 from threading import Lock
 from typing import IO, Any
 
-from redistill.runs.checks.ledger import Ledger
-from redistill.runs.export import export
+from redistill.checks.ledger import Ledger
+from redistill.export import export
+from redistill.progress import Observer
 from redistill.runs.manifest import read_json, write_json
-from redistill.runs.observer import Observer
 from redistill.runs.reopening import Reopened, reopen
 from redistill.storage.codec import FORMAT
 

@@ -7,13 +7,13 @@ from typing import Any, Self
 import numpy as np
 
 from redistill.arrays import Bools, Ints
+from redistill.checks.decisions import DROP, SKIP
+from redistill.checks.ledger import Ledger
 from redistill.data import Dataset
 from redistill.data.votes import CastVotes
 from redistill.errors import InputError
 from redistill.review.opinions import SORTS, Opinions
 from redistill.review.sheet import Sheet
-from redistill.runs.checks.decisions import DROP, SKIP
-from redistill.runs.checks.ledger import Ledger
 from redistill.tables.table import cell_text
 
 MOST_CONFUSIONS = 500

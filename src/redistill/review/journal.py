@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from redistill.errors import InputError
-from redistill.runs.checks.decisions import (
+from redistill.checks.decisions import (
     CHOSEN,
+    DECISIONS,
     DROP,
     LABEL,
     REVERT,
@@ -15,8 +15,8 @@ from redistill.runs.checks.decisions import (
     append,
     now,
 )
-from redistill.runs.checks.ledger import Entry, Ledger
-from redistill.runs.manifest import DECISIONS
+from redistill.checks.ledger import Entry, Ledger
+from redistill.errors import InputError
 from redistill.runs.reopening import Reopened
 from redistill.tasks import task_of
 

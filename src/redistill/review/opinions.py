@@ -10,7 +10,7 @@ from pyarrow import parquet
 
 from redistill.arrays import Bools, Ints
 from redistill.figures.audit import CHECKED, CONFLICT, NOT_JUDGED
-from redistill.review.batches import Batches
+from redistill.review.batches import ArrowBatches
 from redistill.runs.folder import reading
 from redistill.runs.lines import BATCH_ROWS, beliefs_of
 from redistill.runs.manifest import ROWS
@@ -38,7 +38,7 @@ class Opinions:
         with reading(run.folder), parquet.ParquetFile(run.folder / ROWS, pre_buffer=False) as file:
             names = [name for name in _COLUMNS if name in file.schema_arrow.names]
             stored = file.iter_batches(BATCH_ROWS, columns=names, use_threads=False)
-            self._batches = Batches(stored, on_disk=self.dataset.origin.streamed)
+            self._batches = ArrowBatches(stored, on_disk=self.dataset.origin.streamed)
         codes, statuses = pd.factorize(self._column("status").to_pandas())
 
         def has(*wanted: str) -> Bools:

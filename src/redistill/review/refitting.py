@@ -6,17 +6,42 @@ from pathlib import Path
 from threading import Thread
 from typing import Any, TypeAlias
 
+from redistill.checks.ledger import Ledger
 from redistill.errors import InputError
-from redistill.runs.checks.ledger import Ledger
+from redistill.progress import Observer
+from redistill.runs.executor import Executor
+from redistill.runs.fitting import fit_rows
 from redistill.runs.folder import reading
+from redistill.runs.judging import judge_rows
 from redistill.runs.manifest import read_manifest
-from redistill.runs.observer import Observer
-from redistill.runs.preparing import Prepared
+from redistill.runs.memory import Budget, bytes_of_checks
+from redistill.runs.network import require_deep
+from redistill.runs.preparing import Prepared, StreamPlan
 from redistill.runs.record import FittedRun
 from redistill.runs.reopening import Reopened
 from redistill.tasks.class_values import extended
+from redistill.train.options import TrainOptions
 
 Publish: TypeAlias = Callable[[FittedRun, Path], dict[str, Any]]
+
+
+def refit(run: Reopened, prepared: Prepared, ledger: Ledger, observer: Observer) -> FittedRun:
+    """Fit every row again, on this machine. `prepared` has them, unless they are streamed."""
+    options, whole, held = run.options, run.finder.dataset, run.options.probabilities
+    if run.training is not None:
+        require_deep()
+        from redistill.train.job import train_rows
+
+        training = TrainOptions.from_json(run.training)
+        return train_rows(run.data, whole, ledger, training, observer, teachers=held)
+    if held is not None:
+        return judge_rows(whole, held, ledger, options, observer)
+    ready: Prepared | StreamPlan = prepared
+    if whole.origin.streamed:
+        budget = Budget.of(options, options.device).holding(bytes_of_checks(run.draft))
+        ready = StreamPlan.of(run.draft, budget, options)
+    executor = Executor(observer.progress)
+    return run.finish(fit_rows(run.data, whole, ready, ledger, options, executor, observer))
 
 
 class Refitter:
@@ -47,7 +72,7 @@ class Refitter:
     def _refit(self, ledger: Ledger) -> dict[str, Any]:
         run, observer = self._run, Observer(self._progress)
         self._require_unchanged()
-        fitted = run.refit(self._prepared, ledger, observer)
+        fitted = refit(run, self._prepared, ledger, observer)
         fitted = replace(fitted, class_values=extended(run.class_values, fitted.dataset))
         self._require_unchanged()
         self._progress("Writing the run", 0, 1)

@@ -9,9 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from redistill.checks.asking import Asker
+from redistill.checks.decisions import DOUBTFUL, PICKED, SAMPLE, SUSPECT, Decision, now
+from redistill.checks.ledger import Entry
 from redistill.errors import InputError
 from redistill.figures.questions import RANDOM
-from redistill.progress import Progress, silent
+from redistill.progress import Observer, Progress, silent
 from redistill.review.cards import Cards, answer_of
 from redistill.review.exports import Exports
 from redistill.review.filters import Filters, facets, having
@@ -19,12 +22,8 @@ from redistill.review.journal import Answer, Journal
 from redistill.review.opinions import UNSURE, Opinions
 from redistill.review.refitting import Publish, Refitter
 from redistill.review.tally import figures_of, gains, round_done, tally
-from redistill.runs.checks.asking import Asker
-from redistill.runs.checks.decisions import DOUBTFUL, PICKED, SAMPLE, SUSPECT, Decision, now
-from redistill.runs.checks.ledger import Entry
 from redistill.runs.lines import find_lines
 from redistill.runs.manifest import SUMMARY, read_json
-from redistill.runs.observer import Observer
 from redistill.runs.preparing import prepare
 from redistill.runs.reopening import Reopened
 from redistill.tables.names import counted

@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 from redistill.arrays import Bools, Ints
 from redistill.data.sources import Files
 from redistill.inputs import NUMBER
-from redistill.review.batches import Batches
-from redistill.runs.contents import Contents, shown_kinds
+from redistill.review.batches import ArrowBatches
+from redistill.review.contents import Contents, shown_kinds
 from redistill.runs.reopening import Reopened
 from redistill.tables.table import cells_of, is_numeric
 
@@ -26,7 +26,7 @@ class Sheet:
         self._kinds = shown_kinds(run)
         self._is_copied = isinstance(self._source, Files) and bool(self._kinds)
         self._vocabularies: list[pa.Array] = []  # The distinct words of each batch.
-        self._batches = Batches(self._read(), on_disk=self._dataset.origin.streamed)
+        self._batches = ArrowBatches(self._read(), on_disk=self._dataset.origin.streamed)
 
     def contents(self, rows: Ints) -> Contents:
         """`rows` ascend."""

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
+from redistill.checks.asking import FIRST_CHECKS
+from redistill.checks.decisions import DROP, SKIP
+from redistill.checks.ledger import Ledger
 from redistill.figures.verdict import FEWEST_ROWS
 from redistill.report.headline import about_checks, check_figures, test_figures
-from redistill.runs.checks.decisions import DROP, SKIP
-from redistill.runs.checks.ledger import Ledger
-from redistill.runs.checks.outlook import FIRST_CHECKS
 from redistill.tables.names import counted
 
 

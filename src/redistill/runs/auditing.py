@@ -11,19 +11,18 @@ from pyarrow import parquet
 from redistill.arrays import Floats, Ints, evenly
 from redistill.data import Dataset
 from redistill.data.packed import Digests, Texts
-from redistill.data.stores import Batch as Rows
-from redistill.data.stores import HeldInputs
+from redistill.data.stores import Batch, HeldInputs
 from redistill.errors import InputError
 from redistill.inputs.protocol import EncodeOptions
+from redistill.progress import Observer
 from redistill.runs import manifest
-from redistill.runs.checks.gathering import gather_checks
+from redistill.runs.checked import gather_checks
 from redistill.runs.drift import drift_of
 from redistill.runs.folder import reading
-from redistill.runs.held_out import AUDIT, Batch, HeldOut, keys_of
+from redistill.runs.held_out import AUDIT, AuditedBatch, StoredPredictions, keys_of
 from redistill.runs.judging import judge_rows
 from redistill.runs.lines import BATCH_ROWS, read_lines
 from redistill.runs.model import EncodedModel
-from redistill.runs.observer import Observer
 from redistill.runs.options import FitOptions
 from redistill.runs.overwriting import require_outside_run
 from redistill.runs.preparing import MOST_COMPARED, require_width
@@ -67,8 +66,10 @@ def audit_batch(
     reference, task = saved.model.reference, task_of(saved.schema)
     problems = find_problems(dataset, points, reference)[0].plus(leaks)
     drift = drift_of(task, earlier.given.dropna().to_numpy(), dataset, points, reference)
-    batch = Batch(folder.resolve().name, task.noise_of(earlier), drift, problems)
-    held = HeldOut(AUDIT, task.classes, keys_of(dataset), values, saved.model.encoders(), batch)
+    batch = AuditedBatch(folder.resolve().name, task.noise_of(earlier), drift, problems)
+    held = StoredPredictions(
+        AUDIT, task.classes, keys_of(dataset), values, saved.model.encoders(), batch
+    )
     run = judge_rows(dataset, held, ledger, options, observer)
     return replace(run, class_values=extended(saved.class_values, run.dataset))
 
@@ -89,7 +90,7 @@ def _predicted(
     how = EncodeOptions(observer.progress, cache=dataset.origin.path is not None)
     batches = (batch for piece in store.pieces(positions) for batch in piece.batches())
     values, points, faults = [], [], dict[int, str]()
-    for batch in [Rows(positions, dataset.inputs)] if isinstance(store, HeldInputs) else batches:
+    for batch in [Batch(positions, dataset.inputs)] if isinstance(store, HeldInputs) else batches:
         found = saved.model.predict(batch.inputs, task, how)
         rows = np.searchsorted(positions, batch.positions)
         faults |= {int(rows[at]): reason for at, reason in found.unreadable.items()}

@@ -19,10 +19,9 @@ from redistill.data import Dataset, Draft
 from redistill.data.stores import Batch, HeldInputs, Piece
 from redistill.errors import InputError, how_to_install
 from redistill.inputs import Encoded, Encoder
-from redistill.progress import Progress
+from redistill.progress import Observer, Progress
 from redistill.runs.executor import ENCODING, Executor, Tally, encode_batch
 from redistill.runs.manifest import PRODUCT
-from redistill.runs.observer import Observer
 from redistill.tables.names import counted
 
 T = TypeVar("T")

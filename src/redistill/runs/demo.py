@@ -12,8 +12,8 @@ from sklearn.model_selection import train_test_split
 
 from redistill.arrays import Floats
 from redistill.noise import flip_pairs
+from redistill.progress import Observer
 from redistill.runs.fitting import fit
-from redistill.runs.observer import Observer
 from redistill.runs.options import FitOptions
 from redistill.runs.record import FittedRun
 

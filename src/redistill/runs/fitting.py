@@ -8,6 +8,7 @@ from warnings import catch_warnings
 
 import numpy as np
 
+from redistill.checks.ledger import Ledger
 from redistill.data import Dataset, Draft
 from redistill.errors import InputError
 from redistill.estimators import result_of
@@ -15,23 +16,22 @@ from redistill.estimators.known import SharesWarning
 from redistill.input_types import TypedRows
 from redistill.inputs import Encoded
 from redistill.linear.devices import checked_device
+from redistill.progress import Observer
 from redistill.runs import memory
-from redistill.runs.checks.gathering import (
+from redistill.runs.checked import (
     dropped_rows,
     gather_checks,
     has_checks,
     with_decisions,
     with_new_classes,
 )
-from redistill.runs.checks.ledger import Ledger
 from redistill.runs.cluster import executor_for
 from redistill.runs.executor import Executor
-from redistill.runs.held_out import ESTIMATOR, HeldOut, keys_of
+from redistill.runs.held_out import ESTIMATOR, StoredPredictions, keys_of
 from redistill.runs.judging import judge_rows
 from redistill.runs.known import doubts_about_shares, shares_for, what_is_known
 from redistill.runs.memory import Budget
 from redistill.runs.model import FEATURES, EncodedModel, rows_for, taken_by
-from redistill.runs.observer import Observer
 from redistill.runs.options import FitOptions
 from redistill.runs.overwriting import require_outside_run
 from redistill.runs.preparing import (
@@ -132,7 +132,7 @@ def fit_rows(
     if (proba := run.result.held_out) is None:
         return run
     classes = np.asarray(run.result.model.classes).tolist()
-    kept = HeldOut(ESTIMATOR, classes, keys_of(run.dataset), proba, run.model.encoders())
+    kept = StoredPredictions(ESTIMATOR, classes, keys_of(run.dataset), proba, run.model.encoders())
     return replace(run, model=kept, unsaved=run.model)
 
 

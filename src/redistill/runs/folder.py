@@ -14,10 +14,9 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from redistill.checks.decisions import CHECKED_FILE, DECISIONS
 from redistill.errors import InputError
 from redistill.runs.manifest import (
-    CHECKED,
-    DECISIONS,
     MANIFEST,
     MODEL,
     ROWS,
@@ -88,7 +87,7 @@ def reading(folder: Path) -> Iterator[None]:
             # Nothing can replace a run on a read-only disk, where no lock can be taken either.
             with suppress(OSError):
                 stack.enter_context(FileLock(folder / LOCK))
-            _finish(folder, needed=(MANIFEST, MODEL, ROWS, SUMMARY, CHECKED))
+            _finish(folder, needed=(MANIFEST, MODEL, ROWS, SUMMARY, CHECKED_FILE))
         yield
 
 

@@ -13,7 +13,7 @@ from redistill.data import Dataset
 from redistill.data.packed import Texts
 from redistill.errors import InputError
 from redistill.inputs.protocol import EncodeOptions
-from redistill.runs.model import Predictions
+from redistill.runs.model import RowPredictions
 from redistill.runs.problems import Found, Problems, places_among
 from redistill.storage import codec
 from redistill.tasks import Task
@@ -35,7 +35,7 @@ _WITHOUT_MODEL = {
 
 
 @dataclass(frozen=True, eq=False)
-class Batch:
+class AuditedBatch:
     """What the auditing run made of a batch, which a refit cannot find again."""
 
     run: str  # Its title.
@@ -45,7 +45,7 @@ class Batch:
 
 
 @dataclass(frozen=True, eq=False)
-class HeldOut:
+class StoredPredictions:
     kind: ClassVar[str] = "held out"
     reference: ClassVar[None] = None
 
@@ -54,7 +54,7 @@ class HeldOut:
     keys: Ints  # From `keys_of`, so that rows may move.
     values: Floats  # (n_rows, n_classes), or (n_rows, 1).
     described: list[dict[str, Any]] = field(default_factory=list)  # The encoders that were used.
-    batch: Batch | None = None
+    batch: AuditedBatch | None = None
 
     def of(self, dataset: Dataset, classes: list[str]) -> Floats:
         """Return the rows' values. A new row gets the mean, and a new class zero."""
@@ -71,7 +71,7 @@ class HeldOut:
     def refusal(self) -> InputError:
         return InputError(f"This run {_WITHOUT_MODEL[self.origin]}.")
 
-    def predict(self, inputs: Mapping[str, Any], task: Task, how: EncodeOptions) -> Predictions:
+    def predict(self, inputs: Mapping[str, Any], task: Task, how: EncodeOptions) -> RowPredictions:
         raise self.refusal()
 
     def encoders(self) -> list[dict[str, Any]]:
@@ -96,11 +96,11 @@ class HeldOut:
         codec.save_plain(stored, folder / FILE)
 
     @classmethod
-    def load(cls, folder: Path) -> "HeldOut":
+    def load(cls, folder: Path) -> "StoredPredictions":
         stored = codec.load_plain(folder / FILE, noun="record of predictions")
         if batch := stored["batch"]:
             problems = Problems([_found(**one) for one in batch["problems"]], batch["compared"])
-            batch = Batch(batch["run"], batch["noise"], batch["drift"], problems)
+            batch = AuditedBatch(batch["run"], batch["noise"], batch["drift"], problems)
         names = stored["origin"], stored["classes"]
         return cls(*names, stored["keys"], stored["values"], stored["encoders"], batch)
 

@@ -5,14 +5,14 @@ from warnings import catch_warnings
 
 import numpy as np
 
+from redistill.checks.ledger import Ledger
 from redistill.data import Dataset
 from redistill.estimators.known import SharesWarning
 from redistill.figures.audit import CHECKED, CONFLICT, conflicting
-from redistill.runs.checks.gathering import with_decisions
-from redistill.runs.checks.ledger import Ledger
-from redistill.runs.held_out import METHODS, HeldOut
+from redistill.progress import Observer
+from redistill.runs.checked import with_decisions
+from redistill.runs.held_out import METHODS, StoredPredictions
 from redistill.runs.known import doubts_about_shares, what_is_known
-from redistill.runs.observer import Observer
 from redistill.runs.options import FitOptions
 from redistill.runs.preparing import MOST_COMPARED, is_worth_encoding, prepare
 from redistill.runs.problems import Points, distinct_rows, find_problems
@@ -24,7 +24,11 @@ from redistill.tasks.task import Earlier
 
 
 def judge_rows(
-    dataset: Dataset, held: HeldOut, ledger: Ledger | None, options: FitOptions, observer: Observer
+    dataset: Dataset,
+    held: StoredPredictions,
+    ledger: Ledger | None,
+    options: FitOptions,
+    observer: Observer,
 ) -> FittedRun:
     """Judge the labels, and find the problems that need no pretrained model."""
     run = judged(dataset, held, ledger, options, observer)
@@ -41,7 +45,11 @@ def judge_rows(
 
 
 def judged(
-    dataset: Dataset, held: HeldOut, ledger: Ledger | None, options: FitOptions, observer: Observer
+    dataset: Dataset,
+    held: StoredPredictions,
+    ledger: Ledger | None,
+    options: FitOptions,
+    observer: Observer,
 ) -> FittedRun:
     """Judge the labels alone."""
     whole, (dataset, trusted) = dataset, with_decisions(dataset, ledger, observer)

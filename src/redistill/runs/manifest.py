@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from redistill.checks.decisions import CHECKED_FILE, DECISIONS
 from redistill.errors import InputError
 from redistill.storage.codec import FORMAT
 
@@ -25,13 +26,11 @@ PROBLEMS = "problems.csv"
 POINTS = "points.safetensors"
 SUMMARY = "summary.json"
 REPORT = "report.html"
-CHECKED = "checked.jsonl"  # What `--checked` gave this fit.
-DECISIONS = "decisions.jsonl"  # From the review page. No fit writes it.
 RUN_FILES = (
     MANIFEST,
     MODEL,
     ROWS,
-    CHECKED,
+    CHECKED_FILE,
     DECISIONS,
     LABELS,
     SKIPPED,

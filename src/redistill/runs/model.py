@@ -25,7 +25,7 @@ REFERENCE = "reference/reference.json"
 
 
 @dataclass(frozen=True, eq=False)
-class Predictions:
+class RowPredictions:
     """The columns of `Task.predict`, for each row that is not `unreadable`."""
 
     columns: Mapping[str, Labels]
@@ -46,7 +46,9 @@ class RunModel(Protocol):
 
     def encoders(self) -> list[dict[str, Any]]: ...
 
-    def predict(self, inputs: Mapping[str, Any], task: Task, how: EncodeOptions) -> Predictions: ...
+    def predict(
+        self, inputs: Mapping[str, Any], task: Task, how: EncodeOptions
+    ) -> RowPredictions: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,16 +81,16 @@ class EncodedModel:
     def encoders(self) -> list[dict[str, Any]]:
         return self.encoder.describe()
 
-    def predict(self, inputs: Mapping[str, Any], task: Task, how: EncodeOptions) -> Predictions:
+    def predict(self, inputs: Mapping[str, Any], task: Task, how: EncodeOptions) -> RowPredictions:
         encoded = self.encoder.encode(inputs, progress=how.progress, cache=how.cache)
         if encoded.features.shape[0]:
             columns = task.predict(self.estimator, rows_for(self.takes, inputs, encoded))
-            return Predictions(columns, encoded.unreadable, encoded.points)
+            return RowPredictions(columns, encoded.unreadable, encoded.points)
         if self.takes != FEATURES:
-            return Predictions(dict.fromkeys(["predicted", "confidence"], np.zeros(0)), {})
+            return RowPredictions(dict.fromkeys(["predicted", "confidence"], np.zeros(0)), {})
         # An estimator refuses no rows, so one row of zeros shows what the columns would be.
         columns = task.predict(self.estimator, np.zeros((1, self.encoder.width), np.float32))
-        return Predictions({name: one[:0] for name, one in columns.items()}, encoded.unreadable)
+        return RowPredictions({name: one[:0] for name, one in columns.items()}, encoded.unreadable)
 
 
 def taken_by(estimator: Any, schema: Schema) -> str:

@@ -13,9 +13,9 @@ from scipy.special import softmax
 from redistill.arrays import Floats, Ints, Labels
 from redistill.errors import InputError
 from redistill.inputs.protocol import EncodeOptions
-from redistill.runs.held_out import HeldOut
+from redistill.runs.held_out import StoredPredictions
 from redistill.runs.manifest import damaged, read_json, write_json
-from redistill.runs.model import Predictions
+from redistill.runs.model import RowPredictions
 from redistill.runs.network_pictures import read_pixels
 from redistill.tasks import Task
 from redistill.tasks.classes import class_columns
@@ -65,7 +65,7 @@ class NetworkModel:
     design: Design
     network: "nn.Module"
     sharpness: float = 1.0
-    teachers: HeldOut | None = None  # Saved for a review to read. Predicting needs none.
+    teachers: StoredPredictions | None = None  # Saved for a review to read. Predicting needs none.
 
     def save(self, folder: Path) -> None:
         from safetensors.torch import save
@@ -105,11 +105,11 @@ class NetworkModel:
     def encoders(self) -> list[dict[str, Any]]:
         return []
 
-    def predict(self, inputs: Mapping[str, Any], task: Task, how: EncodeOptions) -> Predictions:
+    def predict(self, inputs: Mapping[str, Any], task: Task, how: EncodeOptions) -> RowPredictions:
         (pictures,), grey = inputs.values(), self.design.channels == 1
         pixels = read_pixels(pictures, side=self.design.side, grey=grey, progress=how.progress)
         proba = softmax(self.sharpness * self.logits(pixels.values), axis=1)
-        return Predictions(class_columns(self.classes, proba), pixels.unreadable)
+        return RowPredictions(class_columns(self.classes, proba), pixels.unreadable)
 
     def logits(self, pixels: Ints) -> Floats:
         """Return scores of shape (n_samples, n_classes)."""

@@ -14,12 +14,12 @@ from redistill.inputs.embeddings import COLUMN
 from redistill.inputs.ngrams import NgramEncoder
 from redistill.inputs.text_views import SAMPLE_ROWS as TEXT_ROWS
 from redistill.linear.store import dense_width
+from redistill.progress import Observer
 from redistill.runs import memory
 from redistill.runs.executor import Executor
-from redistill.runs.held_out import HeldOut
+from redistill.runs.held_out import StoredPredictions
 from redistill.runs.memory import Budget
 from redistill.runs.model import FEATURES, taken_by
-from redistill.runs.observer import Observer
 from redistill.runs.options import FitOptions
 from redistill.runs.problems import Points, distinct_rows
 from redistill.runs.reading import remark
@@ -73,7 +73,7 @@ def prepare(dataset: Dataset, options: FitOptions, observer: Observer) -> Prepar
     inputs, kinds = dataset.inputs, dataset.schema.kinds
     name, held = options.encoder, options.probabilities
     is_ours = held is None and taken_by(options.estimator, dataset.schema) == FEATURES
-    if isinstance(held, HeldOut) and not is_worth_encoding(dataset.schema, options):
+    if isinstance(held, StoredPredictions) and not is_worth_encoding(dataset.schema, options):
         inputs, kinds = {COLUMN: held.of(dataset, held.classes)}, {COLUMN: EMBEDDING.name}
     elif name is None and TEXT.name in kinds.values() and not is_ours:
         name = NgramEncoder.name  # Only to compare rows, which is not worth a download.

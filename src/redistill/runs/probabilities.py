@@ -14,7 +14,7 @@ from redistill.estimators.auditing import checked_probabilities
 from redistill.estimators.columns import classes_of_columns, named_columns
 from redistill.estimators.held_out import LOOKS_FITTED
 from redistill.inputs import NUMBER, ValueReader, infer_kind
-from redistill.runs.held_out import PROBABILITIES, HeldOut, keys_of
+from redistill.runs.held_out import PROBABILITIES, StoredPredictions, keys_of
 from redistill.tables.formats import as_path, read_table
 from redistill.tables.frames import is_frame
 from redistill.tables.names import UNNAMED, counted, name_key, name_words, quoted
@@ -26,7 +26,9 @@ _CURE = "Save them as a table whose header names each column's class."
 _OTHER_COLUMNS = {"id", "label", "predicted", "prediction", "confidence", "fold"}
 
 
-def read_probabilities(given: Any, dataset: Dataset, n_rows: int) -> tuple[HeldOut, list[str]]:
+def read_probabilities(
+    given: Any, dataset: Dataset, n_rows: int
+) -> tuple[StoredPredictions, list[str]]:
     """Return them with any warnings. The data has `n_rows`, counting those that are left out."""
     schema, task, path = dataset.schema, task_of(dataset.schema), as_path(given)
     if not schema.classes:
@@ -67,7 +69,7 @@ def read_probabilities(given: Any, dataset: Dataset, n_rows: int) -> tuple[HeldO
         )
     joined = task.indicators(task.merged(classes)).astype(np.float32)
     values = np.minimum(proba[columns].T @ joined, 1)
-    return HeldOut(PROBABILITIES, task.classes, keys_of(dataset), values), warnings
+    return StoredPredictions(PROBABILITIES, task.classes, keys_of(dataset), values), warnings
 
 
 def _array(given: Any, name: str) -> Any:

@@ -10,8 +10,7 @@ from redistill.data.folders import split_folders
 from redistill.data.infer_schema import infer_schema
 from redistill.data.labels import read_merges
 from redistill.errors import InputError
-from redistill.progress import Progress, silent
-from redistill.runs.observer import Observer
+from redistill.progress import Observer, Progress, silent
 from redistill.runs.options import FitOptions
 from redistill.tables.names import quoted
 from redistill.tasks import choose_task, task_of

@@ -2,16 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from redistill.arrays import Labels
+from redistill.checks.decisions import Decision
 from redistill.data import Skipped
+from redistill.data.packed import Texts
 from redistill.figures.verdict import Verdict
-from redistill.runs.checks.decisions import Decision
-from redistill.runs.held_out import Batch, HeldOut
+from redistill.runs.held_out import AuditedBatch, StoredPredictions
 from redistill.runs.model import RunModel
-from redistill.runs.problems import Points, Problems
+from redistill.runs.problems import CONFUSED, KINDS, Found, Points, Problems
 from redistill.tasks import Outcome, Task, task_of
 from redistill.tasks.task import ClassValues, Curve
 
@@ -50,9 +54,9 @@ class FittedRun(Outcome):
         return task_of(self.dataset.schema)
 
     @property
-    def batch(self) -> Batch | None:
+    def batch(self) -> AuditedBatch | None:
         """What another run made of these rows, if this is its audit of them."""
-        return self.model.batch if isinstance(self.model, HeldOut) else None
+        return self.model.batch if isinstance(self.model, StoredPredictions) else None
 
     @property
     def verdict(self) -> Verdict | None:
@@ -61,3 +65,14 @@ class FittedRun(Outcome):
         is_tie = tested and tested.gain == tested.low == tested.high == 0
         leads = own and (not own.signal or (own.plain_kept and is_tie))
         return own if self.test is None or leads else tested
+
+    @cached_property
+    def found_problems(self) -> list[Found]:
+        """Those of each kind that there are, with any confused classes."""
+        found = list(self.problems.found)
+        if (self.verdict is None or self.verdict.signal) and (
+            pairs := self.task.confused_classes(self)
+        ):
+            first, second, overlaps = zip(*pairs, strict=True)
+            found.append(Found(CONFUSED, Texts.of(first), Texts.of(second), np.array(overlaps)))
+        return sorted((one for one in found if len(one.ids)), key=lambda one: KINDS.index(one.kind))

@@ -15,28 +15,24 @@ import numpy as np
 import pandas as pd
 
 from redistill.arrays import Ints
+from redistill.checks.decisions import CHECKED_FILE, Decision, read_log
+from redistill.checks.ledger import Ledger
+from redistill.checks.row_keys import RowFinder
 from redistill.data import Dataset, Draft, Origin, Schema, Source
 from redistill.data.sources import Files, open_source
 from redistill.errors import InputError
 from redistill.figures.audit import CHECKED
-from redistill.runs import demo, manifest, memory
-from redistill.runs.checks.decisions import Decision, read_log
-from redistill.runs.checks.ledger import Ledger
-from redistill.runs.checks.row_keys import RowFinder
+from redistill.progress import Observer
+from redistill.runs import demo, manifest
 from redistill.runs.executor import Executor
-from redistill.runs.fitting import fit_rows
 from redistill.runs.folder import reading
 from redistill.runs.formats import by_its_rules, read_inputs, read_origin
-from redistill.runs.held_out import HeldOut
-from redistill.runs.judging import judge_rows
+from redistill.runs.held_out import StoredPredictions
 from redistill.runs.lines import beliefs_of, find_lines, read_lines
-from redistill.runs.network import NetworkModel, require_deep
-from redistill.runs.observer import Observer
+from redistill.runs.network import NetworkModel
 from redistill.runs.options import FitOptions, is_in_memory
-from redistill.runs.preparing import Prepared, StreamPlan
 from redistill.runs.reading import open_batch, open_training
 from redistill.runs.record import FittedRun
-from redistill.runs.training_options import TrainOptions
 from redistill.tables.table import cell_text
 from redistill.tasks import task_of
 from redistill.tasks.task import Beliefs, ClassValues
@@ -62,7 +58,7 @@ class Reopened:
     warnings: Sequence[str]
     pictures: Sequence[bytes] | None = None  # By position, for rows whose inputs have none.
     finish: Callable[[FittedRun], FittedRun] = lambda run: run
-    training: TrainOptions | None = None  # If the model is a network that can learn from checks.
+    training: dict[str, Any] | None = None  # The flags of a network that can learn from checks.
 
     @cached_property
     def dataset(self) -> Dataset:
@@ -106,26 +102,6 @@ class Reopened:
             for at, label in self.ledger().answers().items()
             if (at not in kept if label is None else (self.finder.key(at).hash, label) in learnt)
         }
-
-    def refit(self, prepared: Prepared, ledger: Ledger, observer: Observer) -> FittedRun:
-        """Fit every row again, on this machine. `prepared` has them, unless they are streamed."""
-        options, whole = self.options, self.finder.dataset
-        held = options.probabilities
-        if self.training is not None:
-            require_deep()
-            from redistill.runs.training import train_rows
-
-            return train_rows(self.data, whole, ledger, self.training, observer, teachers=held)
-        if held is not None:
-            return judge_rows(whole, held, ledger, options, observer)
-        ready: Prepared | StreamPlan = prepared
-        if whole.origin.streamed:
-            budget = memory.Budget.of(options, options.device)
-            ready = StreamPlan.of(
-                self.draft, budget.holding(memory.bytes_of_checks(self.draft)), options
-            )
-        executor = Executor(observer.progress)
-        return self.finish(fit_rows(self.data, whole, ready, ledger, options, executor, observer))
 
     def source(self) -> Source | None:
         """Return the table, if its file is still as it was read. None for a folder of pictures."""
@@ -175,10 +151,10 @@ def reopen(
         stored = manifest.read_manifest(folder)
         manifest.require_intact(folder, stored, manifest.ROWS)
         (schema, class_values), origin = read_inputs(folder, stored), read_origin(stored)
-        imported, held = read_log(folder / manifest.CHECKED), None
-        if stored.get("model") == HeldOut.kind or _has_teachers(stored):
+        imported, held = read_log(folder / CHECKED_FILE), None
+        if stored.get("model") == StoredPredictions.kind or _has_teachers(stored):
             manifest.require_intact(folder, stored, manifest.MODEL)
-            held = HeldOut.load(folder / manifest.MODEL)
+            held = StoredPredictions.load(folder / manifest.MODEL)
     warnings, extras = list(imported.warnings), dict[str, Any]()
     if origin.kind == demo.KIND:
         digits = demo.Digits()
@@ -196,10 +172,10 @@ def reopen(
             flags |= {"test": None, "test_features": None}
         options = _options(folder, flags, schema, origin, moved, warnings)
         if _has_teachers(stored):
-            training = TrainOptions.from_json(stored["options"])
-            if training.test and not Path(training.test).exists():
-                warnings.append(_NO_TEST.format(training.test))
-                training = replace(training, test=None)
+            training = dict(stored["options"])
+            if training["test"] and not Path(training["test"]).exists():
+                warnings.append(_NO_TEST.format(training["test"]))
+                training["test"] = None
             extras = {"training": training}
     encoding = encoding or (origin.dialect.encoding if origin.dialect else None)
     header = origin.dialect.has_header if origin.dialect else None

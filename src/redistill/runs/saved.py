@@ -19,14 +19,14 @@ from redistill.errors import InputError
 from redistill.figures.promise import Promise, promise
 from redistill.inputs import row_hashes
 from redistill.inputs.protocol import EncodeOptions
+from redistill.progress import Observer
 from redistill.runs import memory
 from redistill.runs.cluster import executor_for
 from redistill.runs.folder import reading
 from redistill.runs.formats import read_inputs
-from redistill.runs.held_out import HeldOut
+from redistill.runs.held_out import StoredPredictions
 from redistill.runs.manifest import MODEL, ROWS, damaged, read_manifest, require_intact
 from redistill.runs.model import EncodedModel, RunModel
-from redistill.runs.observer import Observer
 from redistill.runs.preparing import require_width
 from redistill.runs.writing import TOP_COLUMNS
 from redistill.similarity.distances import as_points
@@ -166,7 +166,7 @@ class SavedRun:
                 warnings = []
 
     def require_model(self) -> None:
-        if isinstance(self.model, HeldOut):
+        if isinstance(self.model, StoredPredictions):
             raise self.model.refusal()
 
     def _require_able(self, extras: Extras) -> None:
@@ -227,8 +227,8 @@ def read_rows(folder: Path) -> pd.DataFrame:
 def _load_model(folder: Path, kind: Any, encoder: Path | None, device: str | None) -> RunModel:
     if kind == EncodedModel.kind:
         return EncodedModel.load(folder / MODEL, encoder=encoder, device=device)
-    if kind == HeldOut.kind:
-        return HeldOut.load(folder / MODEL)
+    if kind == StoredPredictions.kind:
+        return StoredPredictions.load(folder / MODEL)
     if kind == "network":
         from redistill.runs.network import NetworkModel  # Needs PyTorch, which is an extra.
 

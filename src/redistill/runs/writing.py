@@ -10,13 +10,12 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from redistill.arrays import Ints
+from redistill.checks.decisions import CHECKED_FILE, to_lines
 from redistill.figures.audit import CHECKED
 from redistill.inputs import cache_folder
 from redistill.runs import manifest
-from redistill.runs.checks.decisions import to_lines
 from redistill.runs.formats import inputs_to_json, origin_to_json
 from redistill.runs.manifest import write_json
-from redistill.runs.problem_list import problem_frames
 from redistill.runs.record import FittedRun
 from redistill.runs.spool import spooled_csv
 from redistill.runs.stored_points import write_points
@@ -35,7 +34,7 @@ def write_files(folder: Path, run: FittedRun, summary: Mapping[str, Any]) -> Non
     _write_rows(folder / manifest.ROWS, run)
     with spooled_csv(_labels(run)) as table:
         table.write(folder / manifest.LABELS)
-    with spooled_csv(problem_frames(run)) as table:
+    with spooled_csv(_problems(run)) as table:
         table.write(folder / manifest.PROBLEMS)
     write_points(folder, run.points)
     skipped = [(row.id, row.reason, "training") for row in dataset.skipped]
@@ -44,7 +43,7 @@ def write_files(folder: Path, run: FittedRun, summary: Mapping[str, Any]) -> Non
     (folder / manifest.ANNOTATORS).touch()  # An empty file removes an earlier run's.
     for name, frame in run.task.tables(run).items():
         write_csv(folder / name, frame)
-    (folder / manifest.CHECKED).write_bytes(to_lines(run.imported))
+    (folder / CHECKED_FILE).write_bytes(to_lines(run.imported))
     write_json(folder / manifest.SUMMARY, summary)
     entries = {
         "model": run.model.kind,
@@ -103,3 +102,14 @@ def _labels(run: FittedRun) -> Iterator[pd.DataFrame]:
             heading = f"input {name}" if name in table else name
             table[heading] = [cells[row][:LONGEST_CELL] for row in rows]
         yield table.round({"p_wrong": 6, "confidence": 6})
+
+
+def _problems(run: FittedRun) -> Iterator[pd.DataFrame]:
+    """Yield the lines of `problems.csv` by kind, each kind's plainest first."""
+    columns = ["id", "kind", "other_id", "score"]
+    yield pd.DataFrame(columns=columns)
+    for found in run.found_problems:
+        for rows in _batches(np.argsort(-found.scores, kind="stable")):
+            ids, others = found.ids[rows].tolist(), found.other_ids[rows].tolist()
+            cells = ids, found.kind, others, found.scores[rows].astype(float).round(4)
+            yield pd.DataFrame(dict(zip(columns, cells, strict=True)))

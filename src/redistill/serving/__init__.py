@@ -2,7 +2,7 @@
 
 from redistill.data import ReadOptions
 from redistill.listening import Server, host_of, is_loopback, listen
-from redistill.runs.observer import Observer
+from redistill.progress import Observer
 from redistill.runs.saved import SavedRun
 from redistill.serving.app import create_app, inputs_of
 from redistill.serving.description import example

@@ -11,9 +11,9 @@ from werkzeug.exceptions import HTTPException
 
 from redistill.data import ReadOptions
 from redistill.errors import InputError
+from redistill.progress import Observer
 from redistill.runs.manifest import to_plain
 from redistill.runs.model import EncodedModel
-from redistill.runs.observer import Observer
 from redistill.runs.saved import Answers, Extras, SavedRun
 from redistill.serving.description import LIMITS, describe
 from redistill.serving.requests import MOST_BYTES, MOST_INPUTS, PROBABILITIES, Inputs, TooMany

@@ -106,7 +106,7 @@ def encoder_blocks(description: dict[str, Any], path: Path) -> list[dict[str, An
 
 def schema(stored: Mapping[str, Any], manifest: Mapping[str, Any]) -> dict[str, Any]:
     """It called votes and several labels "classification", and told them by other entries."""
-    fields = dict(stored, task_settings={}, rules=1)
+    fields = {**stored, "task_settings": {}, "rules": 1}
     if (separator := fields.pop("separator")) is not None:
         fields.update(task="several labels", task_settings={"separator": separator})
     elif manifest.get("options", {}).get("votes"):

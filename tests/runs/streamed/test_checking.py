@@ -10,10 +10,10 @@ from pyarrow import parquet
 from scipy import stats
 
 from redistill import Run
+from redistill.checks.asking import Asker
+from redistill.checks.row_keys import RowFinder
+from redistill.progress import Observer
 from redistill.review import Session
-from redistill.runs.checks.asking import Asker
-from redistill.runs.checks.row_keys import RowFinder
-from redistill.runs.observer import Observer
 from redistill.runs.reading import read_training
 from redistill.runs.reopening import reopen
 from redistill.workflow import publish

@@ -11,8 +11,8 @@ from redistill.data import Draft, Schema
 from redistill.data.stores import Piece
 from redistill.errors import InputError
 from redistill.inputs.tokens import MAX_CHARACTERS
+from redistill.progress import Observer
 from redistill.runs import cluster
-from redistill.runs.observer import Observer
 from tests.inputs.conftest import WORDS, text_model, word_vectors  # noqa: F401
 
 distributed = pytest.importorskip("distributed")

@@ -1,43 +1,29 @@
-"""A run's problems as `problems.csv`, and as the summary and the report give them."""
+"""A run's problems as the summary and the report give them."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from redistill.arrays import Ints
 from redistill.data import Dataset
 from redistill.data.packed import Texts
-from redistill.runs.examples import shorten
-from redistill.runs.problems import CONFUSED, KINDS, LEAK, Found
+from redistill.report.examples import shorten
+from redistill.runs.problems import KINDS, LEAK
 from redistill.runs.record import FittedRun
 
 MOST_SHOWN, LONGEST_SHOWN = 8, 300  # Of each kind, and in characters.
-_COLUMNS, _LISTED_TOGETHER = ["id", "kind", "other_id", "score"], 2**15
-
-
-def problem_frames(run: FittedRun) -> Iterator[pd.DataFrame]:
-    """Yield the lines of `problems.csv` by kind, each kind's plainest first."""
-    yield pd.DataFrame(columns=_COLUMNS)
-    for found in _by_kind(run):
-        order = np.argsort(-found.scores, kind="stable")
-        for rows in np.split(order, range(_LISTED_TOGETHER, len(order), _LISTED_TOGETHER)):
-            ids, others = found.ids[rows].tolist(), found.other_ids[rows].tolist()
-            cells = ids, found.kind, others, found.scores[rows].astype(float).round(4)
-            yield pd.DataFrame(dict(zip(_COLUMNS, cells, strict=True)))
 
 
 def problem_counts(run: FittedRun) -> dict[str, Any]:
     """Return the summary's `problems`."""
-    counts = dict.fromkeys(KINDS, 0) | {found.kind: len(found.ids) for found in _by_kind(run)}
+    counts = dict.fromkeys(KINDS, 0) | {found.kind: len(found.ids) for found in run.found_problems}
     return {"counts": counts, "compared": run.problems.compared}
 
 
 def problem_examples(run: FittedRun) -> dict[str, list[dict[str, Any]]]:
     """Return a few of each kind, each as its `score` and its one or two `rows`."""
     examples = {}
-    for found in _by_kind(run):
+    for found in run.found_problems:
         rows = np.argsort(-found.scores, kind="stable")[:MOST_SHOWN]
         own = run.problems.test if found.kind == LEAK and run.problems.test else run.dataset
         sides = [_side(own, found.ids, found.positions, rows)]
@@ -46,14 +32,6 @@ def problem_examples(run: FittedRun) -> dict[str, list[dict[str, Any]]]:
         pairs = zip(found.scores[rows].tolist(), *sides, strict=True)
         examples[found.kind] = [{"score": score, "rows": shown} for score, *shown in pairs]
     return examples
-
-
-def _by_kind(run: FittedRun) -> list[Found]:
-    found = list(run.problems.found)
-    if (run.verdict is None or run.verdict.signal) and (pairs := run.task.confused_classes(run)):
-        first, second, overlaps = zip(*pairs, strict=True)
-        found.append(Found(CONFUSED, Texts.of(first), Texts.of(second), np.array(overlaps)))
-    return sorted((one for one in found if len(one.ids)), key=lambda one: KINDS.index(one.kind))
 
 
 def _side(dataset: Dataset, ids: Texts, positions: Ints | None, rows: Ints) -> list[dict[str, Any]]:

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from redistill.checks.checked_file import read_checked
+from redistill.checks.decisions import CHECKED_FILE, DECISIONS
+from redistill.checks.ledger import Ledger
+from redistill.checks.row_keys import RowFinder
 from redistill.data import Dataset
-from redistill.runs.checks.checked_file import read_checked
-from redistill.runs.checks.ledger import Ledger
-from redistill.runs.checks.row_keys import RowFinder
-from redistill.runs.manifest import CHECKED, DECISIONS
-from redistill.runs.observer import Observer
+from redistill.progress import Observer
 from redistill.runs.reading import remark
 from redistill.tables.names import counted, quoted
 from redistill.tasks import task_of
@@ -29,7 +29,7 @@ def gather_checks(
         imported, warnings = read_checked(checked, finder)
         return Ledger(finder, out, imported), warnings
     forgotten = f"The earlier run in {out} was fitted with --checked. Pass it again to use it."
-    warnings = [forgotten] * _has_lines(out, CHECKED)
+    warnings = [forgotten] * _has_lines(out, CHECKED_FILE)
     if task_of(dataset.schema).takes_checks and _has_lines(out, DECISIONS):
         return Ledger(RowFinder(dataset), out), warnings
     return None, warnings

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from redistill.arrays import Labels
+from redistill.checks.ledger import Ledger
 from redistill.data import Dataset, Source
-from redistill.runs.checks.ledger import Ledger
 from redistill.runs.lines import beliefs_of, read_lines
 from redistill.runs.reopening import Reopened
 from redistill.tables.edits import Edits

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from redistill.checks.asking import outlook
 from redistill.figures.audit import CHECKED
 from redistill.figures.verdict import Verdict
-from redistill.runs.checks.outlook import outlook
-from redistill.runs.examples import likeliest_errors
+from redistill.report.examples import likeliest_errors
+from redistill.report.problems import problem_counts
 from redistill.runs.manifest import to_plain
-from redistill.runs.problem_list import problem_counts
 from redistill.runs.record import FittedRun
 from redistill.storage.codec import FORMAT
 from redistill.tasks.task import Curve

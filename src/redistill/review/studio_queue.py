@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
+from redistill.checks.checked_file import ROW_ID
 from redistill.errors import InputError
 from redistill.inputs import open_picture
 from redistill.storage.atomic import write_whole
 
-ROW_ID = "row_id"  # Label Studio's CSV export has its own `id`.
 _LONGEST_SIDE = 512
 _NOT_SHOWN = (ROW_ID, "sampled", "reason", "chance", "fingerprint")
 

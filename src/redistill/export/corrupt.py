@@ -10,10 +10,10 @@ from redistill.arrays import Floats, Ints, Labels
 from redistill.data import SchemaOptions, Table, read_table, roles
 from redistill.data.labels import are_amounts, merge_spellings
 from redistill.errors import InputError
+from redistill.export.corrupt_rules import read_hierarchy, read_matrix
 from redistill.inputs import ValueReader
 from redistill.noise.checks import check_rate
-from redistill.runs.corrupt_rules import read_hierarchy, read_matrix
-from redistill.runs.observer import Observer
+from redistill.progress import Observer
 from redistill.runs.overwriting import require_replaceable
 from redistill.tables.copies import write_copy
 from redistill.tables.edits import Edits, decimal_mark

@@ -11,8 +11,12 @@ from typing import Any
 
 from filelock import FileLock
 
+from redistill.checks.row_keys import RowKey
 from redistill.errors import InputError
-from redistill.runs.checks.row_keys import RowKey
+
+# In a run folder.
+CHECKED_FILE = "checked.jsonl"  # What `--checked` gave the fit.
+DECISIONS = "decisions.jsonl"  # From the review page. No fit writes it.
 
 FORMAT = 2  # Of a line. One that format 1 could express is written as that.
 LABEL, DROP, SKIP = "label", "drop", "skip"

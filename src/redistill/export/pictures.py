@@ -9,9 +9,9 @@ import pandas as pd
 
 from redistill.data import Dataset
 from redistill.data.folders import class_root, files_in
+from redistill.export.changes import Change
 from redistill.inputs.picture_files import is_file
-from redistill.runs.export.changes import Change
-from redistill.runs.observer import Observer
+from redistill.progress import Observer
 from redistill.storage.atomic import replacing_folder
 from redistill.tables.edits import Added
 from redistill.tables.spreadsheet import write_csv

@@ -6,9 +6,7 @@ from pathlib import Path
 
 from redistill.data import Dataset, Source
 from redistill.errors import InputError
-from redistill.inputs.pictures import is_stored_within
-from redistill.runs import demo
-from redistill.runs.export.changes import (
+from redistill.export.changes import (
     MERGE,
     MODEL,
     PERSON,
@@ -18,10 +16,12 @@ from redistill.runs.export.changes import (
     changes_table,
     find_changes,
 )
-from redistill.runs.export.expectation import expectation
-from redistill.runs.export.pictures import copy_pictures
-from redistill.runs.export.soft import soft_labels
-from redistill.runs.observer import Observer
+from redistill.export.expectation import expectation
+from redistill.export.pictures import copy_pictures
+from redistill.export.soft import soft_labels
+from redistill.inputs.pictures import is_stored_within
+from redistill.progress import Observer
+from redistill.runs import demo
 from redistill.runs.overwriting import require_replaceable
 from redistill.runs.reopening import Reopened
 from redistill.runs.spool import spooled_csv

@@ -14,7 +14,7 @@ from redistill.inputs import (
     infer_kind,
     kind_named,
 )
-from redistill.runs.examples import shorten
+from redistill.report.examples import shorten
 from redistill.runs.reopening import Reopened
 
 

@@ -1,12 +1,16 @@
-"""Which rows of a run to ask about next."""
+"""Which rows of a run to ask about next, and what a first round would settle."""
 
 import numpy as np
 
+from redistill.arrays import Bools
+from redistill.checks.ledger import Ledger
+from redistill.checks.row_keys import RowFinder
 from redistill.data import Dataset
 from redistill.figures.questions import Question, next_questions
-from redistill.runs.checks.ledger import Ledger
-from redistill.runs.checks.row_keys import RowFinder
+from redistill.intervals import Estimate
 from redistill.tasks.task import Beliefs
+
+FIRST_CHECKS = 100
 
 
 class Asker:
@@ -31,3 +35,11 @@ class Asker:
             count=count,
             drawn=asked & np.isin(self._positions, list(ledger.sampled)),
         )
+
+
+def outlook(is_labelled: Bools) -> dict[str, float]:
+    """Return the checks, how many would be drawn, and the widest margin of a share among those."""
+    checks = min(FIRST_CHECKS, len(is_labelled))
+    widest = Estimate.wilson(0.5, checks * float(is_labelled.mean()) + 1e-9)
+    margin = 0.0 if checks == len(is_labelled) else widest.high - widest.value
+    return {"checks": checks, "sampled": checks, "margin": margin}

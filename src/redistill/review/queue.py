@@ -4,14 +4,14 @@ from pathlib import Path
 
 import pandas as pd
 
+from redistill.checks.asking import Asker
+from redistill.checks.checked_file import fingerprint
+from redistill.checks.decisions import DROP, SKIP
+from redistill.checks.ledger import Ledger
 from redistill.errors import InputError
 from redistill.figures.questions import RANDOM
-from redistill.runs.checks.asking import Asker
-from redistill.runs.checks.checked_file import fingerprint
-from redistill.runs.checks.decisions import DROP, SKIP
-from redistill.runs.checks.ledger import Ledger
-from redistill.runs.checks.studio_queue import interface_path, write_tasks
-from redistill.runs.contents import Contents
+from redistill.review.contents import Contents
+from redistill.review.studio_queue import interface_path, write_tasks
 from redistill.runs.reopening import Reopened
 from redistill.tables.names import name_key
 from redistill.tables.spreadsheet import LONGEST_CELL, write_csv

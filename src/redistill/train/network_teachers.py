@@ -5,12 +5,12 @@ from dataclasses import replace
 import pandas as pd
 
 from redistill.arrays import Floats
+from redistill.checks.ledger import Ledger
 from redistill.data import Dataset
-from redistill.runs.checks.ledger import Ledger
-from redistill.runs.held_out import PROBABILITIES, HeldOut, keys_of
+from redistill.progress import Observer
+from redistill.runs.held_out import PROBABILITIES, StoredPredictions, keys_of
 from redistill.runs.judging import judged
 from redistill.runs.network import NetworkModel
-from redistill.runs.observer import Observer
 from redistill.runs.options import FitOptions
 from redistill.runs.record import FittedRun
 from redistill.tasks import task_of
@@ -36,7 +36,7 @@ def judged_by_teachers(
 
     The network has learnt every checked row, so no check can measure its accuracy.
     """
-    held = HeldOut(PROBABILITIES, model.design.classes, keys_of(dataset), held_out)
+    held = StoredPredictions(PROBABILITIES, model.design.classes, keys_of(dataset), held_out)
     run = judged(dataset, held, ledger, FitOptions(seed=seed), observer)
     details = replace(run.result.details, recall=None, plain_recall=None)
     if details.checks is not None:

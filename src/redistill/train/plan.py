@@ -12,7 +12,7 @@ from redistill import deep
 from redistill.deep.batches import steps_of
 from redistill.progress import Progress
 from redistill.runs.network import Design
-from redistill.runs.training_options import METHODS, TrainOptions
+from redistill.train.options import METHODS, TrainOptions
 
 TEST = "test set"
 _STEPS_IN_A_PASS = 60  # So that a small folder is not left with a handful of steps.

@@ -8,14 +8,13 @@ from typing import Any
 
 import pandas as pd
 
+from redistill.checks.decisions import DROP, LABEL, Decision, chance_of
+from redistill.checks.row_keys import RowFinder, RowKey
 from redistill.data import Dataset, Schema, Table, read_table
 from redistill.data.label_cells import plain_labels
 from redistill.errors import InputError
 from redistill.figures.questions import RANDOM, UNSURE
 from redistill.inputs.cells import clean_text
-from redistill.runs.checks.decisions import DROP, LABEL, Decision, chance_of
-from redistill.runs.checks.row_keys import RowFinder, RowKey
-from redistill.runs.checks.studio_queue import ROW_ID
 from redistill.storage.reading_rules import ReadingRules
 from redistill.tables.names import counted, quoted
 from redistill.tables.numbers import is_missing
@@ -23,6 +22,7 @@ from redistill.tables.spreadsheet import from_text
 from redistill.tables.table import text_array
 from redistill.tasks import task_of
 
+ROW_ID = "row_id"  # Label Studio's CSV export has its own `id`.
 _YES = {"true", "yes", "y", "x", "1", "1.0", "wahr", "vrai", "verdadero"}
 _NO = {"", "false", "no", "n", "0", "0.0", "falsch", "faux", "falso"}
 _FINGERPRINT = re.compile(r"([0-9a-f]{32})-(\d{1,9})-(\d{1,9})")

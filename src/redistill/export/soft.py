@@ -6,9 +6,9 @@ from tempfile import TemporaryFile
 import numpy as np
 
 from redistill.arrays import Floats
+from redistill.checks.ledger import Ledger
 from redistill.data import Source
 from redistill.errors import InputError
-from redistill.runs.checks.ledger import Ledger
 from redistill.runs.lines import read_lines
 from redistill.runs.reopening import Reopened
 from redistill.tables.edits import Added

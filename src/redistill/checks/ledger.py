@@ -7,10 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from redistill.data import Dataset
-from redistill.figures.questions import RANDOM, inclusion_chances
-from redistill.runs.checks.decisions import (
+from redistill.checks.decisions import (
     CHOSEN,
+    DECISIONS,
     DROP,
     LABEL,
     REVERT,
@@ -19,8 +18,9 @@ from redistill.runs.checks.decisions import (
     Decision,
     read_log,
 )
-from redistill.runs.checks.row_keys import RowFinder, RowKey
-from redistill.runs.manifest import DECISIONS
+from redistill.checks.row_keys import RowFinder, RowKey
+from redistill.data import Dataset
+from redistill.figures.questions import RANDOM, inclusion_chances
 from redistill.tables.names import counted, quoted
 from redistill.tasks import task_of
 from redistill.tasks.task import Trusted

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import scipy
 
-from redistill.runs.export.changes import MODEL, Change
+from redistill.export.changes import MODEL, Change
+from redistill.progress import Observer
 from redistill.runs.manifest import SUMMARY, read_json
-from redistill.runs.observer import Observer
 from redistill.tables.names import counted
 
 

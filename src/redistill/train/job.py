@@ -10,28 +10,28 @@ import torch
 from torch.utils.data import TensorDataset
 
 from redistill import deep
+from redistill.checks.ledger import Ledger
 from redistill.data import Dataset
 from redistill.deep.learner import choose_device
 from redistill.errors import InputError
 from redistill.figures.result import FitResult
 from redistill.figures.verdict import no_signal
-from redistill.runs.checks.gathering import dropped_rows, gather_checks, with_new_classes
-from redistill.runs.checks.ledger import Ledger
+from redistill.progress import Observer
+from redistill.runs.checked import dropped_rows, gather_checks, with_new_classes
 from redistill.runs.fitting import doubts_about_test
-from redistill.runs.held_out import HeldOut
+from redistill.runs.held_out import StoredPredictions
 from redistill.runs.network import Design, NetworkModel
-from redistill.runs.network_audit import judge_labels, match_confidence
 from redistill.runs.network_pictures import Pixels, read_pixels, usual_side
-from redistill.runs.network_teachers import checked_labels, judged_by_teachers
-from redistill.runs.observer import Observer
 from redistill.runs.options import FitOptions
 from redistill.runs.problems import Problems, duplicates, leaks
 from redistill.runs.reading import open_test, read_training, remark
 from redistill.runs.record import FittedRun, TestResult
-from redistill.runs.training_options import CHECKPOINTS, METHODS, TrainOptions
-from redistill.runs.training_plan import TEST, Plan, build_method
 from redistill.tasks.classes import score_classes
 from redistill.tasks.task import Curve
+from redistill.train.network_audit import judge_labels, match_confidence
+from redistill.train.network_teachers import checked_labels, judged_by_teachers
+from redistill.train.options import CHECKPOINTS, METHODS, TrainOptions
+from redistill.train.plan import TEST, Plan, build_method
 
 _CALIBRATION_ROWS = 2000
 _NO_SIGNAL = (
@@ -65,7 +65,7 @@ def train_rows(
     observer: Observer,
     *,
     checkpoints: Path | None = None,
-    teachers: HeldOut | None = None,
+    teachers: StoredPredictions | None = None,
 ) -> FittedRun:
     """Train on rows that have been read. The posterior's `teachers` may be an earlier run's."""
     dataset, test, plan = _prepare(data, dataset, ledger, options, checkpoints, observer)

@@ -1,0 +1,1 @@
+"""The job of `redistill train`: a run whose model is a network."""
