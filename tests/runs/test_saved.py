@@ -3,14 +3,14 @@ from PIL import Image
 
 from redistill.data import ReadOptions, Schema
 from redistill.progress import Observer
-from redistill.runs.model import Predictions
+from redistill.runs.model import RowPredictions
 from redistill.runs.saved import SavedRun
 
 
 class BlindToTheSecond:
     def predict(self, inputs, task, how):
         columns = {"predicted": np.array(["cat", "dog"]), "confidence": np.array([0.9, 0.8])}
-        return Predictions(columns, {1: "damaged picture"})
+        return RowPredictions(columns, {1: "damaged picture"})
 
 
 def test_an_unreadable_picture_keeps_its_line_with_no_prediction(tmp_path):

@@ -20,6 +20,7 @@ from redistill.tables.names import counted, quoted
 from redistill.tables.numbers import is_missing
 from redistill.tables.spreadsheet import from_text
 from redistill.tables.table import text_array
+from redistill.tables.tools.export import Items
 from redistill.tasks import task_of
 
 ROW_ID = "row_id"  # Label Studio's CSV export has its own `id`.
@@ -83,7 +84,7 @@ def read_checked(source: Any, finder: RowFinder) -> tuple[list[Decision], list[s
 
 def _as_queue(table: Table, dataset: Dataset) -> Table:
     """Name a tool's answers `label`. It numbers items itself, so ids come from the data in them."""
-    if table.export is None:
+    if not isinstance(table, Items):
         return table
     columns, asked = dict(table.columns), list(table.export.questions.keys() - {"drop"})
     if len(asked) == 1:

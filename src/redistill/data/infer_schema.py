@@ -36,6 +36,7 @@ from redistill.tables.formats import as_path
 from redistill.tables.names import LABEL_NAMES, name_key, quoted
 from redistill.tables.numbers import possible_marks
 from redistill.tables.table import Table
+from redistill.tables.tools.export import Items, export_of
 
 _LABELS_TO_GUESS_FROM = 100_000
 _FOOTER_ROWS, _SHORTEST_EMBEDDING = 3, 16
@@ -109,12 +110,14 @@ def infer_schema(
         rules=rules,
         stream=stream and not has_own_votes,
     )
-    if (export := source.sample.export) and export.refusal:
+    if (export := export_of(source.sample)) and export.refusal:
         raise InputError(f"{source.sample.name} is {export.tool}. {export.refusal}")
     layout = None
     if has_own_votes:
         source, layout = with_own_votes(source, options)
-        if source.sample.export and options.vote_label:  # Its items are labelled by that question.
+        if (
+            export_of(source.sample) and options.vote_label
+        ):  # Its items are labelled by that question.
             options = replace(options, label=options.vote_label)
     lists = source.vector_columns
     ignored = [
@@ -136,7 +139,7 @@ def infer_schema(
     )
     draft = Draft.of_source(source, schema, data, stream=stream)
     task, options = _read_labels(draft, source, options, choose)
-    if layout is not None or (has_own_votes and source.sample.export):
+    if layout is not None or (has_own_votes and export_of(source.sample)):
         options = replace(options, votes=layout or source.sample)
 
     sample, rows = kept_sample(draft, source)
@@ -182,7 +185,7 @@ def take_labels(draft: Draft, table: Table, column: str, task: LabelReader, *, k
     table, is_withheld, plain = plain_column(
         table, column, draft.schema, are_sets=task.blank_is_label
     )
-    if task.votes_count == "by their mean" and table.export:
+    if task.votes_count == "by their mean" and isinstance(table, Items):
         table = with_mean_votes(table, column, draft.schema)
     parsed = task.parse(table, column)
     labels, blank = parsed.labels, ~has_label(parsed.labels)
@@ -286,7 +289,8 @@ def _read_labels(
         cells = plain_column(Source(table).take(few), label, draft.schema)[0].cells(label)
     task = choose(options, label, cells)
     is_plain = options.votes is None and task.votes_count == "each"
-    if is_plain and table.export and len({who for who, _ in chain(*table.export.votes(label))}) > 1:
+    votes = table.export.votes(label) if is_plain and isinstance(table, Items) else []
+    if len({who for who, _ in chain(*votes)}) > 1:
         options = replace(options, votes=source.sample)
         task = choose(options, label, cells)
     del cells

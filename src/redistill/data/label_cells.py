@@ -26,6 +26,7 @@ from redistill.tables.table import (
     is_vectors,
     text_array,
 )
+from redistill.tables.tools.export import export_of
 
 _NUMBER = re.compile(r"[+-]?\d*[.,]?\d+")
 _PRINTED_ITEM = r"""'[^']*+'|"[^"]*+"|[\w.+-]++"""
@@ -116,7 +117,8 @@ def plain_column(
 ) -> tuple[Table, Bools, Plain]:
     """Return the table with plain labels in a column, and which rows' labels were withheld."""
     values = table.columns[column]
-    if not (schema.rules.plain_labels and (schema.abstain or table.export or _has_words(values))):
+    export = export_of(table)
+    if not (schema.rules.plain_labels and (schema.abstain or export or _has_words(values))):
         return table, np.zeros(len(table), dtype=bool), Plain()
     coded = (text_array(table.cells(column)) if is_vectors(values) else values).dictionary_encode(
         null_encoding="encode"
@@ -125,7 +127,7 @@ def plain_column(
     counts = dict(zip(cells, np.bincount(codes).tolist(), strict=True))
     found = plain_labels(counts, schema.abstain, schema.classes, are_sets=are_sets)
     is_withheld = np.array([cell in found.withheld for cell in cells])[codes]
-    if table.export and column in table.export.questions:  # Where none applies, a tool writes [].
+    if export and column in export.questions:  # Where none applies, a tool writes [].
         is_withheld |= np.array([not cell for cell in cells])[codes]
     if is_numeric(values):
         values = pc.if_else(pa.array(is_withheld), None, values)

@@ -16,7 +16,7 @@ from redistill.tables.formats import as_path
 from redistill.tables.names import quoted
 from redistill.tables.numbers import evident_mark, parse_number
 from redistill.tables.table import Table, text_array
-from redistill.tables.tools.export import Export, plain_question, varying_columns
+from redistill.tables.tools.export import Export, Items, plain_question, varying_columns
 
 _CELLS_FOR_ADVICE = 200_000
 
@@ -29,7 +29,7 @@ def is_same_data(votes: Any, data: Any) -> bool:
 def with_own_votes(source: Source, options: SchemaOptions) -> tuple[Source, VoteLayout | None]:
     """Return a source with one row for each item, and its layout unless it is an `Export`."""
     table = source.sample
-    if table.export:
+    if isinstance(table, Items):
         return source, None
     layout = VoteTable(table, options, None).layout(None)
     if not (layout.is_long and layout.annotator and layout.item):
@@ -56,7 +56,7 @@ def with_own_votes(source: Source, options: SchemaOptions) -> tuple[Source, Vote
 
 def advice_on_votes(table: Table, options: SchemaOptions) -> list[str]:
     """Say how a table would be read if it were its own --votes."""
-    if not table.export and options.votes is None and 0 < len(table.columns) <= 200:
+    if not isinstance(table, Items) and options.votes is None and 0 < len(table.columns) <= 200:
         with suppress(InputError):
             start = table.take(range(min(len(table), _CELLS_FOR_ADVICE // len(table.columns))))
             layout = VoteTable(start, options, None).layout(None)
@@ -67,9 +67,8 @@ def advice_on_votes(table: Table, options: SchemaOptions) -> list[str]:
     return []
 
 
-def with_mean_votes(table: Table, column: str, schema: Schema) -> Table:
+def with_mean_votes(table: Items, column: str, schema: Schema) -> Table:
     """Give each item of a tool's export the mean of the numbers that its annotators gave."""
-    assert table.export is not None
     votes = table.export.votes(column)
     if all(len(own) < 2 for own in votes):
         return table

@@ -12,6 +12,7 @@ from redistill.inputs.pictures import is_stored_within
 from redistill.tables.names import LABEL_NAMES, UNNAMED, counted, name_key, name_words, quoted
 from redistill.tables.numbers import are_numbers
 from redistill.tables.table import Table
+from redistill.tables.tools.export import Items, export_of
 
 _LOST, _HIDDEN = "lost pictures", "annotation"
 
@@ -33,7 +34,7 @@ class Named:
         def found(column: str | None, flag: str) -> str | None:
             return None if column is None else table.find(column, flag)
 
-        export = table.export
+        export = export_of(table)
         named = cls(
             found(options.label, "--label"),
             [table.find(column, "--text") for column in options.text],
@@ -68,7 +69,7 @@ def choose_label(
     if named.label is not None:
         return named.label
     free = [c for c in table.columns if c not in named.others and c not in named.hidden]
-    if table.export and (asked := [c for c in free if c in table.export.questions]):
+    if isinstance(table, Items) and (asked := [c for c in free if c in table.export.questions]):
         plain = [column for column in asked if name_key(column) in LABEL_NAMES[0]]
         return _the_only(table, plain or asked)
     if table.is_headless and not is_optional:
@@ -133,7 +134,7 @@ def _only_plain_column(table: Table, free: list[str], *, has_other_input: bool) 
 def survey(table: Table, named: Named, label: str) -> dict[str, str]:
     """Return the kind of each column that has no other part."""
     free = [column for column in table.columns if column != label and column not in named.others]
-    hidden = {*named.hidden, *(table.export.questions if table.export else ())}
+    hidden = {*named.hidden, *(table.export.questions if isinstance(table, Items) else ())}
     found = {c: _HIDDEN if c in hidden else infer_kind(table, c) for c in free}
     if named.id and named.id not in named.ignore and _in_files(kind := infer_kind(table, named.id)):
         found[named.id] = kind  # A path may name the row, while the file is its input.
@@ -144,7 +145,7 @@ def choose_id(table: Table, named: Named, found: Mapping[str, str]) -> str | Non
     """Return the id column: the user's, or else the only one that is plainly meant as one."""
     if named.id is not None:
         return named.id
-    if table.export and table.export.id in found:
+    if isinstance(table, Items) and table.export.id in found:
         return table.export.id
     ids = [c for c, kind in found.items() if kind == "id" and not c.startswith(UNNAMED)]
     unique = [column for column in ids if len(set(table.cells(column))) >= 0.98 * len(table)]

@@ -34,6 +34,7 @@ from redistill.tables.shards import Shard
 from redistill.tables.streamed import DelimitedFile, is_delimited
 from redistill.tables.table import Dialect, Table, cells_of, is_numeric
 from redistill.tables.tools import as_items
+from redistill.tables.tools.export import export_of
 
 SHARDS = Dialect("shards")
 LARGEST_FILE_HELD = 2**23  # When rows are streamed. A packed file counts five times.
@@ -224,7 +225,7 @@ def open_source(data: Any, *, stream: bool = False, **known: Any) -> Source:
         source = Source(read_table(data, **known))
     elif path.is_dir() or is_parquet(path):
         source = _open_shards(path, hints)
-    elif as_items((file := DelimitedFile.open(path, hints)).head).export is None:
+    elif export_of(as_items((file := DelimitedFile.open(path, hints)).head)) is None:
         source = Files(file.head, files=[file], stored_names={c: c for c in file.head.columns})
     else:  # An item's lines may lie anywhere in a tool's export.
         source = Source(read_table(data, **known))

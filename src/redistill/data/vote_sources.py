@@ -23,7 +23,7 @@ from redistill.inputs.embeddings import open_embeddings
 from redistill.tables.formats import as_path, read_table
 from redistill.tables.names import counted, name_key, quoted
 from redistill.tables.table import Table, cell_text
-from redistill.tables.tools.export import Export
+from redistill.tables.tools.export import Export, Items
 
 
 class Cast(NamedTuple):
@@ -38,8 +38,7 @@ def find_votes(draft: Draft, options: SchemaOptions) -> tuple[Table, list[Cast]]
     `options.votes` is the user's or, if the data holds them, its layout or its table of items.
     """
     source, label = options.votes, draft.schema.label or ""
-    if isinstance(source, Table):
-        assert source.export is not None
+    if isinstance(source, Items):
         votes = source.export.votes(label)
         return source, [Cast(row, *vote) for row, own in enumerate(votes) for vote in own]
     if isinstance(source, VoteLayout):
@@ -54,7 +53,7 @@ def find_votes(draft: Draft, options: SchemaOptions) -> tuple[Table, list[Cast]]
             source, expect=expect, encoding=options.encoding, rules=draft.schema.rules
         )
         draft.notes += table.notes
-        if table.export is not None:
+        if isinstance(table, Items):
             return table, list(_of_export(table, table.export, draft, options))
         layout = VoteTable(table, options, set(draft.ids.tolist())).layout(draft.schema.id, label)
     draft.notes.append(str(layout))
@@ -156,7 +155,7 @@ class _Rows:
         is_sure = is_by_id and draft.schema.id is not None
         is_sure |= not draft.schema.rules.matches_votes_by_cells
         self._cells = None if is_sure else _shared_cells(table, column, draft)
-        if table.export and not (is_by_id or self._cells):
+        if isinstance(table, Items) and not (is_by_id or self._cells):
             self._names = _without_prefix(self._names, table, draft)
         self._rows: dict[str, list[int]] = {}
         for row, name in enumerate(self._cells or self._ids):

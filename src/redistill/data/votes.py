@@ -14,6 +14,7 @@ from redistill.data.schema import SchemaOptions
 from redistill.data.vote_sources import Cast, find_votes
 from redistill.errors import InputError
 from redistill.tables.names import counted, quoted
+from redistill.tables.tools.export import Items
 
 THE_TABLE = "(the table)"
 
@@ -46,7 +47,7 @@ def read_votes(draft: Draft, options: SchemaOptions) -> CastVotes:
     """
     label, ids = draft.schema.label or "", draft.ids.tolist()
     table, cast = find_votes(draft, options)
-    cast = _plain(cast, draft, by_model=bool(table.export and table.export.by_model))
+    cast = _plain(cast, draft, by_model=(isinstance(table, Items) and table.export.by_model))
     if not cast:
         raise InputError(f"{table.name} holds no votes. Fill in its column of labels.")
     draft.notes += _describe(cast)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, TypeAlias
+from typing import Any, TypeAlias
 
 import torch
 from torch import Tensor, nn
@@ -16,15 +16,12 @@ from redistill.deep.seeding import seeded
 from redistill.errors import InputError
 from redistill.progress import Progress
 
-if TYPE_CHECKING:
-    from redistill.deep.methods.base import Method
-
 KEPT, HELD_OUT = "network", "held out"
 
 Loss: TypeAlias = Callable[[Tensor, Batch], Tensor]
-# Trains a new network by a method, or else plainly. The other arguments are its checkpoint's name,
-# its stage, and its rows if they are not all.
-TrainApart: TypeAlias = Callable[["Method | None", str, str, Tensor | None], Training]
+# Trains a new network by a `Method`, or by None plainly. The other arguments are its checkpoint's
+# name, its stage, and its rows if they are not all.
+TrainApart: TypeAlias = Callable[[Any, str, str, Tensor | None], Training]
 
 
 @dataclass(eq=False)

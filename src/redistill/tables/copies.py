@@ -21,6 +21,7 @@ from redistill.tables.formats import FORMATS, read_bytes
 from redistill.tables.names import UNNAMED, quoted
 from redistill.tables.spreadsheet import as_data, for_excel, to_csv
 from redistill.tables.table import Table, is_bytes
+from redistill.tables.tools.export import export_of
 
 _DELIMITERS = {".csv": ",", ".tsv": "\t"}
 _SUFFIXES = {
@@ -35,14 +36,14 @@ _SUFFIXES = {
 def write_copy(table: Table, edits: Edits, out: Path) -> list[str]:
     """Write it whole or not at all, and return what the user should know of it."""
     delimiter = new_delimiter(table, out) if table.path else _DELIMITERS.get(_suffix(out))
-    if delimiter and (table.dialect.format != "csv" or table.export):
+    if delimiter and (table.dialect.format != "csv" or export_of(table)):
         text = to_csv(_flattened(table, edits), header=not table.is_headless, delimiter=delimiter)
         _write(out, lambda copy: copy.write(for_excel(text)))
         return []
     if table.path is None:
         raise InputError(f"{table.name} is copied as text, so not as {out.name}. End it in .csv.")
     if edits.added and (
-        table.export or table.dialect.format not in ("csv", "json", "jsonl", "parquet")
+        export_of(table) or table.dialect.format not in ("csv", "json", "jsonl", "parquet")
     ):
         raise only_as_csv(table.name, "its format takes no further columns")
     file = File(table.path, read_bytes(table.path), table.dialect).unpacked()
@@ -96,7 +97,7 @@ def _write(out: Path, write: Callable[[Any], Any]) -> None:
 
 
 def _edited(file: File, table: Table, edits: Edits) -> bytes:
-    dialect, export = table.dialect, table.export
+    dialect, export = table.dialect, export_of(table)
     form = next(form for form in FORMATS if dialect.format in form.names)
     file = file if form.magic else file.decoded(dialect.encoding)
     for step in export.stored_edits(table, edits) if export else [edits]:

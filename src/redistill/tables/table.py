@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -21,9 +21,6 @@ from redistill.errors import InputError
 from redistill.storage.reading_rules import CURRENT_RULES, ReadingRules
 from redistill.tables.limits import check_columns
 from redistill.tables.names import UNNAMED, name_key, numbered_column, quoted
-
-if TYPE_CHECKING:
-    from redistill.tables.tools.export import Export
 
 
 @dataclass(frozen=True)
@@ -59,7 +56,6 @@ class Table:
     index: list[str] | None = None  # A DataFrame's own names for its rows.
     notes: tuple[str, ...] = ()
     checksum: str | None = None  # Of its file's bytes and its sheet's name.
-    export: "Export | None" = None  # The tool's file of which these rows are the items.
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
@@ -70,9 +66,7 @@ class Table:
 
     def takes_lists(self, column: str) -> bool:
         """Whether the file has its own way to give a row several labels, which an edit lists."""
-        if self.export is None:
-            return self.dialect.format == "fasttext"
-        return column in self.export.questions and self.export.questions[column].takes_lists
+        return self.dialect.format == "fasttext"
 
     def cells(self, column: str) -> list[str]:
         return cells_of(self.columns[column])
@@ -93,8 +87,6 @@ class Table:
         """Return the column of this name, in any case and spacing, if there is just one."""
         if wanted in self.columns:
             return wanted
-        if self.export and wanted in self.export.names:
-            return self.export.names[wanted]
         if self.is_headless and wanted.isdecimal():
             wanted = numbered_column(int(wanted))
         found = self._by_key.get(name_key(wanted), [])

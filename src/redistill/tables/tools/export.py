@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
@@ -57,7 +57,7 @@ class Export:
             found.setdefault((line,) if key == "" else key, []).append(line)
         return list(found.values())
 
-    def items(self) -> Table:
+    def items(self) -> "Items":
         """Return a row for each item, with its commonest answer to each question."""
         first = np.array([lines[0] for lines in self.lines], dtype=np.int64)
         cells = {self.names.get(name, name): one for name, one in self.stored.columns.items()}
@@ -69,7 +69,8 @@ class Export:
         note = f"{self.stored.name} is {self.tool}, with {counted(len(first), 'item')}."
         notes = (*self.stored.notes, note, *self.notes)
         index = self.stored.index and [self.stored.index[line] for line in first]
-        return replace(self.stored, columns=columns, index=index, notes=notes, export=self)
+        stored = {one.name: getattr(self.stored, one.name) for one in fields(Table)}
+        return Items(**stored | {"columns": columns, "index": index, "notes": notes}, export=self)
 
     def question(self, column: str) -> Question:
         if column in self.questions:
@@ -96,6 +97,24 @@ class Export:
             yield Edits(column, {}, values, set(), are_lists=is_json)
         removed = {line for row in edits.removed for line in self.lines[row]}
         yield Edits(next(iter(self.stored.columns)), {}, {}, removed)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Items(Table):
+    """A row for each item of a tool's file."""
+
+    export: Export
+
+    def takes_lists(self, column: str) -> bool:
+        return column in self.export.questions and self.export.questions[column].takes_lists
+
+    def match(self, wanted: str) -> str | None:
+        is_renamed = wanted in self.export.names and wanted not in self.columns
+        return self.export.names[wanted] if is_renamed else super().match(wanted)
+
+
+def export_of(table: Table) -> Export | None:
+    return table.export if isinstance(table, Items) else None
 
 
 def plain_question(stored: Table, column: str, annotators: Sequence[str] | None) -> Question:
