@@ -9,7 +9,7 @@ from redistill import Run
 from tests.inputs.conftest import bert, randomised, text_model, word_vectors  # noqa: F401
 
 # Below `estimators/`, write `scipy.stats.x` after a bare `import scipy`, which loads it on demand.
-SLOW = {"joblib", "lightgbm", "llvmlite", "onnx", "sklearn", "threadpoolctl", "torch"}
+SLOW = {"joblib", "lightgbm", "onnx", "sklearn", "threadpoolctl", "torch"}
 SLOW |= {f"scipy.{part}" for part in ("linalg", "optimize", "special", "stats")}
 
 

@@ -6,7 +6,6 @@ from numpy.testing import assert_allclose
 from scipy import optimize, sparse, special
 from sklearn.linear_model import LogisticRegression
 
-from redistill.linear.curvature import Curvature, Spectrum
 from redistill.linear.lbfgs import objective_and_gradient
 from redistill.linear.losses import HardLabels, Likelihood, SoftTargets
 from redistill.linear.rows import Rows
@@ -84,19 +83,6 @@ def test_other_losses_reach_scipys_optimum(kind):
     assert fit_softmax(Rows.of(x), loss, 0.05, tolerance=1e-10).objective == pytest.approx(
         peer.fun, abs=1e-7
     )
-
-
-@pytest.mark.parametrize("shape", [(200, 7), (30, 80)], ids=["tall", "wide"])
-@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array], ids=["dense", "sparse"])
-def test_the_preconditioners_square_is_that_of_its_solve(form, shape):
-    x, _, rng = problem(*shape)
-    rows, (weights, change) = Rows.of(form(x)), rng.normal(size=(2, CLASSES, shape[1] + 1))
-    change -= change.mean(axis=0)
-    curvature = Curvature.at(
-        weights, rows.sample(100), Spectrum.of(rows), intercept=True, rivals=True
-    )
-
-    assert_allclose(curvature.squared(change, 0.1), np.vdot(change, curvature.solve(change, 0.1)))
 
 
 def test_float32_stays_float32_and_agrees_with_float64():

@@ -15,11 +15,10 @@ import numpy as np
 from redistill.arrays import Floats, host, is_tensor, like, namespace, zeros_beside
 from redistill.linear import devices
 from redistill.linear.curvature import Spectrum
-from redistill.linear.lapack import solve_positive
 from redistill.linear.model import LinearModel
-from redistill.linear.products import slopes_of
 from redistill.linear.rows import Rows
 from redistill.linear.softmax import BLOCK
+from redistill.linear.triangular import solve_positive
 from redistill.parallel import Result, each
 
 
@@ -88,11 +87,7 @@ class FoldRidge:
         size = float(mean @ mean + gram.diagonal().sum() / mass)
         rounding = float(10 * np.finfo(self.rows.dtype).eps * mass * size)
         gram[np.diag_indices(len(gram))] += max(penalty, rounding)
-        right = cross[:, :-1] - xp.outer(cross[:, -1], mean)
-        if is_tensor(gram):
-            coef = xp.cholesky_solve(right.T, xp.linalg.cholesky(gram)).T.contiguous()
-        else:
-            coef = solve_positive(gram, right)
+        coef = solve_positive(gram, cross[:, :-1] - xp.outer(cross[:, -1], mean))
         return LinearModel(coef, target_mean - coef @ (self._centre + mean))
 
     def _gram(self, folds: Sequence[int]) -> Floats:
@@ -120,7 +115,7 @@ class FoldRidge:
         totals = zeros_beside(self._centre, len(targets))
         for place, block in fold.blocks(self._block):
             weighted = targets[:, place] * like(fold.weights_at(place), block)
-            products += slopes_of(weighted, block)
+            products += weighted @ block
             totals += weighted.sum(axis=1)
         return xp.column_stack([products - xp.outer(totals, self._centre), totals])
 

@@ -15,10 +15,8 @@ import numpy as np
 import scipy
 
 from redistill.arrays import Floats, Matrix, copied, host, is_tensor, like, namespace
-from redistill.linear.lapack import eigh
 from redistill.linear.losses import softmax_in_place
 from redistill.linear.model import LinearModel
-from redistill.linear.products import scores_of, slopes_of
 from redistill.linear.rows import Rows
 
 # These only steer the steps, so a sample is enough.
@@ -53,7 +51,7 @@ class Spectrum:
 
     @classmethod
     def of_covariance(cls, covariance: Floats) -> "Spectrum":
-        variances, axes = eigh(covariance)
+        variances, axes = scipy.linalg.eigh(covariance, driver="evd", check_finite=False)
         # Smaller eigenvalues than this are rounding error.
         return cls(np.maximum(variances, variances[-1] * np.finfo(axes.dtype).eps), axes)
 
@@ -61,22 +59,12 @@ class Spectrum:
         """Multiply each vector's component along each axis by its entry in `scales`."""
         if self.axes is None:
             return vectors * scales
-        along = scores_of(vectors, self.axes.T)
+        along = vectors @ self.axes
         if self.axes.shape[0] == self.axes.shape[1]:
-            return slopes_of(along * scales, self.axes.T)
+            return (along * scales) @ self.axes.T
         # Directions that the sample missed are treated like its median axis.
         rest = scales[:, [scales.shape[1] // 2]]
-        return slopes_of(along * (scales - rest), self.axes.T) + vectors * rest
-
-    def squared(self, vectors: Floats, scales: Floats) -> float:
-        """Return the dot product of `vectors` with `scaled(vectors, scales)`, at half its cost."""
-        if self.axes is None:
-            return float((vectors**2 * scales).sum())
-        squares = scores_of(vectors, self.axes.T) ** 2
-        if self.axes.shape[0] == self.axes.shape[1]:
-            return float((squares * scales).sum())
-        rest = scales[:, [scales.shape[1] // 2]]
-        return float((squares * (scales - rest)).sum() + (vectors**2 * rest).sum())
+        return (along * (scales - rest)) @ self.axes.T + vectors * rest
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +100,7 @@ class Curvature:
         floor = max(0.02 * float(spread.sum()) / len(spread), 1e-12)
         spread += floor * shares
         mass, mixes = spread.sum(axis=1), None
-        centres = slopes_of(spread / mass[:, None], rows) if intercept else None
+        centres = (spread / mass[:, None]) @ rows if intercept else None
         if rivals and len(mass) <= MOST_MIXED_CLASSES:
             side = np.diag(host(weighted.sum(axis=1))) - host(weighted @ proba.T)
             mass, mixes = (like(one, weights) for one in np.linalg.eigh(side))
@@ -121,8 +109,13 @@ class Curvature:
 
     def solve(self, gradient: Floats, penalty: float) -> Floats:
         """Multiply (classes, d + 1) values, the intercept's last, by the inverse."""
-        step = self._unmixed(gradient)
-        step[:, :-1] = self.spectrum.scaled(step[:, :-1], self._scales(penalty))
+        step = copied(gradient)
+        if self.centres is not None:
+            step[:, :-1] -= gradient[:, -1:] * self.centres
+        if self.mixes is not None:
+            step = self.mixes.T @ step
+        scales = 1 / (self.mass[:, None] * self.spectrum.variances + penalty)
+        step[:, :-1] = self.spectrum.scaled(step[:, :-1], scales)
         step[:, -1] /= self.mass
         if self.mixes is not None:
             step = self.mixes @ step
@@ -131,18 +124,3 @@ class Curvature:
         if self.rivals:  # Adding one vector to every class changes nothing, so never move that way.
             step -= step.mean(axis=0)
         return step
-
-    def squared(self, gradient: Floats, penalty: float) -> float:
-        """Return its dot product with `solve(gradient)`. Among rivals it must sum to zero."""
-        step = self._unmixed(gradient)
-        offsets = float((step[:, -1] ** 2 / self.mass).sum())
-        return offsets + self.spectrum.squared(step[:, :-1], self._scales(penalty))
-
-    def _unmixed(self, gradient: Floats) -> Floats:
-        step = copied(gradient)
-        if self.centres is not None:
-            step[:, :-1] -= gradient[:, -1:] * self.centres
-        return step if self.mixes is None else self.mixes.T @ step
-
-    def _scales(self, penalty: float) -> Floats:
-        return 1 / (self.mass[:, None] * self.spectrum.variances + penalty)

@@ -1,16 +1,15 @@
 """From the caller's columns to the features that models are linear in, and back to scores."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from redistill.arrays import Floats, Ints, Matrix, host, is_tensor, like, namespace
 from redistill.linear import devices
-from redistill.linear.lapack import times_upper
 from redistill.linear.model import LinearModel
 from redistill.linear.nystroem import BLOCK, Nystroem
+from redistill.linear.triangular import times_upper
 from redistill.parallel import each
 
 
@@ -80,17 +79,13 @@ class NystroemFeatures:
         size = BLOCK if device is None else devices.BLOCK
 
         def lift(first: int) -> None:
-            rows = features[order[first : first + size]]
-            if device is None:
-                similar = kernel(scaling(rows)).astype(np.float32, copy=False)
-                white: Any = times_upper(similar, self.whitening)
-            else:
-                similar = kernel(scaling(devices.placed(rows, device)))
-                white = similar @ like(self.whitening, similar)
+            rows = devices.placed(features[order[first : first + size]], device)
+            similar = kernel(scaling(rows))
+            white = times_upper(similar, like(self.whitening, similar))
             white *= float(1 / self.UNIT)
             xp = namespace(white)
             white = xp.clip(white, -32767, 32767, out=white).round()
-            self._stored[first : first + size] = white if device is None else host(white.short())
+            self._stored[first : first + size] = host(xp.asarray(white, dtype=xp.int16))
 
         list(each(lift, range(0, len(order), size), is_worth_it=device is None))
 

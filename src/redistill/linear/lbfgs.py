@@ -130,7 +130,7 @@ def _direction(
     direction = curvature.solve(direction, penalty)
     if history:
         _, change, bend = history[-1]
-        direction *= bend / curvature.squared(change, penalty)
+        direction *= bend / _dot(change, curvature.solve(change, penalty))
     for moved, change, bend in history:
         direction += (shares.pop() - _dot(change, direction) / bend) * moved
     return direction

@@ -2,7 +2,7 @@
 
 Blocks are class-major, (classes, rows), so that every sum over classes runs along
 contiguous memory. For each loss the gradient in the logits is `probabilities - target`.
-They run on NumPy arrays and on PyTorch tensors alike, and in `fused.py` where that can.
+They run on NumPy arrays and on PyTorch tensors alike.
 """
 
 from dataclasses import dataclass, is_dataclass, replace
@@ -11,8 +11,6 @@ from typing import Any, Protocol
 import numpy as np
 
 from redistill.arrays import Floats, Ints, Matrix, is_tensor, like, namespace
-
-FEWEST_FUSED_ROWS = 1500  # Fewer would not repay the compiler's tenth of a second, and its 70 MB.
 
 
 class Loss(Protocol):
@@ -37,20 +35,6 @@ def softmax_in_place(logits: Floats) -> Floats:
     return top + xp.log(total)
 
 
-def _fused(logits: Floats, rows: int) -> Any:
-    """Return the compiled losses, if they take these logits, which are of some of so many rows."""
-    if (
-        rows < FEWEST_FUSED_ROWS
-        or is_tensor(logits)
-        or logits.dtype != np.float32
-        or not logits.flags["CA"]
-    ):
-        return None
-    from redistill.linear import fused  # Predicting needs no compiler.
-
-    return fused
-
-
 def brought(loss: Any, rows: Matrix) -> Loss:
     """Return `loss` with its arrays on the device of `rows`."""
     if not is_tensor(rows):
@@ -68,8 +52,6 @@ class HardLabels:
     classes: int
 
     def __call__(self, logits: Floats, place: slice) -> Floats:
-        if fused := _fused(logits, len(self.labels)):
-            return fused.of_labels(logits, self.labels[place])
         at = self.labels[place], namespace(logits).arange(logits.shape[1], device=logits.device)
         own = logits[at]
         losses = softmax_in_place(logits) - own
@@ -89,8 +71,6 @@ class SoftTargets:
 
     def __call__(self, logits: Floats, place: slice) -> Floats:
         targets = self.targets[:, place]
-        if fused := _fused(logits, self.targets.shape[1]):
-            return fused.of_targets(logits, targets)
         own = namespace(logits).einsum("kn,kn->n", logits, targets)
         losses = softmax_in_place(logits) - own
         logits -= targets
@@ -137,8 +117,6 @@ class Likelihood:
         return len(self.table)
 
     def __call__(self, logits: Floats, place: slice) -> Floats:
-        if fused := _fused(logits, len(self.observed)):
-            return fused.of_likelihood(logits, self.table, self.observed[place])
         softmax_in_place(logits)
         observed, xp = self.observed[place], namespace(logits)
         # Indexing would leave NumPy's result in the other memory order.

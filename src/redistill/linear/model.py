@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from redistill.arrays import Floats, Matrix, host, like
+from redistill.arrays import Floats, Matrix, host, is_tensor, like
 from redistill.linear.losses import softmax_in_place
-from redistill.linear.products import scores_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +23,9 @@ class LinearModel:
 
     def logits_beside(self, features: Matrix) -> Floats:
         """Return the scores on the device of `features`."""
-        scores = scores_of(like(self.coef, features), features)
+        scores = like(self.coef, features) @ features.T
+        if not is_tensor(scores):  # Sparse rows leave them in the other memory order.
+            scores = np.ascontiguousarray(scores)
         scores += like(self.intercept, features)[:, None]
         return scores
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from redistill.arrays import Floats, Matrix, is_tensor, like, namespace
-from redistill.linear.lapack import inverse_root
+from redistill.linear.triangular import inverse_root
 
 BLOCK = 2048
 JITTER = 1e-4

@@ -17,7 +17,6 @@ from redistill.linear.curvature import Spectrum
 from redistill.linear.lbfgs import SoftmaxSolution, minimise
 from redistill.linear.losses import Loss, Sigmoids, brought
 from redistill.linear.model import LinearModel
-from redistill.linear.products import slopes_of
 from redistill.linear.rows import Rows
 from redistill.linear.store import Sums
 from redistill.parallel import each
@@ -70,7 +69,7 @@ def gradient_sums(rows: Rows, loss: Loss, model: LinearModel, *, beside: Matrix)
             losses *= weights[place]
             residuals *= weights[place]
         total = losses.sum(dtype=devices.widest_float(beside))
-        return total, slopes_of(residuals, block), residuals @ xp.ones_like(residuals[0])
+        return total, residuals @ block, residuals @ xp.ones_like(residuals[0])
 
     total, slopes, offsets = 0.0, xp.zeros_like(model.coef), xp.zeros_like(model.intercept)
     # Few columns and classes leave so little to do that a block's overhead would be most of it.

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from redistill.arrays import Floats, Ints, Matrix
-from redistill.linear.lapack import times_upper
 from redistill.linear.nystroem import BLOCK, squared_norms
+from redistill.linear.triangular import times_upper
 from redistill.parallel import blocks, each
 from redistill.regression.columns import Columns
 from redistill.regression.kernel import BlendedNystroem, Kernel

@@ -10,8 +10,8 @@ import numpy as np
 import scipy
 
 from redistill.arrays import Floats, Ints
-from redistill.linear.lapack import inverse_root
 from redistill.linear.nystroem import JITTER, Nystroem, squared_distances
+from redistill.linear.triangular import inverse_root
 from redistill.parallel import blocks, each
 
 STEPS = 15

@@ -1,20 +1,13 @@
-"""The compiled losses, against their definitions in float64."""
+"""The losses, against their definitions in float64."""
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 from scipy import special
 
-from redistill.linear.lanes import WIDTH, Compiled
 from redistill.linear.losses import HardLabels, Likelihood, SoftTargets
 
 FORMS = ["labels", "targets", "likelihood"]
-
-
-@pytest.fixture(autouse=True)
-def always_compiled(monkeypatch):
-    monkeypatch.setattr("redistill.linear.losses.FEWEST_FUSED_ROWS", 0)
-    monkeypatch.delattr("redistill.linear.losses.softmax_in_place")
 
 
 def block(form, classes, count, *, dtype=np.float32, order="C", spread=4):
@@ -40,7 +33,7 @@ def block(form, classes, count, *, dtype=np.float32, order="C", spread=4):
     return loss, place, logits, -(targets * logs).sum(0), np.exp(logs) - targets
 
 
-@pytest.mark.parametrize("count", [1, WIDTH - 1, WIDTH, 3 * WIDTH + 5])
+@pytest.mark.parametrize("count", [1, 70])
 @pytest.mark.parametrize("classes", [1, 2, 77])
 @pytest.mark.parametrize("form", FORMS)
 def test_losses_and_gradients_are_the_definitions(form, classes, count):
@@ -69,21 +62,3 @@ def test_huge_logits_do_not_overflow_and_a_nan_spoils_only_its_row(form):
     assert np.isnan(found[[0, 69]]).all()
     assert_allclose(found[1:69], losses[1:69], rtol=1e-5, atol=1e-2)
     assert_allclose(logits[:, 1:69], gradient[:, 1:69], atol=2e-6)
-
-
-def test_an_observation_outside_the_table_is_refused_and_never_read():
-    loss = Likelihood(np.eye(3, dtype=np.float32), np.array([0, 3]))
-
-    with pytest.raises(IndexError):
-        loss(np.zeros((3, 2), np.float32), slice(None))
-
-
-def test_exp_is_exact_to_float32_and_writes_only_its_columns():
-    exp = Compiled(lambda lanes, _, row: lanes.write(row, lanes.read(row).exp()), arguments=2)
-    given = np.linspace(-80, 80, 100_003, dtype=np.float32)
-    found = given.copy()
-
-    exp(len(given) - 2, found[1:])
-
-    assert_allclose(found[1:-1], np.exp(given[1:-1].astype(float)), rtol=3e-7)
-    assert_array_equal(found[[0, -1]], given[[0, -1]])
