@@ -4,7 +4,7 @@ import mmap
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import reduce
-from itertools import islice, pairwise
+from itertools import pairwise
 from typing import Any, Protocol, TypeAlias, TypeVar
 
 import numpy as np
@@ -15,7 +15,6 @@ from redistill.linear.devices import has_room, placed
 
 CHUNK_BYTES = 2**24
 FEWEST_CHUNK_ROWS = 256
-CHUNKS_JOINED = 64  # On a GPU, where sending a model and fetching its gradient is the cost.
 
 T = TypeVar("T")
 Sums: TypeAlias = tuple[Any, ...]
@@ -93,21 +92,16 @@ class LocalStore:
         self.notes, self.device, self.on_device = notes, device, []
         # PyTorch's CPU device would only copy the rows into the memory that they do not fit in.
         if device not in (None, "cpu") and has_room(str(device), 8 * self.shape[0] * self.shape[1]):
-            chunks = self._read()
-            while some := list(islice(chunks, CHUNKS_JOINED)):
-                self.on_device += self._joined(some)
+            self.on_device = list(self._read())
+            matrices = [chunk.matrix for chunk in self.on_device]
+            if is_tensor(matrices[0]):  # Each chunk costs a model sent and a gradient fetched.
+                self.on_device = [Chunk(namespace(matrices[0]).cat(matrices), 0, notes)]
 
     def each(self, job: Callable[[Chunk], T]) -> list[T]:
         return [job(chunk) for chunk in self.on_device or self._read()]
 
     def total(self, job: Callable[[Chunk], Sums]) -> Sums:
         return added(job(chunk) for chunk in self.on_device or self._read())
-
-    def _joined(self, chunks: list[Chunk]) -> list[Chunk]:
-        if not is_tensor(chunks[0].matrix):
-            return chunks
-        matrix, start = namespace(chunks[0].matrix).cat([c.matrix for c in chunks]), chunks[0].start
-        return [Chunk(matrix, start, notes_between(self.notes, start, start + len(matrix)))]
 
     def _read(self) -> Iterator[Chunk]:
         for start, stop in self.spans:
