@@ -4,6 +4,12 @@ from torch import nn
 from torch.utils.data import TensorDataset
 
 
+@pytest.fixture(autouse=True)
+def on_the_cpu(monkeypatch):
+    """The oracles run there. `python -m benchmarks.gpu` holds a GPU against the CPU."""
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+
+
 @pytest.fixture
 def blobs():
     """Make three classes in 16 dimensions, with a share of the labels moved to another class."""

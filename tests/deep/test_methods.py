@@ -10,7 +10,7 @@ from torch import nn
 from torch.utils.data import TensorDataset
 
 from redistill import deep
-from redistill.deep.methods.forward import anchor_transition
+from redistill.deep.methods.baselines import anchor_transition
 from redistill.errors import InputError
 
 SHORT = deep.Schedule(rounds=4, passes=2, batch_size=32)

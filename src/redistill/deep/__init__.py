@@ -17,13 +17,16 @@ from redistill.deep.history import Round, Training, TrainingError
 from redistill.deep.learner import sgd
 from redistill.deep.loop import train
 from redistill.deep.methods.base import CrossEntropy, Method
-from redistill.deep.methods.distillation import SelfDistillation
-from redistill.deep.methods.forward import ForwardCorrection
-from redistill.deep.methods.mentornet import SelfPacedMentorNet
+from redistill.deep.methods.baselines import (
+    CoTeaching,
+    Decoupling,
+    ForwardCorrection,
+    SelfDistillation,
+    SelfPacedMentorNet,
+    SymmetricCrossEntropy,
+)
 from redistill.deep.methods.n2n import N2N
 from redistill.deep.methods.posterior import Posterior
-from redistill.deep.methods.symmetric import SymmetricCrossEntropy
-from redistill.deep.methods.twins import CoTeaching, Decoupling
 from redistill.deep.schedule import Schedule
 from redistill.deep.selection import Choice, choose_lambda0
 

@@ -41,25 +41,14 @@ class Batches:
         self.dataset = _in_memory(dataset) or dataset
         self.size, self.device, self.workers, self.augment = size, device, workers, augment
         self.rows, self.bfloat16 = _count_items(self.dataset), bfloat16
+        self.steps = steps_of(self.rows, size)
+        self.in_memory = type(self.dataset) is TensorDataset
+        # Each pass is then sure to see the same inputs, so that logits may be reused.
+        self.constant = self.in_memory and augment is None
         tensors = self.dataset[:] if self.in_memory and device.type == "cuda" else ()
         self.on_gpu = bool(tensors) and has_room(str(device), sum(one.nbytes for one in tensors))
         if self.on_gpu:
             self.dataset = TensorDataset(*_move(tensors, device))
-
-    @property
-    def in_memory(self) -> bool:
-        """Whether the data set is plain tensors, which cannot change from pass to pass."""
-        return type(self.dataset) is TensorDataset
-
-    @property
-    def constant(self) -> bool:
-        """Whether each pass is sure to see the same inputs, so that logits may be reused."""
-        return self.in_memory and self.augment is None
-
-    @property
-    def steps(self) -> int:
-        """The number of batches in a pass."""
-        return steps_of(self.rows, self.size)
 
     def subset(self, rows: Tensor) -> "Batches":
         """Return some of the rows, read in the same way."""

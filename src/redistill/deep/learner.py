@@ -1,6 +1,8 @@
-"""One network with its optimiser."""
+"""Running one network: its device, precision, random stream and optimiser."""
 
-from collections.abc import Callable, Iterable
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -27,6 +29,24 @@ def choose_device(name: str | torch.device | None) -> torch.device:
     if str(name).partition(":")[0] not in ("cpu", "cuda"):
         raise InputError(f"Cannot train on the device {str(name)!r}. Choose cpu or cuda.")
     return torch.device(checked_device(name) or "cpu")
+
+
+@contextmanager
+def seeded(device: torch.device, *key: object) -> Iterator[None]:
+    """Draw from a stream that depends on `key` alone, then restore PyTorch's generators.
+
+    Initialisation, dropout and a user's transforms take no generator of their own. With a stream
+    for each network and round, a resumed run needs no stored random state, and one network's draws
+    do not depend on which others are trained beside it.
+    """
+    seed = zlib.crc32(repr(key).encode())
+    on_cuda = device.type == "cuda"
+    with torch.random.fork_rng(devices=[device] if on_cuda else []):
+        torch.default_generator.manual_seed(seed)
+        if on_cuda:
+            with torch.cuda.device(device):
+                torch.cuda.manual_seed(seed)
+        yield
 
 
 def mixed_precision(device: torch.device, bfloat16: bool | None) -> torch.autocast:

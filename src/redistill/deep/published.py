@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from redistill.deep.methods.baselines import SymmetricCrossEntropy
 from redistill.deep.methods.n2n import N2N
-from redistill.deep.methods.symmetric import SymmetricCrossEntropy
 from redistill.errors import InputError
 
 __all__ = ["authors_n2n", "n2n_for_clean_labels", "n2n_for_noisy_labels", "symmetric_cross_entropy"]

@@ -10,9 +10,8 @@ from torch import Tensor, nn
 
 from redistill.deep.batches import Batch, Batches
 from redistill.deep.history import Training, TrainingError
-from redistill.deep.learner import Learner, MakeNetwork, MakeOptimizer, infer, infer_all
+from redistill.deep.learner import Learner, MakeNetwork, MakeOptimizer, infer, infer_all, seeded
 from redistill.deep.schedule import Schedule
-from redistill.deep.seeding import seeded
 from redistill.errors import InputError
 from redistill.progress import Progress
 
@@ -95,13 +94,11 @@ class Trainer:
                 self._note_labels(batch.rows, batch.labels)
         return self.memory["labels"]
 
-    def train_plain(self) -> nn.Module:
-        """Train another network plainly, on this schedule."""
-        return self.train_apart(None, "teacher", "Training the teacher", None).network
-
     def set_teacher(self, network: nn.Module | None) -> None:
         """Take a finished network to learn from, or else train one plainly on this schedule."""
-        self.teacher = self.train_plain() if network is None else network
+        if network is None:
+            network = self.train_apart(None, "teacher", "Training the teacher", None).network
+        self.teacher = network
         self.check_outputs(self.teacher, "teacher")
         if self.batches.constant:
             self.memory["teacher"] = infer_all(self.teacher, self.batches)[0]

@@ -82,8 +82,7 @@ class NetworkModel:
         require_deep()
         from safetensors.torch import load
 
-        from redistill.deep.learner import choose_device
-        from redistill.deep.seeding import seeded
+        from redistill.deep.learner import choose_device, seeded
 
         place = choose_device(device)
         try:

@@ -1,1 +1,1 @@
-"""Ways to train on noisy labels, one in each file."""
+"""Ways to train on noisy labels."""
