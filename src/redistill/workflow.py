@@ -34,6 +34,7 @@ from redistill.runs.saved import NO_EXTRAS, Answers, Extras, SavedRun, read_rows
 from redistill.runs.writing import ranking, write_files
 from redistill.tables.formats import as_path
 from redistill.tables.spreadsheet import from_text
+from redistill.tasks import cells_for
 from redistill.tasks.class_values import restore
 
 if TYPE_CHECKING:
@@ -154,7 +155,7 @@ class Run:
         folder = Path(out).expanduser()
         require_free(folder)
         run = fitting.fit(data, options, Observer(progress or silent), folder)
-        values = run.task.class_values(data, options, run.dataset)
+        values = cells_for(run.dataset.schema).class_values(data, options, run.dataset)
         return cls._published(replace(run, class_values=values), folder, data, options)
 
     @classmethod

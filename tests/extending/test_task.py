@@ -8,12 +8,12 @@ from click.testing import CliRunner
 import redistill
 from redistill import tasks
 from redistill.cli import main
-from tests.extending.toy_task import Durations, spelt
+from tests.extending.toy_task import DURATIONS, spelt
 
 
 @pytest.mark.parametrize("memory", [None, "1GB"])
 def test_a_toy_task_is_fitted_reported_exported_and_predicts(monkeypatch, tmp_path, memory):
-    monkeypatch.setattr(tasks, "TASKS", (Durations, *tasks.TASKS))
+    monkeypatch.setattr(tasks, "TASKS", (DURATIONS, *tasks.TASKS))
     monkeypatch.chdir(tmp_path)
     laps = np.linspace(1, 5, 80).round(3)
     times = [spelt(seconds) for seconds in 60 * laps]

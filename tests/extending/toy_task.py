@@ -5,7 +5,8 @@ import re
 import numpy as np
 
 from redistill.data.infer_schema import Parsed
-from redistill.tasks.numbers import Numbers
+from redistill.tasks import Task
+from redistill.tasks.numbers import NumberFit, Numbers, NumberView
 
 DURATION = re.compile(r"(\d+):([0-5]\d)")
 
@@ -26,9 +27,14 @@ class Durations(Numbers):
         found = map(DURATION.fullmatch, table.cells(column))
         return Parsed(np.array([60.0 * int(m[1]) + int(m[2]) if m else np.nan for m in found]))
 
+    def formatter(self, sample, column):
+        return spelt, False
+
+
+class DurationFit(NumberFit):
     def predict(self, estimator, features):
         columns = super().predict(estimator, features)
         return columns | {"predicted": np.array([*map(spelt, columns["predicted"])], dtype=object)}
 
-    def formatter(self, sample, column):
-        return spelt, False
+
+DURATIONS = Task(Durations, DurationFit, NumberView)

@@ -7,7 +7,7 @@ from sklearn.metrics import accuracy_score, balanced_accuracy_score
 from redistill.figures.audit import Audit
 from redistill.figures.result import FitResult
 from redistill.tasks import Outcome
-from redistill.tasks.classes import Classes, score_classes
+from redistill.tasks.classes import Classes, ClassView, score_classes
 from redistill.train.network_audit import NetworkDetails
 
 P_WRONG = np.array([0.1, 0.3, 0.9, 0.8, 0.1])
@@ -23,7 +23,7 @@ RESULT = FitResult(SimpleNamespace(classes=["a", "b"]), None, AUDIT, None, DETAI
 
 
 def figures():
-    return Classes(["a", "b"], {}).figures(Outcome(None, RESULT, AUDIT))
+    return ClassView(Classes(["a", "b"], {})).figures(Outcome(None, RESULT, AUDIT))
 
 
 def test_without_estimates_flips_are_counted_from_the_flags():

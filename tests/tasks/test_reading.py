@@ -4,7 +4,7 @@ import pytest
 
 from redistill import InputError
 from redistill.runs.reading import read_test, read_training
-from redistill.tasks import task_of
+from redistill.tasks import fit_for
 
 DATA = pd.DataFrame({"id": ["01", "1", "2", "3"], "text": ["a b", "c d", "e f", "g h"]})
 VOTES = "id,annotator,label\n01,x,cat\n01,y,Cat \n01,z,NA\n1,x,NA\n1,y,\n"
@@ -22,7 +22,7 @@ def test_votes_are_matched_by_id_and_spelt_alike(tmp_path):
     votes = [dataset.annotations.of(at) for at in range(4)]
     assert votes == [[("x", "cat"), ("y", "cat"), ("z", "NA")], [("x", "NA")], [], []]
     assert any("single vote" in note and "'y', 'z'" in note for note in dataset.notes)
-    fitted = task_of(dataset.schema).fit_arguments(dataset.without({0: "gone"}), None)["y"]
+    fitted = fit_for(dataset.schema).fit_arguments(dataset.without({0: "gone"}), None)["y"]
     assert (fitted.rows.tolist(), fitted.names, fitted.labels.tolist()) == ([0], ["x"], ["NA"])
 
 

@@ -9,7 +9,7 @@ from redistill import Run
 from redistill.runs.drift import drift_of
 from redistill.runs.reading import read_training
 from redistill.search.unseen import adapted
-from redistill.tasks import task_of
+from redistill.tasks import cells_for
 from tests.teamwork.conftest import NAMES, command, rows_of
 from tests.teamwork.test_their_model import refitted
 
@@ -78,7 +78,7 @@ def test_a_drift_of_shares_is_found_and_seldom_by_chance():
     shares = batch.labels[:, None] == NAMES
 
     def has_drifted(earlier):
-        return drift_of(task_of(batch.schema), earlier, batch, None, None)["labels"]["drifted"]
+        return drift_of(cells_for(batch.schema), earlier, batch, None, None)["labels"]["drifted"]
 
     assert sum(has_drifted(rng.choice(NAMES, 900, p=shares.mean(axis=0))) for _ in range(30)) <= 1
     assert has_drifted(rng.choice(NAMES, 900, p=[0.5, 0.25, 0.25]))

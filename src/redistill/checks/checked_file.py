@@ -21,7 +21,7 @@ from redistill.tables.numbers import is_missing
 from redistill.tables.spreadsheet import from_text
 from redistill.tables.table import text_array
 from redistill.tables.tools.export import Items
-from redistill.tasks import task_of
+from redistill.tasks import cells_for
 
 ROW_ID = "row_id"  # Label Studio's CSV export has its own `id`.
 _YES = {"true", "yes", "y", "x", "1", "1.0", "wahr", "vrai", "verdadero"}
@@ -54,8 +54,6 @@ def fingerprint(key: RowKey) -> str:
 def read_checked(source: Any, finder: RowFinder) -> tuple[list[Decision], list[str]]:
     """Return a decision for each line that was filled in, and warnings."""
     schema = finder.dataset.schema
-    if not task_of(schema).takes_checks:
-        raise InputError(f"--checked cannot be used with labels of the kind {schema.task!r}.")
     if isinstance(source, Mapping | pd.Series):
         source = pd.DataFrame(list(source.items()), columns=["id", "label"], dtype=object)
     expect = [schema.id, schema.label, "checked"]
@@ -114,15 +112,15 @@ def _lines(table: Table, schema: Schema) -> Iterator[_Line]:
 
     def classes(typed: list[str]) -> list[str]:
         typed = [cell if cell in known else from_text(cell) for cell in typed]
-        if schema.rules.plain_labels and schema.classes and not task_of(schema).blank_is_label:
+        if schema.rules.plain_labels and schema.classes and not cells_for(schema).blank_is_label:
             plain = plain_labels(Counter(typed), (), schema.classes)
             typed = [
                 c if c in known or c in plain.withheld else plain.labels.get(c, c) for c in typed
             ]
-        return task_of(schema).spelt(typed)
+        return cells_for(schema).spelt(typed)
 
     known, answers = set(schema.classes), cells("label", "checked", schema.label, needed=True)
-    takes_none = task_of(schema).blank_is_label
+    takes_none = cells_for(schema).blank_is_label
     columns = zip(
         cells("id", schema.id, needed=True),
         # A cell that holds the empty set, such as [], is an answer too.
@@ -139,8 +137,8 @@ def _lines(table: Table, schema: Schema) -> Iterator[_Line]:
     )
     for number, (name, label, drop, sampled, *rest) in enumerate(columns, start=1):
         place = f"{table.name}, data row {number}"
-        if label == "" and not task_of(schema).blank_is_label:
-            raise InputError(f"{place}: {quoted([answers[number - 1]])} {task_of(schema).unread}")
+        if label == "" and not cells_for(schema).blank_is_label:
+            raise InputError(f"{place}: {quoted([answers[number - 1]])} {cells_for(schema).unread}")
         marks = _is_marked(drop, "drop", place), _is_marked(sampled, "sampled", place)
         yield _Line(place, name, label, *marks, *rest)
 

@@ -22,7 +22,7 @@ from redistill.checks.row_keys import RowFinder, RowKey
 from redistill.data import Dataset
 from redistill.figures.questions import RANDOM, inclusion_chances
 from redistill.tables.names import counted, quoted
-from redistill.tasks import task_of
+from redistill.tasks import cells_for
 from redistill.tasks.task import Trusted
 
 
@@ -52,7 +52,7 @@ class Ledger:
         self, finder: RowFinder, folder: Path | None, imported: Sequence[Decision] = ()
     ) -> None:
         self.finder, self.imported = finder, imported
-        self.task = task_of(finder.dataset.schema)
+        self.cells = cells_for(finder.dataset.schema)
         self.decided: dict[int, Decision] = {}
         self.drawn: set[int] = set()
         self.chances: dict[int, float] = {}
@@ -120,9 +120,9 @@ class Ledger:
             typed = {
                 at: decision.label or ""
                 for at, decision in self.decided.items()
-                if decision.label or (decision.action == LABEL and self.task.blank_is_label)
+                if decision.label or (decision.action == LABEL and self.cells.blank_is_label)
             }
-            self._labels = dict(zip(typed, self.task.spelt(list(typed.values())), strict=True))
+            self._labels = dict(zip(typed, self.cells.spelt(list(typed.values())), strict=True))
         return self._labels
 
     def dropped(self) -> set[int]:
@@ -133,20 +133,20 @@ class Ledger:
         return {**self.labels(), **dict.fromkeys(self.dropped())}
 
     def new_classes(self) -> list[str]:
-        return sorted(self.task.classes_in(self.labels().values()) - set(self.task.classes))
+        return sorted(self.cells.classes_in(self.labels().values()) - set(self.cells.classes))
 
     def trusted(self, dataset: Dataset) -> Trusted:
         labels, positions = self.labels(), dataset.positions
-        given, classes_in = dataset.labels.copy(), self.task.classes_in
+        given, classes_in = dataset.labels.copy(), self.cells.classes_in
         classes = classes_in(given)
         checked, sampled = np.full(len(given), None), np.zeros(len(given), np.float32)
         for row in np.flatnonzero(np.isin(positions, list(labels))):
             at = int(positions[row])
-            checked[row] = self.task.value(labels[at])
+            checked[row] = self.cells.value(labels[at])
             # After an export the checked rows are all right, and would hide the others' errors.
             first = self.decided[at].row.given
             if checked[row] == given[row] and classes_in([first]) <= classes:
-                given[row] = self.task.value(first)
+                given[row] = self.cells.value(first)
         rows = np.flatnonzero(np.isin(positions, list(self.sampled & labels.keys())))
         chances = np.array([self.chances.get(at, np.nan) for at in positions[rows].tolist()])
         is_random = np.isin(positions[rows], list(self.drawn))

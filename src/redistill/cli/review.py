@@ -70,7 +70,12 @@ def review(
         terminal.observer.hear(warnings=[*reopened.warnings, *reopened.ledger().warnings()])
         if queue is not None:
             questions = write_queue(reopened, queue, rows)
-            advice = _advice(queue, questions, reopened.ledger().task.advice, reopened.command)
+            advice = _advice(
+                queue,
+                questions,
+                reopened.ledger().cells.settings.get("separator"),
+                reopened.command,
+            )
             click.echo(printable(advice))
             return
         session = Session(reopened, publish, terminal.progress)
@@ -84,7 +89,7 @@ def review(
     click.echo(printable(f"\nRows checked: {checked:,}. For a corrected copy: {next_step}"))
 
 
-def _advice(queue: Path, questions: int, advice: str, fit: str) -> str:
+def _advice(queue: Path, questions: int, separator: str | None, fit: str) -> str:
     if queue.suffix.lower() == ".json":
         return (
             f"Questions written to {queue}: {questions:,}.\n"
@@ -93,9 +98,10 @@ def _advice(queue: Path, questions: int, advice: str, fit: str) -> str:
             f"Then export as JSON, and give your `redistill {fit}` command again, with that file "
             "as --checked."
         )
+    of_sets = f"Write all of a row's labels, parted by {separator!r}, or [] if none applies.\n"
     return (
         f"Questions written to {queue}: {questions:,}.\n"
         "Fill in its 'label' column from the top, for right rows as well as wrong ones.\n"
-        + f"{advice}\n" * bool(advice)
+        + of_sets * bool(separator)
         + f"Then give your `redistill {fit}` command again, with --checked {shell_word(queue)}"
     )

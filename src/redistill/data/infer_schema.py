@@ -54,15 +54,12 @@ class Parsed:
 
 
 class LabelReader(Protocol):
-    """The part of a `Task` that reads."""
+    """What reading needs of a task's `LabelCells`."""
 
     name: str
     settings: Mapping[str, Any]
     labels_in_table: bool
-    takes_folders: bool
-    blank_is_label: bool
-    has_one_class: bool
-    votes_count: Literal["each", "by their mean", "by the commonest"]
+    form: Literal["class", "set", "number"]
 
     def parse(self, table: Table, column: str) -> Parsed: ...
 
@@ -166,7 +163,7 @@ def infer_schema(
         draft.store, inputs, spellings = store_of(draft, sample, rows, kinds)
         draft.schema = replace(draft.schema, kinds=kinds, spellings=spellings)
         draft.warnings += leak_warnings(inputs, kinds, draft.labels[rows])
-        draft.warnings += confidence_warnings(inputs, kinds) if task.has_one_class else []
+        draft.warnings += confidence_warnings(inputs, kinds) if task.form == "class" else []
     if any(sample.match(name) in draft.schema.kinds for name in ANNOTATOR_NAMES):
         draft.warnings += advice_on_votes(sample, options)
     task.describe(draft, options)
@@ -183,9 +180,9 @@ def infer_schema(
 def take_labels(draft: Draft, table: Table, column: str, task: LabelReader, *, keep: bool) -> None:
     """Put a whole column's labels in the draft. Rows without one stay if `keep` is set."""
     table, is_withheld, plain = plain_column(
-        table, column, draft.schema, are_sets=task.blank_is_label
+        table, column, draft.schema, are_sets=task.form == "set"
     )
-    if task.votes_count == "by their mean" and isinstance(table, Items):
+    if task.form == "number" and isinstance(table, Items):
         table = with_mean_votes(table, column, draft.schema)
     parsed = task.parse(table, column)
     labels, blank = parsed.labels, ~has_label(parsed.labels)
@@ -194,7 +191,7 @@ def take_labels(draft: Draft, table: Table, column: str, task: LabelReader, *, k
     is_labelled = task.is_labelled(labels)
     if not keep:
         draft.reasons = dict.fromkeys(np.flatnonzero(~is_labelled).tolist(), "no label")
-    if task.blank_is_label:
+    if task.form == "set":
         draft.reasons |= dict.fromkeys(np.flatnonzero(is_withheld).tolist(), "no label")
     draft.reasons |= parsed.rejected
     if draft.schema.rules.finds_streamed_totals or not draft.streamed:
@@ -234,7 +231,8 @@ def store_of(
 def _open_folder(
     root: Path, options: SchemaOptions, task: LabelReader, rules: ReadingRules
 ) -> Draft:
-    if options.columns or options.features is not None or options.sheet or not task.takes_folders:
+    is_one_class = task.form == "class" and task.labels_in_table
+    if options.columns or options.features is not None or options.sheet or not is_one_class:
         raise InputError(
             f"{root} is a folder of pictures, whose classes are its folders. Options for "
             "columns, sheets, features, votes, several labels or regression need a table with "
@@ -288,7 +286,7 @@ def _read_labels(
         few = evenly(len(table), _LABELS_TO_GUESS_FROM if draft.streamed else len(table))
         cells = plain_column(Source(table).take(few), label, draft.schema)[0].cells(label)
     task = choose(options, label, cells)
-    is_plain = options.votes is None and task.votes_count == "each"
+    is_plain = options.votes is None and task.form == "class"
     votes = table.export.votes(label) if is_plain and isinstance(table, Items) else []
     if len({who for who, _ in chain(*votes)}) > 1:
         options = replace(options, votes=source.sample)

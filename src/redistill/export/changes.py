@@ -13,7 +13,7 @@ from redistill.data import Dataset, Source
 from redistill.runs.lines import beliefs_of, read_lines
 from redistill.runs.reopening import Reopened
 from redistill.tables.edits import Edits
-from redistill.tasks import task_of
+from redistill.tasks import cells_for, view_for
 
 PERSON, MODEL, VOTES, MERGE = "person", "model", "votes", "merge"
 
@@ -41,20 +41,20 @@ def find_changes(
 
     `written` holds the labels that the source has, which need not be those that were fitted.
     """
-    dataset, task = run.finder.dataset, ledger.task
-    befores = np.where(task.is_labelled(written), written, np.array(None))
+    dataset, cells = run.finder.dataset, ledger.cells
+    befores = np.where(cells.is_labelled(written), written, np.array(None))
     found = {
         row: {"after": dataset.labels[row], "by": VOTES}
-        for row in np.flatnonzero(~task.is_labelled(written) & dataset.is_labelled).tolist()
+        for row in np.flatnonzero(~cells.is_labelled(written) & dataset.is_labelled).tolist()
     }
-    merged = task.merged(written)
-    for row in np.flatnonzero(task.is_labelled(written) & (merged != written)).tolist():
+    merged = cells.merged(written)
+    for row in np.flatnonzero(cells.is_labelled(written) & (merged != written)).tolist():
         found[row] = {"after": merged[row], "by": MERGE}
     if threshold:
         found.update(_proposals(run, befores, threshold))
-    for at, label in (ledger.answers() if task.takes_checks else {}).items():
+    for at, label in ledger.answers().items():
         row = int(np.searchsorted(dataset.positions, at))
-        after = None if label is None else task.value(label)
+        after = None if label is None else cells.value(label)
         found[row] = {"after": after, "by": PERSON, "time": ledger.decided[at].time}
     rows = [
         r for r in sorted(found) if found[r]["after"] is None or found[r]["after"] != befores[r]
@@ -70,7 +70,7 @@ def as_edits(source: Source, dataset: Dataset, changes: list[Change]) -> Edits:
     labels = set(after.values()) - {""}
     cells = source.take(columns=[column]).cells(column) if column in sample.columns else []
     holders = {cell: at for at, cell in enumerate(cells) if cell in labels}
-    write, are_lists = task_of(dataset.schema).formatter(sample, column)
+    write, are_lists = cells_for(dataset.schema).formatter(sample, column)
     kept = {at: label for at, label in after.items() if label is not None}
     return Edits(
         column,
@@ -92,14 +92,14 @@ def changes_table(changes: list[Change]) -> pd.DataFrame:
 
 def _proposals(run: Reopened, befores: Labels, threshold: float) -> Iterator[tuple[int, Any]]:
     """Only the lines of doubtful rows are unpacked, unless the source has labels of its own."""
-    dataset, task = run.finder.dataset, task_of(run.finder.dataset.schema)
-    least = threshold * task.labels_in_table
+    dataset, view = run.finder.dataset, view_for(run.finder.dataset.schema)
+    least = threshold * view.cells.labels_in_table
     for lines in read_lines(run.folder, run.lines, dataset.positions, least):
         rows = np.searchsorted(dataset.positions, lines.index)
         beliefs = beliefs_of(dataset.take(rows), lines)
         for at, row in enumerate(rows.tolist()):
             given = dataset.labels[row] if dataset.is_labelled[row] else None
-            if proposal := task.propose(beliefs, at, befores[row], given, threshold):
+            if proposal := view.propose(beliefs, at, befores[row], given, threshold):
                 yield row, proposal | {"by": MODEL}
 
 

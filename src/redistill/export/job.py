@@ -64,7 +64,7 @@ def export(
     out, record = _places_to_write(run, out)
     dataset, ledger, source = run.finder.dataset, run.ledger(), run.source()
     observer.hear(warnings=[*run.warnings, *ledger.warnings()])
-    written = dataset.as_read if source is None else ledger.task.written(source, dataset)
+    written = dataset.as_read if source is None else ledger.cells.written(source, dataset)
     changes = find_changes(run, ledger, written, threshold)
     added = soft_labels(run, ledger, source) if soft else None
     if dataset.origin.path is not None and not Path(dataset.origin.path).is_file():

@@ -13,7 +13,7 @@ from redistill.runs.lines import read_lines
 from redistill.runs.reopening import Reopened
 from redistill.tables.edits import Added
 from redistill.tables.names import quoted
-from redistill.tasks import task_of
+from redistill.tasks import view_for
 
 
 def soft_labels(run: Reopened, ledger: Ledger, source: Source | None) -> Added:
@@ -22,7 +22,7 @@ def soft_labels(run: Reopened, ledger: Ledger, source: Source | None) -> Added:
     classes = sorted({*run.fitted_classes, *dataset.schema.classes, *ledger.new_classes()})
     if not classes:
         raise InputError("The run predicts a number, and --soft is for classes. Leave it out.")
-    task, names = task_of(replace(dataset.schema, classes=classes)), [f"p({c})" for c in classes]
+    view, names = view_for(replace(dataset.schema, classes=classes)), [f"p({c})" for c in classes]
     if taken := [name for name in names if source is not None and name in source.sample.columns]:
         raise InputError(
             f"{run.draft.name} already has the columns {quoted(taken, 3)}, which --soft would add. "
@@ -30,11 +30,13 @@ def soft_labels(run: Reopened, ledger: Ledger, source: Source | None) -> Added:
         )
     values = _blank((len(run.draft.ids), len(names)), on_disk=dataset.origin.streamed)
     new = np.flatnonzero((run.lines < 0) & dataset.is_labelled)
-    values[dataset.positions[new]] = task.indicators(dataset.labels[new])
+    values[dataset.positions[new]] = view.cells.indicators(dataset.labels[new])
     for lines in read_lines(run.folder, run.lines, dataset.positions):
-        values[lines.index] = task.posterior(lines)
+        values[lines.index] = view.posterior(lines)
     if checked := ledger.labels():
-        values[list(checked)] = task.indicators(np.array(list(checked.values()), dtype=object))
+        values[list(checked)] = view.cells.indicators(
+            np.array(list(checked.values()), dtype=object)
+        )
     return Added(names, values)
 
 

@@ -47,7 +47,7 @@ def examples(run: FittedRun) -> Examples:
     listed = _listed(run, ranked, most_listed)
     rest = ranked[_MOST_GROUPED:]
     ranked = np.r_[ranked[:_MOST_GROUPED], rest[evenly(len(rest), _MOST_GROUPED)]]
-    groups = run.task.groups(run, ranked) if len(ranked) else {}
+    groups = run.view.groups(run, ranked) if len(ranked) else {}
 
     # The groups take turns, so that each has one row before any has two.
     turns = zip_longest(*(rows[:MOST_OF_A_GROUP].tolist() for rows in groups.values()))
@@ -83,12 +83,12 @@ def _ranked(run: FittedRun) -> Ints:
 def _listed(run: FittedRun, ranked: Ints, most: int) -> Ints:
     """Return the flagged rows or, if there is none, the few most doubtful."""
     flagged = np.count_nonzero(run.audit.flagged[ranked])
-    return run.task.in_order_shown(run.audit, ranked[: flagged or FEWEST_LISTED])[:most]
+    return run.view.in_order_shown(run.audit, ranked[: flagged or FEWEST_LISTED])[:most]
 
 
 def _describe(run: FittedRun, rows: Ints, longest: int, most: int) -> list[dict[str, Any]]:
     ascending, places = np.unique(rows, return_inverse=True)
-    shown, audit, task = run.dataset.take(ascending), run.audit, run.task
+    shown, audit, view = run.dataset.take(ascending), run.audit, run.view
     kinds, texts, values = shown.schema.input_kinds, shown.texts, shown.shown_as("value")
 
     def picture(row: int, at: int) -> Any:
@@ -104,7 +104,7 @@ def _describe(run: FittedRun, rows: Ints, longest: int, most: int) -> list[dict[
             "p_wrong": audit.p_wrong[row],
             "flagged": audit.flagged[row],
             "status": audit.status[row],
-            **dict.fromkeys(_TASK_REMARKS) | task.example(run, row),
+            **dict.fromkeys(_TASK_REMARKS) | view.example(run, row),
             "texts": {name: shorten(cells[at], longest) for name, cells in texts.items()},
             "columns": {
                 name: shorten(str(kinds[name].preview(values[name][at])))

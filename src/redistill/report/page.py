@@ -87,7 +87,7 @@ def _about(run: FittedRun, folder: Path) -> dict[str, Any]:
     plain = (
         "your own model, trusting every label"
         if isinstance(run.model, StoredPredictions)
-        else run.task.plain
+        else run.view.plain
     )
     return {
         "folder": name,

@@ -32,16 +32,16 @@ _TASK_FIGURES = (
 
 def summarise(run: FittedRun) -> dict[str, Any]:
     """Return the content of `summary.json`."""
-    dataset, audit, details, task = run.dataset, run.audit, run.result.details, run.task
-    figures, checks = task.figures(run), getattr(details, "checks", None)
+    dataset, audit, details, view = run.dataset, run.audit, run.result.details, run.view
+    figures, checks = view.figures(run), getattr(details, "checks", None)
     is_network = run.model.kind == "network"
     learns_checks = not is_network or getattr(run.model, "teachers", None) is not None
-    awaits_checks = task.takes_checks and learns_checks and checks is None
+    awaits_checks = learns_checks and checks is None
     curves = [*figures.pop("curves", ()), *run.curves]
     summary = {
         "format": FORMAT,
         "title": run.title or _title(dataset.origin.path),
-        "task": task.option,
+        "task": view.cells.option,
         "rows": len(dataset),
         "flagged": np.count_nonzero(audit.flagged),
         "unlabelled": np.count_nonzero(~dataset.is_labelled & (audit.status != CHECKED)),

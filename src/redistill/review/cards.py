@@ -86,7 +86,7 @@ class Cards:
         return {
             "row": self.name(row),
             "given": cell_text(self._dataset.labels[row]),
-            "suggested": suggested if suggested or ledger.task.blank_is_label else None,
+            "suggested": suggested if suggested or ledger.cells.blank_is_label else None,
             "pWrong": None if np.isnan(p_wrong) else p_wrong,
             "flagged": bool(opinions.flagged[row]),
             "earlier": earlier and answer_of(earlier),
@@ -116,7 +116,7 @@ class Cards:
     def _votes(self, row: int, ledger: Ledger) -> dict[str, Any]:
         cast, position = self._dataset.annotations, self._dataset.positions[row]
         ballots = cast.of(position) if isinstance(cast, CastVotes) else []
-        return {"votes": None, "ballots": ballots, **ledger.task.remarks(self._dataset, row)}
+        return {"votes": None, "ballots": ballots, **ledger.cells.remarks(self._dataset, row)}
 
     def _contents(self, rows: Sequence[int], *, whole: bool) -> list[dict[str, Any]]:
         longest = LONGEST_TEXT if whole else LONGEST_GLIMPSE

@@ -42,7 +42,7 @@ class Filters:
         is_kept = np.ones(len(opinions.dataset), dtype=bool)
         if self.label:
             is_kept &= _naming(opinions, opinions.given, self.label) | (
-                opinions.task.form == "set" and _naming(opinions, opinions.suggested, self.label)
+                opinions.cells.form == "set" and _naming(opinions, opinions.suggested, self.label)
             )
         if self.suggested:
             is_kept &= _naming(opinions, opinions.suggested, self.suggested)
@@ -86,7 +86,7 @@ def facets(opinions: Opinions) -> dict[str, list[Any]]:
     found: dict[str, list[Any]] = {"confusions": [], "annotators": []}
     rows = np.bincount(given[given >= 0], minlength=len(labels))
     found["labels"] = sorted((name, int(rows[at].sum())) for name, at in opinions.sets_of.items())
-    if opinions.task.form == "class":
+    if opinions.cells.form == "class":
         pairs = given[opinions.flagged].astype(np.int64) * len(labels) + suggested[opinions.flagged]
         pairs, counts = np.unique(pairs, return_counts=True)
         for at in np.argsort(-counts, kind="stable")[:MOST_CONFUSIONS]:

@@ -18,7 +18,7 @@ from redistill.checks.decisions import (
 from redistill.checks.ledger import Entry, Ledger
 from redistill.errors import InputError
 from redistill.runs.reopening import Reopened
-from redistill.tasks import task_of
+from redistill.tasks import cells_for
 
 LONGEST_NEW_CLASS = 200
 
@@ -129,13 +129,13 @@ class Journal:
         return self._path.stat().st_size if self._path.exists() else 0
 
     def _spelt(self, typed: Iterable[str]) -> dict[str, str]:
-        task = task_of(replace(self._run.finder.dataset.schema, classes=self.classes))
-        known = set(task.classes)
-        spelt = {label: label if label in known else task.spelt([label])[0] for label in typed}
+        cells = cells_for(replace(self._run.finder.dataset.schema, classes=self.classes))
+        known = set(cells.classes)
+        spelt = {label: label if label in known else cells.spelt([label])[0] for label in typed}
         for label, spelling in spelt.items():
-            if not (spelling or task.blank_is_label):
-                raise InputError(f"{label!r:.40} {task.unread}")
-            new = task.classes_in([spelling]) - known
+            if not (spelling or cells.blank_is_label):
+                raise InputError(f"{label!r:.40} {cells.unread}")
+            new = cells.classes_in([spelling]) - known
             if not all(len(name) <= LONGEST_NEW_CLASS and name.isprintable() for name in new):
                 raise InputError(
                     f"Name a class with 1 to {LONGEST_NEW_CLASS} printable characters."

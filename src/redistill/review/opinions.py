@@ -16,7 +16,7 @@ from redistill.runs.lines import BATCH_ROWS, beliefs_of
 from redistill.runs.manifest import ROWS
 from redistill.runs.reopening import Reopened
 from redistill.runs.writing import TOP_COLUMNS
-from redistill.tasks import task_of
+from redistill.tasks import cells_for
 from redistill.tasks.task import Beliefs
 
 _COLUMNS = ("suggested", "p_wrong", "flagged", "status", *TOP_COLUMNS)
@@ -34,7 +34,7 @@ class Opinions:
 
     def __init__(self, run: Reopened, lines: Ints) -> None:
         self.dataset, self._lines = run.finder.dataset, lines
-        self.task = task_of(self.dataset.schema)
+        self.cells = cells_for(self.dataset.schema)
         with reading(run.folder), parquet.ParquetFile(run.folder / ROWS, pre_buffer=False) as file:
             names = [name for name in _COLUMNS if name in file.schema_arrow.names]
             stored = file.iter_batches(BATCH_ROWS, columns=names, use_threads=False)
@@ -72,8 +72,8 @@ class Opinions:
     def sets_of(self) -> dict[str, list[int]]:
         """The indices of the `labels` that name each class."""
         sets: dict[str, list[int]] = {}
-        for code, label in enumerate(self.labels if self.task.classes else ()):
-            for name in self.task.classes_in([label]):
+        for code, label in enumerate(self.labels if self.cells.classes else ()):
+            for name in self.cells.classes_in([label]):
                 sets.setdefault(name, []).append(code)
         return sets
 
@@ -85,7 +85,7 @@ class Opinions:
         suggested = self._column("suggested").take(self._lines[rows]).to_numpy().copy()
         # With votes the likeliest class may be the majority's, though that is in doubt.
         same = np.flatnonzero((suggested == given[rows]) & self.flagged[rows])
-        if len(same) and self.task.classes:
+        if len(same) and self.cells.classes:
             beliefs = self.beliefs(rows[same])
             for at, label in enumerate(suggested[same]):
                 other = beliefs.other_than(at, label)

@@ -35,13 +35,13 @@ def write_queue(run: Reopened, out: Path, count: int) -> int:
     if out.suffix.lower() != ".csv" and not is_for_studio:
         raise InputError(f"Give {out} a .csv name for a spreadsheet, or .json for Label Studio.")
     ledger, dataset = run.ledger(), run.dataset
-    if is_for_studio and not ledger.task.classes:
+    if is_for_studio and not ledger.cells.classes:
         raise InputError(f"A queue for Label Studio offers classes. Give {out} a .csv name.")
     beliefs, contents, labels = run.beliefs(dataset), Contents(run, dataset), ledger.labels()
     lines = []
 
     def written(label: str | None) -> str | None:
-        return NO_LABELS if label == "" and ledger.task.blank_is_label else label or None
+        return NO_LABELS if label == "" and ledger.cells.blank_is_label else label or None
 
     reasons = _reasons(run, ledger, count)
     for row, (reason, chance) in reasons.items():
@@ -60,7 +60,7 @@ def write_queue(run: Reopened, out: Path, count: int) -> int:
         marks = "yes" * is_dropped, "yes" * (reason == RANDOM)
         after = (*marks, reason, "" if chance is None else f"{chance:g}", fingerprint(key))
         cells = contents.cells(row).items()
-        inputs = ledger.task.remarks(dataset, row) | {
+        inputs = ledger.cells.remarks(dataset, row) | {
             _heading(n): c[:LONGEST_CELL] for n, c in cells
         }
         lines.append(
@@ -71,11 +71,10 @@ def write_queue(run: Reopened, out: Path, count: int) -> int:
         raise InputError(f"Every row of {run.folder} is decided, so there is nothing to ask.")
     out.parent.mkdir(parents=True, exist_ok=True)
     if is_for_studio:
-        task = ledger.task
         pictures = [next(iter(contents.pictures(row).values()), None) for row in reasons]
-        choices = {name: name for name in (*task.classes, *ledger.new_classes())}
-        choices |= {"None of these": NO_LABELS} if task.blank_is_label else {}
-        write_tasks(out, lines, pictures, choices, task.settings.get("separator"))
+        choices = {name: name for name in (*ledger.cells.classes, *ledger.new_classes())}
+        choices |= {"None of these": NO_LABELS} if ledger.cells.blank_is_label else {}
+        write_tasks(out, lines, pictures, choices, ledger.cells.settings.get("separator"))
     else:
         write_csv(out, pd.DataFrame(lines, dtype=object))
     return unanswered

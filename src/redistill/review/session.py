@@ -161,9 +161,9 @@ class Session:
             return {
                 "title": figures.get("title") or self.folder.name,
                 "classes": self._journal.classes,
-                "form": ledger.task.form,
+                "form": ledger.cells.form,
                 "separator": None,
-                **ledger.task.settings,
+                **ledger.cells.settings,
                 "tally": counts | {"suspects": suspects},
                 "unfitted": unfitted,
                 "roundDone": round_done(counts, fitted, unfitted),

@@ -15,7 +15,7 @@ from redistill.tables.names import counted
 def tally(ledger: Ledger, rows: int) -> dict[str, int]:
     labels = ledger.labels()
     given = {at: ledger.decided[at].row.given for at in labels}
-    judged = {at for at in labels if given[at] or ledger.task.blank_is_label}
+    judged = {at for at in labels if given[at] or ledger.cells.blank_is_label}
     changed = {at for at in judged if labels[at] != given[at]}
     actions = Counter(decision.action for decision in ledger.decided.values())
     rounds = len(labels) // FIRST_CHECKS + 1

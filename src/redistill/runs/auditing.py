@@ -33,7 +33,7 @@ from redistill.runs.saved import SavedRun
 from redistill.runs.stored_points import read_points
 from redistill.similarity.distances import as_points
 from redistill.similarity.near_copies import near_copies
-from redistill.tasks import task_of
+from redistill.tasks import fit_for
 from redistill.tasks.class_values import extended
 
 _MOST_EARLIER_ROWS = 50_000
@@ -63,12 +63,12 @@ def audit_batch(
             "may only repeat the labels that they had there. problems.csv lists them as leaks."
         )
         dataset = remark(dataset, observer, warnings=[seen])
-    reference, task = saved.model.reference, task_of(saved.schema)
+    reference, fit = saved.model.reference, fit_for(saved.schema)
     problems = find_problems(dataset, points, reference)[0].plus(leaks)
-    drift = drift_of(task, earlier.given.dropna().to_numpy(), dataset, points, reference)
-    batch = AuditedBatch(folder.resolve().name, task.noise_of(earlier), drift, problems)
+    drift = drift_of(fit.cells, earlier.given.dropna().to_numpy(), dataset, points, reference)
+    batch = AuditedBatch(folder.resolve().name, fit.noise_of(earlier), drift, problems)
     held = StoredPredictions(
-        AUDIT, task.classes, keys_of(dataset), values, saved.model.encoders(), batch
+        AUDIT, fit.classes, keys_of(dataset), values, saved.model.encoders(), batch
     )
     run = judge_rows(dataset, held, ledger, options, observer)
     return replace(run, class_values=extended(saved.class_values, run.dataset))
@@ -85,17 +85,17 @@ def _predicted(
     saved: SavedRun, dataset: Dataset, observer: Observer
 ) -> tuple[Dataset, Floats, Points | None]:
     """Return the rows that can be read, their predictions, and some of them to compare."""
-    task, store, positions = task_of(saved.schema), dataset.store, dataset.positions
+    fit, store, positions = fit_for(saved.schema), dataset.store, dataset.positions
     compared = positions[distinct_rows(dataset, MOST_COMPARED if dataset.origin.streamed else None)]
     how = EncodeOptions(observer.progress, cache=dataset.origin.path is not None)
     batches = (batch for piece in store.pieces(positions) for batch in piece.batches())
     values, points, faults = [], [], dict[int, str]()
     for batch in [Batch(positions, dataset.inputs)] if isinstance(store, HeldInputs) else batches:
-        found = saved.model.predict(batch.inputs, task, how)
+        found = saved.model.predict(batch.inputs, fit, how)
         rows = np.searchsorted(positions, batch.positions)
         faults |= {int(rows[at]): reason for at, reason in found.unreadable.items()}
         never = np.zeros(len(found.columns["predicted"]), np.float32)
-        columns = [found.columns.get(f"p({name})", never) for name in task.classes]
+        columns = [found.columns.get(f"p({name})", never) for name in fit.classes]
         values.append(np.column_stack(columns or [found.columns["predicted"]]))
         if found.points is not None:
             is_compared = np.isin(np.delete(batch.positions, list(found.unreadable)), compared)
@@ -103,7 +103,7 @@ def _predicted(
     if not (dataset := dataset.without(faults)).is_labelled.any():
         raise InputError(f"No labelled picture could be read: {next(iter(faults.values()))}")
     rows = np.flatnonzero(np.isin(dataset.positions, compared))
-    stacked = np.vstack(values, dtype=np.float32 if task.classes else float)
+    stacked = np.vstack(values, dtype=np.float32 if fit.classes else float)
     return dataset, stacked, Points(dataset, rows, np.vstack(points)) if points else None
 
 

@@ -14,7 +14,6 @@ from redistill.data import Dataset
 from redistill.progress import Observer
 from redistill.runs.reading import remark
 from redistill.tables.names import counted, quoted
-from redistill.tasks import task_of
 from redistill.tasks.task import Trusted
 
 DROPPED = "dropped by a person"
@@ -30,7 +29,7 @@ def gather_checks(
         return Ledger(finder, out, imported), warnings
     forgotten = f"The earlier run in {out} was fitted with --checked. Pass it again to use it."
     warnings = [forgotten] * _has_lines(out, CHECKED_FILE)
-    if task_of(dataset.schema).takes_checks and _has_lines(out, DECISIONS):
+    if _has_lines(out, DECISIONS):
         return Ledger(RowFinder(dataset), out), warnings
     return None, warnings
 

@@ -11,7 +11,7 @@ from redistill.data import Dataset
 from redistill.runs.problems import Points
 from redistill.similarity.reference import FEWEST_ROWS, UNFAMILIAR_SHARE, Reference
 from redistill.tables.names import counted, quoted
-from redistill.tasks import Task
+from redistill.tasks import LabelCells
 
 LUCK = 0.01  # The p-value under which a difference is believed.
 # A large batch shows the least difference, so one must also be this large to count.
@@ -20,19 +20,23 @@ _SHUFFLES, _MOST_NAMED = 999, 3
 
 
 def drift_of(
-    task: Task, earlier: Labels, batch: Dataset, points: Points | None, reference: Reference | None
+    cells: LabelCells,
+    earlier: Labels,
+    batch: Dataset,
+    points: Points | None,
+    reference: Reference | None,
 ) -> dict[str, Any]:
     """Return the summary's `drift`. Each part's `drifted` is None where that cannot be told."""
     labels = batch.labels[batch.is_labelled]
     return {
-        "labels": _classes(task, earlier, labels) if task.classes else _targets(earlier, labels),
+        "labels": _classes(cells, earlier, labels) if cells.classes else _targets(earlier, labels),
         "inputs": _inputs(points, reference),
     }
 
 
-def _classes(task: Task, earlier: Labels, labels: Labels) -> dict[str, Any]:
+def _classes(cells: LabelCells, earlier: Labels, labels: Labels) -> dict[str, Any]:
     """Test the total variation between the two sets of shares, by dealing the labels at random."""
-    old, new = (_counts(task, one) for one in (earlier, labels))
+    old, new = (_counts(cells, one) for one in (earlier, labels))
     names = sorted(old | new)
     before, now = (np.array([one[name] for name in names]) for one in (old, new))
     dealt = np.random.default_rng(0).multivariate_hypergeometric(before + now, now.sum(), _SHUFFLES)
@@ -40,7 +44,7 @@ def _classes(task: Task, earlier: Labels, labels: Labels) -> dict[str, Any]:
     gaps -= (before + now - now.sum() * gaps) / before.sum()
     distance, *by_chance = np.abs(gaps).sum(axis=1) / 2
     p_value = (1 + np.sum(np.array(by_chance) >= distance - 1e-12)) / (1 + _SHUFFLES)
-    unseen = [name for name in names if name not in task.classes]
+    unseen = [name for name in names if name not in cells.classes]
     drifted: bool | None = bool(unseen or (p_value < LUCK and distance >= LEAST_DISTANCE))
     moves = [
         f"{quoted([names[at]])} went from {old[names[at]] / len(earlier):.1%} to "
@@ -57,10 +61,10 @@ def _classes(task: Task, earlier: Labels, labels: Labels) -> dict[str, Any]:
     return {"drifted": drifted, "finding": finding, **figures}
 
 
-def _counts(task: Task, labels: Labels) -> Counter[str]:
+def _counts(cells: LabelCells, labels: Labels) -> Counter[str]:
     counts = Counter[str]()
     for label, count in Counter(labels.tolist()).items():
-        counts.update(dict.fromkeys(task.classes_in([label]), count))
+        counts.update(dict.fromkeys(cells.classes_in([label]), count))
     return counts
 
 

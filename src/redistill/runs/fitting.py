@@ -46,7 +46,7 @@ from redistill.runs.probabilities import read_probabilities
 from redistill.runs.problems import Points, find_problems, leaks
 from redistill.runs.reading import open_test, open_training, remark
 from redistill.runs.record import FittedRun, TestResult
-from redistill.tasks import Task, task_of
+from redistill.tasks import LabelFit, fit_for
 
 
 def fit(data: Any, options: FitOptions, observer: Observer, out: Path | None = None) -> FittedRun:
@@ -60,7 +60,7 @@ def fit(data: Any, options: FitOptions, observer: Observer, out: Path | None = N
     budget = Budget.of(options, options.device, data)
     with executor_for(options.cluster, observer) as executor:
         draft = open_training(data, options)
-        task, plan = task_of(draft.schema), None
+        task, plan = fit_for(draft.schema), None
         task.estimator(options.scoring)
         shares_for(
             draft.schema, options.class_shares, options.label_confidence, draft.schema.classes
@@ -110,7 +110,7 @@ def fit_rows(
             budget = budget.holding(held)
         dataset = dataset.without(dropped_rows(dataset, ledger))  # Stored features can lose no row.
         sizes = len(dataset), ready.width, ready.encoder.width
-        allowed = budget.for_estimator(task_of(schema), *sizes)
+        allowed = budget.for_estimator(fit_for(schema), *sizes)
     test = None if opened is None else executor.read(opened, "Reading test inputs")
     del opened
     if isinstance(ready, StreamPlan):
@@ -149,8 +149,8 @@ def doubts_about_test(test: Dataset, training: Dataset) -> list[str]:
     return warnings
 
 
-def _require_estimator_fits(draft: Draft, task: Task) -> None:
-    if not task.classes or task.blank_is_label or draft.streamed:
+def _require_estimator_fits(draft: Draft, task: LabelFit) -> None:
+    if task.cells.form != "class" or draft.streamed:
         raise InputError(
             "estimator= takes a classifier, for rows that fit in memory and have one class each. "
             "Leave it out."
@@ -161,7 +161,7 @@ def _search(
     prepared: Prepared, ledger: Ledger | None, options: FitOptions, observer: Observer
 ) -> FittedRun:
     dataset, trusted = with_decisions(prepared.dataset, ledger, observer)
-    task, takes, features = task_of(dataset.schema), FEATURES, prepared.encoded.features
+    task, takes, features = fit_for(dataset.schema), FEATURES, prepared.encoded.features
     if len(dataset) < len(prepared.dataset):
         features = features[np.searchsorted(prepared.dataset.positions, dataset.positions)]
     estimator = task.estimator(options.scoring)
@@ -212,7 +212,7 @@ def _with_test(
         raise InputError(f"No picture of the test set could be read. {last.id}: {last.reason}")
     takes = run.model.takes
     rows = encoded.features if takes == FEATURES else rows_for(takes, test.inputs, encoded)
-    scored = run.task.score(run.result, rows, test.labels, options.scoring)
+    scored = fit_for(run.dataset.schema).score(run.result, rows, test.labels, options.scoring)
     dataset = remark(run.dataset, observer, warnings=doubts_about_test(test, run.dataset))
     both = points_of(test, Prepared(test, run.model.encoder, encoded), executor), points
     problems = replace(run.problems.plus(leaks(test, dataset, both)), test=test)

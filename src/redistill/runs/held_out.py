@@ -16,7 +16,7 @@ from redistill.inputs.protocol import EncodeOptions
 from redistill.runs.model import RowPredictions
 from redistill.runs.problems import Found, Problems, places_among
 from redistill.storage import codec
-from redistill.tasks import Task
+from redistill.tasks import LabelFit
 
 FILE = "held_out.json"
 PROBABILITIES, ESTIMATOR, AUDIT = "probabilities", "estimator", "audit"
@@ -39,7 +39,7 @@ class AuditedBatch:
     """What the auditing run made of a batch, which a refit cannot find again."""
 
     run: str  # Its title.
-    noise: Floats  # From `Task.noise_of`.
+    noise: Floats  # From `LabelFit.noise_of`.
     drift: Mapping[str, Any]
     problems: Problems
 
@@ -71,7 +71,9 @@ class StoredPredictions:
     def refusal(self) -> InputError:
         return InputError(f"This run {_WITHOUT_MODEL[self.origin]}.")
 
-    def predict(self, inputs: Mapping[str, Any], task: Task, how: EncodeOptions) -> RowPredictions:
+    def predict(
+        self, inputs: Mapping[str, Any], fit: LabelFit, how: EncodeOptions
+    ) -> RowPredictions:
         raise self.refusal()
 
     def encoders(self) -> list[dict[str, Any]]:

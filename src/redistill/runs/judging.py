@@ -19,7 +19,7 @@ from redistill.runs.problems import Points, distinct_rows, find_problems
 from redistill.runs.reading import remark
 from redistill.runs.record import FittedRun
 from redistill.similarity.distances import as_points
-from redistill.tasks import task_of
+from redistill.tasks import fit_for
 from redistill.tasks.task import Earlier
 
 
@@ -53,22 +53,22 @@ def judged(
 ) -> FittedRun:
     """Judge the labels alone."""
     whole, (dataset, trusted) = dataset, with_decisions(dataset, ledger, observer)
-    task, has_columns = task_of(dataset.schema), dataset.schema.has_columns
-    values = held.of(whole, task.classes)[np.searchsorted(whole.positions, dataset.positions)]
-    arguments = task.fit_arguments(dataset, trusted)
+    fit, has_columns = fit_for(dataset.schema), dataset.schema.has_columns
+    values = held.of(whole, fit.classes)[np.searchsorted(whole.positions, dataset.positions)]
+    arguments = fit.fit_arguments(dataset, trusted)
     if held.batch is None:
         how, more = what_is_known(dataset, options.class_shares)
         how |= {"scoring": options.scoring, "random_state": options.seed}
         arguments |= more | {"groups": dataset.groups, "progress": observer.progress}
         with catch_warnings(action="ignore", category=SharesWarning):
-            result = task.judge_probabilities(values, arguments, has_columns=has_columns, **how)
+            result = fit.judge_probabilities(values, arguments, has_columns=has_columns, **how)
         dataset = remark(dataset, observer, warnings=doubts_about_shares(result))
     else:
         earlier = Earlier(held.batch.noise, held.classes, has_columns)
-        result = task.judge_batch(values, arguments, earlier)
+        result = fit.judge_batch(values, arguments, earlier)
     result = replace(result, details=replace(result.details, method=METHODS[held.origin]))
-    audit = task.audit(result, dataset.labels)
-    if task.classes:
+    audit = fit.audit(result, dataset.labels)
+    if fit.classes:
         inputs = np.unique(dataset.hashes.keys, return_inverse=True)[1]
         labels = np.where(
             dataset.is_labelled, np.unique(dataset.labels, return_inverse=True)[1], -1

@@ -8,7 +8,7 @@ from redistill.errors import InputError
 from redistill.estimators.known import EQUAL, SharesWarning, require_shares
 from redistill.figures.result import FitResult
 from redistill.tables.table import cell_text
-from redistill.tasks import task_of
+from redistill.tasks import cells_for
 
 FLAG = "--class-shares"
 # A class's name may hold commas and equals signs, so an entry ends only after a number.
@@ -47,15 +47,15 @@ def shares_for(schema: Schema, stated: Any, confidence: str | None, needed: list
 
     `needed` lists the classes that must have one.
     """
-    task = task_of(schema)
-    if (stated is not None or confidence) and not task.has_one_class:
+    cells = cells_for(schema)
+    if (stated is not None or confidence) and cells.form != "class":
         raise InputError(
             f"{FLAG} and --label-confidence are for rows that have one class each, not for several "
             "labels or a numeric target. Leave them out."
         )
     if stated in (None, EQUAL):
         return stated
-    shares = dict(zip(task.spelt(list(stated)), stated.values(), strict=True))
+    shares = dict(zip(cells.spelt(list(stated)), stated.values(), strict=True))
     require_shares(shares, schema.classes, needed, FLAG)
     return shares
 

@@ -14,7 +14,7 @@ from redistill.data.packed import Digests
 from redistill.figures.audit import CHECKED, NOT_JUDGED
 from redistill.runs.folder import reading
 from redistill.runs.manifest import ROWS
-from redistill.tasks import task_of
+from redistill.tasks import view_for
 from redistill.tasks.task import Beliefs
 
 BATCH_ROWS = 2**15
@@ -65,7 +65,7 @@ def beliefs_of(dataset: Dataset, lines: pd.DataFrame) -> Beliefs:
     p_wrong = np.where(is_judged, found.p_wrong, 0.0)
     likeliest = np.where(is_judged, found.suggested.to_numpy(), dataset.labels)
     plain = Beliefs(is_judged, p_wrong, likeliest, [], np.empty((len(dataset), 0)))
-    return task_of(dataset.schema).beliefs(plain, dataset.labels, found)
+    return view_for(dataset.schema).beliefs(plain, dataset.labels, found)
 
 
 def _keys_of_lines(block: Any) -> Ints:

@@ -17,7 +17,7 @@ from redistill.data.sources import Files, is_held, unpacked_size
 from redistill.estimators.budget import BudgetError, format_size, parse_size
 from redistill.inputs import PICTURE, TEXT, Encoder
 from redistill.tables.formats import Hints, as_path
-from redistill.tasks import Task
+from redistill.tasks import LabelFit
 
 MB = 10**6
 INTERPRETER = 250 * MB  # With the libraries, and a batch of rows.
@@ -81,10 +81,10 @@ class Budget:
             )
         return parse_size(self.size) - self.held
 
-    def for_estimator(self, task: Task, rows: int, width: int, columns: int) -> int | None:
-        among = f" in {len(task.classes):,} classes" * bool(task.classes)
+    def for_estimator(self, fit: LabelFit, rows: int, width: int, columns: int) -> int | None:
+        among = f" in {len(fit.classes):,} classes" * bool(fit.classes)
         purpose = f"to fit {rows:,} rows of {columns:,} features{among}"
-        return self.left_after(task.costs(rows, width, columns).least(rows), purpose)
+        return self.left_after(fit.costs(rows, width, columns).least(rows), purpose)
 
 
 def bytes_of_rows(draft: Draft) -> int:

@@ -17,7 +17,7 @@ from redistill.inputs.protocol import EncodeOptions
 from redistill.linear.devices import checked_device
 from redistill.similarity.reference import Reference
 from redistill.storage import codec
-from redistill.tasks import Task
+from redistill.tasks import LabelFit
 
 ESTIMATOR_FOLDER = "estimator"
 FEATURES, TEXTS, TABLE = "features", "texts", "table"
@@ -26,7 +26,7 @@ REFERENCE = "reference/reference.json"
 
 @dataclass(frozen=True, eq=False)
 class RowPredictions:
-    """The columns of `Task.predict`, for each row that is not `unreadable`."""
+    """The columns of `LabelFit.predict`, for each row that is not `unreadable`."""
 
     columns: Mapping[str, Labels]
     unreadable: Mapping[int, str]
@@ -47,7 +47,7 @@ class RunModel(Protocol):
     def encoders(self) -> list[dict[str, Any]]: ...
 
     def predict(
-        self, inputs: Mapping[str, Any], task: Task, how: EncodeOptions
+        self, inputs: Mapping[str, Any], fit: LabelFit, how: EncodeOptions
     ) -> RowPredictions: ...
 
 
@@ -81,15 +81,17 @@ class EncodedModel:
     def encoders(self) -> list[dict[str, Any]]:
         return self.encoder.describe()
 
-    def predict(self, inputs: Mapping[str, Any], task: Task, how: EncodeOptions) -> RowPredictions:
+    def predict(
+        self, inputs: Mapping[str, Any], fit: LabelFit, how: EncodeOptions
+    ) -> RowPredictions:
         encoded = self.encoder.encode(inputs, progress=how.progress, cache=how.cache)
         if encoded.features.shape[0]:
-            columns = task.predict(self.estimator, rows_for(self.takes, inputs, encoded))
+            columns = fit.predict(self.estimator, rows_for(self.takes, inputs, encoded))
             return RowPredictions(columns, encoded.unreadable, encoded.points)
         if self.takes != FEATURES:
             return RowPredictions(dict.fromkeys(["predicted", "confidence"], np.zeros(0)), {})
         # An estimator refuses no rows, so one row of zeros shows what the columns would be.
-        columns = task.predict(self.estimator, np.zeros((1, self.encoder.width), np.float32))
+        columns = fit.predict(self.estimator, np.zeros((1, self.encoder.width), np.float32))
         return RowPredictions({name: one[:0] for name, one in columns.items()}, encoded.unreadable)
 
 

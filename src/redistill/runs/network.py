@@ -17,7 +17,7 @@ from redistill.runs.held_out import StoredPredictions
 from redistill.runs.manifest import damaged, read_json, write_json
 from redistill.runs.model import RowPredictions
 from redistill.runs.network_pictures import read_pixels
-from redistill.tasks import Task
+from redistill.tasks import LabelFit
 from redistill.tasks.classes import class_columns
 
 if TYPE_CHECKING:  # PyTorch is imported where it is used, after `require_deep` has found it.
@@ -104,7 +104,9 @@ class NetworkModel:
     def encoders(self) -> list[dict[str, Any]]:
         return []
 
-    def predict(self, inputs: Mapping[str, Any], task: Task, how: EncodeOptions) -> RowPredictions:
+    def predict(
+        self, inputs: Mapping[str, Any], fit: LabelFit, how: EncodeOptions
+    ) -> RowPredictions:
         (pictures,), grey = inputs.values(), self.design.channels == 1
         pixels = read_pixels(pictures, side=self.design.side, grey=grey, progress=how.progress)
         proba = softmax(self.sharpness * self.logits(pixels.values), axis=1)

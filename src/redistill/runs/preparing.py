@@ -25,7 +25,7 @@ from redistill.runs.problems import Points, distinct_rows
 from redistill.runs.reading import remark
 from redistill.runs.view_weights import weigher
 from redistill.similarity.distances import as_points
-from redistill.tasks import task_of
+from redistill.tasks import cells_for
 
 MOST_COMPARED = 10_000  # Of streamed rows, to find near duplicates and outliers.
 # How many streamed rows the encoder is fitted to. That of pictures has only to be chosen.
@@ -82,7 +82,7 @@ def prepare(dataset: Dataset, options: FitOptions, observer: Observer) -> Prepar
         kinds,
         name=name,
         device=options.device,
-        weigh_views=weigher(dataset.labels, task_of(dataset.schema)),
+        weigh_views=weigher(dataset.labels, cells_for(dataset.schema)),
         progress=observer.progress,
     )
     return Prepared(readable(dataset, encoded, observer), encoder, encoded)
@@ -127,7 +127,7 @@ def _fit_to_sample(draft: Draft, size: int, options: FitOptions) -> tuple[Encode
     positions = positions[evenly(len(positions), size)]
     inputs, kinds = draft.store.at(positions), draft.schema.kinds
     labels = draft.labels[np.searchsorted(draft.positions, positions)]
-    weigh_views = weigher(labels, task_of(draft.schema))
+    weigh_views = weigher(labels, cells_for(draft.schema))
     # A worker has another working folder, so a local model goes by its whole path.
     name = options.to_json()["encoder"]
     return fit_encoder(inputs, kinds, name=name, device=options.device, weigh_views=weigh_views)

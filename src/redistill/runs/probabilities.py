@@ -19,7 +19,7 @@ from redistill.tables.formats import as_path, read_table
 from redistill.tables.frames import is_frame
 from redistill.tables.names import UNNAMED, counted, name_key, name_words, quoted
 from redistill.tables.table import Table
-from redistill.tasks import task_of
+from redistill.tasks import cells_for
 from redistill.teachers.probabilities import looks_fitted
 
 _CURE = "Save them as a table whose header names each column's class."
@@ -30,7 +30,7 @@ def read_probabilities(
     given: Any, dataset: Dataset, n_rows: int
 ) -> tuple[StoredPredictions, list[str]]:
     """Return them with any warnings. The data has `n_rows`, counting those that are left out."""
-    schema, task, path = dataset.schema, task_of(dataset.schema), as_path(given)
+    schema, cells, path = dataset.schema, cells_for(dataset.schema), as_path(given)
     if not schema.classes:
         raise InputError(
             "--probabilities is for classes, but the label is read as a numeric target. Pass "
@@ -38,7 +38,7 @@ def read_probabilities(
         )
     name, classes = (
         str(path or "probabilities"),
-        np.array(sorted([*task.classes, *task.merges]), object),
+        np.array(sorted([*cells.classes, *cells.merges]), object),
     )
     if is_frame(given) or (path is not None and path.suffix.lower() != ".npy"):
         table = read_table(given, expect=["id", *classes])
@@ -46,16 +46,16 @@ def read_probabilities(
     else:
         frame, ids = _array(given, name), None
     try:
-        proba = checked_probabilities(frame, sum_to_one=not task.blank_is_label)
+        proba = checked_probabilities(frame, sum_to_one=not cells.blank_is_label)
     except InputError as error:
         raise InputError(f"{name}: {error}" if path else str(error)) from error
     proba = proba[:, _rows(ids, proba.shape[1], dataset, n_rows, name)]
 
     known, labels = np.flatnonzero(dataset.is_labelled), dataset.as_read
-    if len(proba) == len(task.classes):  # The model was trained after any --merge.
-        classes, labels = np.array(task.classes, object), dataset.labels
+    if len(proba) == len(cells.classes):  # The model was trained after any --merge.
+        classes, labels = np.array(cells.classes, object), dataset.labels
     codes = pd.Index(classes).get_indexer(labels[known])
-    if task.blank_is_label or len(set(codes)) < len(classes):  # Too few labels to test the order.
+    if cells.blank_is_label or len(set(codes)) < len(classes):  # Too few labels to test the order.
         known, codes = known[:0], codes[:0]
     try:
         names, columns = classes_of_columns(classes, codes, proba[:, known], frame, None, _CURE)
@@ -67,9 +67,9 @@ def read_probabilities(
             f"{name} has columns that are left out, as no row has their class: "
             f"{quoted(map(str, unused))}."
         )
-    joined = task.indicators(task.merged(classes)).astype(np.float32)
+    joined = cells.indicators(cells.merged(classes)).astype(np.float32)
     values = np.minimum(proba[columns].T @ joined, 1)
-    return StoredPredictions(PROBABILITIES, task.classes, keys_of(dataset), values), warnings
+    return StoredPredictions(PROBABILITIES, cells.classes, keys_of(dataset), values), warnings
 
 
 def _array(given: Any, name: str) -> Any:

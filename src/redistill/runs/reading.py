@@ -13,7 +13,7 @@ from redistill.errors import InputError
 from redistill.progress import Observer, Progress, silent
 from redistill.runs.options import FitOptions
 from redistill.tables.names import quoted
-from redistill.tasks import choose_task, task_of
+from redistill.tasks import cells_for, choose_task
 from redistill.tasks.classes import Classes
 
 
@@ -24,7 +24,7 @@ def open_training(data: Any, options: FitOptions, **recorded: Any) -> Draft:
         merges = read_merges(options.merge, draft.schema.classes)
         classes = [name for name in draft.schema.classes if name not in merges]
         draft.schema = replace(draft.schema, classes=classes, merges=merges)
-        task_of(draft.schema).merge(draft)
+        cells_for(draft.schema).merge(draft)
         pairs = "; ".join(f"{quoted([old])} into {quoted([new])}" for old, new in merges.items())
         draft.notes.append(f"Merged {pairs}, which leaves {len(classes):,} classes.")
     return draft
@@ -36,21 +36,20 @@ def read_training(data: Any, *, progress: Progress = silent, **flags: Any) -> Da
 
 
 def read_test(data: Any, schema: Schema, **flags: Any) -> Dataset:
-    return open_labelled(data, schema, task_of(schema), ReadOptions(**flags)).finish()
+    return open_labelled(data, schema, cells_for(schema), ReadOptions(**flags)).finish()
 
 
 def open_batch(data: Any, schema: Schema, options: FitOptions) -> Draft:
     """Open rows for a run to audit. They have one label each, even if the run had votes."""
-    task = task_of(schema)
-    name = task.name if task.labels_in_table else Classes.name
+    name = schema.task if cells_for(schema).labels_in_table else Classes.name
     label, id_column = options.label or schema.label, options.id or schema.id
     schema = replace(schema, task=name, group=None, label=label, id=id_column)
     data = folders[1] if (folders := split_folders(data)) else data
-    draft = open_labelled(data, schema, task := task_of(schema), options, is_batch=True)
+    draft = open_labelled(data, schema, cells := cells_for(schema), options, is_batch=True)
     for flag, column in (("label", options.label), ("id", options.id)):
         if column is not None and not (draft.source and draft.source.sample.match(column)):
             raise InputError(f"{draft.name} has no column {column!r}. Check --{flag}.")
-    classes = sorted({*schema.classes, *task.classes_in(draft.labels)})
+    classes = sorted({*schema.classes, *cells.classes_in(draft.labels)})
     draft.schema = replace(draft.schema, classes=classes)
     return draft
 
@@ -77,6 +76,6 @@ def open_test(
         return None
     flags = {name: getattr(options, name) for name in ("encoding", "header", "memory", "cluster")}
     how = ReadOptions(features=options.test_features, **flags)
-    draft = open_labelled(test, schema, task_of(schema), how)
+    draft = open_labelled(test, schema, cells_for(schema), how)
     draft.streamed |= stream
     return draft

@@ -16,7 +16,7 @@ from redistill.figures.verdict import Verdict
 from redistill.runs.held_out import AuditedBatch, StoredPredictions
 from redistill.runs.model import RunModel
 from redistill.runs.problems import CONFUSED, KINDS, Found, Points, Problems
-from redistill.tasks import Outcome, Task, task_of
+from redistill.tasks import LabelView, Outcome, view_for
 from redistill.tasks.task import ClassValues, Curve
 
 NO_PROBLEMS = Problems()
@@ -50,8 +50,8 @@ class FittedRun(Outcome):
     truth: Labels | None = None  # The true labels, where a demonstration knows them.
 
     @property
-    def task(self) -> Task:
-        return task_of(self.dataset.schema)
+    def view(self) -> LabelView:
+        return view_for(self.dataset.schema)
 
     @property
     def batch(self) -> AuditedBatch | None:
@@ -71,7 +71,7 @@ class FittedRun(Outcome):
         """Those of each kind that there are, with any confused classes."""
         found = list(self.problems.found)
         if (self.verdict is None or self.verdict.signal) and (
-            pairs := self.task.confused_classes(self)
+            pairs := self.view.confused_classes(self)
         ):
             first, second, overlaps = zip(*pairs, strict=True)
             found.append(Found(CONFUSED, Texts.of(first), Texts.of(second), np.array(overlaps)))

@@ -34,7 +34,7 @@ from redistill.runs.options import FitOptions, is_in_memory
 from redistill.runs.reading import open_batch, open_training
 from redistill.runs.record import FittedRun
 from redistill.tables.table import cell_text
-from redistill.tasks import task_of
+from redistill.tasks import cells_for
 from redistill.tasks.task import Beliefs, ClassValues
 
 SAMPLED_ROWS, MOST_HELD_ROWS = 10_000, 100_000
@@ -127,11 +127,6 @@ def require_reviewable(folder: Path) -> None:
                 f"{folder} holds a network whose method cannot learn from checked rows. Train it "
                 "with --method posterior, or run `redistill fit` on the same pictures, and review "
                 "that run."
-            )
-        if not (task := task_of(read_inputs(folder, stored)[0])).takes_checks:
-            raise InputError(
-                f"{folder} has labels of the kind {task.name!r}, which cannot be reviewed. Check "
-                "its likeliest errors in labels.csv, and correct them in the data itself."
             )
 
 
@@ -255,8 +250,8 @@ def _options(
     if not all(Path(path).exists() for path in paths if isinstance(path, str)):
         warnings.append(_NO_TEST.format(flags["test"]))
         flags |= {"test": None, "test_features": None}
-    task = task_of(schema)
-    flags.update(id=schema.id, task=task.option)
-    if task.labels_in_table:
+    cells = cells_for(schema)
+    flags.update(id=schema.id, task=cells.option)
+    if cells.labels_in_table:
         flags["label"] = schema.label
     return FitOptions(**flags)

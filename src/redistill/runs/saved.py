@@ -31,7 +31,7 @@ from redistill.runs.preparing import require_width
 from redistill.runs.writing import TOP_COLUMNS
 from redistill.similarity.distances import as_points
 from redistill.similarity.reference import FEWEST_ROWS
-from redistill.tasks import task_of
+from redistill.tasks import cells_for, fit_for
 from redistill.tasks.class_values import restore
 from redistill.tasks.task import ClassValues
 
@@ -101,7 +101,7 @@ class SavedRun:
             raise InputError(
                 f"--accuracy is {accuracy:g}. Give a share between 0 and 1, such as 0.95."
             )
-        if not (isinstance(self.model, EncodedModel) and task_of(self.schema).takes_promise):
+        if not (isinstance(self.model, EncodedModel) and cells_for(self.schema).form == "class"):
             raise InputError(
                 "--accuracy is for a run of `redistill fit` with one class a row. Leave it out."
             )
@@ -196,14 +196,14 @@ class SavedRun:
             gaps = {int(positions[row]): reason for row, reason in faults.items()}
             positions = np.delete(positions, list(faults))
             inputs = HeldInputs(inputs, batch.positions).at(positions)
-        predictions = self.model.predict(inputs, task := task_of(self.schema), how)
+        predictions = self.model.predict(inputs, fit := fit_for(self.schema), how)
         columns = {name: predictions.columns[name] for name in ("predicted", "confidence")}
         if extras.unfamiliar and (reference := self.model.reference):
             marks = np.zeros(0, bool)
             if predictions.points is not None:
                 marks = reference.is_unfamiliar(as_points(predictions.points))
             columns["unfamiliar"] = marks
-        if extras.probabilities or task.shows_probabilities:
+        if extras.probabilities or fit.cells.form == "set":
             never = np.zeros(len(columns["predicted"]))  # For a class whose rows were all dropped.
             columns |= {
                 f"p({c})": predictions.columns.get(f"p({c})", never) for c in self.class_names

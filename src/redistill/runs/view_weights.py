@@ -8,7 +8,7 @@ import scipy
 
 from redistill.arrays import Floats, Ints, Labels
 from redistill.inputs.protocol import WeighViews
-from redistill.tasks import Task
+from redistill.tasks import LabelCells
 
 _PENALTIES = (0.3, 1.0, 3.0, 9.0)
 _STEP, _MOST_ROUNDS = 3.0, 2
@@ -16,7 +16,7 @@ _STANDARD_ERRORS = 2.0
 _FEWEST_ROWS = 50
 
 
-def weigher(labels: Labels, task: Task) -> WeighViews:
+def weigher(labels: Labels, task: LabelCells) -> WeighViews:
     """Bind the given label of each row that the encoder is fitted to. Some may have none."""
 
     def weigh_views(grams: Sequence[Floats], rows: Ints, usual: Floats) -> Floats:

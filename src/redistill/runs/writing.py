@@ -41,7 +41,7 @@ def write_files(folder: Path, run: FittedRun, summary: Mapping[str, Any]) -> Non
     skipped += [(row.id, row.reason, "test") for row in (run.test.skipped if run.test else ())]
     write_csv(folder / manifest.SKIPPED, pd.DataFrame(skipped, columns=["id", "reason", "set"]))
     (folder / manifest.ANNOTATORS).touch()  # An empty file removes an earlier run's.
-    for name, frame in run.task.tables(run).items():
+    for name, frame in run.view.tables(run).items():
         write_csv(folder / name, frame)
     (folder / CHECKED_FILE).write_bytes(to_lines(run.imported))
     write_json(folder / manifest.SUMMARY, summary)
@@ -68,7 +68,7 @@ def rows_table(run: FittedRun, rows: Ints, *, with_top: bool = True) -> pd.DataF
         "flagged": audit.flagged[rows],
         "status": audit.status[rows],
     }
-    return pd.DataFrame(columns | run.task.columns(run, rows, with_top=with_top))
+    return pd.DataFrame(columns | run.view.columns(run, rows, with_top=with_top))
 
 
 def ranking(p_wrong: Any, is_blank: Any, status: Any) -> Ints:

@@ -31,9 +31,11 @@ from redistill.tasks.task import (
     Curve,
     Earlier,
     Group,
+    LabelCells,
+    LabelFit,
+    LabelView,
     Outcome,
     Scores,
-    Task,
     entries,
     grouped,
     probability_columns,
@@ -46,10 +48,9 @@ NEAR_CERTAIN = 0.995
 UNFLAGGED_EXAMPLES = 3  # Of a confusion or an annotator with no flagged row.
 
 
-class Classes(Task):
+class Classes(LabelCells):
     name = option = "classification"
-    takes_folders = takes_checks = takes_promise = has_one_class = True
-    votes_count = "each"
+    form = "class"
 
     @classmethod
     def claim(
@@ -92,10 +93,12 @@ class Classes(Task):
     def class_values(self, data: Any, options: SchemaOptions, dataset: Dataset) -> ClassValues:
         return values_in_frame(data, dataset)
 
+
+class ClassFit(LabelFit):
     def estimator(self, scoring: str) -> Any:
         from redistill.estimators.classifier import Classifier
 
-        return Classifier(scoring=scoring)
+        return Classifier(annotators=not self.cells.labels_in_table, scoring=scoring)
 
     def predict(self, estimator: Any, features: Matrix) -> dict[str, Labels]:
         return class_columns(estimator.classes_, estimator.predict_proba(features))
@@ -120,13 +123,14 @@ class Classes(Task):
         from redistill.estimators.held_out import judge_probabilities
 
         return judge_probabilities(
-            proba, self.classes, arguments, annotators=not self.labels_in_table, **how
+            proba, self.classes, arguments, annotators=not self.cells.labels_in_table, **how
         )
 
     def noise_of(self, lines: pd.DataFrame) -> Floats:
         """Return the transition matrix that the rows' posteriors add up to."""
         lines = lines[lines.given.notna()]
-        counts = self.posterior(lines).T @ self.indicators(lines.given.to_numpy())
+        posterior = ClassView(self.cells).posterior(lines)
+        counts = posterior.T @ self.cells.indicators(lines.given.to_numpy())
         return shrunk_transition(counts)
 
     def judge_batch(
@@ -142,13 +146,15 @@ class Classes(Task):
             is_rich=not earlier.has_columns,
         )
 
+
+class ClassView(LabelView):
     def columns(self, outcome: Outcome, rows: Ints, *, with_top: bool) -> dict[str, Any]:
         details, audit, columns = outcome.result.details, outcome.audit, {}
         names = np.array(outcome.result.model.classes, dtype=object)[details.top_classes[rows]]
         proba, suggested = details.top_probabilities[rows], audit.suggested[rows]
         if with_top:
             columns = {"top_classes": names.tolist(), "top_probabilities": proba.tolist()}
-        if self.labels_in_table and outcome.dataset.is_labelled.all():
+        if self.cells.labels_in_table and outcome.dataset.is_labelled.all():
             return columns
         listed = (proba * (names == suggested[:, None])).max(axis=1)
         is_kept = suggested == audit.given[rows]

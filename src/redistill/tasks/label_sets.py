@@ -26,9 +26,11 @@ from redistill.tasks.task import (
     Beliefs,
     Earlier,
     Group,
+    LabelCells,
+    LabelFit,
+    LabelView,
     Outcome,
     Scores,
-    Task,
     Trusted,
     as_given_now,
     entries,
@@ -40,22 +42,13 @@ OTHER_LABELS = 4
 _USUAL_SEPARATORS = "|;,"
 
 
-class SeveralLabels(Task):
+class SeveralLabels(LabelCells):
     name, option = "several labels", "classification"
     form = "set"
-    takes_checks = blank_is_label = is_wide = shows_probabilities = True
 
-    def __init__(
-        self,
-        classes: list[str],
-        settings: Mapping[str, Any],
-        merges: Mapping[str, str] | None = None,
-    ) -> None:
-        super().__init__(classes, settings, merges)
-        self.separator: str = settings["separator"]
-        self.advice = (
-            f"Write all of a row's labels, parted by {self.separator!r}, or [] if none applies."
-        )
+    @property
+    def separator(self) -> str:
+        return self.settings["separator"]
 
     @classmethod
     def check(cls, options: SchemaOptions) -> None:
@@ -82,16 +75,14 @@ class SeveralLabels(Task):
         if not self.merges:
             return labels
         merged = super().merged
-        sets = {
-            one: self._joined(merged(np.array(self._names(one), object))) for one in set(labels)
-        }
+        sets = {one: self.joined(merged(np.array(self.names(one), object))) for one in set(labels)}
         return np.array([sets[label] for label in labels], dtype=object)
 
     def classes_in(self, labels: Iterable[Any]) -> set[str]:
-        return {name for label in set(labels) for name in self._names(label)}
+        return {name for label in set(labels) for name in self.names(label)}
 
     def find_classes(self, draft: Draft, options: SchemaOptions) -> list[str]:
-        names = {label: self._names(label) for label in set(draft.labels)}
+        names = {label: self.names(label) for label in set(draft.labels)}
         place = f"{draft.name}, column {draft.schema.label!r},"
         return checked_classes((name for label in draft.labels for name in names[label]), place)
 
@@ -107,6 +98,45 @@ class SeveralLabels(Task):
                 f"No row has two labels parted by {self.separator!r}. Check --multi-label."
             )
 
+    def formatter(self, sample: Table, column: str) -> tuple[Callable[[Any], str], bool]:
+        cells = cells_or_blanks(sample, column)
+        if not sample.takes_lists(column) and all(listed(cell) is None for cell in cells):
+            return str, False
+        write = list_writer(cells if sample.dialect.rules.keeps_list_style else [])
+        return lambda label: write(self.names(label)), True
+
+    def names(self, label: str) -> list[str]:
+        return _split(label, self.separator)
+
+    def joined(self, names: Iterable[str]) -> str:
+        return self.separator.join(sorted(set(names)))
+
+    def _parsed(self, cells: Sequence[str]) -> Parsed:
+        """Give each name one spelling. Each distinct cell is split once."""
+        lists = {cell: literal_list(cell.strip()) for cell in dict.fromkeys(cells)}
+        sets = {
+            cell: self.names(cell if items is None else self.separator.join(map(str, items)))
+            for cell, items in lists.items()
+        }
+        typed = [name for cell in cells for name in sets[cell]]
+        spelt, merges = merge_spellings(typed, self.classes)
+        spellings = dict(zip(typed, spelt, strict=True))
+        labels = {cell: self.joined(spellings[one] for one in sets[cell]) for cell in sets}
+        return Parsed(np.array([labels[cell] for cell in cells], dtype=object), notes=merges)
+
+    def indicators(self, labels: Labels, dtype: Any = np.float32) -> Labels:
+        """Return (n_samples, n_classes) of 0 and 1, with NaN for None. Other names are ignored."""
+        codes, sets = pd.factorize(labels)
+        columns = {name: column for column, name in enumerate(self.classes)}
+        distinct = np.zeros((len(sets) + 1, len(columns)), dtype)
+        for row, label in enumerate(sets):
+            distinct[row, [columns[name] for name in self.names(label) if name in columns]] = 1
+        if (codes < 0).any():
+            distinct[-1] = np.nan
+        return distinct[codes]
+
+
+class LabelSetFit(LabelFit):
     def estimator(self, scoring: str) -> Any:
         from redistill.estimators.classifier import Classifier
 
@@ -119,8 +149,8 @@ class SeveralLabels(Task):
 
     def fit_arguments(self, dataset: Dataset, trusted: Trusted | None) -> dict[str, Any]:
         arguments = super().fit_arguments(dataset, trusted)
-        y = pd.DataFrame(self._indicators(arguments["y"], np.int8), columns=self.classes)
-        checks = {} if trusted is None else {"checked": self._indicators(trusted.checked)}
+        y = pd.DataFrame(self.cells.indicators(arguments["y"], np.int8), columns=self.classes)
+        checks = {} if trusted is None else {"checked": self.cells.indicators(trusted.checked)}
         return arguments | checks | {"y": y}
 
     def audit(self, result: FitResult, labels: Labels) -> Audit:
@@ -141,7 +171,7 @@ class SeveralLabels(Task):
         """A label that no test row has is left out of the mean."""
         from sklearn.metrics import average_precision_score, f1_score
 
-        truth, scores = self._indicators(labels), dict[str, Any](rows=len(labels))
+        truth, scores = self.cells.indicators(labels), dict[str, Any](rows=len(labels))
         ours, plain = result.model.predict_proba(features), result.plain.predict_proba(features)
         for prefix, proba in (("", ours), ("plain_", plain)):
             pairs = zip(truth.T, proba.T, strict=True)
@@ -162,10 +192,27 @@ class SeveralLabels(Task):
     ) -> FitResult:
         return self._judged(scipy.special.logit(predicted.T.clip(1e-6, 1 - 1e-6)), arguments)
 
+    def _judged(self, logits: Floats, arguments: dict[str, Any]) -> FitResult:
+        marks = arguments["y"].to_numpy(np.float32).T
+        checks = arguments["checked"].T if "checked" in arguments else marks * np.nan
+        names = np.array(self.classes, dtype=object)
+        return judge_label_sets(
+            logits.astype(np.float32), names, LabelSets(marks, checks), sample_of(arguments)
+        )
+
+    def _sets(self, indicators: Bools | Floats) -> Labels:
+        packed = np.ascontiguousarray(np.packbits(indicators != 0, axis=1))
+        _, firsts, codes = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), True, True)
+        names = np.array(self.classes, dtype=object)
+        sets = [self.cells.joined(names[indicators[row] != 0]) for row in firsts]
+        return np.array(sets, dtype=object)[codes]
+
+
+class LabelSetView(LabelView):
     def columns(self, outcome: Outcome, rows: Ints, *, with_top: bool) -> dict[str, Any]:
         """The top labels are the given and the likely ones, and the likeliest few of the rest."""
         changes = [self.example(outcome, row)["labels"] for row in rows]
-        columns = {k: [self._joined(one[k]) for one in changes] for k in ("add", "remove")}
+        columns = {k: [self.cells.joined(one[k]) for one in changes] for k in ("add", "remove")}
         if not with_top:
             return columns
         names, top = [], []
@@ -189,7 +236,7 @@ class SeveralLabels(Task):
             "average_precision": details.average_precision,
             "plain_average_precision": details.plain_average_precision,
         }
-        return {"classes": len(self.classes), "by_label": entries(columns), **self.settings}
+        return {"classes": len(self.classes), "by_label": entries(columns), **self.cells.settings}
 
     def groups(self, outcome: Outcome, ranked: Ints) -> dict[Group, Ints]:
         """A label is shown by the rows that should gain or lose it, and then those that have it."""
@@ -202,7 +249,7 @@ class SeveralLabels(Task):
 
     def example(self, outcome: Outcome, row: int) -> dict[str, Any]:
         given, ours = (
-            self._names(one[row]) for one in (outcome.audit.given, outcome.audit.suggested)
+            self.cells.names(one[row]) for one in (outcome.audit.given, outcome.audit.suggested)
         )
         add, remove = sorted({*ours} - {*given}), sorted({*given} - {*ours})
         return {"labels": {"given": given, "add": add, "remove": remove}}
@@ -214,7 +261,7 @@ class SeveralLabels(Task):
         by_label = [
             dict(zip(names, map(float, proba), strict=True))
             if known
-            else dict.fromkeys(self._names(given), 1.0)
+            else dict.fromkeys(self.cells.names(given), 1.0)
             for names, proba, given, known in rows
         ]
         sets, proba = zip(*map(self._top_sets, by_label), strict=True)
@@ -230,75 +277,20 @@ class SeveralLabels(Task):
         proba[rows, listed] = np.concatenate(lines.top_probabilities.tolist())
         return proba
 
-    def indicators(self, labels: Labels) -> Floats:
-        return self._indicators(labels)
-
     def propose(
         self, beliefs: Beliefs, row: int, written: Any, given: Any, threshold: float
     ) -> dict[str, Any] | None:
-        own, proba = set(self._names(given)), (beliefs.proba_by_label or [])[row]
+        own, proba = set(self.cells.names(given)), (beliefs.proba_by_label or [])[row]
         wrong = {name for name, p in proba.items() if abs((name in own) - p) >= threshold}
         confidence = np.prod([abs((name in own) - proba[name]) for name in wrong])
-        after = self._joined(own ^ wrong)
+        after = self.cells.joined(own ^ wrong)
         return {"after": after, "p_wrong": beliefs.p_wrong[row], "confidence": confidence}
-
-    def formatter(self, sample: Table, column: str) -> tuple[Callable[[Any], str], bool]:
-        cells = cells_or_blanks(sample, column)
-        if not sample.takes_lists(column) and all(listed(cell) is None for cell in cells):
-            return str, False
-        write = list_writer(cells if sample.dialect.rules.keeps_list_style else [])
-        return lambda label: write(self._names(label)), True
-
-    def _judged(self, logits: Floats, arguments: dict[str, Any]) -> FitResult:
-        marks = arguments["y"].to_numpy(np.float32).T
-        checks = arguments["checked"].T if "checked" in arguments else marks * np.nan
-        names = np.array(self.classes, dtype=object)
-        return judge_label_sets(
-            logits.astype(np.float32), names, LabelSets(marks, checks), sample_of(arguments)
-        )
-
-    def _names(self, label: str) -> list[str]:
-        return _split(label, self.separator)
-
-    def _joined(self, names: Iterable[str]) -> str:
-        return self.separator.join(sorted(set(names)))
-
-    def _parsed(self, cells: Sequence[str]) -> Parsed:
-        """Give each name one spelling. Each distinct cell is split once."""
-        lists = {cell: literal_list(cell.strip()) for cell in dict.fromkeys(cells)}
-        sets = {
-            cell: self._names(cell if items is None else self.separator.join(map(str, items)))
-            for cell, items in lists.items()
-        }
-        typed = [name for cell in cells for name in sets[cell]]
-        spelt, merges = merge_spellings(typed, self.classes)
-        spellings = dict(zip(typed, spelt, strict=True))
-        labels = {cell: self._joined(spellings[one] for one in sets[cell]) for cell in sets}
-        return Parsed(np.array([labels[cell] for cell in cells], dtype=object), notes=merges)
-
-    def _indicators(self, labels: Labels, dtype: Any = np.float32) -> Labels:
-        """Return (n_samples, n_classes) of 0 and 1, with NaN for None. Other names are ignored."""
-        codes, sets = pd.factorize(labels)
-        columns = {name: column for column, name in enumerate(self.classes)}
-        distinct = np.zeros((len(sets) + 1, len(columns)), dtype)
-        for row, label in enumerate(sets):
-            distinct[row, [columns[name] for name in self._names(label) if name in columns]] = 1
-        if (codes < 0).any():
-            distinct[-1] = np.nan
-        return distinct[codes]
-
-    def _sets(self, indicators: Bools | Floats) -> Labels:
-        packed = np.ascontiguousarray(np.packbits(indicators != 0, axis=1))
-        _, firsts, codes = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), True, True)
-        names = np.array(self.classes, dtype=object)
-        sets = [self._joined(names[indicators[row] != 0]) for row in firsts]
-        return np.array(sets, dtype=object)[codes]
 
     def _posterior(self, outcome: Outcome, rows: Any) -> tuple[Bools, Floats]:
         """Return which labels are given, and that each applies, as (n_rows, n_classes)."""
         fitted: Any = outcome.result.audit
         proba = np.abs(fitted.given[rows] - fitted.p_wrong_by_label[rows])
-        return self._indicators(outcome.audit.given[rows], bool), proba
+        return self.cells.indicators(outcome.audit.given[rows], bool), proba
 
     def _top_sets(self, proba: dict[str, float]) -> tuple[list[str], list[float]]:
         likely = {name for name, p in proba.items() if p > 0.5}
@@ -306,7 +298,7 @@ class SeveralLabels(Task):
         least_sure = max(doubts, key=doubts.__getitem__, default="")
         doubt = doubts.get(least_sure, 0.0)
         sets = [likely, likely ^ {least_sure}] if doubt else [likely]
-        return [self._joined(names) for names in sets], [1 - doubt, doubt]
+        return [self.cells.joined(names) for names in sets], [1 - doubt, doubt]
 
 
 def separator_warnings(classes: Collection[str]) -> list[str]:

@@ -28,9 +28,11 @@ from redistill.tasks.task import (
     Beliefs,
     Curve,
     Earlier,
+    LabelCells,
+    LabelFit,
+    LabelView,
     Outcome,
     Scores,
-    Task,
     in_words,
     sample_of,
 )
@@ -38,12 +40,10 @@ from redistill.tasks.task import (
 MOST_POINTS = 1500
 
 
-class Numbers(Task):
+class Numbers(LabelCells):
     name = option = "regression"
-    votes_count = "by their mean"
-    takes_checks, form = True, "number"
+    form = "number"
     unread = "is not a number, or can be read as two. Write it as 1234.5."
-    plain = "ridge regression on the same features, tuned, and trusting every target"
 
     @classmethod
     def claim(
@@ -86,6 +86,12 @@ class Numbers(Task):
         draft.notes.append(f"Label: {column!r}, a number to predict by regression{cure}.")
         super().describe(draft, options)
 
+    def formatter(self, sample: Table, column: str) -> tuple[Callable[[Any], str], bool]:
+        mark = decimal_mark(sample, column)
+        return lambda target: cell_text(target).replace(".", mark), False
+
+
+class NumberFit(LabelFit):
     def estimator(self, scoring: str) -> Any:
         from redistill.estimators.regressor import Regressor
 
@@ -126,6 +132,10 @@ class Numbers(Task):
         checked = np.asarray(arguments.get("checked", given * np.nan), float)
         return judge_targets(predicted[:, 0], given, checked, sample_of(arguments), earlier.noise)
 
+
+class NumberView(LabelView):
+    plain = "ridge regression on the same features, tuned, and trusting every target"
+
     def figures(self, outcome: Outcome) -> dict[str, Any]:
         """Targets are shown for evenly spaced rows, to keep the page small."""
         audit, details = outcome.audit, outcome.result.details
@@ -159,7 +169,3 @@ class Numbers(Task):
         # An expected target has no claim to sixteen digits.
         found = {"after": float(f"{expected:.7g}"), "p_wrong": None if given is None else p_wrong}
         return found if is_due else None
-
-    def formatter(self, sample: Table, column: str) -> tuple[Callable[[Any], str], bool]:
-        mark = decimal_mark(sample, column)
-        return lambda target: cell_text(target).replace(".", mark), False

@@ -1,4 +1,4 @@
-"""What a run needs of each form of label, from reading a cell to writing a corrected one."""
+"""What a run needs of each form of label: its cells, its fit and its view."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -54,7 +54,7 @@ class Trusted:
 class Earlier:
     """What is known of the run that audits a batch."""
 
-    noise: Floats  # From `Task.noise_of`.
+    noise: Floats  # From `LabelFit.noise_of`.
     classes: list[str]
     has_columns: bool  # Its rows are a table's records, and not texts or pictures.
 
@@ -88,8 +88,8 @@ class Curve:
     caption: str = ""
 
 
-class Task(ABC):
-    """One form of label. In a run each row's label is one text or one number.
+class LabelCells(ABC):
+    """How labels are read from cells and written into them. In a run each is a text or a number.
 
     Attributes:
         classes: The names that labels are made of, sorted. Empty for numbers.
@@ -99,20 +99,13 @@ class Task(ABC):
 
     name: str  # Stored in a run.
     option: ClassVar[str]  # Its value of --task, and of "task" in a summary.
+    form: Literal["class", "set", "number"]  # What one row's label is.
     labels_in_table = True  # If not, `find_classes` reads them.
-    takes_folders = False  # A picture's folder can be its label.
-    takes_checks = False  # Its rows can be reviewed, and passed as --checked.
-    takes_promise = False  # Its checks measure accuracy against confidence, for --accuracy.
-    has_one_class = False  # Each row has, so it takes --class-shares and --label-confidence.
-    blank_is_label = False
-    # Where a labelling tool's export has several answers for a row.
-    votes_count: Literal["each", "by their mean", "by the commonest"] = "by the commonest"
-    is_wide = False  # A fit holds a number for every class of every row.
-    plain = "usual models such as logistic regression, tuned and blended, trusting every label"
-    form = "class"  # How the review page asks for one: as a "class", a "set" or a "number".
     unread = "is not a label. Name a class."
-    shows_probabilities = False  # Its predictions have `p(CLASS)` columns unasked.
-    advice = ""  # For a person who fills in a queue.
+
+    @property
+    def blank_is_label(self) -> bool:
+        return self.form == "set"
 
     def __init__(
         self,
@@ -121,8 +114,6 @@ class Task(ABC):
         merges: Mapping[str, str] | None = None,
     ) -> None:
         self.classes, self.settings, self.merges = classes, settings, merges or {}
-
-    # Reading.
 
     @classmethod  # noqa: B027 (most have no flags of their own)
     def check(cls, options: SchemaOptions) -> None:
@@ -180,7 +171,28 @@ class Task(ABC):
         """Return the value behind each class, if a DataFrame held them as numbers or flags."""
         return None
 
-    # Fitting and predicting.
+    def remarks(self, dataset: Dataset, row: int) -> dict[str, str]:
+        """Return what a person should know of how a row got its label."""
+        return {}
+
+    def indicators(self, labels: Labels) -> Floats:
+        """Return labels as (n_samples, n_classes) of 0 and 1."""
+        return 1.0 * (labels[:, None] == np.array(self.classes, dtype=object))
+
+    def written(self, source: Source, dataset: Dataset) -> Labels:
+        """Return the label that the source itself has for each row of a dataset."""
+        return dataset.as_read
+
+    def formatter(self, sample: Table, column: str) -> tuple[Callable[[Any], str], bool]:
+        """Return how to write a label into this column, and whether that gives a JSON list."""
+        return str, False
+
+
+class LabelFit(ABC):
+    """How labels are fitted and judged. Predictions have shape (n_samples, n_classes or 1)."""
+
+    def __init__(self, cells: Any) -> None:
+        self.cells, self.classes = cells, cells.classes
 
     @abstractmethod
     def estimator(self, scoring: str) -> Any:
@@ -188,7 +200,8 @@ class Task(ABC):
 
     def costs(self, rows: int, width: int, columns: int) -> Costs:
         """Return what that estimator needs in memory."""
-        return Costs.of_classes(rows, width, columns, len(self.classes), every_class=self.is_wide)
+        is_wide = self.cells.form == "set" or not self.cells.labels_in_table
+        return Costs.of_classes(rows, width, columns, len(self.classes), every_class=is_wide)
 
     def fit_arguments(self, dataset: Dataset, trusted: Trusted | None) -> dict[str, Any]:
         """Return `y`, and any checks, as arguments of the estimator's `fit`."""
@@ -208,8 +221,6 @@ class Task(ABC):
     def score(self, result: FitResult, features: Matrix, labels: Labels, scoring: str) -> Scores:
         """Return both models' scores on a test set, and the verdict."""
 
-    # Judging by predictions that are already made, of shape (n_samples, n_classes or 1).
-
     def judge_probabilities(
         self, proba: Floats, arguments: dict[str, Any], **how: Any
     ) -> FitResult:
@@ -217,7 +228,7 @@ class Task(ABC):
 
         `how` holds the keywords of `estimators.held_out.judge_probabilities`.
         """
-        raise InputError(f"--probabilities does not work for the task {self.name!r}.")
+        raise InputError(f"--probabilities does not work for the task {self.cells.name!r}.")
 
     def noise_of(self, lines: pd.DataFrame) -> Floats:
         """Return what a run's lines of `rows.parquet` say of how its labels go wrong."""
@@ -227,9 +238,16 @@ class Task(ABC):
         self, predicted: Floats, arguments: dict[str, Any], earlier: Earlier
     ) -> FitResult:
         """Judge by the predictions of an earlier run."""
-        raise InputError(f"`redistill audit` does not work for the task {self.name!r}.")
+        raise InputError(f"`redistill audit` does not work for the task {self.cells.name!r}.")
 
-    # Writing a run.
+
+class LabelView(ABC):
+    """What a run's files and pages show of a fit, and what an export takes from it."""
+
+    plain = "usual models such as logistic regression, tuned and blended, trusting every label"
+
+    def __init__(self, cells: Any) -> None:
+        self.cells, self.classes = cells, cells.classes
 
     def columns(self, outcome: Outcome, rows: Ints, *, with_top: bool) -> dict[str, Any]:
         """Return the task's own columns of `rows.parquet` for some rows.
@@ -258,15 +276,9 @@ class Task(ABC):
         """Return those of `ranked` that show each "class", "confusion" or "annotator", in order."""
         return {}
 
-    def remarks(self, dataset: Dataset, row: int) -> dict[str, str]:
-        """Return what a person should know of how a row got its label."""
-        return {}
-
     def example(self, outcome: Outcome, row: int) -> dict[str, Any]:
         """Return the task's own entries for one of the report's rows."""
-        return self.remarks(outcome.dataset, row)
-
-    # Reviewing and exporting.
+        return self.cells.remarks(outcome.dataset, row)
 
     def beliefs(self, plain: Beliefs, labels: Labels, lines: pd.DataFrame) -> Beliefs:
         """Add the likeliest answers, from the rows' lines of `rows.parquet` and `is_found`."""
@@ -285,17 +297,14 @@ class Task(ABC):
         """Return the chance of each true class, (n_lines, n_classes), from `rows.parquet`."""
         raise InputError("The run predicts a number, and soft labels are for classes.")
 
-    def indicators(self, labels: Labels) -> Floats:
-        """Return labels as (n_samples, n_classes) of 0 and 1."""
-        return 1.0 * (labels[:, None] == np.array(self.classes, dtype=object))
 
-    def written(self, source: Source, dataset: Dataset) -> Labels:
-        """Return the label that the source itself has for each row of a dataset."""
-        return dataset.as_read
+@dataclass(frozen=True)
+class Task:
+    """One form of label. The fit and the view are each given the cells."""
 
-    def formatter(self, sample: Table, column: str) -> tuple[Callable[[Any], str], bool]:
-        """Return how to write a label into this column, and whether that gives a JSON list."""
-        return str, False
+    cells: type[LabelCells]
+    fit: type[LabelFit]
+    view: type[LabelView]
 
 
 def in_words(suggested: str | float) -> str:
@@ -325,7 +334,7 @@ def probability_columns(classes: Iterable[Any], proba: Floats) -> dict[str, Floa
 
 
 def sample_of(arguments: Mapping[str, Any]) -> Sample:
-    """Return the rows among `Task.fit_arguments` that were checked at random."""
+    """Return the rows among `LabelFit.fit_arguments` that were checked at random."""
     return Sample.of(arguments.get("sampled", np.zeros(len(arguments["y"]), bool)))
 
 

@@ -18,8 +18,8 @@ from redistill.figures.audit import CHECKED, OK, SUSPECT, Audit
 from redistill.figures.result import FitResult
 from redistill.search.votes import Votes
 from redistill.tasks.class_values import are_numeric, extended
-from redistill.tasks.classes import UNFLAGGED_EXAMPLES, Classes
-from redistill.tasks.task import ClassValues, Group, Outcome, Task, Trusted, grouped
+from redistill.tasks.classes import UNFLAGGED_EXAMPLES, Classes, ClassFit, ClassView
+from redistill.tasks.task import ClassValues, Group, LabelCells, Outcome, Trusted, grouped
 
 ANNOTATORS = "annotators.csv"
 MOST_ANNOTATORS = 200
@@ -27,8 +27,7 @@ MOST_ANNOTATORS = 200
 
 class VotedClasses(Classes):
     name = "votes"
-    labels_in_table = takes_folders = False
-    is_wide = True
+    labels_in_table = False
 
     @classmethod
     def check(cls, options: SchemaOptions) -> None:
@@ -63,7 +62,7 @@ class VotedClasses(Classes):
 
     def describe(self, draft: Draft, options: SchemaOptions) -> None:
         draft.notes.append(f"Label: from the votes, {len(draft.schema.classes):,} classes.")
-        Task.describe(self, draft, options)
+        LabelCells.describe(self, draft, options)
         draft.warnings += full_stop_warnings(draft.schema.classes)
 
     def class_values(self, data: Any, options: SchemaOptions, dataset: Dataset) -> ClassValues:
@@ -72,11 +71,19 @@ class VotedClasses(Classes):
             return extended({}, dataset) if are_numeric(votes["label"]) else None
         return extended({}, dataset) if isinstance(votes, pd.DataFrame | np.ndarray) else None
 
-    def estimator(self, scoring: str) -> Any:
-        from redistill.estimators.classifier import Classifier
+    def remarks(self, dataset: Dataset, row: int) -> dict[str, str]:
+        """Count the row's votes, the commonest first."""
+        counts = Counter(label for _, label in dataset.annotations.of(dataset.positions[row]))
+        return {"votes": ", ".join(f"{label} ×{count}" for label, count in counts.most_common())}
 
-        return Classifier(annotators=True, scoring=scoring)
+    def written(self, source: Source, dataset: Dataset) -> Labels:
+        if (column := dataset.schema.label or "") not in source.sample.columns:
+            return np.full(len(dataset), "", dtype=object)
+        table = plain_column(source.take(dataset.positions, [column]), column, dataset.schema)[0]
+        return merge_labels(table.cells(column), self.classes)[0]
 
+
+class VoteFit(ClassFit):
     def fit_arguments(self, dataset: Dataset, trusted: Trusted | None) -> dict[str, Any]:
         cast: CastVotes = dataset.annotations
         kept = np.isin(cast.positions, dataset.positions)
@@ -100,8 +107,10 @@ class VotedClasses(Classes):
             labels, audit.suggested, p_wrong, flagged, np.where(is_plain, plain, audit.status)
         )
 
+
+class VoteView(ClassView):
     def columns(self, outcome: Outcome, rows: Ints, *, with_top: bool) -> dict[str, Any]:
-        votes = [self.remarks(outcome.dataset, row)["votes"] for row in rows]
+        votes = [self.cells.remarks(outcome.dataset, row)["votes"] for row in rows]
         return super().columns(outcome, rows, with_top=with_top) | {"votes": votes}
 
     def figures(self, outcome: Outcome) -> dict[str, Any]:
@@ -141,17 +150,6 @@ class VotedClasses(Classes):
         dataset = outcome.dataset
         ballots = dataset.annotations.of(dataset.positions[row])
         return super().example(outcome, row) | {"ballots": ballots}
-
-    def remarks(self, dataset: Dataset, row: int) -> dict[str, str]:
-        """Count the row's votes, the commonest first."""
-        counts = Counter(label for _, label in dataset.annotations.of(dataset.positions[row]))
-        return {"votes": ", ".join(f"{label} ×{count}" for label, count in counts.most_common())}
-
-    def written(self, source: Source, dataset: Dataset) -> Labels:
-        if (column := dataset.schema.label or "") not in source.sample.columns:
-            return np.full(len(dataset), "", dtype=object)
-        table = plain_column(source.take(dataset.positions, [column]), column, dataset.schema)[0]
-        return merge_labels(table.cells(column), self.classes)[0]
 
 
 def _take_majorities(draft: Draft, cast: CastVotes) -> None:

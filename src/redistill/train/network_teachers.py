@@ -13,14 +13,14 @@ from redistill.runs.judging import judged
 from redistill.runs.network import NetworkModel
 from redistill.runs.options import FitOptions
 from redistill.runs.record import FittedRun
-from redistill.tasks import task_of
+from redistill.tasks import fit_for
 
 
 def checked_labels(dataset: Dataset, ledger: Ledger | None) -> dict[int, str]:
     """Return the trusted label of each checked row, by its place in `dataset`."""
     if ledger is None or not ledger.labels():
         return {}
-    arguments = task_of(dataset.schema).fit_arguments(dataset, ledger.trusted(dataset))
+    arguments = fit_for(dataset.schema).fit_arguments(dataset, ledger.trusted(dataset))
     return pd.Series(arguments["checked"]).dropna().to_dict()
 
 

@@ -70,7 +70,8 @@ class Export:
         notes = (*self.stored.notes, note, *self.notes)
         index = self.stored.index and [self.stored.index[line] for line in first]
         stored = {one.name: getattr(self.stored, one.name) for one in fields(Table)}
-        return Items(**stored | {"columns": columns, "index": index, "notes": notes}, export=self)
+        stored.update(columns=columns, index=index, notes=notes)
+        return Items(**stored, export=self)
 
     def question(self, column: str) -> Question:
         if column in self.questions:
