@@ -100,7 +100,7 @@ def test_with_several_labels_the_flagged_rows_are_listed_and_no_others(visit):
     assert_well_laid_out(page)
 
 
-def test_with_votes_no_row_suggests_its_own_label_and_annotators_lead_to_theirs(visit):
+def test_with_votes_rows_show_the_audits_suggestion_and_annotators_lead_to_theirs(visit):
     rng, true = np.random.default_rng(0), np.arange(90) % 3
     table = pd.DataFrame(4 * np.eye(3)[true] + rng.normal(0, 0.3, (90, 3)), columns=[*"xyz"])
     names, slips = np.array([*"abc"]), np.arange(90) % 10 == 0
@@ -109,10 +109,14 @@ def test_with_votes_no_row_suggests_its_own_label_and_annotators_lead_to_theirs(
     few = votes[:10].assign(annotator="few")
     run = fitting.fit(table, FitOptions(votes=pd.concat([votes, few])), Observer())
 
-    page = visit(replace(run, audit=replace(run.audit, flagged=np.arange(90) < 6)))
+    flagged = np.arange(90) < 6
+    suggested = np.where(flagged, names[(true + 2) % 3], run.audit.suggested)
+
+    page = visit(replace(run, audit=replace(run.audit, flagged=flagged, suggested=suggested)))
 
     assert len(shown(page, ".given")) == 6
-    assert all(np.array(shown(page, ".given")) != shown(page, ".suggested"))
+    pairs = set(zip(shown(page, ".given"), shown(page, ".suggested"), strict=True))
+    assert pairs == {("a", "c"), ("b", "a"), ("c", "b")}
     low = page.locator(".annotators tr:has-text('few') td").nth(2).inner_text().split("%")[0]
     assert 60 <= int(low) <= 80  # Ten of ten give 78% by Jeffreys' interval.
     assert page.locator(".annotators a").count() == 4

@@ -82,14 +82,7 @@ class Opinions:
 
     def _code(self, rows: Ints) -> None:
         given = self.dataset.labels
-        suggested = self._column("suggested").take(self._lines[rows]).to_numpy().copy()
-        # With votes the likeliest class may be the majority's, though that is in doubt.
-        same = np.flatnonzero((suggested == given[rows]) & self.flagged[rows])
-        if len(same) and self.cells.classes:
-            beliefs = self.beliefs(rows[same])
-            for at, label in enumerate(suggested[same]):
-                other = beliefs.other_than(at, label)
-                suggested[same[at]] = label if other is None else other
+        suggested = self._column("suggested").take(self._lines[rows]).to_numpy()
         codes, self.labels = pd.factorize(np.concatenate([given, suggested]), sort=True)
         codes = codes.astype(np.min_scalar_type(-2 * len(self.labels) - 1))
         self.given, self.suggested = codes[: len(given)], np.full(len(given), -1, codes.dtype)

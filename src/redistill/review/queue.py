@@ -51,7 +51,7 @@ def write_queue(run: Reopened, out: Path, count: int) -> int:
         suggested = (
             beliefs.other_than(row, key.given)
             if reason == RANDOM
-            else in_words(beliefs.likeliest[row])
+            else in_words(beliefs.suggested[row])
         )
         # An answer to a row that a person chose is asked for afresh, since now it will measure.
         answer = None if ledger.is_chosen(position) else labels.get(position)

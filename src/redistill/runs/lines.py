@@ -63,8 +63,8 @@ def beliefs_of(dataset: Dataset, lines: pd.DataFrame) -> Beliefs:
     is_open = (found.is_found & (found.status != CHECKED)).to_numpy()
     is_judged = is_open & ((found.status != NOT_JUDGED).to_numpy() | ~dataset.is_labelled)
     p_wrong = np.where(is_judged, found.p_wrong, 0.0)
-    likeliest = np.where(is_judged, found.suggested.to_numpy(), dataset.labels)
-    plain = Beliefs(is_judged, p_wrong, likeliest, [], np.empty((len(dataset), 0)))
+    suggested = np.where(is_judged, found.suggested.to_numpy(), dataset.labels)
+    plain = Beliefs(is_judged, p_wrong, suggested, [], np.empty((len(dataset), 0)))
     return view_for(dataset.schema).beliefs(plain, dataset.labels, found)
 
 

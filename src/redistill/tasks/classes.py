@@ -195,7 +195,10 @@ class ClassView(LabelView):
     def groups(self, outcome: Outcome, ranked: Ints) -> dict[Group, Ints]:
         names, details = np.asarray(outcome.result.model.classes).tolist(), outcome.result.details
         given = pd.Index(names).get_indexer(outcome.audit.given[ranked])
-        pairs = given * len(names) + _other_classes(details.top_classes[ranked], given)
+        suggested = pd.Index(names).get_indexer(outcome.audit.suggested[ranked])
+        first, second = details.top_classes[ranked, :2].T
+        runner_up = np.where(first == given, second, first)  # For a row that keeps its label.
+        pairs = given * len(names) + np.where(suggested == given, runner_up, suggested)
         confusions = []
         for pair, rows in grouped(ranked, pairs).items():
             label, other = divmod(pair, len(names))
@@ -208,23 +211,18 @@ class ClassView(LabelView):
         return {**classes, **{("confusion", pair): rows for *_, pair, rows in sorted(confusions)}}
 
     def example(self, outcome: Outcome, row: int) -> dict[str, Any]:
-        """A row is shown as a possible error, so its suggestion is never the label that it has."""
         details = outcome.result.details
         names = np.asarray(outcome.result.model.classes)[details.top_classes[row]].tolist()
         return super().example(outcome, row) | {
-            "suggested": next(name for name in names if name != outcome.audit.given[row]),
-            "likeliest": list(zip(names, details.top_probabilities[row], strict=True)),
+            "likeliest": list(zip(names, details.top_probabilities[row], strict=True))
         }
 
     def beliefs(self, plain: Beliefs, labels: Labels, lines: pd.DataFrame) -> Beliefs:
         tops = zip(lines.top_classes, labels, lines.is_found, strict=True)
         classes = [list(names) if known else [given] for names, given, known in tops]
-        proba, likeliest = np.stack(lines.top_probabilities.tolist()), plain.likeliest.copy()
+        proba = np.stack(lines.top_probabilities.tolist())
         proba[~lines.is_found.to_numpy()] = np.arange(proba.shape[1]) == 0
-        # The audit suggests another class only for the rows that it flags.
-        unflagged = plain.is_judged & ~lines.flagged.to_numpy()
-        likeliest[unflagged] = [classes[row][0] for row in np.flatnonzero(unflagged)]
-        return replace(plain, likeliest=likeliest, top_classes=classes, top_probabilities=proba)
+        return replace(plain, top_classes=classes, top_probabilities=proba)
 
     def posterior(self, lines: pd.DataFrame) -> Floats:
         classes, top = pd.Index(self.classes), np.stack(lines.top_classes.tolist())
@@ -240,11 +238,11 @@ class ClassView(LabelView):
         self, beliefs: Beliefs, row: int, written: Any, given: Any, threshold: float
     ) -> dict[str, Any] | None:
         """A label may be surely wrong while the right one is in doubt, so both must be sure."""
-        likeliest, classes = beliefs.likeliest[row], beliefs.top_classes[row]
-        if likeliest == "" or likeliest not in classes:
+        suggested, classes = beliefs.suggested[row], beliefs.top_classes[row]
+        if suggested == "" or suggested not in classes:
             return None
-        confidence = beliefs.top_probabilities[row, classes.index(likeliest)]
-        found = {"after": likeliest, "confidence": confidence}
+        confidence = beliefs.top_probabilities[row, classes.index(suggested)]
+        found = {"after": suggested, "confidence": confidence}
         if given is not None and written in (given, None):
             found["p_wrong"] = beliefs.p_wrong[row]
         return found if min(confidence, found.get("p_wrong", 1)) >= threshold else None
@@ -305,16 +303,11 @@ def _class_shares(
     return [{"name": name, "given": share, **asdict(true)} for name, share, true in shares]
 
 
-def _other_classes(top_classes: Ints, given: Ints) -> Ints:
-    """Return each row's likeliest class but for its label."""
-    return np.where(top_classes[:, 0] == given, top_classes[:, 1], top_classes[:, 0])
-
-
 def _transitions(audit: Audit, given: Ints, names: list[str], details: Any) -> dict[str, Any]:
     """Return the transition matrix's larger cells, and the pairs with the most flagged rows."""
     believed, counts = given.copy(), np.zeros((len(names),) * 2, dtype=np.int64)
     flagged, transition = audit.flagged, details.flips
-    believed[flagged] = _other_classes(details.top_classes[flagged], given[flagged])
+    believed[flagged] = pd.Index(names).get_indexer(audit.suggested[flagged])
     np.add.at(counts, (believed[given >= 0], given[given >= 0]), 1)
     if transition is None:
         transition = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)

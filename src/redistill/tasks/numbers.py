@@ -156,7 +156,7 @@ class NumberView(LabelView):
         """A row's two answers are its target and the expected one. A blank is in full doubt."""
         answers = [
             [*dict.fromkeys(filter(None, (cell_text(given), in_words(expected))))]
-            for given, expected in zip(labels.tolist(), plain.likeliest.tolist(), strict=True)
+            for given, expected in zip(labels.tolist(), plain.suggested.tolist(), strict=True)
         ]
         doubt = np.where(np.isnan(labels), 0.5, plain.p_wrong)
         return replace(plain, top_classes=answers, top_probabilities=np.c_[1 - doubt, doubt])
@@ -164,7 +164,7 @@ class NumberView(LabelView):
     def propose(
         self, beliefs: Beliefs, row: int, written: Any, given: Any, threshold: float
     ) -> dict[str, Any] | None:
-        p_wrong, expected = beliefs.p_wrong[row], beliefs.likeliest[row]
+        p_wrong, expected = beliefs.p_wrong[row], beliefs.suggested[row]
         is_due = not np.isnan(expected) if given is None else p_wrong >= threshold
         # An expected target has no claim to sixteen digits.
         found = {"after": float(f"{expected:.7g}"), "p_wrong": None if given is None else p_wrong}

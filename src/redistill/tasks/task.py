@@ -65,7 +65,7 @@ class Beliefs:
 
     is_judged: Bools
     p_wrong: Floats
-    likeliest: Labels
+    suggested: Labels  # As in `labels.csv`.
     top_classes: list[list[str]]  # The likeliest answers to a question about the row.
     top_probabilities: Floats  # (n_samples, n_top)
     proba_by_label: list[dict[str, float]] | None = None  # If an answer has several parts.

@@ -97,15 +97,15 @@ class VoteFit(ClassFit):
         """Leaving rows out can turn a tie, and the label that was read is the one to judge."""
         audit, details = result.audit, result.details
         is_turned = (audit.given != labels) & (labels != "")
-        is_own = result.model.classes[details.top_classes] == labels[:, None]
+        top = result.model.classes[details.top_classes]
+        is_own = top == labels[:, None]
         p_wrong = 1 - (details.top_probabilities * is_own).sum(axis=1)
         flagged = np.where(is_turned, (p_wrong > 0.5) & (audit.status != CHECKED), audit.flagged)
         is_plain = np.isin(audit.status, [OK, SUSPECT])
         plain = np.array([OK, SUSPECT], dtype=object)[flagged.astype(np.int8)]
         p_wrong = np.where(is_turned, p_wrong.clip(0), audit.p_wrong)
-        return Audit(
-            labels, audit.suggested, p_wrong, flagged, np.where(is_plain, plain, audit.status)
-        )
+        suggested = np.where(flagged, np.where(is_own[:, 0], top[:, 1], top[:, 0]), audit.suggested)
+        return Audit(labels, suggested, p_wrong, flagged, np.where(is_plain, plain, audit.status))
 
 
 class VoteView(ClassView):
