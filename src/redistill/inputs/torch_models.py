@@ -10,6 +10,7 @@ from shutil import which
 from typing import Any
 
 from redistill.errors import InputError, how_to_install
+from redistill.linear.devices import checked_device
 
 
 @dataclass(frozen=True)
@@ -44,13 +45,7 @@ def torch_device(name: str | None) -> Any:
 
     if name is None:
         return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    try:
-        torch.zeros(1, device=name).cpu()
-    except Exception as error:  # Each missing backend raises its own type.
-        raise InputError(
-            f"The device {name!r} is not available to PyTorch here. Pass --device cpu."
-        ) from error
-    return torch.device(name)
+    return torch.device(checked_device(name) or "cpu")
 
 
 def load_torch_model(folder: Path, device_name: str | None, **config: Any) -> TorchModel:
