@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 
 from redistill.errors import InputError
 from redistill.inputs import fit_encoder, load_encoder, save_encoder, text_networks, text_views
-from redistill.inputs.ngram_hashes import Vocabulary
+from redistill.inputs.ngrams import Vocabulary
 from redistill.inputs.onnx_graphs import bert_graph
 from redistill.inputs.onnx_sessions import open_session
 from redistill.inputs.pretrained import Weights

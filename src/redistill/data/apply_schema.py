@@ -11,7 +11,7 @@ from redistill.data.dataset import Draft
 from redistill.data.folders import labelled_pictures, unlabelled_pictures
 from redistill.data.infer_schema import LabelReader, kept_sample, store_of, take_labels
 from redistill.data.packed import Texts
-from redistill.data.roles import Named, choose_label
+from redistill.data.roles import NamedColumns, choose_label
 from redistill.data.schema import ReadOptions, Schema
 from redistill.data.sources import Source, is_parquet, open_source, shard_paths
 from redistill.data.stores import vector_store
@@ -160,7 +160,7 @@ def _label_column(table: Table, schema: Schema) -> str:
         return column
     inputs = [column for name in schema.kinds if (column := table.match(name))]
     try:
-        return choose_label(table, Named(None, [], None, None, inputs), has_features=False)
+        return choose_label(table, NamedColumns(None, [], None, None, inputs), has_features=False)
     except InputError as error:
         raise InputError(
             f"{table.name} needs its labels in a column named {schema.label or 'label'!r}. "

@@ -14,7 +14,7 @@ from redistill.arrays import Bools, Floats, Ints, Labels
 from redistill.data.packed import DIGEST_BYTES, Digests, Texts
 from redistill.data.schema import Schema
 from redistill.data.sources import Files, Source
-from redistill.data.stores import ArrayFile, Batch, HeldInputs, Piece, Store
+from redistill.data.stores import ArrayFile, Batch, HeldInputs, InputStore, Piece
 from redistill.errors import InputError
 from redistill.inputs import row_hashes
 from redistill.inputs.embeddings import COLUMN, open_embeddings, read_embeddings
@@ -64,10 +64,10 @@ class Dataset:
     labels: Labels
     is_labelled: Bools
     groups: Ints | None
-    store: Store
+    store: InputStore
     schema: Schema
     origin: Origin
-    captions: Store = _NO_INPUTS  # Texts beside embeddings.
+    captions: InputStore = _NO_INPUTS  # Texts beside embeddings.
     annotations: Any = None  # What the task read besides the labels, by position.
     confidence: Floats | None = None  # The labeller's, by position.
     unmerged: Labels | None = None  # The labels before --merge.
@@ -140,8 +140,8 @@ class Draft:
     path: Path | None = None
     source: Source | None = None
     streamed: bool = False
-    store: Store = _NO_INPUTS
-    captions: Store = _NO_INPUTS
+    store: InputStore = _NO_INPUTS
+    captions: InputStore = _NO_INPUTS
     features_path: Path | None = None
     labels: Labels = field(default_factory=lambda: np.empty(0, object))  # Of the kept rows.
     is_labelled: Bools = field(default_factory=lambda: np.empty(0, bool))

@@ -11,22 +11,16 @@ import numpy as np
 
 from redistill.arrays import Bools, Ints, Labels, evenly
 from redistill.data import roles
-from redistill.data.confidence import confidence_warnings, read_confidence
 from redistill.data.dataset import Draft
 from redistill.data.folders import labelled_pictures
 from redistill.data.label_cells import plain_column
-from redistill.data.labels import checked_classes, has_label
-from redistill.data.leaks import leak_warnings
-from redistill.data.own_votes import (
-    advice_on_votes,
-    is_same_data,
-    with_mean_votes,
-    with_own_votes,
-)
+from redistill.data.labels import checked_classes, has_label, read_confidence
+from redistill.data.leaks import confidence_warnings, leak_warnings
+from redistill.data.own_votes import advice_on_votes, is_same_data, with_mean_votes, with_own_votes
 from redistill.data.packed import Texts
 from redistill.data.schema import ID_AS_INPUT, Schema, SchemaOptions
 from redistill.data.sources import Files, Source, open_source, shard_paths
-from redistill.data.stores import Columns, HeldInputs, Store, vector_store
+from redistill.data.stores import FileColumns, HeldInputs, InputStore, vector_store
 from redistill.data.vote_layouts import ANNOTATOR_NAMES
 from redistill.errors import InputError
 from redistill.inputs import CATEGORY, EMBEDDING, PICTURE, TEXT, UNUSED, ValueReader
@@ -121,7 +115,7 @@ def infer_schema(
         name for name in options.ignore if name not in lists or name in source.sample.columns
     ]
     hidden = layout.columns if layout else ()
-    named = roles.Named.find(source.sample, replace(options, ignore=ignored), hidden)
+    named = roles.NamedColumns.find(source.sample, replace(options, ignore=ignored), hidden)
     vectors = _embedding_columns(source, options, named)
     is_embedded = options.features is not None or bool(vectors)
     label = _label_column(
@@ -210,7 +204,7 @@ def store_of(
     rows: Ints,
     kinds: Mapping[str, str],
     names: Mapping[str, str] | None = None,
-) -> tuple[Store, dict[str, Any], dict[str, str]]:
+) -> tuple[InputStore, dict[str, Any], dict[str, str]]:
     """Return the store of some columns, their values in the sample, and how they are spelt.
 
     The sample holds these `rows` of the draft. `names` gives the table's column for each input.
@@ -223,7 +217,7 @@ def store_of(
         spellings = earlier | {
             n: reader.spellings[c] for n, c in names.items() if c in reader.spellings
         }
-        return Columns(draft.source, kinds, names, spellings), inputs, spellings
+        return FileColumns(draft.source, kinds, names, spellings), inputs, spellings
     draft.warnings += reader.warnings
     return HeldInputs(inputs, positions), inputs, reader.spellings
 
@@ -246,7 +240,9 @@ def _open_folder(
     return draft
 
 
-def _embedding_columns(source: Source, options: SchemaOptions, named: roles.Named) -> list[str]:
+def _embedding_columns(
+    source: Source, options: SchemaOptions, named: roles.NamedColumns
+) -> list[str]:
     """Beside other inputs, a short list is likelier to be a box or a place than an embedding."""
     sample, taken = source.sample, {*options.ignore, *named.others, named.label}
     found = [name for name in source.vector_columns if name not in taken and not options.text]
@@ -260,7 +256,7 @@ def _embedding_columns(source: Source, options: SchemaOptions, named: roles.Name
 
 
 def _label_column(
-    source: Source, options: SchemaOptions, named: roles.Named, *, is_embedded: bool
+    source: Source, options: SchemaOptions, named: roles.NamedColumns, *, is_embedded: bool
 ) -> str:
     is_optional = options.votes is not None
     try:

@@ -56,7 +56,7 @@ _REFUSAL = re.compile(
 
 
 @dataclass(frozen=True)
-class Plain:
+class PlainLabels:
     """Distinct cells, and the plain label of each that is not one as it stands."""
 
     labels: dict[str, str] = field(default_factory=dict)
@@ -72,13 +72,13 @@ def plain_labels(
     *,
     by_model: bool = False,
     are_sets: bool = False,
-) -> Plain:
+) -> PlainLabels:
     """Undress a label only if that makes it the same as another, or as a `known` class.
 
     `cells` has the number of times that each occurs. Sets of labels are never undressed, since a
     full stop or a line break may be what parts them.
     """
-    counts, found = Counter({cell: n for cell, n in cells.items() if cell.strip()}), Plain()
+    counts, found = Counter({cell: n for cell, n in cells.items() if cell.strip()}), PlainLabels()
     labels = _unlisted(list(counts))
     declared = {_key(value) for value in abstain}
     found.withheld.update(c for c in counts if declared and _key(labels[c]) in declared)
@@ -114,12 +114,12 @@ def plain_labels(
 
 def plain_column(
     table: Table, column: str, schema: Schema, *, are_sets: bool = False
-) -> tuple[Table, Bools, Plain]:
+) -> tuple[Table, Bools, PlainLabels]:
     """Return the table with plain labels in a column, and which rows' labels were withheld."""
     values = table.columns[column]
     export = export_of(table)
     if not (schema.rules.plain_labels and (schema.abstain or export or _has_words(values))):
-        return table, np.zeros(len(table), dtype=bool), Plain()
+        return table, np.zeros(len(table), dtype=bool), PlainLabels()
     coded = (text_array(table.cells(column)) if is_vectors(values) else values).dictionary_encode(
         null_encoding="encode"
     )

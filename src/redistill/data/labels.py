@@ -9,11 +9,12 @@ from difflib import get_close_matches
 
 import numpy as np
 
-from redistill.arrays import Bools, Labels
+from redistill.arrays import Bools, Floats, Ints, Labels
 from redistill.errors import InputError
 from redistill.tables.limits import MAX_CLASSES
 from redistill.tables.names import counted, name_words, quoted
 from redistill.tables.numbers import are_numbers, evident_mark, is_missing, parse_number
+from redistill.tables.table import Table
 
 # A leading zero marks a code, which is not the number without it.
 _PLAIN_NUMBER = re.compile(r"[+-]?(0|[1-9]\d{0,24})([.,]\d{1,17})?")
@@ -147,3 +148,22 @@ def full_stop_warnings(classes: Sequence[str]) -> list[str]:
         f"Kept apart, though they differ from another class only by a full stop: "
         f"{quoted(stopped)}. If that is a slip, mend it in the data."
     ] * bool(stopped)
+
+
+def read_confidence(table: Table, column: str, kept: Ints) -> Floats:
+    """Return a chance or NaN for each row of the table. Only the rows `kept` must be sound."""
+    cells, rows = np.unique(np.array(table.cells(column), object), return_inverse=True)
+    values = np.array([_chance(cell.strip()) for cell in cells], np.float32)
+    is_bad = np.array([bool(cell.strip()) for cell in cells]) & ~((values >= 0) & (values <= 1))
+    if len(bad := kept[is_bad[rows[kept]]]):
+        raise InputError(
+            f"{table.name}, data row {bad[0] + 1}: the confidence in {column!r} is "
+            f"{cells[rows[bad[0]]]!r}. Use a number from 0 to 1 or a percentage such as 85%, or "
+            "leave the cell empty."
+        )
+    return values[rows]
+
+
+def _chance(cell: str) -> float:
+    number = parse_number(cell.removesuffix("%").strip().replace(",", "."), ".")
+    return number / 100 if cell.endswith("%") else number

@@ -1,4 +1,4 @@
-"""Noticing a column that gives the label away."""
+"""Noticing an input that tells of the labelling: the label itself, or the labeller's confidence."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -10,9 +10,13 @@ from redistill.arrays import Floats, Ints, Labels
 from redistill.data.labels import has_label
 from redistill.errors import shell_word
 from redistill.inputs import CATEGORY, NUMBER
+from redistill.tables.names import name_words
 
 _NEARLY_ALWAYS = 0.98
 _FEWEST_ROWS, _MOST_ROWS = 20, 5000
+_SURE_WORDS = {"confidence", "conf", "certainty", "logprob", "logprobs"}
+_WEAK_WORDS = {"score", "prob", "probability", "proba"}
+_OF_LABELLERS = {"label", "llm", "gpt", "model", "pred", "predicted", "prediction", "annotator"}
 
 
 def leak_warnings(inputs: Mapping[str, Any], kinds: Mapping[str, str], labels: Labels) -> list[str]:
@@ -39,6 +43,20 @@ def leak_warnings(inputs: Mapping[str, Any], kinds: Mapping[str, str], labels: L
                 f"--ignore {shell_word(column)}."
             )
     return warnings
+
+
+def confidence_warnings(inputs: Mapping[str, Any], kinds: Mapping[str, str]) -> list[str]:
+    def looks_like_one(column: str) -> bool:
+        words, values = set(name_words(column)), inputs[column]
+        is_weak = words & _WEAK_WORDS and (words & _OF_LABELLERS or len(words) == 1)
+        return bool(words & _SURE_WORDS or (is_weak and not ((values < 0) | (values > 1)).any()))
+
+    return [
+        f"The column {column!r} looks like the labeller's confidence, and is being used as an "
+        f"input that new rows must have too. If it is one, pass --label-confidence {column!r}."
+        for column, kind in kinds.items()
+        if kind == NUMBER.name and looks_like_one(column)
+    ]
 
 
 def _decides(values: Any, codes: Ints) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from typing import Self
 
 from redistill.data.labels import are_amounts
 from redistill.data.schema import SchemaOptions
@@ -18,7 +19,7 @@ _LOST, _HIDDEN = "lost pictures", "annotation"
 
 
 @dataclass(frozen=True)
-class Named:
+class NamedColumns:
     """The columns that the user named, as the table spells them."""
 
     label: str | None
@@ -30,7 +31,7 @@ class Named:
     confidence: str | None = None
 
     @classmethod
-    def find(cls, table: Table, options: SchemaOptions, hidden: Collection[str] = ()) -> "Named":
+    def find(cls, table: Table, options: SchemaOptions, hidden: Collection[str] = ()) -> Self:
         def found(column: str | None, flag: str) -> str | None:
             return None if column is None else table.find(column, flag)
 
@@ -59,7 +60,7 @@ class Named:
 
 def choose_label(
     table: Table,
-    named: Named,
+    named: NamedColumns,
     *,
     has_features: bool,
     is_optional: bool = False,
@@ -131,7 +132,7 @@ def _only_plain_column(table: Table, free: list[str], *, has_other_input: bool) 
     return plain if is_rich and len(plain) == 1 else []
 
 
-def survey(table: Table, named: Named, label: str) -> dict[str, str]:
+def survey(table: Table, named: NamedColumns, label: str) -> dict[str, str]:
     """Return the kind of each column that has no other part."""
     free = [column for column in table.columns if column != label and column not in named.others]
     hidden = {*named.hidden, *(table.export.questions if isinstance(table, Items) else ())}
@@ -141,7 +142,7 @@ def survey(table: Table, named: Named, label: str) -> dict[str, str]:
     return found
 
 
-def choose_id(table: Table, named: Named, found: Mapping[str, str]) -> str | None:
+def choose_id(table: Table, named: NamedColumns, found: Mapping[str, str]) -> str | None:
     """Return the id column: the user's, or else the only one that is plainly meant as one."""
     if named.id is not None:
         return named.id
@@ -156,7 +157,7 @@ def choose_id(table: Table, named: Named, found: Mapping[str, str]) -> str | Non
     return candidates[0] if len(candidates) == 1 else None
 
 
-def choose_inputs(table: Table, named: Named, found: Mapping[str, str]) -> dict[str, str]:
+def choose_inputs(table: Table, named: NamedColumns, found: Mapping[str, str]) -> dict[str, str]:
     if named.text:
         return dict.fromkeys(named.text, TEXT.name)
     kinds = {column: kind for column, kind in found.items() if kind not in UNUSED}

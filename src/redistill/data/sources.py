@@ -2,13 +2,12 @@
 
 import os
 import re
-from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -22,14 +21,7 @@ from redistill.tables.copies import write_as_named, write_copy
 from redistill.tables.edits import Edits
 from redistill.tables.formats import Hints, as_path, read_bytes, read_table
 from redistill.tables.frames import is_picture_record
-from redistill.tables.names import (
-    LABEL_NAMES,
-    UNNAMED,
-    counted,
-    name_key,
-    name_words,
-    quoted,
-)
+from redistill.tables.names import LABEL_NAMES, UNNAMED, counted, name_key, name_words, quoted
 from redistill.tables.shards import Shard
 from redistill.tables.streamed import DelimitedFile, is_delimited
 from redistill.tables.table import Dialect, Table, cells_of, is_numeric
@@ -41,28 +33,6 @@ LARGEST_FILE_HELD = 2**23  # When rows are streamed. A packed file counts five t
 SAMPLED_ROWS, _MOST_SHARDS_SAMPLED = 5000, 16
 _SUFFIXES = (".parquet", ".parq", ".pq")
 _HELD_OUT_WORDS = {"test", "validation", "valid", "val", "dev"}
-
-
-class File(Protocol):
-    """A file whose rows are read in batches. They are counted from 0 within it."""
-
-    @property
-    def path(self) -> Path: ...
-
-    @property
-    def is_seekable(self) -> bool:
-        """Whether its last rows can be read without its first."""
-
-    def __len__(self) -> int: ...
-
-    def narrowed(self, start: int, stop: int) -> "File":
-        """Return no more than another process needs to read these rows."""
-
-    def batches(self, columns: Sequence[str], rows: Ints, size: int) -> Iterator[tuple[Ints, Any]]:
-        """Yield the ascending `rows`, up to `size` at a time, with their cells by column."""
-
-    def column(self, name: str, cells: pa.Array) -> pa.Array:
-        """Return a batch's cells as a `Table` holds them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +82,7 @@ class Source:
 class Files(Source):
     """A table left on the disk. Rows are counted from 0 through all its files."""
 
-    files: Sequence[Any]  # Each a `File` that holds rows.
+    files: Sequence[Any]  # Each a `Shard` or a `DelimitedFile`, which are read alike.
     stored_names: Mapping[str, str]  # The files' name for each of the sample's columns.
 
     def __len__(self) -> int:
@@ -187,30 +157,13 @@ class Shards(Files):
             held = dict(zip(holders, cells, strict=True))
             typed |= {row: held[holder] for row, holder in edits.copied.items()}
         column = self.stored_names.get(edits.column, edits.column)
-        starts, added = self.starts.tolist(), edits.added
-        own = [
-            Edits(
-                column,
-                {},
-                {},
-                set(),
-                edits.are_lists,
-                added and replace(added, values=added.values[a:b]),
-            )
-            for a, b in pairwise(starts)
-        ]
-        for at in [*typed, *edits.removed]:
-            owner = bisect_right(starts, at) - 1
-            if at in typed:
-                own[owner].typed[at - starts[owner]] = typed[at]
-            else:
-                own[owner].removed.add(at - starts[owner])
+        edits = replace(edits, column=column, copied={}, typed=typed)
         out.parent.mkdir(parents=True, exist_ok=True)
         with (replacing_folder if source.is_dir() else replacing)(out) as partial:
-            for shard, changes in zip(self.files, own, strict=True):
+            for shard, rows in zip(self.files, pairwise(self.starts.tolist()), strict=True):
                 copy = partial / shard.path.relative_to(source)
                 copy.parent.mkdir(parents=True, exist_ok=True)
-                shard.write_copy(changes, copy)
+                shard.write_copy(edits.between(*rows)[0], copy)
         return []
 
 

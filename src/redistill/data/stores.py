@@ -11,11 +11,12 @@ from typing import Any, Protocol
 import numpy as np
 
 from redistill.arrays import Floats, Ints, between
-from redistill.data.sources import File, Files, Source
+from redistill.data.sources import Files, Source
 from redistill.errors import InputError
 from redistill.inputs import ValueReader
 from redistill.inputs.embeddings import COLUMN, column_vectors, finite_vectors, open_embeddings
 from redistill.tables.shards import Shard
+from redistill.tables.streamed import DelimitedFile
 from redistill.tables.table import Table
 
 BATCH_BYTES, PIECE_BYTES = 2**22, 2**26  # Of embeddings.
@@ -42,7 +43,7 @@ class Piece:
         return self._read()
 
 
-class Store(Protocol):
+class InputStore(Protocol):
     @property
     def nbytes(self) -> int:
         """About what it holds in memory."""
@@ -98,10 +99,7 @@ class ArrayFile:
         return stored
 
     def at(self, positions: Ints) -> dict[str, Any]:
-        vectors, done = np.empty((len(positions), self.shape[1]), np.float32), 0
-        for batch in self._batches(positions):
-            vectors[done : (done := done + len(batch.positions))] = batch.inputs[COLUMN]
-        return {COLUMN: vectors}
+        return _gathered(self._batches(positions), len(positions), self.shape[1])
 
     def pieces(self, positions: Ints) -> Iterator[Piece]:
         for some in _runs(positions, _rows_in(PIECE_BYTES, self.shape[1])):
@@ -115,7 +113,7 @@ class ArrayFile:
 
 
 @dataclass(frozen=True, eq=False)
-class Columns:
+class FileColumns:
     """Columns of cells in files. `names` gives the table's column for each input."""
 
     source: Files
@@ -166,12 +164,8 @@ class VectorColumn:
         return cls(source, column, usual)
 
     def at(self, positions: Ints) -> dict[str, Any]:
-        parts = [
-            batch.inputs[COLUMN]
-            for shard_rows in self.source.split(positions)
-            for batch in _vector_batches(*shard_rows, self.column, self.width)
-        ]
-        return {COLUMN: np.concatenate(parts or [np.empty((0, self.width), np.float32)])}
+        batches = (batch for piece in self.pieces(positions) for batch in piece.batches())
+        return _gathered(batches, len(positions), self.width)
 
     def pieces(self, positions: Ints) -> Iterator[Piece]:
         """A piece is of whole row groups, as the middle of one is reached only from its start."""
@@ -184,14 +178,14 @@ class VectorColumn:
                 yield Piece(len(some), _vector_batches, shard, start, some, self.column, self.width)
 
 
-def vector_store(source: Source, column: str) -> Store:
+def vector_store(source: Source, column: str) -> InputStore:
     if isinstance(source, Files):
         return VectorColumn.open(source, column)
     return HeldInputs({COLUMN: column_vectors(source.sample, column)}, np.arange(len(source)))
 
 
 def _cell_batches(
-    file: File,
+    file: Shard | DelimitedFile,
     start: int,
     rows: Ints,
     stored: Mapping[str, str],
@@ -212,6 +206,13 @@ def _vector_batches(
     for some, cells in shard.batches([column], rows, _rows_in(BATCH_BYTES, width) if width else 1):
         vectors = shard.vectors(cells[column], column, some, width)
         yield Batch(start + some, {COLUMN: _finite(vectors, shard.path, some)})
+
+
+def _gathered(batches: Iterator[Batch], count: int, width: int) -> dict[str, Any]:
+    vectors, done = np.empty((count, width), np.float32), 0
+    for batch in batches:
+        vectors[done : (done := done + len(batch.positions))] = batch.inputs[COLUMN]
+    return {COLUMN: vectors}
 
 
 def _finite(vectors: Any, path: Path, rows: Ints) -> Floats:

@@ -58,7 +58,7 @@ class VoteTable:
     """`ids` are the data's if the votes have a file of their own, and None if it is the data's."""
 
     def __init__(self, table: Table, options: SchemaOptions, ids: Collection[str] | None) -> None:
-        self.table, self._options, self._ids = table, options, ids
+        self.table, self._options, self._ids, self._lines = table, options, ids, len(table)
         own = options.columns if ids is None else [options.id, *options.ignore]
         others = {table.match(name) for name in own if name and name != options.label}
         self._free = [name for name in table.columns if name not in others]
@@ -151,7 +151,7 @@ class VoteTable:
         if self._ids is not None:
             return max([alike, *families], key=len) if len(few) > 1 else few
         are_words = any(
-            not re.fullmatch(r"[-\d.]+", v) for name in alike for v in self._values(name)
+            not re.fullmatch(r"[-\d.]+", v) for name in alike for v in self._values[name]
         )
         if len(families) > 1 or (len(alike) < 2 and not families):
             return []
@@ -161,16 +161,16 @@ class VoteTable:
         """Return the largest set of these columns that draw on one set of labels."""
         names, best = [name for name in names if self._is_few(name)], list[str]()
         for start in names[:50]:
-            values, chosen, before = set(self._values(start)), [start], 0
+            values, chosen, before = set(self._values[start]), [start], 0
             while len(chosen) > before:
                 before = len(chosen)
                 chosen = [
-                    c for c in names if 2 * len((own := self._values(c)) & values) >= len(own)
+                    c for c in names if 2 * len((own := self._values[c]) & values) >= len(own)
                 ]
-                values = values.union(*map(self._values, chosen))
+                values = values.union(*(self._values[c] for c in chosen))
             best = max(best, chosen, key=len)
         # A rule votes for one class or is silent, so two rules may have no value in common.
-        rules = [c for c in names if len(self._values(c)) == 1 and "" in self._cells[c]]
+        rules = [c for c in names if len(self._values[c]) == 1 and "" in self._cells[c]]
         return [name for name in names if name in best or (name in rules and not by_values)]
 
     def _item_among_ids(self, id_column: str | None) -> str | None:
@@ -180,11 +180,11 @@ class VoteTable:
         found = [
             c
             for c in self._free
-            if sum(v in ids for v in self._values(c)) > 0.9 * len(self._values(c))
+            if sum(v in ids for v in self._values[c]) > 0.9 * len(self._values[c])
         ]
         found = [c for c in found if self._distinct(c) > 10 or self._distinct(c) >= len(ids) / 2]
         # pandas writes its index, from 0, before a table that goes row for row.
-        found = [c for c in found if not c.startswith(UNNAMED) or self._values(c) <= set(ids)]
+        found = [c for c in found if not c.startswith(UNNAMED) or self._values[c] <= set(ids)]
         hinted = [name for name in self._free if _is_item_name(name) and not self._is_few(name)]
         best = max(found, key=lambda c: (_is_item_name(c), self._distinct(c)), default=None)
         return best or next(chain(hinted, filter(self._is_rich, self._free)), None)
@@ -209,24 +209,17 @@ class VoteTable:
         return {name: [c.strip() for c in self.table.cells(name)] for name in self.table.columns}
 
     @cached_property
-    def _sets(self) -> dict[str, set[str]]:
+    def _values(self) -> dict[str, set[str]]:
         return {name: set(cells) - {""} for name, cells in self._cells.items()}
 
-    @property
-    def _lines(self) -> int:
-        return len(self.table)
-
-    def _values(self, column: str) -> set[str]:
-        return self._sets[column]
-
     def _distinct(self, column: str) -> int:
-        return len(self._sets[column]) + ("" in self._cells[column])
+        return len(self._values[column]) + ("" in self._cells[column])
 
     def _pairs(self, one: str, other: str) -> int:
         return len(set(zip(self._cells[one], self._cells[other], strict=True)))
 
     def _is_few(self, column: str) -> bool:
-        count = len(self._values(column))
+        count = len(self._values[column])
         return 0 < count <= max(self._lines / 2, 2) and not (count > 20 and self._is_rich(column))
 
     def _is_rich(self, column: str) -> bool:

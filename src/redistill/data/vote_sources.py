@@ -11,13 +11,7 @@ import pandas as pd
 from redistill.data.dataset import Draft
 from redistill.data.label_cells import listed
 from redistill.data.schema import SchemaOptions
-from redistill.data.vote_layouts import (
-    ANNOTATOR_NAMES,
-    ID_NAMES,
-    VOTE_NAMES,
-    VoteLayout,
-    VoteTable,
-)
+from redistill.data.vote_layouts import ANNOTATOR_NAMES, ID_NAMES, VOTE_NAMES, VoteLayout, VoteTable
 from redistill.errors import InputError
 from redistill.inputs.embeddings import open_embeddings
 from redistill.tables.formats import as_path, read_table

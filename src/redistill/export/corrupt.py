@@ -75,7 +75,7 @@ def corrupt_file(data: Path, out: Path, how: Corruption, observer: Observer) -> 
     table = read_table(
         data, sheet=how.sheet, expect=[how.label], encoding=how.encoding, header=how.header
     )
-    named = roles.Named.find(table, SchemaOptions(label=how.label))
+    named = roles.NamedColumns.find(table, SchemaOptions(label=how.label))
     column = roles.choose_label(table, named, has_features=how.features is not None)
     observer.hear([*table.notes, f"Label: {column!r}."], ())
     corrupted = _corrupt_targets if how.kind in NUMERIC_KINDS else _corrupt_classes

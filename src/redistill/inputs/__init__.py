@@ -4,20 +4,12 @@ from redistill.inputs.cache import cache_folder
 from redistill.inputs.categories import CATEGORY
 from redistill.inputs.dates import DATE
 from redistill.inputs.embeddings import EMBEDDING
-from redistill.inputs.encoder import Encoder, fit_encoder
-from redistill.inputs.kinds import (
-    KINDS,
-    UNUSED,
-    ValueReader,
-    infer_kind,
-    kind_named,
-    row_hashes,
-)
+from redistill.inputs.encoder import Encoder, fit_encoder, load_encoder, save_encoder
+from redistill.inputs.kinds import KINDS, UNUSED, ValueReader, infer_kind, kind_named, row_hashes
 from redistill.inputs.numbers import NUMBER
 from redistill.inputs.picture_files import open_picture
 from redistill.inputs.pictures import PICTURE
 from redistill.inputs.protocol import Encoded, InputKind
-from redistill.inputs.storage import load_encoder, save_encoder
 from redistill.inputs.texts import TEXT
 
 __all__ = [

@@ -61,7 +61,7 @@ class Column:
         return self.mean_words < 1.2 or (self.mean_words < 2.2 and self.has_digits)
 
 
-class Cells:
+class CellReader:
     """A table that is being read, with what was decided and doubted on the way."""
 
     def __init__(self, table: Table, positions: Ints) -> None:

@@ -3,14 +3,13 @@
 import math
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from redistill.arrays import Floats
-from redistill.inputs.cells import Cells, Column
+from redistill.inputs.cells import CellReader, Column
 from redistill.inputs.numbers import NumberEncoder, NumberKind
-from redistill.inputs.protocol import ColumnEncoder, ModelChoice
 from redistill.tables.dates import (
     are_dates,
     are_serials,
@@ -33,7 +32,7 @@ class DateKind(NumberKind):
         is_serial = column.last_word in _DATE_WORDS and are_serials(column.sample)
         return self.name if is_serial or are_dates(column.sample) else None
 
-    def read(self, cells: Cells, column: str, spelling: str | None) -> Floats:
+    def read(self, cells: CellReader, column: str, spelling: str | None) -> Floats:
         distinct, rows = cells.distinct(column)
         order = evident_order(distinct) or spelling
         if order is None and (doubtful := next(filter(depends_on_order, distinct), None)):
@@ -47,12 +46,6 @@ class DateKind(NumberKind):
         days = parse_dates(distinct, order or "month")
         cells.report_strays(column, "date", distinct, rows, days)
         return days[rows]
-
-    def fit_encoder(self, columns: Sequence[Floats], choice: ModelChoice) -> ColumnEncoder:
-        return DateEncoder.fit(columns)
-
-    def load(self, encoder: str, state: dict[str, Any], choice: ModelChoice) -> ColumnEncoder:
-        return DateEncoder.from_state(state)
 
     def preview(self, value: float) -> str:
         if math.isnan(value):
@@ -80,4 +73,4 @@ class DateEncoder(NumberEncoder):
         return np.resize([1.0, *[_CYCLE_WEIGHT] * (2 * len(_CYCLES_IN_DAYS))], count)
 
 
-DATE = DateKind()
+DATE = DateKind(DateEncoder)

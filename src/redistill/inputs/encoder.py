@@ -1,5 +1,9 @@
-"""All of a dataset's inputs to one matrix, a block of features for each kind."""
+"""All of a dataset's inputs to one matrix, a block of features for each kind.
 
+A saved encoder names its pretrained model, and holds no copy of it.
+"""
+
+import json
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -18,7 +22,9 @@ from redistill.inputs.protocol import ColumnEncoder, Encoded, EncodeOptions, Mod
 from redistill.inputs.vectors import side_by_side, total_variance
 from redistill.linear.devices import THROUGH_TORCH
 from redistill.progress import Progress, silent
+from redistill.storage import codec, format_1
 
+_DESCRIPTION = "encoder.json"
 # A text or a picture spreads its meaning over many directions, so it counts as this many
 # numeric columns, or as all the plain columns together if they are more.
 _LEAST_RICH_VARIANCE = 16.0
@@ -129,7 +135,7 @@ def fit_encoder(
     `name` is a hub name, a folder or "ngrams". Where there are both pictures and texts, a hub
     name or a folder is for the pictures.
     """
-    choices = model_choices(kinds.values(), name, device)
+    choices = _model_choices(kinds.values(), name, device)
     if name is not None and not any(choice.name for choice in choices.values()):
         raise InputError(
             f"--encoder {name} has nothing to encode: no column is read as text. "
@@ -152,7 +158,7 @@ def fit_encoder(
     return encoder, replace(encoded, notes=tuple(dict.fromkeys((*notes, *encoded.notes))))
 
 
-def model_choices(
+def _model_choices(
     kinds: Collection[str], name: str | Path | None, device: str | None
 ) -> dict[str, ModelChoice]:
     """Give the user's model to the first of these kinds that takes it, and the device to all."""
@@ -177,3 +183,46 @@ def _balanced(blocks: list[Block], parts: list[Encoded]) -> tuple[Block, ...]:
         else block
         for block, variance, is_rich in zip(blocks, variances, are_rich, strict=True)
     )
+
+
+def save_encoder(encoder: Encoder, folder: str | Path) -> None:
+    blocks = [
+        {
+            "kind": block.kind,
+            "columns": block.columns,
+            "width": block.width,
+            "scale": block.scale,
+            "encoder": block.encoder.name,
+            "state": block.encoder.state(),
+        }
+        for block in encoder.blocks
+    ]
+    codec.save_plain(blocks, Path(folder, _DESCRIPTION))
+
+
+def load_encoder(
+    folder: str | Path, *, local_copy: str | Path | None = None, device: str | None = None
+) -> Encoder:
+    """Open a saved encoder. `local_copy` is a folder that holds its pretrained model."""
+    path = Path(folder, _DESCRIPTION)
+    try:
+        description = json.loads(path.read_bytes())
+        if description["format"] == 1:
+            stored = format_1.encoder_blocks(description, path)
+        else:
+            stored = codec.load_plain(path, noun="encoder")
+        choices = _model_choices([block["kind"] for block in stored], local_copy, device)
+        blocks = []
+        for block in stored:
+            kind = known.kind_named(block["kind"])
+            fitted = kind.load(block["encoder"], block["state"], choices[kind.name])
+            placing = int(block["width"]), float(block["scale"])
+            blocks.append(Block(kind.name, list(block["columns"]), fitted, *placing))
+        return Encoder(tuple(blocks))
+    except InputError:
+        raise
+    except (OSError, ValueError, LookupError, TypeError, RecursionError) as error:
+        raise InputError(
+            f"The encoder in {folder} is damaged ({error}). Restore the run from a copy, or fit "
+            "again."
+        ) from error

@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from redistill.arrays import Floats
-from redistill.errors import InputError
 from redistill.inputs.onnx_sessions import open_built
-from redistill.inputs.pretrained import Weights, read_settings
+from redistill.inputs.pretrained import Weights, read_settings, unusable
 from redistill.inputs.torch_models import load_torch_model, loading, require_torch
 
 _CPU_BATCH, _GPU_BATCH = 8, 64
@@ -22,17 +21,6 @@ _PROCESSORS: dict[str, dict[str, Any]] = {
     "ViTFeatureExtractor": _VIT,
     "BitImageProcessor": _BIT,
 }
-
-
-class Backbone(Protocol):
-    """A vision model with its own resizing and normalisation."""
-
-    batch_size: int
-    threads: int | None  # Batches that may run at once. None is one for each core.
-
-    def pixels(self, picture: Image.Image) -> Floats: ...
-
-    def embed(self, pixels: Sequence[Floats]) -> Floats: ...
 
 
 def can_be_built(folder: Path) -> bool:
@@ -73,7 +61,7 @@ class BuiltBackbone:
     """DINOv2 or ViT on ONNX Runtime."""
 
     batch_size = 1  # One picture's tokens already fill the processor's cache.
-    threads: int | None = None
+    threads = None  # Batches that may run at once: one for each core.
 
     def __init__(
         self, folder: Path, files: list[Path], digest: str | None = None, *, quantised: bool = True
@@ -112,7 +100,7 @@ class BuiltBackbone:
 class TorchBackbone:
     """Any vision model of transformers. `first_token` pools as runs of format 1 did."""
 
-    threads: int | None = 1
+    threads = 1
 
     def __init__(self, folder: Path, device: str | None, *, first_token: bool) -> None:
         on_processor = device in (None, "cpu")
@@ -121,12 +109,13 @@ class TorchBackbone:
 
         # A masked autoencoder hides most of the picture at random, even when it is not training.
         is_masked = "mask_ratio" in read_settings(folder / "config.json")
-        self._model = load_torch_model(folder, device, **({"mask_ratio": 0.0} if is_masked else {}))
+        unmasked = {"mask_ratio": 0.0} if is_masked else {}
+        whole, self._pooler_is_trained = load_torch_model(folder, device, **unmasked)
         with loading(folder):
             self._processor = AutoImageProcessor.from_pretrained(folder, trust_remote_code=False)
-        self._network = getattr(self._model.network, "vision_model", self._model.network)
-        self._folder, self._first_token = folder, first_token
-        self.batch_size = _CPU_BATCH if self._model.device.type == "cpu" else _GPU_BATCH
+        self._network = getattr(whole, "vision_model", whole)
+        self._folder, self._first_token, self._device = folder, first_token, whole.device
+        self.batch_size = _CPU_BATCH if self._device.type == "cpu" else _GPU_BATCH
 
     def pixels(self, picture: Image.Image) -> Floats:
         return self._processor(picture, return_tensors="pt")["pixel_values"][0].numpy()
@@ -134,13 +123,13 @@ class TorchBackbone:
     def embed(self, pixels: Sequence[Floats]) -> Floats:
         import torch
 
-        batch = torch.from_numpy(np.stack(pixels)).to(self._model.device)
+        batch = torch.from_numpy(np.stack(pixels)).to(self._device)
         with torch.inference_mode():
             return self._pooled(self._network(pixel_values=batch)).flatten(1).cpu().numpy()
 
     def _pooled(self, output: Any) -> Any:
         pooled = getattr(output, "pooler_output", None)
-        if pooled is not None and self._model.pooler_is_trained:
+        if pooled is not None and self._pooler_is_trained:
             return pooled
         hidden: Any = getattr(output, "last_hidden_state", np.empty(0))
         config = self._network.config
@@ -153,7 +142,4 @@ class TorchBackbone:
             return hidden.mean(dim=(2, 3))
         if hidden.ndim == 3 and not config.is_encoder_decoder:
             return hidden.mean(dim=1)
-        raise InputError(
-            f"The encoder in {self._folder} has no pooled output, class token or feature map from "
-            "which to take one vector for a picture. Pass another as --encoder."
-        )
+        raise unusable(self._folder, "has no pooled output, class token or feature map")

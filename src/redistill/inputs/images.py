@@ -12,7 +12,7 @@ from PIL import Image
 from redistill.arrays import Floats
 from redistill.errors import InputError
 from redistill.inputs.cache import VectorCache, content_key
-from redistill.inputs.image_networks import Backbone, BuiltBackbone, TorchBackbone, can_be_built
+from redistill.inputs.image_networks import BuiltBackbone, TorchBackbone, can_be_built
 from redistill.inputs.onnx_sessions import in_threads, require_same_twice
 from redistill.inputs.picture_files import open_picture, picture_bytes
 from redistill.inputs.pretrained import Layout, Pretrained
@@ -90,7 +90,7 @@ class ImageEncoder:
         return self._rules > 1 and can_be_built(self.model.folder) and not wants_torch(self._device)
 
     @cached_property
-    def _backbone(self) -> Backbone:
+    def _backbone(self) -> BuiltBackbone | TorchBackbone:
         folder = self.model.folder
         if self._is_built:
             return BuiltBackbone(folder, self.model.weights, self.model.digest)

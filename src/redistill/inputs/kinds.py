@@ -9,7 +9,7 @@ import numpy as np
 from redistill.arrays import Ints
 from redistill.errors import InputError
 from redistill.inputs.categories import CATEGORY
-from redistill.inputs.cells import Cells, Column
+from redistill.inputs.cells import CellReader, Column
 from redistill.inputs.dates import DATE
 from redistill.inputs.embeddings import EMBEDDING
 from redistill.inputs.numbers import NUMBER
@@ -85,7 +85,7 @@ def row_hashes(
     return [hashlib.sha256(b"".join(row)).hexdigest()[:_HASH_LENGTH] for row in rows], unreadable
 
 
-class ValueReader(Cells):
+class ValueReader(CellReader):
     """Reads columns of one table. The `earlier` spellings, of training, settle what is in doubt."""
 
     def __init__(self, table: Table, positions: Ints, earlier: Mapping[str, str]) -> None:

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from redistill.arrays import Floats, Ints
 from redistill.input_types import NativeColumns
-from redistill.inputs.cells import Cells, Column
+from redistill.inputs.cells import CellReader, Column
 from redistill.inputs.protocol import ColumnEncoder, Encoded, EncodeOptions, InputKind, ModelChoice
 from redistill.progress import Progress
 from redistill.tables.names import UNNAMED, name_words
@@ -33,6 +33,9 @@ class NumberKind(InputKind):
 
     name, title = "number", "Numbers"
 
+    def __init__(self, encoder: "type[NumberEncoder]") -> None:
+        self._encoder = encoder
+
     def detect(self, column: Column) -> str | None:
         """Whole numbers may also be ids, or codes with leading zeros."""
         sample = column.sample
@@ -52,7 +55,7 @@ class NumberKind(InputKind):
         whole = np.array([parse_number(cell, ".") for cell in column.table.cells(column.name)])
         return "id" if _are_serial(whole[np.isfinite(whole)]) else self.name
 
-    def read(self, cells: Cells, column: str, spelling: str | None) -> Floats:
+    def read(self, cells: CellReader, column: str, spelling: str | None) -> Floats:
         values = cells.table.columns[column]
         is_plain = is_numeric(values) or _points_are_decimal(cells)
         if not is_plain or (parsed := _plain_numbers(values)) is None:
@@ -67,10 +70,10 @@ class NumberKind(InputKind):
         return values
 
     def fit_encoder(self, columns: Sequence[Floats], choice: ModelChoice) -> ColumnEncoder:
-        return NumberEncoder.fit(columns)
+        return self._encoder.fit(columns)
 
     def load(self, encoder: str, state: dict[str, Any], choice: ModelChoice) -> ColumnEncoder:
-        return NumberEncoder.from_state(state)
+        return self._encoder.from_state(state)
 
     def preview(self, value: float) -> str:
         return "" if math.isnan(value) else f"{value:.10g}"
@@ -179,7 +182,7 @@ def _robust_scores(values: Floats, median: float, spread: float) -> Floats:
     return scores.clip(-_LINEAR_REACH, _LINEAR_REACH) + np.sign(scores) * np.log1p(np.log1p(excess))
 
 
-def _decimal_mark(cells: Cells, column: str, distinct: list[str], earlier: str | None) -> str:
+def _decimal_mark(cells: CellReader, column: str, distinct: list[str], earlier: str | None) -> str:
     dialect = cells.table.dialect
     # A workbook's true numbers have points, whatever its cells of text have.
     is_mixed = dialect.format != "csv" and cells.decimal_mark == ","
@@ -199,7 +202,7 @@ def _decimal_mark(cells: Cells, column: str, distinct: list[str], earlier: str |
     return mark
 
 
-def _points_are_decimal(cells: Cells) -> bool:
+def _points_are_decimal(cells: CellReader) -> bool:
     """Whether 1.234 may be taken at face value without a look at its neighbours."""
     delimiter = cells.table.dialect.delimiter
     if delimiter == ",":
@@ -228,4 +231,4 @@ def _are_serial(whole: Floats) -> bool:
     return bool(expected_repeats > 8 + 3 * (count - len(np.unique(whole))))
 
 
-NUMBER = NumberKind()
+NUMBER = NumberKind(NumberEncoder)

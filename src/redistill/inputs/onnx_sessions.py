@@ -14,6 +14,7 @@ import numpy as np
 from redistill.arrays import Floats
 from redistill.errors import InputError
 from redistill.inputs.cache import cache_folder, content_key
+from redistill.inputs.pretrained import unusable
 from redistill.parallel import in_order
 from redistill.storage.atomic import write_whole
 
@@ -122,10 +123,7 @@ def require_same_twice(embed: Callable[[], Floats], folder: Path) -> None:
     """Refuse a network that drops or masks at random, as its vectors would be noise."""
     first, second = embed(), embed()
     if not np.abs(first - second).max() <= 1e-3 * np.abs(first).max():
-        raise InputError(
-            f"The encoder in {folder} does not give the same vector twice for one input. "
-            "Pass another as --encoder."
-        )
+        raise unusable(folder, "does not give the same vector twice for one input")
 
 
 def _providers(device: str | None, available: list[str]) -> list[tuple[str, dict[str, Any]]]:

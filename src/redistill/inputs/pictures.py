@@ -14,7 +14,7 @@ import pyarrow as pa
 from PIL import Image
 
 from redistill.errors import InputError
-from redistill.inputs.cells import Cells, Column
+from redistill.inputs.cells import CellReader, Column
 from redistill.inputs.images import ImageEncoder, Picture
 from redistill.inputs.ngrams import NgramEncoder
 from redistill.inputs.picture_files import (
@@ -45,7 +45,7 @@ class PictureKind(InputKind):
         paths = (picture_path(cell, _folder_of(column.table)) for cell in column.sample)
         return self.name if any(map(is_file, paths)) else "lost pictures"
 
-    def read(self, cells: Cells, column: str, spelling: str | None) -> list[Picture]:
+    def read(self, cells: CellReader, column: str, spelling: str | None) -> list[Picture]:
         if is_bytes(values := cells.table.columns[column]):
             return [content or b"" for content in values.to_pylist()]
         folder = _folder_of(cells.table)

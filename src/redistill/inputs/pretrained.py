@@ -226,10 +226,7 @@ class Weights(dict[str, Floats]):
                 raise InputError(f"{file} is damaged. Copy the encoder again.") from error
 
     def __missing__(self, key: str) -> Floats:
-        raise InputError(
-            f"The encoder in {self._folder} lacks the weight {key}. "
-            "Pass a complete model as --encoder."
-        )
+        raise unusable(self._folder, f"lacks the weight {key}")
 
 
 def read_settings(path: Path) -> Any:
@@ -238,3 +235,7 @@ def read_settings(path: Path) -> Any:
         return json.loads(path.read_bytes()) if path.exists() else {}
     except ValueError as error:
         raise InputError(f"{path} is not valid JSON. Copy the encoder again.") from error
+
+
+def unusable(folder: Path, fault: str) -> InputError:
+    return InputError(f"The encoder in {folder} {fault}. Pass another as --encoder.")

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Literal, Protocol, TypeAlias
 
 from redistill.arrays import Floats, Ints, Matrix
-from redistill.inputs.cells import Cells, Column, clean_text
+from redistill.inputs.cells import CellReader, Column, clean_text
 from redistill.progress import Progress, silent
 
 # From the Gram matrices of several views of some rows, those rows' indices and the views' usual
@@ -82,7 +82,7 @@ class InputKind(ABC):
     def detect(self, column: Column) -> str | None:
         """Return `name` if the column is of this kind, a key of `kinds.UNUSED`, or None."""
 
-    def read(self, cells: Cells, column: str, spelling: str | None) -> Any:
+    def read(self, cells: CellReader, column: str, spelling: str | None) -> Any:
         """Return the values. `spelling` is what training left in `cells.spellings[column]`."""
         return [clean_text(cell) for cell in cells.table.cells(column)]
 

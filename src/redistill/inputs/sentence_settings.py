@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 
 from redistill.arrays import Floats
-from redistill.errors import InputError
-from redistill.inputs.pretrained import Weights, read_settings
+from redistill.inputs.pretrained import Weights, read_settings, unusable
 from redistill.inputs.vectors import unit_rows
 
 # For a model that states no length of its own. MiniLM was published with this one.
@@ -86,10 +85,8 @@ def load_module(kind: str, place: Path) -> Callable[[Floats], Floats]:
     config = read_settings(place / "config.json")
     activation = config.get("activation_function", "Tanh").rpartition(".")[2]
     if kind != "Dense" or activation not in _ACTIVATIONS:
-        raise InputError(
-            f"The encoder in {place.parent} has a {activation if kind == 'Dense' else kind} "
-            "module, which is not supported. Pass another as --encoder."
-        )
+        name = activation if kind == "Dense" else kind
+        raise unusable(place.parent, f"has a {name} module, which is not supported")
     return partial(_dense, Weights([place / "model.safetensors"]), _ACTIVATIONS[activation])
 
 
@@ -119,10 +116,7 @@ def _pooling_modes(folder: Path) -> tuple[str, ...]:
     named = config.get("pooling_mode") or [m for f, m in _POOLING_FLAGS.items() if config.get(f)]
     modes = (named,) if isinstance(named, str) else tuple(named)
     if unknown := set(modes) - set(_POOLING_FLAGS.values()):
-        raise InputError(
-            f"The encoder in {folder} pools by {min(unknown)!r}, which is not supported. "
-            "Pass another as --encoder."
-        )
+        raise unusable(folder, f"pools by {min(unknown)!r}, which is not supported")
     return modes or ("mean",)
 
 

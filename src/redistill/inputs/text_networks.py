@@ -134,14 +134,13 @@ def _torch_network(folder: Path, device: str | None, inner: Sequence[int]) -> Te
     require_torch("This text encoder" if on_processor else f"Encoding text on {device!r}")
     import torch
 
-    model = load_torch_model(folder, device)
-    network = model.network
+    network, _ = load_torch_model(folder, device)
     if network.config.is_encoder_decoder:
         network = network.get_encoder()
 
     def run(ids: Ints) -> list[Floats]:
         with torch.inference_mode():
-            given = torch.from_numpy(ids).to(model.device)
+            given = torch.from_numpy(ids).to(network.device)
             output = network(
                 input_ids=given,
                 attention_mask=torch.ones_like(given),

@@ -18,7 +18,7 @@ from scipy import sparse
 
 from redistill.arrays import Floats, Ints, Matrix
 from redistill.inputs.cache import content_key
-from redistill.inputs.ngram_hashes import Vocabulary
+from redistill.inputs.ngrams import Vocabulary
 from redistill.inputs.pretrained import Pretrained
 from redistill.inputs.protocol import Encoded, EncodeOptions, ModelChoice
 from redistill.inputs.sentences import SentenceEncoder

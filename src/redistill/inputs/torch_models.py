@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,18 +9,16 @@ from shutil import which
 from typing import Any
 
 from redistill.errors import InputError, how_to_install
+from redistill.inputs.pretrained import unusable
 from redistill.linear.devices import checked_device
 
 
-@dataclass(frozen=True)
-class TorchModel:
-    network: Any
-    device: Any
-    pooler_is_trained: bool
+def _has_torch() -> bool:
+    return all(map(find_spec, ("torch", "transformers")))
 
 
 def require_torch(purpose: str) -> None:
-    if find_spec("torch") is None or find_spec("transformers") is None:
+    if not _has_torch():
         raise InputError(f"{purpose} needs PyTorch and transformers. {how_to_install('images')}")
 
 
@@ -30,11 +27,7 @@ def wants_torch(device: str | None) -> bool:
     if device is not None:
         return device != "cpu"
     # Importing PyTorch to ask takes seconds, so first look for its build and for the driver.
-    if (
-        find_spec("torch") is None
-        or find_spec("transformers") is None
-        or "+cpu" in version("torch")
-    ):
+    if not _has_torch() or "+cpu" in version("torch"):
         return False
     return which("nvidia-smi") is not None and torch_device(None).type == "cuda"
 
@@ -48,7 +41,8 @@ def torch_device(name: str | None) -> Any:
     return torch.device(checked_device(name) or "cpu")
 
 
-def load_torch_model(folder: Path, device_name: str | None, **config: Any) -> TorchModel:
+def load_torch_model(folder: Path, device_name: str | None, **config: Any) -> tuple[Any, bool]:
+    """Return the network on its device, and whether its pooler is trained."""
     import torch
     from transformers import AutoModel
 
@@ -65,11 +59,8 @@ def load_torch_model(folder: Path, device_name: str | None, **config: Any) -> To
     # A missing weight is filled with random numbers, which differ in the next process.
     missing = [key for key in report["missing_keys"] if "num_batches_tracked" not in key]
     if lacking := [key for key in missing if "pooler" not in key and "mask_token" not in key]:
-        raise InputError(
-            f"The encoder in {folder} lacks the weight {lacking[0]}. "
-            "Pass a complete model as --encoder."
-        )
-    return TorchModel(network.eval().to(device), device, all("pooler" not in k for k in missing))
+        raise unusable(folder, f"lacks the weight {lacking[0]}")
+    return network.eval().to(device), all("pooler" not in key for key in missing)
 
 
 @contextmanager
@@ -84,9 +75,7 @@ def loading(folder: Path) -> Iterator[None]:
         yield
     except Exception as error:  # Its loaders share no narrower base.
         reason = str(error).strip().partition("\n")[0]
-        raise InputError(
-            f"The encoder in {folder} cannot be loaded ({reason}). Pass another as --encoder."
-        ) from error
+        raise unusable(folder, f"cannot be loaded ({reason})") from error
     finally:
         logging.set_verbosity(verbosity)
         if bars:

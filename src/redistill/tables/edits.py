@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
 
-from redistill.arrays import Floats
+from redistill.arrays import Floats, Ints, between
 from redistill.errors import InputError
 from redistill.tables.numbers import evident_mark
 from redistill.tables.table import Table
@@ -24,10 +25,6 @@ class Added:
     names: Sequence[str]
     values: Floats  # (n_rows, n_names), with NaN for an empty cell.
 
-    def between(self, start: int, stop: int, *, blank_above: int = 0) -> "Added":
-        values = np.pad(self.values[start:stop], ((blank_above, 0), (0, 0)), constant_values=np.nan)
-        return Added(self.names, values)
-
     def cells(self, row: int) -> list[str]:
         return ["" if value != value else f"{value:.6g}" for value in self.values[row].tolist()]
 
@@ -42,6 +39,30 @@ class Edits:
     removed: set[int]
     are_lists: bool = False  # The typed values are lists, written as JSON.
     added: Added | None = None
+
+    def between(self, start: int, stop: int) -> tuple["Edits", list[int]]:
+        """Return the edits of a run of rows, and the rows from which they copy cells.
+
+        The edits are for a table of those rows, which they remove, followed by the run.
+        """
+        rows = between(self._changed, start, stop).tolist()
+        lent = sorted({self.copied[at] for at in rows if at in self.copied})
+        shift, place = len(lent) - start, {holder: at for at, holder in enumerate(lent)}
+        added = self.added
+        if added is not None:
+            blanks = np.full((len(lent), len(added.names)), np.nan, added.values.dtype)
+            added = Added(added.names, np.vstack([blanks, added.values[start:stop]]))
+        return replace(
+            self,
+            copied={at + shift: place[self.copied[at]] for at in rows if at in self.copied},
+            typed={at + shift: self.typed[at] for at in rows if at in self.typed},
+            removed={*place.values(), *(at + shift for at in rows if at in self.removed)},
+            added=added,
+        ), lent
+
+    @cached_property
+    def _changed(self) -> Ints:
+        return np.sort([*self.copied, *self.typed, *self.removed]).astype(np.int64)
 
 
 def cells_or_blanks(table: Table, column: str) -> list[str]:

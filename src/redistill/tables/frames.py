@@ -13,7 +13,7 @@ from redistill.storage.reading_rules import ReadingRules
 from redistill.tables.table import Dialect, Table, cell_text, column_names, is_numeric, text_array
 
 _NAME = "The DataFrame"
-_LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
+LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
 _BYTES = (pa.binary(), pa.large_binary(), pa.binary_view())
 
 
@@ -72,7 +72,7 @@ def as_column(
     """Return text or numbers. With `keep_type`, bytes and lists of floats stay as they are."""
     if isinstance(values, pa.ChunkedArray):
         values = values.combine_chunks()
-    if keep_type and isinstance(getattr(values.type, "storage_type", None), _LISTS):
+    if keep_type and isinstance(getattr(values.type, "storage_type", None), LISTS):
         values = values.storage
     if keep_type and is_picture_record(values.type):
         values = _picture_cells(values)
@@ -92,7 +92,7 @@ def as_column(
         return values.cast(pa.large_binary())
     if (
         keep_type
-        and isinstance(values.type, _LISTS)
+        and isinstance(values.type, LISTS)
         and pa.types.is_floating(values.type.value_type)
     ):
         return values.cast(pa.large_list(values.type.value_type))

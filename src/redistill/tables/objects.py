@@ -11,14 +11,7 @@ from typing import Any, NamedTuple
 
 from redistill.errors import InputError
 from redistill.tables.delimited import lines_of
-from redistill.tables.edits import (
-    Edits,
-    Splice,
-    cells_or_blanks,
-    is_number,
-    only_as_csv,
-    spliced,
-)
+from redistill.tables.edits import Edits, Splice, cells_or_blanks, is_number, only_as_csv, spliced
 from redistill.tables.files import File, Format
 from redistill.tables.limits import MAX_NESTING, check_columns, check_sparse_cells, nested_too_deep
 from redistill.tables.table import Dialect, Table, column_names, text_array

@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from redistill.arrays import Floats, Ints, between
 from redistill.errors import InputError
 from redistill.storage.reading_rules import ReadingRules
 from redistill.tables.edits import Edits
-from redistill.tables.frames import as_column, class_names
+from redistill.tables.frames import LISTS, as_column, class_names
 from redistill.tables.limits import check_columns
 from redistill.tables.names import quoted
 from redistill.tables.parquet import (
@@ -28,7 +28,6 @@ from redistill.tables.parquet import (
 )
 
 _BUFFER_BYTES, _COPIED_TOGETHER = 2**20, 2**13
-_LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +91,7 @@ class Shard:
     def vector_columns(self) -> list[str]:
         """Lists of wide whole numbers are more likely tokens than embeddings."""
         kinds = {one.name: getattr(one.type, "storage_type", one.type) for one in self.schema}
-        cells = {name: kind.value_type for name, kind in kinds.items() if isinstance(kind, _LISTS)}
+        cells = {name: kind.value_type for name, kind in kinds.items() if isinstance(kind, LISTS)}
         floats = [name for name, cell in cells.items() if pa.types.is_floating(cell)]
         return floats or [name for name, cell in cells.items() if cell in (pa.int8(), pa.uint8())]
 
@@ -124,12 +123,10 @@ class Shard:
             return
         with _opened(self.path, None) as file:
             options = writing_options(file)
-        changed = np.sort([*edits.typed, *edits.removed])
         with ExitStack() as stack:
             writer = None
             for rows, stored in self._whole_rows(options["use_deprecated_int96_timestamps"]):
-                own = _counted_from(edits, between(changed, rows[0], rows[-1] + 1), rows[0])
-                own = replace(own, added=own.added and own.added.between(rows[0], rows[-1] + 1))
+                own, _ = edits.between(rows[0], rows[-1] + 1)
                 edited = edited_rows(stored, own, str(self.path), self.rules, _refusal)
                 if writer is None:
                     writer = parquet.ParquetWriter(out, edited.schema, **options)
@@ -166,12 +163,6 @@ def _taken(batch: pa.RecordBatch, rows: Ints) -> pa.RecordBatch:
         for one in batch.columns
     ]
     return pa.record_batch(columns, batch.schema.names).take(rows)
-
-
-def _counted_from(edits: Edits, rows: Ints, start: int) -> Edits:
-    typed = {at - start: edits.typed[at] for at in rows.tolist() if at in edits.typed}
-    removed = {at - start for at in rows.tolist() if at in edits.removed}
-    return replace(edits, typed=typed, removed=removed)
 
 
 @contextmanager

@@ -17,7 +17,7 @@ from typing import IO, Any
 import numpy as np
 import pyarrow as pa
 
-from redistill.arrays import Ints, between
+from redistill.arrays import Ints
 from redistill.errors import InputError
 from redistill.tables import delimited
 from redistill.tables.edits import Edits
@@ -75,14 +75,17 @@ class DelimitedFile:
 
     @property
     def is_seekable(self) -> bool:
+        """Whether its last rows can be read without its first."""
         return not self.head.dialect.gzip
 
     def narrowed(self, start: int, stop: int) -> "DelimitedFile":
+        """Return no more than another process needs to read these rows."""
         return replace(self, head=self.head.take([]), spans=self.spans[start:stop], first=start)
 
     def batches(
         self, columns: Sequence[str], rows: Ints, size: int
     ) -> Iterator[tuple[Ints, dict[str, pa.Array]]]:
+        """Yield the ascending `rows`, up to `size` at a time, with their cells by column."""
         dialect, width = self.head.dialect, len(self.names)
         places = {name: self.names.index(name) for name in columns}
         with self._unchanged() as file:
@@ -104,7 +107,6 @@ class DelimitedFile:
     def write_copy(self, edits: Edits, out: IO[bytes]) -> None:
         """Edit each block as a small file of its own: the header, cells to copy, and its rows."""
         holders = np.array(sorted(set(edits.copied.values())), dtype=np.int64)
-        changed = np.sort([*edits.copied, *edits.typed, *edits.removed]).astype(np.int64)
         with self._unchanged() as file:
             held = (text.rstrip("\r\n") + "\n" for text in self._texts(file, self.spans[holders]))
             lent = dict(zip(holders.tolist(), held, strict=True))
@@ -128,9 +130,8 @@ class DelimitedFile:
                 start, stop = int(block[0]), int(block[-1]) + 1
                 size = self.spans[stop, 0] - self.spans[start, 0] if stop < len(self) else -1
                 text = file.read(size).decode(dialect.encoding)
-                rows = between(changed, start, stop).tolist()
-                if rows or new_top != top or edits.added:
-                    own, needed = _for_block(edits, rows, start, stop)
+                own, needed = edits.between(start, stop)
+                if own.typed or own.removed or own.added or new_top != top:
                     text = edited("".join(lent[at] for at in needed) + text, own)[len(new_top) :]
                 out.write(encoded_text(text, self.head))
 
@@ -170,19 +171,6 @@ def _start_of(path: Path, hints: Hints) -> File:
     text = content.decode(codec, errors="replace")
     dialect = replace(dialect, encoding=codec, bom=text.startswith(_BOM))
     return File(path, content, dialect, text=text.removeprefix(_BOM))
-
-
-def _for_block(edits: Edits, rows: list[int], start: int, stop: int) -> tuple[Edits, list[int]]:
-    """Return the edits of `rows` in a block that follows the rows to copy from, and those."""
-    needed = sorted({edits.copied[at] for at in rows if at in edits.copied})
-    shift, place = len(needed) - start, {holder: at for at, holder in enumerate(needed)}
-    return replace(
-        edits,
-        copied={at + shift: place[edits.copied[at]] for at in rows if at in edits.copied},
-        typed={at + shift: edits.typed[at] for at in rows if at in edits.typed},
-        removed={*place.values(), *(at + shift for at in rows if at in edits.removed)},
-        added=edits.added and edits.added.between(start, stop, blank_above=len(needed)),
-    ), needed
 
 
 def _index(
