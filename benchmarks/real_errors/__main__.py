@@ -17,10 +17,8 @@ from benchmarks.real_errors.ours import ROWS, VOTES
 from benchmarks.real_errors.peers import run_peers
 from benchmarks.real_errors.sets import FEATURES, SETS, TABLE_WITH_VOTES, RealSet, features_of
 from benchmarks.real_errors.tables import Results, tables
-from benchmarks.real_errors.views import ablate_views
 
-VIEWS = "views"
-PEERS = (*FEATURES, VOTES, VIEWS)
+PEERS = (*FEATURES, VOTES)
 
 
 def measure(data: RealSet, peers: list[str], rows: list[str], out: Path, results: Results) -> None:
@@ -38,7 +36,7 @@ def measure(data: RealSet, peers: list[str], rows: list[str], out: Path, results
             }
             run = partial(score_aggregators, data, consensus)
         else:
-            run = partial(ablate_views, data) if group == VIEWS else partial(run_peers, data, group)
+            run = partial(run_peers, data, group)
         for peer, scores in kept(folder / f"{group}.json", run).items():
             results[group, peer][name] = scores
     for title in rows:

@@ -11,10 +11,8 @@ from sklearn.pipeline import make_union
 
 from redistill.arrays import Bools, Floats, Matrix
 from redistill.inputs import TEXT, fit_encoder
-from redistill.inputs.protocol import EncodeOptions, WeighViews
+from redistill.inputs.protocol import EncodeOptions
 from redistill.inputs.vectors import unit_rows
-from redistill.runs.view_weights import weigher
-from redistill.tasks.classes import Classes
 
 SETS = (
     "banking77_llm",
@@ -56,11 +54,6 @@ class RealSet:
     def wrong(self) -> Bools:
         return (self.train["label"] != self.true).to_numpy()
 
-    @property
-    def weigh_views(self) -> WeighViews:
-        labels = self.train["label"].to_numpy()
-        return weigher(labels, Classes(sorted(set(labels)), {}))
-
     def has(self, name: str) -> bool:
         return (self.folder / name).exists()
 
@@ -95,9 +88,7 @@ def features_of(data: RealSet, kind: str) -> tuple[Matrix, Matrix]:
         return union.fit_transform(train), union.transform(test)
     if kind == ON_MINILM:
         return _own_embedding(train, MINILM), _own_embedding(test, MINILM)
-    encoder, encoded = fit_encoder(
-        {"text": train}, {"text": TEXT.name}, weigh_views=data.weigh_views
-    )
+    encoder, encoded = fit_encoder({"text": train}, {"text": TEXT.name})
     return encoded.features, encoder.encode({"text": test}).features
 
 

@@ -55,5 +55,3 @@ def tables(results: Results, test_rows: dict[str, int]) -> Iterator[str]:
     yield from shown("Consensus", consensus | ours("consensus", VOTES))
     voted = pick("accuracy", lambda group, _: group == VOTES)
     yield from shown("Accuracy from votes", voted | ours("accuracy", VOTES))
-    for labels in ("given", "true"):
-        yield from shown(f"Views, on the {labels} labels", pick(labels, lambda *_: True))

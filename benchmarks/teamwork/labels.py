@@ -16,8 +16,6 @@ from redistill import Run
 from redistill.arrays import Floats, Labels
 from redistill.cli import main
 from redistill.inputs import TEXT, fit_encoder
-from redistill.runs.view_weights import weigher
-from redistill.tasks.classes import Classes
 
 CHECKS, SEEDS = 100, 3
 PENALTIES = (3e-3, 1e-3, 3e-4, 1e-4, 3e-5, 1e-5, 3e-6)
@@ -44,8 +42,7 @@ class Labelled:
         given = (labels[labelling] if labelling else train["label"]).to_numpy(object)
         if not labelling and not (kept / f"{name}.npz").exists():
             texts, tests = ({"text": TEXT.from_items(one.text.tolist())} for one in (train, test))
-            weigh = weigher(given, Classes(sorted(set(given)), {}))
-            encoder, encoded = fit_encoder(texts, {"text": TEXT.name}, weigh_views=weigh)
+            encoder, encoded = fit_encoder(texts, {"text": TEXT.name})
             np.savez(kept / name, train=encoded.features, test=encoder.encode(tests).features)
         x, x_test = (
             embeddings_of(folder)

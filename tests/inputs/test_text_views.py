@@ -4,12 +4,14 @@ import sys
 from copy import deepcopy
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.decomposition import PCA
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
+from redistill import Run
 from redistill.errors import InputError
 from redistill.inputs import fit_encoder, load_encoder, save_encoder, text_networks, text_views
 from redistill.inputs.ngrams import Vocabulary
@@ -131,14 +133,15 @@ def test_the_components_are_those_of_pca():
     assert_allclose(np.abs(PCA(5).fit(rows).components_ @ basis), np.eye(5), atol=1e-3)
 
 
-def test_ngrams_see_words_that_the_network_does_not_know(bert):
+def test_ngrams_see_words_that_the_network_does_not_know(bert, monkeypatch):
     folder, labels = bert()[0], np.arange(300) % 2
     endings = np.array([" kyau", " muni"])[labels]
     texts = [text + ending for text, ending in zip(sentences(300), endings, strict=True)]
 
     def accuracy(ngram_weight):
         weights = np.array([*[(1 - ngram_weight) / 3] * 3, *[ngram_weight / 2] * 2])
-        encoder, encoded = fit(texts[:200], folder, weigh_views=lambda *_: weights)
+        monkeypatch.setattr(text_views, "WEIGHTS", weights)
+        encoder, encoded = fit(texts[:200], folder)
         model = LogisticRegression(C=100).fit(encoded.features, labels[:200])
         return model.score(encoder.encode({"text": texts[200:]}).features, labels[200:])
 
@@ -154,3 +157,18 @@ def test_the_fewest_texts_give_finite_features(bert, texts):
 
     assert later.shape == (2, encoded.features.shape[1])
     assert np.isfinite([*encoded.features, *later]).all()
+
+
+def test_streamed_rows_get_the_features_that_rows_in_memory_get(bert, tmp_path):
+    rng, folder = np.random.default_rng(0), bert()[0]
+    known = rng.choice(["card", "was", "late", "the", "shop", "refund"], (400, 5))
+    unknown = rng.choice(["kyau", "muni", "gari", "ruwa"], 400)  # All one token to the network.
+    texts = [" ".join([*words, last]) for words, last in zip(known, unknown, strict=True)]
+    table = pd.DataFrame({"text": texts, "label": np.where(unknown < "l", "a", "b")})
+    table.to_parquet(tmp_path / "rows.parquet")
+
+    Run.fit(table, encoder=folder, out=tmp_path / "held")
+    Run.fit(tmp_path / "rows.parquet", encoder=folder, memory="2GB", out=tmp_path / "streamed")
+
+    held, streamed = (load_encoder(tmp_path / name / "model") for name in ("held", "streamed"))
+    assert_allclose(*(one.encode({"text": texts}).features for one in (held, streamed)), atol=1e-4)

@@ -18,7 +18,7 @@ from redistill.inputs import kinds as known
 from redistill.inputs.embeddings import EMBEDDING
 from redistill.inputs.numbers import NUMBER
 from redistill.inputs.pretrained import Pretrained
-from redistill.inputs.protocol import ColumnEncoder, Encoded, EncodeOptions, ModelChoice, WeighViews
+from redistill.inputs.protocol import ColumnEncoder, Encoded, EncodeOptions, ModelChoice
 from redistill.inputs.vectors import side_by_side, total_variance
 from redistill.linear.devices import THROUGH_TORCH
 from redistill.progress import Progress, silent
@@ -127,7 +127,6 @@ def fit_encoder(
     *,
     name: str | Path | None = None,
     device: str | None = None,
-    weigh_views: WeighViews | None = None,
     progress: Progress = silent,
 ) -> tuple[Encoder, Encoded]:
     """Fit an encoder to the inputs, and return it with their features.
@@ -145,8 +144,7 @@ def fit_encoder(
     for kind, choice in sorted(choices.items()):
         members = sorted(column for column in kinds if kinds[column] == kind)
         columns = [inputs[column] for column in members]
-        choice = replace(choice, weigh_views=weigh_views, progress=progress)
-        fitted = known.kind_named(kind).fit_encoder(columns, choice)
+        fitted = known.kind_named(kind).fit_encoder(columns, replace(choice, progress=progress))
         parts.append(part := fitted.encode(columns, EncodeOptions(progress)))
         if part.features.shape[0] == 0:
             title, reason = known.kind_named(kind).title, next(iter(part.unreadable.values()))

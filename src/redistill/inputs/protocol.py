@@ -2,18 +2,14 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, Literal, Protocol, TypeAlias
+from typing import Any, ClassVar, Literal, Protocol
 
-from redistill.arrays import Floats, Ints, Matrix
+from redistill.arrays import Matrix
 from redistill.inputs.cells import CellReader, Column, clean_text
 from redistill.progress import Progress, silent
-
-# From the Gram matrices of several views of some rows, those rows' indices and the views' usual
-# weights, to better weights. It comes from a layer that knows the labels.
-WeighViews: TypeAlias = Callable[[Sequence[Floats], Ints, Floats], Floats]
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +43,6 @@ class ModelChoice:
     name: str | None = None  # --encoder, if it is meant for this kind. At load, a local copy.
     device: str | None = None
     notes: list[str] = field(default_factory=list)  # A kind that chooses for itself says so here.
-    weigh_views: WeighViews | None = None
     progress: Progress = silent
 
 

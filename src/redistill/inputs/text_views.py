@@ -24,21 +24,20 @@ from redistill.inputs.protocol import Encoded, EncodeOptions, ModelChoice
 from redistill.inputs.sentences import SentenceEncoder
 from redistill.inputs.vectors import total_variance, unit_rows
 
-VIEWS = ("embedding", "inner means", "maxima", "words", "characters")
-USUAL_WEIGHTS = (0.225, 0.225, 0.3, 0.15, 0.1)
+WEIGHTS = (0.225, 0.225, 0.3, 0.15, 0.1)  # Of the views, in that order.
 WIDTH, SAMPLE_ROWS = 768, 3000
 _LEAST_COLUMN_WIDTH = 256
 _NGRAMS = 8192
+_STORED = ("mean", "scale", "buckets", "idf", "matrix", "offset")
 _LEAST_VARIANCE = 0.25  # A view that is empty for most texts must not blow the others up.
 _LAYERS_IN_VIEW = (1, 3, 4)
-_ROWS_TO_WEIGH_BY, _ROWS_TOGETHER = 1500, 512
+_ROWS_TOGETHER = 512
 
 
 @dataclass(frozen=True, eq=False)
 class Projection:
     """From one column's views to its features."""
 
-    weights: Floats  # (views,), which sum to one. They are already in `matrix`.
     mean: Floats  # (n_outputs,): this and the next standardise the network's outputs.
     scale: Floats
     buckets: Ints  # (n_ngrams,)
@@ -84,16 +83,15 @@ class ViewsEncoder:
             lambda _, done, total: choice.progress("Encoding a sample of texts", done, total)
         )
         for column in columns:
-            rows = _sample(column)
-            texts = [column[row] for row in rows]
+            texts = _sample(column)
             vectors = sentences.encode_through([lambda _, vectors: vectors], [texts], options)
             choice.notes.extend(vectors.notes[: len(vectors.notes) - bool(vectors.cut_short)])
-            projections.append(_fit_projection(texts, vectors.features, rows, width, choice))
+            projections.append(_fit_projection(texts, vectors.features, width))
         return cls(sentences, projections)
 
     @classmethod
     def load(cls, state: dict[str, Any], copy: str | None, device: str | None) -> "ViewsEncoder":
-        projections = [Projection(**fields) for fields in state["projections"]]
+        projections = [Projection(*(one[key] for key in _STORED)) for one in state["projections"]]
         return cls(SentenceEncoder.load(state, copy, device), projections)
 
     @property
@@ -101,8 +99,7 @@ class ViewsEncoder:
         return self.sentences.model
 
     def state(self) -> dict[str, Any]:
-        stored = ("weights", "mean", "scale", "buckets", "idf", "matrix", "offset")
-        projections = [{key: getattr(one, key) for key in stored} for one in self.projections]
+        projections = [{key: getattr(one, key) for key in _STORED} for one in self.projections]
         return self.sentences.state() | {"projections": projections}
 
     def encode(self, columns: Sequence[Sequence[str]], options: EncodeOptions) -> Encoded:
@@ -126,13 +123,11 @@ def _embedding(vectors: Floats) -> Floats:
     return unit_rows(np.sum([unit_rows(layer.astype(np.float32)) for layer in layers], axis=0))
 
 
-def _sample(column: Sequence[str]) -> Ints:
-    """Return the rows of distinct texts in a fixed random order, whatever the order of the file."""
-    first = {text: row for row, text in reversed(list(enumerate(column)))}
-    chosen = heapq.nsmallest(
-        SAMPLE_ROWS, first, key=lambda text: content_key(text.encode(errors="replace"))
+def _sample(column: Sequence[str]) -> list[str]:
+    """Return distinct texts in a fixed random order, whatever the order of the file."""
+    return heapq.nsmallest(
+        SAMPLE_ROWS, set(column), key=lambda text: content_key(text.encode(errors="replace"))
     )
-    return np.array([first[text] for text in chosen])
 
 
 def _standardised(vectors: Floats, mean: Floats, scale: Floats) -> Floats:
@@ -148,9 +143,7 @@ def _split(outputs: Floats) -> list[Floats]:
     return np.split(outputs, width * np.cumsum(_LAYERS_IN_VIEW[:-1]), axis=1)
 
 
-def _fit_projection(
-    texts: Sequence[str], vectors: Floats, rows: Ints, width: int, choice: ModelChoice
-) -> Projection:
+def _fit_projection(texts: Sequence[str], vectors: Floats, width: int) -> Projection:
     mean, spread = vectors.mean(axis=0, dtype=np.float32), vectors.std(axis=0, dtype=np.float32)
     scale = 1 / (spread + 0.01 * spread.mean() + 1e-6)
     vocabulary = Vocabulary.fit(texts, _NGRAMS)
@@ -159,15 +152,7 @@ def _fit_projection(
     del ngrams
     means = [np.asarray(view.mean(axis=0)).ravel() for view in views]
     variances = np.array([max(total_variance(view), _LEAST_VARIANCE) for view in views])
-    weights = np.array(USUAL_WEIGHTS)
-    if choice.weigh_views is not None:
-        head = slice(_ROWS_TO_WEIGH_BY)
-        grams = [
-            _gram(view[head]) / np.float32(v) for view, v in zip(views, variances, strict=True)
-        ]
-        weights = choice.weigh_views(grams, rows[head], weights)
-        del grams
-    factors = (weights / variances).astype(np.float32)
+    factors = (np.array(WEIGHTS) / variances).astype(np.float32)
     gram = np.zeros((len(texts), len(texts)), np.float32)
     for view, factor in zip(views, factors, strict=True):
         gram += _gram(view * np.sqrt(factor))
@@ -180,7 +165,7 @@ def _fit_projection(
         ]
     )
     offset = np.concatenate(means) @ matrix.astype(np.float32)
-    return Projection(weights, mean, scale, vocabulary.buckets, vocabulary.idf, matrix, offset)
+    return Projection(mean, scale, vocabulary.buckets, vocabulary.idf, matrix, offset)
 
 
 def _gram(view: Matrix) -> Floats:

@@ -23,9 +23,7 @@ from redistill.runs.model import FEATURES, taken_by
 from redistill.runs.options import FitOptions
 from redistill.runs.problems import Points, distinct_rows
 from redistill.runs.reading import remark
-from redistill.runs.view_weights import weigher
 from redistill.similarity.distances import as_points
-from redistill.tasks import cells_for
 
 MOST_COMPARED = 10_000  # Of streamed rows, to find near duplicates and outliers.
 # How many streamed rows the encoder is fitted to. That of pictures has only to be chosen.
@@ -78,12 +76,7 @@ def prepare(dataset: Dataset, options: FitOptions, observer: Observer) -> Prepar
     elif name is None and TEXT.name in kinds.values() and not is_ours:
         name = NgramEncoder.name  # Only to compare rows, which is not worth a download.
     encoder, encoded = fit_encoder(
-        inputs,
-        kinds,
-        name=name,
-        device=options.device,
-        weigh_views=weigher(dataset.labels, cells_for(dataset.schema)),
-        progress=observer.progress,
+        inputs, kinds, name=name, device=options.device, progress=observer.progress
     )
     return Prepared(readable(dataset, encoded, observer), encoder, encoded)
 
@@ -126,8 +119,6 @@ def _fit_to_sample(draft: Draft, size: int, options: FitOptions) -> tuple[Encode
         positions = np.intersect1d(positions, spread, assume_unique=True)
     positions = positions[evenly(len(positions), size)]
     inputs, kinds = draft.store.at(positions), draft.schema.kinds
-    labels = draft.labels[np.searchsorted(draft.positions, positions)]
-    weigh_views = weigher(labels, cells_for(draft.schema))
     # A worker has another working folder, so a local model goes by its whole path.
     name = options.to_json()["encoder"]
-    return fit_encoder(inputs, kinds, name=name, device=options.device, weigh_views=weigh_views)
+    return fit_encoder(inputs, kinds, name=name, device=options.device)
