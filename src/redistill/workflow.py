@@ -1,15 +1,13 @@
 """The front door: a run folder with its report, from Python or from the command line."""
 
 import warnings
-import webbrowser
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import partial
 from os import PathLike, fspath
 from os.path import lexists
 from pathlib import Path
-from threading import Thread
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -17,7 +15,7 @@ import pandas as pd
 from redistill.arrays import Floats, Labels
 from redistill.data import ReadOptions
 from redistill.errors import InputError
-from redistill.export import export
+from redistill.export.job import export
 from redistill.inputs import TEXT
 from redistill.progress import Observer, Progress, silent
 from redistill.report import render
@@ -29,7 +27,7 @@ from redistill.runs.folder import reading, replacing, require_free
 from redistill.runs.manifest import PROBLEMS, REPORT, SUMMARY, read_json
 from redistill.runs.options import FitOptions
 from redistill.runs.record import FittedRun
-from redistill.runs.reopening import reopen, require_reviewable
+from redistill.runs.reopening import reopen
 from redistill.runs.saved import NO_EXTRAS, Answers, Extras, SavedRun, read_rows
 from redistill.runs.writing import ranking, write_files
 from redistill.tables.formats import as_path
@@ -41,6 +39,7 @@ if TYPE_CHECKING:
     from redistill.listening import Server
 
 Location: TypeAlias = str | PathLike[str]
+Options = TypeVar("Options", bound=ReadOptions)
 _WARNING = Observer(warn=partial(warnings.warn, stacklevel=4))
 
 
@@ -52,6 +51,11 @@ def publish(run: FittedRun, out: Path) -> dict[str, Any]:
         write_files(staging, run, summary)
         (staging / REPORT).write_text(page, encoding="utf-8", errors="backslashreplace")
     return summary
+
+
+def _options(kind: type[Options], arguments: Mapping[str, Any]) -> Options:
+    """A method's keywords have the names of the options' fields."""
+    return kind(**{one.name: arguments[one.name] for one in fields(kind) if one.name in arguments})
 
 
 class Run:
@@ -120,38 +124,8 @@ class Run:
         Raises:
             InputError: The data or an option is at fault, or `out` is not free. `out` is unchanged.
         """
-        options = FitOptions(
-            label=label,
-            text=text,
-            id=id,
-            group=group,
-            ignore=ignore,
-            features=features,
-            encoder=None if encoder is None else fspath(encoder),
-            sheet=sheet,
-            encoding=encoding,
-            task=task,
-            header=header,
-            votes=votes,
-            annotator=annotator,
-            vote_id=vote_id,
-            vote_label=vote_label,
-            abstain=abstain,
-            class_shares=class_shares,
-            label_confidence=label_confidence,
-            multi_label=multi_label,
-            merge=merge,
-            probabilities=probabilities,
-            estimator=estimator,
-            scoring=scoring,
-            test=test,
-            test_features=test_features,
-            checked=checked,
-            seed=seed,
-            device=device,
-            memory=memory,
-            cluster=cluster,
-        )
+        encoder = None if encoder is None else fspath(encoder)
+        options = _options(FitOptions, locals())
         folder = Path(out).expanduser()
         require_free(folder)
         run = fitting.fit(data, options, Observer(progress or silent), folder)
@@ -197,14 +171,7 @@ class Run:
         `data` is a path, a DataFrame, an array of features, or a list of texts, pictures or dicts.
         A picture that cannot be read gets None, and a warning.
         """
-        options = ReadOptions(
-            features=features,
-            sheet=sheet,
-            encoding=encoding,
-            header=header,
-            memory=memory,
-            cluster=cluster,
-        )
+        options = _options(ReadOptions, locals())
         return self._answer(data, options, progress).columns["predicted"]
 
     def predict_proba(
@@ -220,14 +187,7 @@ class Run:
         header: bool | None = None,
     ) -> Floats:
         """Return the chance of each true class, of shape (rows, classes), ordered as `classes`."""
-        options = ReadOptions(
-            features=features,
-            sheet=sheet,
-            encoding=encoding,
-            header=header,
-            memory=memory,
-            cluster=cluster,
-        )
+        options = _options(ReadOptions, locals())
         columns = self._answer(data, options, progress, Extras(probabilities=True)).columns
         return np.column_stack([columns[f"p({name})"] for name in self._saved.class_names])
 
@@ -254,14 +214,7 @@ class Run:
         promise = None if accuracy is None else self._saved.promise(accuracy)
         if promise and promise.threshold is None:
             warnings.warn(str(promise), stacklevel=2)
-        options = ReadOptions(
-            features=features,
-            sheet=sheet,
-            encoding=encoding,
-            header=header,
-            memory=memory,
-            cluster=cluster,
-        )
+        options = _options(ReadOptions, locals())
         answers = self._answer(data, options, progress, Extras(probabilities, unfamiliar))
         return answers.accepting(promise).to_frame()
 
@@ -280,15 +233,7 @@ class Run:
         progress: Progress | None = None,
     ) -> Self:
         """Do what `redistill audit` does. The result has all that a run has, but a model."""
-        options = FitOptions(
-            label=label,
-            id=id,
-            checked=checked,
-            features=features,
-            sheet=sheet,
-            encoding=encoding,
-            header=header,
-        )
+        options = _options(FitOptions, locals())
         folder, observer = Path(out).expanduser(), Observer(progress or silent)
         require_free(folder)
         run = audit_batch(self._saved, self.folder, data, options, observer, folder)
@@ -302,13 +247,8 @@ class Run:
         """
         from redistill import review
 
-        require_reviewable(self.folder)
-        reopened = reopen(self.folder, Observer(), **self._held | source)
-        _WARNING.hear(warnings=[*reopened.warnings, *reopened.ledger().warnings()])
-        server = review.Server(review.Session(reopened, publish), port).start()
-        if browser:
-            Thread(target=webbrowser.open, args=[server.address], daemon=True).start()
-        return server
+        reopened = review.open_run(self.folder, _WARNING, **self._held | source)
+        return review.server_for(review.Session(reopened, publish), port, browser=browser).start()
 
     def export(
         self, out: Location, *, threshold: float | None = None, soft: bool = False, **source: Any

@@ -9,8 +9,9 @@ from PIL import Image
 
 from redistill.data import Schema
 from redistill.errors import InputError
-from redistill.runs.reading import read_test, read_training
+from redistill.runs.reading import read_training
 from tests.files import read_unlabelled
+from tests.reading import read_test
 
 TEXT = Schema({"text": "text"}, "classification", "label", classes=["Card", "Loan"])
 IMAGE = Schema({"image": "image"}, "classification")

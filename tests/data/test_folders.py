@@ -6,8 +6,9 @@ import pytest
 
 from redistill.data.folders import split_folders
 from redistill.errors import InputError
-from redistill.runs.reading import read_test, read_training
+from redistill.runs.reading import read_training
 from tests.files import read_unlabelled
+from tests.reading import read_test
 
 
 def test_an_untidy_folder(picture, write, tmp_path):

@@ -6,8 +6,9 @@ from itertools import permutations
 import pandas as pd
 import pytest
 
-from redistill.runs.reading import read_test, read_training
+from redistill.runs.reading import read_training
 from tests.exports import CLASSES, LABELS, ROWS, TEXTS, as_lines, export
+from tests.reading import read_test
 
 FORMS = [
     *("{}", "{}.", "**{}**", '"{}"', "Topic: {}", "**Label:** {}", "The topic is {}.", "`{}`"),

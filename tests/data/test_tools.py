@@ -10,9 +10,10 @@ import pytest
 from pyarrow import parquet
 
 from redistill import InputError
-from redistill.runs.reading import read_test, read_training
+from redistill.runs.reading import read_training
 from tests import exports
 from tests.exports import CLASSES, LABELS, ROWS, TEXTS, VOTES, as_csv, as_lines, export, votes_of
+from tests.reading import read_test
 
 EVERY = exports.WITH_VOTES | exports.WITH_LABELS
 

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from redistill import Run
-from redistill.review.similar import Neighbours
+from redistill.review.cards import Neighbours
 
 
 def answer(client, card, label=None, action="label"):
@@ -48,7 +48,7 @@ def test_a_refit_measures_the_sample_and_encodes_nothing(folder, connect, ticket
 
     checks = Run.open(folder).summary["checks"]
     assert state["refit"] == {}
-    assert state["figures"]["checks"] == checks
+    assert "the 45 checked rows" in state["gains"]["basis"]
     assert (checks["checked"], checks["sampled"]) == (45, 45)
     rate = checks["noise_rate"]
     assert rate["low"] < (tickets.label != tickets.truth).mean() < rate["high"]

@@ -62,7 +62,7 @@ def test_an_undo_of_format_1_still_leaves_no_answer(folder, connect):
     lines = [json.loads(line) for line in log.read_text().splitlines()]
     assert [line["format"] for line in lines] == [1, 1]
 
-    assert client.post("/api/undo", json={"row": name}).json["tally"]["checked"] == 1
+    assert client.post("/api/undo", json={"step": lines[1]["time"]}).json["tally"]["checked"] == 1
     assert json.loads(log.read_text().splitlines()[-1])["format"] == 2
 
     for action, skipped in (("undo", 0), ("skip", 1)):

@@ -6,8 +6,9 @@ import pytest
 from redistill import InputError
 from redistill.data import ReadOptions, read_table, sources
 from redistill.data.apply_schema import open_unlabelled
-from redistill.runs.reading import read_test, read_training
+from redistill.runs.reading import read_training
 from tests.exports import LABELS, ROWS, TEXTS, export
+from tests.reading import read_test
 
 SIZES = [f"{size:.2f}" for size in np.random.default_rng(0).normal(5, 2, ROWS)]
 CODES = [str(row * 7 % 5) for row in range(ROWS)]

@@ -3,8 +3,9 @@ import pandas as pd
 import pytest
 
 from redistill import InputError
-from redistill.runs.reading import read_test, read_training
+from redistill.runs.reading import read_training
 from redistill.tasks import fit_for
+from tests.reading import read_test
 
 DATA = pd.DataFrame({"id": ["01", "1", "2", "3"], "text": ["a b", "c d", "e f", "g h"]})
 VOTES = "id,annotator,label\n01,x,cat\n01,y,Cat \n01,z,NA\n1,x,NA\n1,y,\n"

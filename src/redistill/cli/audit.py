@@ -5,15 +5,8 @@ from typing import Any
 
 import click
 
-from redistill.cli.options import (
-    PATH,
-    device_option,
-    encoding_option,
-    features_option,
-    header_option,
-    local_encoder_option,
-    sheet_option,
-)
+from redistill.cli import options as shared
+from redistill.cli.options import PATH
 
 
 @click.command(short_help="Judge the labels of a new batch or a test set, with no refit.")
@@ -31,27 +24,21 @@ from redistill.cli.options import (
 @click.option(
     "--checked", type=PATH, metavar="FILE", help="Trusted labels for some rows, as id,label."
 )
-@features_option
-@local_encoder_option
-@sheet_option
-@encoding_option
-@header_option
-@device_option
+@shared.features
+@shared.local_encoder
+@shared.table
+@shared.device
 def audit(run: Path, data: Path, out: Path, encoder: Path | None, **flags: Any) -> None:
     """Rank the labels of DATA, which RUN never saw, and say whether DATA has drifted.
 
     FOLDER gets a report and labels.csv, and can be given to `review` and `export` as a run can.
     """
-    from redistill.cli.terminal import Terminal
+    from redistill.cli.conclusion import publish_job
     from redistill.runs.auditing import audit_batch
-    from redistill.runs.folder import require_free
     from redistill.runs.options import FitOptions
     from redistill.runs.saved import SavedRun
-    from redistill.workflow import publish
 
-    require_free(out)
     saved = SavedRun.open(run, encoder=encoder, device=flags["device"])
-    with Terminal() as terminal:
-        audited = audit_batch(saved, run, data, FitOptions(**flags), terminal.observer, out)
-        summary = publish(audited, out)
-    terminal.conclude(summary, out)
+    publish_job(
+        lambda observer: audit_batch(saved, run, data, FitOptions(**flags), observer, out), out
+    )

@@ -1,17 +1,34 @@
-"""The few lines that end a fit."""
+"""How a command that makes a run ends."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from rich.console import Console
 from rich.text import Text
 
+from redistill.cli.terminal import Terminal
 from redistill.cli.text import command, printable
+from redistill.progress import Observer
 from redistill.report.headline import about_checks, about_range, headline_figures, share_figures
+from redistill.runs.folder import require_free
 from redistill.runs.manifest import ANNOTATORS, LABELS, PROBLEMS, REPORT, SKIPPED
+from redistill.runs.record import FittedRun
+from redistill.workflow import publish
 
 STYLES = {"helped": "bold green", "worse": "bold red"}
 HEADING_WIDTH = 28
+
+
+def publish_job(job: Callable[[Observer], FittedRun], out: Path) -> None:
+    """Do a job that makes a run, write that to `out`, and say what it found."""
+    require_free(out)
+    with Terminal() as terminal:
+        summary = publish(job(terminal.observer), out)
+    console = Console(soft_wrap=True)
+    console.print()
+    for line in conclusion(summary, out):
+        console.print(line)
 
 
 def conclusion(summary: Mapping[str, Any], out: Path) -> Iterator[Text]:

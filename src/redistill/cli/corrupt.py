@@ -5,14 +5,8 @@ from typing import Any
 
 import click
 
-from redistill.cli.options import (
-    PATH,
-    encoding_option,
-    features_option,
-    header_option,
-    seed_option,
-    sheet_option,
-)
+from redistill.cli import options as shared
+from redistill.cli.options import PATH
 
 KINDS = ("random", "hierarchical", "adversarial", "pair", "matrix", "additive", "gross", "swap")
 
@@ -26,12 +20,10 @@ KINDS = ("random", "hierarchical", "adversarial", "pair", "matrix", "additive", 
 @click.option("--hierarchy", type=PATH, metavar="FILE", help="Each class and its group.")
 @click.option("--matrix", type=PATH, metavar="FILE", help="Each class's chance of each label.")
 @click.option("--scale", type=float, metavar="S", help="The errors' size, in standard deviations.")
-@features_option
+@shared.features
 @click.option("--encoder", metavar="NAME", help="The encoder of the adversarial kind's model.")
-@sheet_option
-@encoding_option
-@header_option
-@seed_option
+@shared.table
+@shared.seed
 def corrupt(data: Path, out: Path, **options: Any) -> None:
     """Copy the table DATA with some labels made wrong, to try a method on known errors.
 

@@ -18,12 +18,7 @@ from redistill.cli.options import PATH
 )
 def demo(out: Path) -> None:
     """Fit scikit-learn's digits with flipped labels, and show the true gain."""
-    from redistill.cli.terminal import Terminal
+    from redistill.cli.conclusion import publish_job
     from redistill.runs.demo import fit_demo
-    from redistill.runs.folder import require_free
-    from redistill.workflow import publish
 
-    require_free(out)
-    with Terminal() as terminal:
-        summary = publish(fit_demo(terminal.observer, out), out)
-    terminal.conclude(summary, out)
+    publish_job(lambda observer: fit_demo(observer, out), out)

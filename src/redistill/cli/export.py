@@ -5,13 +5,8 @@ from typing import Any
 
 import click
 
-from redistill.cli.options import (
-    PATH,
-    data_option,
-    encoding_option,
-    moved_features_option,
-    moved_votes_option,
-)
+from redistill.cli import options as shared
+from redistill.cli.options import PATH
 from redistill.cli.text import printable
 
 
@@ -27,24 +22,19 @@ from redistill.cli.text import printable
     help="Also apply the model's label where it is at least this sure, such as 0.9.",
 )
 @click.option("--soft", is_flag=True, help="Add each row's posterior, as a column p(CLASS) each.")
-@data_option
-@moved_features_option
-@moved_votes_option
-@encoding_option
+@shared.source
 def export(run: Path, out: Path, threshold: float | None, soft: bool, **source: Any) -> None:
     """Copy the data of RUN with its checked labels applied, and list each change beside it.
 
     Every other cell and the order of the rows stay as they were. The source is never changed.
     """
-    from redistill import export as exporting
     from redistill.cli.terminal import Terminal
+    from redistill.export.job import export as export_run
     from redistill.runs.reopening import reopen
 
     with Terminal() as terminal:
         reopened = reopen(run, terminal.observer, **source)
-        exported = exporting.export(
-            reopened, out, terminal.observer, threshold=threshold, soft=soft
-        )
+        exported = export_run(reopened, out, terminal.observer, threshold=threshold, soft=soft)
     if not exported.changes and threshold is None and not soft:
         terminal.warn(
             "No checked row changes a label, so the copy is the same as its source. "

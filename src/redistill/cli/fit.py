@@ -5,18 +5,8 @@ from typing import Any
 
 import click
 
-from redistill.cli.options import (
-    PATH,
-    cluster_option,
-    device_option,
-    encoding_option,
-    features_option,
-    header_option,
-    memory_option,
-    out_option,
-    seed_option,
-    sheet_option,
-)
+from redistill.cli import options as shared
+from redistill.cli.options import PATH
 
 
 @click.command(short_help="Fit a model, rank the labels to check, and write a report.")
@@ -31,15 +21,13 @@ from redistill.cli.options import (
 @click.option("--id", metavar="COL", help="The column that names each row.")
 @click.option("--group", metavar="COL", help="Rows that share this column stay in one fold.")
 @click.option("--ignore", metavar="COL", multiple=True, help="A column to skip. May be repeated.")
-@features_option
+@shared.features
 @click.option(
     "--encoder",
     metavar="NAME",
     help="A model on the Hugging Face hub, a folder, or `ngrams`, which needs no download.",
 )
-@sheet_option
-@encoding_option
-@header_option
+@shared.table
 @click.option(
     "--task",
     type=click.Choice(["classification", "regression"]),
@@ -103,11 +91,10 @@ from redistill.cli.options import (
 @click.option(
     "--checked", type=PATH, metavar="FILE", help="Trusted labels for some rows, as id,label."
 )
-@out_option
-@seed_option
-@device_option
-@memory_option
-@cluster_option
+@shared.out
+@shared.seed
+@shared.device
+@shared.streaming
 def fit(data: Path, out: Path, **options: Any) -> None:
     """Fit the best model that DATA's labels allow, rank them, and say whether it helped.
 
@@ -115,13 +102,8 @@ def fit(data: Path, out: Path, **options: Any) -> None:
     of Parquet shards, or a folder with one folder of pictures for each class. Columns are found
     without flags where that is unambiguous.
     """
-    from redistill.cli.terminal import Terminal
+    from redistill.cli.conclusion import publish_job
     from redistill.runs import fitting
-    from redistill.runs.folder import require_free
     from redistill.runs.options import FitOptions
-    from redistill.workflow import publish
 
-    require_free(out)
-    with Terminal() as terminal:
-        summary = publish(fitting.fit(data, FitOptions(**options), terminal.observer, out), out)
-    terminal.conclude(summary, out)
+    publish_job(lambda observer: fitting.fit(data, FitOptions(**options), observer, out), out)

@@ -1,13 +1,21 @@
 """Options that several commands share."""
 
+from collections.abc import Callable
+from functools import reduce
 from pathlib import Path
+from typing import Any
 
 import click
 
 # A missing file is left to the readers, whose messages Python callers get too.
 PATH = click.Path(path_type=Path, readable=False)
 
-out_option = click.option(
+
+def _together(*options: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    return lambda command: reduce(lambda inner, option: option(inner), reversed(options), command)
+
+
+out = click.option(
     "--out",
     type=PATH,
     default="run",
@@ -15,48 +23,54 @@ out_option = click.option(
     metavar="RUN",
     help="The run folder to write. An earlier run there is replaced.",
 )
-seed_option = click.option(
+seed = click.option(
     "--seed",
     type=click.IntRange(0, 2**32 - 1),
     default=0,
     metavar="N",
     help="The seed of every random choice.",
 )
-device_option = click.option(
+device = click.option(
     "--device", metavar="NAME", help="Where encoders and training run, such as cpu or cuda."
 )
-memory_option = click.option(
-    "--memory", metavar="SIZE", help="Stream the rows, within this much memory, such as 2GB."
-)
-cluster_option = click.option(
-    "--cluster",
-    metavar="ADDRESS",
-    help="Leave the rows to Dask workers: `local` starts some, an address joins a scheduler.",
-)
-sheet_option = click.option("--sheet", metavar="NAME", help="The sheet of an Excel workbook.")
-encoding_option = click.option(
+_encoding = click.option(
     "--encoding", metavar="NAME", help="How the text of DATA is saved, such as utf-8 or cp1252."
 )
-header_option = click.option(
-    "--header/--no-header",
-    default=None,
-    help="Whether the first row names the columns. Found from the content by default.",
-)
-features_option = click.option(
+features = click.option(
     "--features",
     type=PATH,
     metavar="FILE.npy",
     help="Your own embeddings, one for each row of DATA.",
 )
-local_encoder_option = click.option(
+local_encoder = click.option(
     "--encoder", type=PATH, metavar="FOLDER", help="A local copy of the run's encoder."
 )
-data_option = click.option(
-    "--data", type=PATH, metavar="DATA", help="Where the run's data is now, if it has moved."
+streaming = _together(
+    click.option(
+        "--memory", metavar="SIZE", help="Stream the rows, within this much memory, such as 2GB."
+    ),
+    click.option(
+        "--cluster",
+        metavar="ADDRESS",
+        help="Leave the rows to Dask workers: `local` starts some, an address joins a scheduler.",
+    ),
 )
-moved_votes_option = click.option(
-    "--votes", type=PATH, metavar="FILE", help="The same for the run's votes."
+table = _together(
+    click.option("--sheet", metavar="NAME", help="The sheet of an Excel workbook."),
+    _encoding,
+    click.option(
+        "--header/--no-header",
+        default=None,
+        help="Whether the first row names the columns. Found from the content by default.",
+    ),
 )
-moved_features_option = click.option(
-    "--features", type=PATH, metavar="FILE.npy", help="The same for the run's own embeddings."
+source = _together(
+    click.option(
+        "--data", type=PATH, metavar="DATA", help="Where the run's data is now, if it has moved."
+    ),
+    click.option(
+        "--features", type=PATH, metavar="FILE.npy", help="The same for the run's own embeddings."
+    ),
+    click.option("--votes", type=PATH, metavar="FILE", help="The same for the run's votes."),
+    _encoding,
 )

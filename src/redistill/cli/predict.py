@@ -7,17 +7,8 @@ from typing import Any
 
 import click
 
-from redistill.cli.options import (
-    PATH,
-    cluster_option,
-    device_option,
-    encoding_option,
-    features_option,
-    header_option,
-    local_encoder_option,
-    memory_option,
-    sheet_option,
-)
+from redistill.cli import options as shared
+from redistill.cli.options import PATH
 from redistill.errors import InputError
 
 
@@ -35,14 +26,11 @@ from redistill.errors import InputError
 )
 @click.option("--probabilities", is_flag=True, help="Add a column p(CLASS) for each class.")
 @click.option("--unfamiliar", is_flag=True, help="Mark the rows unlike any that were fitted.")
-@features_option
-@local_encoder_option
-@sheet_option
-@encoding_option
-@header_option
-@device_option
-@memory_option
-@cluster_option
+@shared.features
+@shared.local_encoder
+@shared.table
+@shared.device
+@shared.streaming
 def predict(run: Path, data: Path, out: Path | None, encoder: Path | None, **flags: Any) -> None:
     """Write id,predicted,confidence for each row of DATA, in order.
 
@@ -52,7 +40,7 @@ def predict(run: Path, data: Path, out: Path | None, encoder: Path | None, **fla
     from redistill.cli.terminal import Terminal
     from redistill.data import ReadOptions
     from redistill.runs.saved import Extras, SavedRun
-    from redistill.runs.spool import spooled_csv
+    from redistill.tables.spreadsheet import spooled_csv
 
     device, accuracy = flags.pop("device"), flags.pop("accuracy")
     extras = Extras(flags.pop("probabilities"), flags.pop("unfamiliar"))

@@ -1,19 +1,12 @@
 """`redistill review`."""
 
-import webbrowser
 from pathlib import Path
-from threading import Thread
 from typing import Any
 
 import click
 
-from redistill.cli.options import (
-    PATH,
-    data_option,
-    encoding_option,
-    moved_features_option,
-    moved_votes_option,
-)
+from redistill.cli import options as shared
+from redistill.cli.options import PATH
 from redistill.cli.text import command, printable
 from redistill.errors import shell_word
 
@@ -41,17 +34,9 @@ from redistill.errors import shell_word
     metavar="N",
     help="How many questions --queue holds.",
 )
-@data_option
-@moved_features_option
-@moved_votes_option
-@encoding_option
+@shared.source
 def review(
-    run: Path,
-    port: int | None,
-    no_browser: bool,
-    queue: Path | None,
-    rows: int,
-    **source: Any,
+    run: Path, port: int | None, no_browser: bool, queue: Path | None, rows: int, **source: Any
 ) -> None:
     """Open a page on this machine that asks about one row of RUN at a time.
 
@@ -59,15 +44,12 @@ def review(
     folder, learns from the answers how the other labels go wrong.
     """
     from redistill.cli.terminal import Terminal
-    from redistill.review import Server, Session
+    from redistill.review import Session, open_run, server_for
     from redistill.review.queue import write_queue
-    from redistill.runs.reopening import reopen, require_reviewable
     from redistill.workflow import publish
 
-    require_reviewable(run)
     with Terminal() as terminal:
-        reopened = reopen(run, terminal.observer, **source)
-        terminal.observer.hear(warnings=[*reopened.warnings, *reopened.ledger().warnings()])
+        reopened = open_run(run, terminal.observer, **source)
         if queue is not None:
             questions = write_queue(reopened, queue, rows)
             advice = _advice(
@@ -79,10 +61,8 @@ def review(
             click.echo(printable(advice))
             return
         session = Session(reopened, publish, terminal.progress)
-    server = Server(session, port)
+    server = server_for(session, port, browser=not no_browser)
     click.echo(f"Review at {server.address}\nEach answer is saved at once. Stop with Ctrl-C.")
-    if not no_browser:  # A browser that runs in the terminal would hold this thread.
-        Thread(target=webbrowser.open, args=[server.address], daemon=True).start()
     server.run()
     checked = session.overview()["tally"]["checked"]
     next_step = command("export", run, "--out", "PATH")

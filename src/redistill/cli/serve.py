@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from redistill.cli.options import PATH, device_option, local_encoder_option
+from redistill.cli import options as shared
+from redistill.cli.options import PATH
 
 
 @click.command(short_help="Serve the model of a run as a JSON endpoint.")
@@ -22,8 +23,8 @@ from redistill.cli.options import PATH, device_option, local_encoder_option
     metavar="N",
     help="8000 by default, or any other if that is taken.",
 )
-@local_encoder_option
-@device_option
+@shared.local_encoder
+@shared.device
 def serve(run: Path, host: str, port: int | None, encoder: Path | None, device: str | None) -> None:
     """Answer POST /predict with RUN's predictions for a batch of texts, rows or pictures.
 

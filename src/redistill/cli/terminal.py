@@ -1,10 +1,7 @@
 """Progress and remarks on standard error, and the closing summary on standard output."""
 
 import time
-from collections.abc import Mapping
-from pathlib import Path
-from types import TracebackType
-from typing import Any, Self
+from typing import Self
 
 from rich import progress as bars
 from rich.console import Console
@@ -40,9 +37,7 @@ class Terminal:
         self._bars.start()
         return self
 
-    def __exit__(
-        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
+    def __exit__(self, *error: object) -> None:
         if self._console.is_interactive:
             self._bars.stop()
 
@@ -62,11 +57,3 @@ class Terminal:
 
     def warn(self, sentence: str) -> None:
         self._console.print(Text.assemble(("Warning: ", "bold yellow"), printable(sentence)))
-
-    def conclude(self, summary: Mapping[str, Any], out: Path) -> None:
-        from redistill.cli.conclusion import conclusion
-
-        console = Console(soft_wrap=True)
-        console.print()
-        for line in conclusion(summary, out):
-            console.print(line)

@@ -6,7 +6,8 @@ from typing import Any
 
 import click
 
-from redistill.cli.options import PATH, device_option, out_option, seed_option
+from redistill.cli import options as shared
+from redistill.cli.options import PATH
 from redistill.train.options import CHECKPOINTS, LOSSES, METHODS, TrainOptions
 
 COUNT = click.IntRange(min=1)
@@ -62,29 +63,24 @@ def _option(name: str, kind: Any, text: str, **more: Any) -> Any:
 @_option("alpha", WEIGHT, "sce: the weight of cross-entropy.", metavar="X")
 @_option("beta", WEIGHT, "sce: the weight of its reverse.", metavar="X")
 @_option("encoding", str, "How the text of a table given as --test is saved.", metavar="NAME")
-@out_option
-@seed_option
-@device_option
+@shared.out
+@shared.seed
+@shared.device
 def train(data: Path, out: Path, **flags: Any) -> None:
     """Train a network on DATA, a folder with one folder of pictures for each class.
 
     This is for pictures that no pretrained encoder suits; otherwise `redistill fit` is quicker
     and more accurate. To resume an interrupted run, give the same command again.
     """
-    from redistill.cli.terminal import Terminal
-    from redistill.runs.folder import require_free
+    from redistill.cli.conclusion import publish_job
     from redistill.runs.network import require_deep
-    from redistill.workflow import publish
 
     names = sorted({name for method in METHODS.values() for name in method.options})
     given = {name: value for name in names if (value := flags.pop(name)) not in (None, ())}
     options = TrainOptions(**flags, parameters=given)
     require_deep()
-    require_free(out)
 
     from redistill.train.job import train_network
 
-    with Terminal() as terminal:
-        summary = publish(train_network(data, options, out, terminal.observer), out)
+    publish_job(lambda observer: train_network(data, options, out, observer), out)
     shutil.rmtree(out / CHECKPOINTS, ignore_errors=True)
-    terminal.conclude(summary, out)

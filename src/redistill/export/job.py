@@ -24,7 +24,6 @@ from redistill.progress import Observer
 from redistill.runs import demo
 from redistill.runs.overwriting import require_replaceable
 from redistill.runs.reopening import Reopened
-from redistill.runs.spool import spooled_csv
 from redistill.storage.atomic import replacing_with_record
 from redistill.tables.spreadsheet import write_csv
 
@@ -81,8 +80,7 @@ def export(
             observer.hear(source.write_copy(edits, copy))
             starts = range(0, max(len(changes), 1), _LISTED_TOGETHER)
             parts = (changes_table(changes[at : at + _LISTED_TOGETHER]) for at in starts)
-            with spooled_csv(parts) as table:
-                table.write(listing)
+            write_csv(listing, parts)
     is_elsewhere = out.resolve().parent != Path(dataset.origin.path or "").resolve().parent
     if source is not None and is_elsewhere and _has_paths(source, dataset):
         observer.warn(

@@ -12,7 +12,6 @@ from redistill.data.folders import class_root, files_in
 from redistill.export.changes import Change
 from redistill.inputs.picture_files import is_file
 from redistill.progress import Observer
-from redistill.storage.atomic import replacing_folder
 from redistill.tables.edits import Added
 from redistill.tables.spreadsheet import write_csv
 
@@ -27,7 +26,7 @@ _UNFIT_FOR_A_NAME = re.compile(
 def copy_pictures(
     dataset: Dataset, changes: list[Change], out: Path, observer: Observer, added: Added | None
 ) -> list[str | None]:
-    """Write the copy whole or not at all. Return each changed picture's path in it."""
+    """Write the copy to a new folder. Return each changed picture's path in it."""
     root, (pictures,) = Path(dataset.origin.path or ""), dataset.inputs.values()
     places = {path: path for path in (*filter(is_file, files_in(root)), *pictures)}
     top = class_root(root)
@@ -46,16 +45,16 @@ def copy_pictures(
         moved = top.joinpath(folders[change.after], *path.relative_to(top).parts[1:])
         places[path] = _claim(moved, taken)
     targets = {path: place.relative_to(root) for path, place in places.items()}
-    with replacing_folder(out) as partial:
-        for done, (path, target) in enumerate(targets.items(), start=1):
-            (partial / target).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy2(path, partial / target)
-            observer.progress("Copying pictures", done, len(targets))
-        if added is not None:
-            kept = [row for row, path in enumerate(pictures) if path in targets]
-            table = pd.DataFrame(added.values[dataset.positions[kept]], columns=added.names)
-            table.insert(0, "path", [targets[pictures[row]].as_posix() for row in kept])
-            write_csv(partial / SOFT_LABELS, table.round(6))
+    out.mkdir()
+    for done, (path, target) in enumerate(targets.items(), start=1):
+        (out / target).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy2(path, out / target)
+        observer.progress("Copying pictures", done, len(targets))
+    if added is not None:
+        kept = [row for row, path in enumerate(pictures) if path in targets]
+        table = pd.DataFrame(added.values[dataset.positions[kept]], columns=added.names)
+        table.insert(0, "path", [targets[pictures[row]].as_posix() for row in kept])
+        write_csv(out / SOFT_LABELS, table.round(6))
     return [None if c.after is None else targets[pictures[c.row]].as_posix() for c in changes]
 
 

@@ -1,4 +1,4 @@
-"""The rows that a report shows: the flagged ones, and a few of each class, confusion or voter."""
+"""The rows that a report shows: flagged ones, and a few of each class, voter and problem."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -8,8 +8,11 @@ from typing import Any
 import numpy as np
 
 from redistill.arrays import Ints, evenly
+from redistill.data import Dataset
+from redistill.data.packed import Texts
 from redistill.figures.audit import CHECKED
 from redistill.runs.manifest import to_plain
+from redistill.runs.problems import KINDS, LEAK
 from redistill.runs.record import FittedRun
 from redistill.tasks.task import Group
 
@@ -21,6 +24,7 @@ MOST_COLUMNS, MOST_WHOLE_COLUMNS = 20, 200
 MOST_CELLS = 80_000
 _MOST_GROUPED = 50_000
 _TASK_REMARKS = ("votes", "labels")  # Every row has these keys, whatever its task.
+MOST_SHOWN, LONGEST_SHOWN = 8, 300  # Of each kind, and in characters.
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,3 +119,46 @@ def _describe(run: FittedRun, rows: Ints, longest: int, most: int) -> list[dict[
 
     pairs = zip(rows.tolist(), places.tolist(), strict=True)
     return [to_plain(entries(row, at)) | {"picture": picture(row, at)} for row, at in pairs]
+
+
+def problem_counts(run: FittedRun) -> dict[str, Any]:
+    """Return the summary's `problems`."""
+    counts = dict.fromkeys(KINDS, 0) | {found.kind: len(found.ids) for found in run.found_problems}
+    return {"counts": counts, "compared": run.problems.compared}
+
+
+def problem_examples(run: FittedRun) -> dict[str, list[dict[str, Any]]]:
+    """Return a few of each kind, each as its `score` and its one or two `rows`."""
+    examples = {}
+    for found in run.found_problems:
+        rows = np.argsort(-found.scores, kind="stable")[:MOST_SHOWN]
+        own = run.problems.test if found.kind == LEAK and run.problems.test else run.dataset
+        sides = [_side(own, found.ids, found.positions, rows)]
+        if found.other_ids[0]:
+            sides.append(_side(run.dataset, found.other_ids, found.other_positions, rows))
+        pairs = zip(found.scores[rows].tolist(), *sides, strict=True)
+        examples[found.kind] = [{"score": score, "rows": shown} for score, *shown in pairs]
+    return examples
+
+
+def _side(dataset: Dataset, ids: Texts, positions: Ints | None, rows: Ints) -> list[dict[str, Any]]:
+    """A row that has since been dropped or moved is only named."""
+    sides: list[dict[str, Any]] = [
+        {"id": name, "label": None, "inputs": "", "picture": None} for name in ids[rows]
+    ]
+    if positions is None:
+        return sides
+    places = np.searchsorted(dataset.positions, positions[rows]).clip(max=len(dataset) - 1)
+    ascending, places = np.unique(places, return_inverse=True)
+    shown, kinds = dataset.take(ascending), dataset.schema.input_kinds
+    texts, values, pictures = shown.texts, shown.shown_as("value"), shown.shown_as("picture")
+    for side, at in zip(sides, places.tolist(), strict=True):
+        if shown.ids[at] == side["id"]:
+            parts = [cells[at] for cells in texts.values()]
+            parts += [
+                f"{name} {kinds[name].preview(cells[at])!s}" for name, cells in values.items()
+            ]
+            side["inputs"] = shorten(" · ".join(parts), LONGEST_SHOWN)
+            side["label"] = shown.labels.tolist()[at] if shown.is_labelled[at] else None
+            side["picture"] = next((kinds[n].preview(own[at]) for n, own in pictures.items()), None)
+    return sides

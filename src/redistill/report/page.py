@@ -2,12 +2,11 @@
 
 import base64
 import hashlib
-import io
 import re
 import shlex
 from collections.abc import Mapping
-from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
@@ -16,29 +15,21 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from redistill.errors import InputError, shell_word
+from redistill.errors import shell_word
 from redistill.figures.verdict import FEWEST_ROWS
-from redistill.inputs import open_picture
-from redistill.report import charts, numerals
-from redistill.report.examples import examples
+from redistill.report import charts
+from redistill.report.examples import examples, problem_examples
 from redistill.report.headline import about_checks, about_range, headline_figures
-from redistill.report.problems import problem_examples
+from redistill.report.numerals import chance, count, interval, number, percent
+from redistill.report.pictures import SmallPicture
 from redistill.runs.held_out import StoredPredictions
 from redistill.runs.record import FittedRun
 
-LONGEST_SIDE = 224
-LONGEST_LOSSLESS_SIDE = 64
-LONGEST_BLOCKY_SIDE = 16
+LONGEST_SIDE, LOSSLESS_SIDE = 224, 64
 _SCRIPT = files(__package__).joinpath("templates/search.js").read_text(encoding="utf-8")
 # The one script that a content security policy lets the page run.
 SCRIPT_SOURCE = f"'sha256-{base64.b64encode(hashlib.sha256(_SCRIPT.encode()).digest()).decode()}'"
 _BETWEEN_WORDS = re.compile(r"(?<=[_/|])|(?<=[a-z])(?=[A-Z])|(?<=[a-z][.:])(?=\w)")
-
-
-@dataclass(frozen=True)
-class Thumbnail:
-    uri: str
-    blocky: bool  # So few pixels that smoothing would only blur them.
 
 
 def render(run: FittedRun, summary: Mapping[str, Any], folder: Path) -> str:
@@ -50,23 +41,10 @@ def render(run: FittedRun, summary: Mapping[str, Any], folder: Path) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(
-        count=numerals.count,
-        percent=numerals.percent,
-        chance=numerals.chance,
-        number=numerals.number,
-        interval=numerals.interval,
-        shell_word=shell_word,
-        breakable=_breakable,
-    )
-    environment.globals.update(
-        confusion_map=charts.confusion_map,
-        coverage_chart=charts.coverage_chart,
-        interval_chart=charts.interval_chart,
-        line_chart=charts.line_chart,
-        scatter_chart=charts.scatter_chart,
-        thumbnail=_thumbnail,
-    )
+    environment.filters.update(count=count, percent=percent, chance=chance, number=number)
+    environment.filters.update(interval=interval, shell_word=shell_word, breakable=_breakable)
+    thumbnail = partial(SmallPicture.of, side=LONGEST_SIDE, lossless_side=LOSSLESS_SIDE, quality=75)
+    environment.globals.update(layout=charts, thumbnail=thumbnail)
     return environment.get_template("report.html").render(
         run=summary,
         about=_about(run, folder),
@@ -104,19 +82,3 @@ def _about(run: FittedRun, folder: Path) -> dict[str, Any]:
 def _breakable(name: str) -> Markup:
     """Let a name such as `card_not_working` wrap between its words, and not within one."""
     return Markup("<wbr>").join(_BETWEEN_WORDS.split(name))
-
-
-def _thumbnail(source: Path | bytes) -> Thumbnail | None:
-    """Return None for a picture that has gone since it was encoded: that must not cost the run."""
-    try:
-        picture = open_picture(source)
-    except InputError:
-        return None
-    picture.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
-    side = max(picture.size)
-    kind = "png" if side <= LONGEST_LOSSLESS_SIDE else "jpeg"
-    picture.info.clear()  # A page that is forwarded should not carry a camera's notes.
-    file = io.BytesIO()
-    picture.save(file, kind, quality=75)
-    content = base64.b64encode(file.getvalue()).decode()
-    return Thumbnail(f"data:image/{kind};base64,{content}", side <= LONGEST_BLOCKY_SIDE)

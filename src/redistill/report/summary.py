@@ -10,8 +10,7 @@ import numpy as np
 from redistill.checks.asking import outlook
 from redistill.figures.audit import CHECKED
 from redistill.figures.verdict import Verdict
-from redistill.report.examples import likeliest_errors
-from redistill.report.problems import problem_counts
+from redistill.report.examples import likeliest_errors, problem_counts
 from redistill.runs.manifest import to_plain
 from redistill.runs.record import FittedRun
 from redistill.storage.codec import FORMAT

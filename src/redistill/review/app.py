@@ -1,7 +1,7 @@
 """The page's requests. Rows are named by number and content, and never by a path."""
 
-import io
 import mimetypes
+import re
 from typing import Any
 
 from flask import Flask, Response, abort, request, send_file
@@ -9,10 +9,9 @@ from werkzeug.exceptions import HTTPException
 
 from redistill.checks.decisions import PICKED
 from redistill.errors import InputError
-from redistill.inputs import open_picture
 from redistill.report.page import SCRIPT_SOURCE
+from redistill.report.pictures import SmallPicture
 from redistill.review.filters import Filters
-from redistill.review.guards import protect, refuse_strangers
 from redistill.review.journal import Answer
 from redistill.review.session import FIX, MOST_SELECTED, TEACH, OvertakenError, Session
 from redistill.runs.manifest import REPORT
@@ -23,6 +22,18 @@ _REPORT_POLICY = (
     f"default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src {SCRIPT_SOURCE}; "
     "frame-ancestors 'none'"
 )
+# Any port, since a tunnel may forward another.
+_OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
+        "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+    ),
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
 
 
 def create_app(session: Session) -> Flask:
@@ -61,15 +72,12 @@ def _add_pages(app: Flask, session: Session) -> None:
     @app.get("/pictures/<name>/<int:number>")
     def picture(name: str, number: int) -> Response:
         """Send pixels and not the file, so that nothing but a picture can ever be served."""
+        side = SMALL_SIDE if "small" in request.args else LARGE_SIDE
         try:
-            image = open_picture(session.cards.picture(name, number))
+            small = SmallPicture.of(session.cards.picture(name, number), side, LOSSLESS_SIDE, 92)
         except (InputError, IndexError):
-            abort(404)
-        image.thumbnail((SMALL_SIDE if "small" in request.args else LARGE_SIDE,) * 2)
-        image.info.clear()
-        kind, file = "png" if max(image.size) <= LOSSLESS_SIDE else "jpeg", io.BytesIO()
-        image.save(file, kind, quality=92)
-        return Response(file.getvalue(), mimetype=f"image/{kind}")
+            small = None
+        return Response(small.content, mimetype=small.mimetype) if small else abort(404)
 
 
 def _add_views(app: Flask, session: Session) -> None:
@@ -105,10 +113,7 @@ def _add_views(app: Flask, session: Session) -> None:
 
 def _add_actions(app: Flask, session: Session) -> None:
     def question(mode: str, filters: Filters) -> dict[str, Any]:
-        """A caller that names a mode fetches the similar rows itself, where they are slow."""
         card = session.next_card(mode or TEACH, filters) if mode in ("", TEACH, FIX) else None
-        if card and card["similar"] is None and not mode:
-            card["similar"] = session.similar(card["row"])
         return {"card": card, **session.overview()}
 
     @app.post("/api/next")
@@ -118,11 +123,8 @@ def _add_actions(app: Flask, session: Session) -> None:
     @app.post("/api/decide")
     def decide() -> dict[str, Any] | tuple[dict[str, Any], int]:
         body = request.get_json()
-        name, answer, queue = (
-            _field(body, "row"),
-            _answer(body, _field(body, "reason")),
-            _queue(body),
-        )
+        name, queue = _field(body, "row"), _queue(body)
+        answer = _answer(body, _field(body, "reason"))
         try:
             saved = session.decide(name, answer.action, answer.label, answer.reason, answer.seen)
         except OvertakenError as error:
@@ -138,8 +140,7 @@ def _add_actions(app: Flask, session: Session) -> None:
 
     @app.post("/api/undo")
     def undo() -> dict[str, Any]:
-        body = request.get_json()
-        return session.undo(_field(body, "step"), _field(body, "row")) | session.overview()
+        return session.undo(_field(request.get_json(), "step")) | session.overview()
 
     @app.post("/api/redo")
     def redo() -> dict[str, Any]:
@@ -169,3 +170,26 @@ def _field(body: Any, name: str, kind: type = str) -> Any:
     if not isinstance(value, kind):
         abort(400, f"{name!r} must be {'text' if kind is str else 'an object'}.")
     return value
+
+
+def refuse_strangers() -> None:
+    """Keep out the other pages in the user's browser, which can reach a local port too."""
+    host = request.headers.get("Host", "")
+    # A site can point its own name at this machine, and would then count as the same origin.
+    if not _OWN_HOST.fullmatch(host):
+        abort(403, "This page answers only as 127.0.0.1 or localhost.")
+    is_link = request.path == "/" and request.headers.get("Sec-Fetch-Mode") == "navigate"
+    is_foreign = request.headers.get("Sec-Fetch-Site", "none") not in ("none", "same-origin")
+    if request.headers.get("Origin", f"http://{host}") != f"http://{host}" or (
+        is_foreign and not is_link
+    ):
+        abort(403, "Requests from other sites are refused.")
+    # A form can post across sites without the browser asking first, but never as JSON.
+    if request.method == "POST" and not request.is_json:
+        abort(415, "Send JSON.")
+
+
+def protect(response: Response) -> Response:
+    for name, value in _HEADERS.items():
+        response.headers.setdefault(name, value)
+    return response

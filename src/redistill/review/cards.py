@@ -5,7 +5,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
+from redistill.arrays import Bools, Matrix
 from redistill.checks.decisions import Decision
 from redistill.checks.ledger import Ledger
 from redistill.data.votes import CastVotes
@@ -13,7 +15,6 @@ from redistill.errors import InputError
 from redistill.figures.questions import RANDOM
 from redistill.review.opinions import Opinions
 from redistill.review.sheet import Sheet
-from redistill.review.similar import Neighbours
 from redistill.runs.preparing import Prepared
 from redistill.runs.reopening import Reopened
 from redistill.tables.table import cell_text
@@ -23,6 +24,25 @@ SIMILAR_ROWS = 5
 LONGEST_TEXT, LONGEST_GLIMPSE = 50_000, 240
 MOST_VALUES, MOST_GLIMPSED_VALUES = 300, 8
 MOST_FEATURES_AT_ONCE = 10**7  # Among more, similar rows would keep a question waiting.
+
+
+class Neighbours:
+    def __init__(self, features: Matrix, among: Bools | bool = True) -> None:
+        self._features = features
+        self._squares = np.where(among, row_norms(features, squared=True), np.inf)
+
+    def of(self, row: int, count: int) -> list[int]:
+        """Return the nearest other rows, nearest first."""
+        return self.near(self._features[[row]], count, but=row)
+
+    def near(self, point: Matrix, count: int, but: int | None = None) -> list[int]:
+        """Return the rows nearest to a point of shape (1, n_features)."""
+        products = safe_sparse_dot(self._features, point.T, dense_output=True)
+        distances = self._squares - 2 * products.ravel()
+        distances[[] if but is None else but] = np.inf
+        count = min(count, int(np.isfinite(distances).sum()))
+        nearest = np.argpartition(distances, min(count, len(distances) - 1))[:count]
+        return nearest[np.argsort(distances[nearest], kind="stable")].tolist()
 
 
 class Cards:

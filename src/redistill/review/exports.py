@@ -11,7 +11,7 @@ from threading import Lock
 from typing import IO, Any
 
 from redistill.checks.ledger import Ledger
-from redistill.export import export
+from redistill.export.job import export
 from redistill.progress import Observer
 from redistill.runs.manifest import read_json, write_json
 from redistill.runs.reopening import Reopened, reopen

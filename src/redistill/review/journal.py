@@ -85,12 +85,9 @@ class Journal:
                 overtaken.append(at)
         return Saved(self.write(due.values()), list(due), overtaken)
 
-    def undo(self, step: str, position: int | None = None) -> list[Entry]:
-        """Take back those of a step's answers that still stand, or just one row's."""
-        ledger = self.ledger
-        own = [
-            e for e in self._entries(step) if ledger.stands(e) and position in (None, e.position)
-        ]
+    def undo(self, step: str) -> list[Entry]:
+        """Take back those of a step's answers that still stand."""
+        own = list(filter(self.ledger.stands, self._entries(step)))
         if not own:
             raise InputError("That answer has been changed or undone since. Open it from History.")
         self.write(Decision(REVERT, self._run.finder.key(e.position), step=step) for e in own)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from threading import RLock
 from typing import Any
 
@@ -21,7 +22,7 @@ from redistill.review.filters import Filters, facets, having
 from redistill.review.journal import Answer, Journal
 from redistill.review.opinions import UNSURE, Opinions
 from redistill.review.refitting import Publish, Refitter
-from redistill.review.tally import figures_of, gains, round_done, tally
+from redistill.review.tally import gains, round_done, tally
 from redistill.runs.lines import find_lines
 from redistill.runs.manifest import SUMMARY, read_json
 from redistill.runs.preparing import prepare
@@ -54,7 +55,7 @@ class Session:
         with suppress(OSError, ValueError, KeyError, TypeError):  # A view, which may be deleted.
             stored = read_json(run.folder / SUMMARY)
             gains(Counter(), stored, stored)
-            summary = stored if figures_of(stored) else None
+            summary = stored
         self._first_summary = summary
         self._adopt(Opinions(run, run.lines), summary, run.fitted_answers())
 
@@ -105,13 +106,10 @@ class Session:
         notice = f"Left as another window answered them: {left}." * bool(saved.overtaken)
         return {"step": saved.step, "answered": len(saved.positions), "notice": notice}
 
-    def undo(self, step: str = "", name: str = "") -> dict[str, Any]:
-        """Take back a step, or else a row's answer. Return its first row as it now stands."""
+    def undo(self, step: str) -> dict[str, Any]:
+        """Take back a step. Return its first row as it now stands."""
         with self._lock:
-            position, decided = None if step else self._position(name), self._journal.ledger.decided
-            if position in decided:
-                step = decided[position].time
-            first, *rest = self._journal.undo(step, position)
+            first, *rest = self._journal.undo(step)
             card = self._card(self._row(first.position), first.decision.reason)
             if card["earlier"]:
                 card = self._opened(first.position)
@@ -152,14 +150,14 @@ class Session:
 
     def overview(self) -> dict[str, Any]:
         with self._lock:
-            ledger, figures = self._journal.ledger, figures_of(self._summary)
+            ledger = self._journal.ledger
             counts = tally(ledger, len(self._dataset))
             suspects = int(np.count_nonzero(having("suspect", self._opinions, ledger)))
             unfitted = len({at for at, _ in ledger.answers().items() ^ self._fitted.items()})
             fitted = sum(label is not None for label in self._fitted.values())
             standing = filter(ledger.stands, reversed(ledger.history))
             return {
-                "title": figures.get("title") or self.folder.name,
+                "title": (self._summary or {}).get("title") or self.folder.name,
                 "classes": self._journal.classes,
                 "form": ledger.cells.form,
                 "separator": None,
@@ -167,15 +165,11 @@ class Session:
                 "tally": counts | {"suspects": suspects},
                 "unfitted": unfitted,
                 "roundDone": round_done(counts, fitted, unfitted),
-                "recent": self._lines(
-                    [e for _, e in zip(range(RECENT_ROWS), standing, strict=False)]
-                ),
+                "recent": self._lines(list(islice(standing, RECENT_ROWS))),
                 "lastStep": self._journal.last_step,
                 "revision": self._journal.size,
                 "fits": self._fitted_at,
                 "gains": gains(counts, self._summary, self._first_summary),
-                "figures": figures,
-                "firstFigures": figures_of(self._first_summary),
                 "refit": self._refitter.status,
                 "exportable": self._dataset.origin.path is not None,
                 "exported": self.exports.latest(ledger),

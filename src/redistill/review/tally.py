@@ -7,7 +7,6 @@ from typing import Any
 from redistill.checks.asking import FIRST_CHECKS
 from redistill.checks.decisions import DROP, SKIP
 from redistill.checks.ledger import Ledger
-from redistill.figures.verdict import FEWEST_ROWS
 from redistill.report.headline import about_checks, check_figures, test_figures
 from redistill.tables.names import counted
 
@@ -27,9 +26,6 @@ def tally(ledger: Ledger, rows: int) -> dict[str, int]:
         "dropped": actions[DROP],
         "skipped": actions[SKIP],
         "sampled": len(ledger.drawn & labels.keys()),
-        "sampledLabelled": len(ledger.drawn & judged),
-        "sampledWrong": len(ledger.drawn & changed),
-        "fewestSampled": FEWEST_ROWS,
         "round": rounds,
         "goal": min(rounds * FIRST_CHECKS, rows - actions[DROP] - actions[SKIP]),
     }
@@ -73,17 +69,4 @@ def gains(
         "sentence": f"{sentence}.",
         "figures": [(figure.name, figure.value, figure.detail) for figure in figures],
         "basis": about_checks(summary) or "",
-    }
-
-
-def figures_of(summary: Mapping[str, Any] | None) -> dict[str, Any]:
-    """Return the part of a run's summary that a review changes."""
-    if summary is None:
-        return {}
-    test = summary["test"] or {}
-    return {
-        "title": summary["title"],
-        "checks": summary.get("checks"),
-        "flagged": summary["flagged"],
-        "testScore": test.get("accuracy", test.get("mean_average_precision")),
     }

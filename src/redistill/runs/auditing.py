@@ -26,11 +26,18 @@ from redistill.runs.model import EncodedModel
 from redistill.runs.options import FitOptions
 from redistill.runs.overwriting import require_outside_run
 from redistill.runs.preparing import MOST_COMPARED, require_width
-from redistill.runs.problems import LEAK, Found, Points, distinct_rows, find_problems, places_among
+from redistill.runs.problems import (
+    LEAK,
+    Found,
+    Points,
+    distinct_rows,
+    find_problems,
+    places_among,
+    read_points,
+)
 from redistill.runs.reading import open_batch, remark
 from redistill.runs.record import FittedRun
 from redistill.runs.saved import SavedRun
-from redistill.runs.stored_points import read_points
 from redistill.similarity.distances import as_points
 from redistill.similarity.near_copies import near_copies
 from redistill.tasks import fit_for

@@ -114,16 +114,8 @@ def keys_of(dataset: Dataset) -> Ints:
 
 
 def _stored(found: Found) -> dict[str, Any]:
-    return {
-        "kind": found.kind,
-        "ids": found.ids.tolist(),
-        "other_ids": found.other_ids.tolist(),
-        "scores": found.scores,
-        "positions": found.positions,
-        "other_positions": found.other_positions,
-    }
+    return vars(found) | {"ids": found.ids.tolist(), "other_ids": found.other_ids.tolist()}
 
 
-def _found(kind: str, ids: list[str], other_ids: list[str], **arrays: Any) -> Found:
-    rest = (arrays[name] for name in ("scores", "positions", "other_positions"))
-    return Found(kind, Texts.of(ids), Texts.of(other_ids), *rest)
+def _found(ids: list[str], other_ids: list[str], **rest: Any) -> Found:
+    return Found(ids=Texts.of(ids), other_ids=Texts.of(other_ids), **rest)

@@ -2,12 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
+import safetensors.numpy
+from safetensors import SafetensorError
 
 from redistill.arrays import Floats, Ints
 from redistill.data import Dataset
 from redistill.data.packed import Texts
+from redistill.runs.manifest import POINTS, damaged
+from redistill.similarity.distances import quantised
 from redistill.similarity.near_copies import Copies, are_worded_alike, near_copies
 from redistill.similarity.reference import FEWEST_ROWS, SAMPLE_ROWS, Reference
 
@@ -15,6 +20,7 @@ DUPLICATE, NEAR_DUPLICATE, LEAK, OUTLIER = "duplicate", "near duplicate", "leak"
 CONFUSED = "confused classes"
 KINDS = (LEAK, DUPLICATE, NEAR_DUPLICATE, OUTLIER, CONFUSED)
 _NARROWEST_EMBEDDING = 32  # In fewer dimensions, two rows are often close by chance.
+MOST_KEPT = 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,3 +138,26 @@ def _pairs(
 ) -> Found:
     ids, other_ids = dataset.ids[rows], other.ids[others]
     return Found(kind, ids, other_ids, scores, dataset.positions[rows], other.positions[others])
+
+
+def write_points(folder: Path, points: Points | None) -> None:
+    """Keep the fitted rows as they are compared, so that an audit can find edited copies."""
+    if points is None or not points.has_near_copies:
+        (folder / POINTS).touch()  # An empty file removes an earlier run's.
+        return
+    kept = np.sort(np.argsort(points.dataset.hashes[points.rows].keys)[:MOST_KEPT])
+    codes, low, step = quantised(points.values[kept])
+    arrays = {"lines": points.rows[kept], "codes": codes, "low": low, "step": step}
+    (folder / POINTS).write_bytes(safetensors.numpy.save(arrays))
+
+
+def read_points(folder: Path, width: int) -> tuple[Ints, Floats] | None:
+    """Return some lines of `rows.parquet` with their points, if the run has kept any."""
+    if not (folder / POINTS).is_file():
+        return None
+    try:
+        stored = safetensors.numpy.load((folder / POINTS).read_bytes())
+        codes = stored["codes"].reshape(len(stored["lines"]), width)
+        return stored["lines"], stored["low"] + stored["step"] * codes
+    except (SafetensorError, KeyError, ValueError) as error:
+        raise damaged(folder, f"{POINTS} is unreadable") from error

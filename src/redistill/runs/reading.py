@@ -35,10 +35,6 @@ def read_training(data: Any, *, progress: Progress = silent, **flags: Any) -> Da
     return open_training(data, FitOptions(**flags)).finish(progress)
 
 
-def read_test(data: Any, schema: Schema, **flags: Any) -> Dataset:
-    return open_labelled(data, schema, cells_for(schema), ReadOptions(**flags)).finish()
-
-
 def open_batch(data: Any, schema: Schema, options: FitOptions) -> Draft:
     """Open rows for a run to audit. They have one label each, even if the run had votes."""
     name = schema.task if cells_for(schema).labels_in_table else Classes.name

@@ -119,17 +119,6 @@ class Reopened:
         return source
 
 
-def require_reviewable(folder: Path) -> None:
-    with reading(folder):
-        stored = manifest.read_manifest(folder)
-        if stored.get("model") == NetworkModel.kind and not _has_teachers(stored):
-            raise InputError(
-                f"{folder} holds a network whose method cannot learn from checked rows. Train it "
-                "with --method posterior, or run `redistill fit` on the same pictures, and review "
-                "that run."
-            )
-
-
 def reopen(
     folder: Path,
     observer: Observer,
@@ -147,7 +136,7 @@ def reopen(
         manifest.require_intact(folder, stored, manifest.ROWS)
         (schema, class_values), origin = read_inputs(folder, stored), read_origin(stored)
         imported, held = read_log(folder / CHECKED_FILE), None
-        if stored.get("model") == StoredPredictions.kind or _has_teachers(stored):
+        if stored.get("model") == StoredPredictions.kind or has_teachers(stored):
             manifest.require_intact(folder, stored, manifest.MODEL)
             held = StoredPredictions.load(folder / manifest.MODEL)
     warnings, extras = list(imported.warnings), dict[str, Any]()
@@ -166,7 +155,7 @@ def reopen(
         else:  # There is no model to score.
             flags |= {"test": None, "test_features": None}
         options = _options(folder, flags, schema, origin, moved, warnings)
-        if _has_teachers(stored):
+        if has_teachers(stored):
             training = dict(stored["options"])
             if training["test"] and not Path(training["test"]).exists():
                 warnings.append(_NO_TEST.format(training["test"]))
@@ -211,7 +200,7 @@ def reopen(
     )
 
 
-def _has_teachers(stored: Mapping[str, Any]) -> bool:
+def has_teachers(stored: Mapping[str, Any]) -> bool:
     is_network = stored.get("model") == NetworkModel.kind
     return is_network and stored["options"].get("method") == "posterior"
 

@@ -16,9 +16,8 @@ from redistill.inputs import cache_folder
 from redistill.runs import manifest
 from redistill.runs.formats import inputs_to_json, origin_to_json
 from redistill.runs.manifest import write_json
+from redistill.runs.problems import write_points
 from redistill.runs.record import FittedRun
-from redistill.runs.spool import spooled_csv
-from redistill.runs.stored_points import write_points
 from redistill.tables.spreadsheet import LONGEST_CELL, write_csv
 
 BATCH_ROWS = 2**15
@@ -32,10 +31,8 @@ def write_files(folder: Path, run: FittedRun, summary: Mapping[str, Any]) -> Non
     run.model.save(model)
     write_json(model / manifest.INPUTS, inputs_to_json(dataset.schema, run.class_values))
     _write_rows(folder / manifest.ROWS, run)
-    with spooled_csv(_labels(run)) as table:
-        table.write(folder / manifest.LABELS)
-    with spooled_csv(_problems(run)) as table:
-        table.write(folder / manifest.PROBLEMS)
+    write_csv(folder / manifest.LABELS, _labels(run))
+    write_csv(folder / manifest.PROBLEMS, _problems(run))
     write_points(folder, run.points)
     skipped = [(row.id, row.reason, "training") for row in dataset.skipped]
     skipped += [(row.id, row.reason, "test") for row in (run.test.skipped if run.test else ())]

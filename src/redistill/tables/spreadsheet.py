@@ -1,17 +1,24 @@
 """CSV files that open correctly in Excel and as they are in any other program."""
 
+import codecs
 import csv
 import io
 import math
 import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any
 
 import pandas as pd
 
 from redistill.storage.atomic import write_whole
 
 LONGEST_CELL = 32_000  # Excel spills a cell of over 32,767 characters into the rows below.
+_BLOCK_BYTES = 2**22
 _FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
 _HARMLESS = re.compile(r"\s*(?:[+-][\d.,]*\d(?:[eE][+-]?\d+)?%?|[+-]+)\s*")
 
@@ -48,8 +55,36 @@ def to_csv(frame: pd.DataFrame, *, header: bool = True, delimiter: str = ",") ->
     return buffer.getvalue()
 
 
-def write_csv(path: Path, frame: pd.DataFrame) -> None:
-    write_whole(path, for_excel(to_csv(frame)))
+def write_csv(path: Path, frames: pd.DataFrame | Iterable[pd.DataFrame]) -> None:
+    """Write a table, which may come in parts."""
+    with spooled_csv([frames] if isinstance(frames, pd.DataFrame) else frames) as table:
+        table.write(path)
+
+
+@dataclass(frozen=True, eq=False)
+class SpooledCsv:
+    file: IO[bytes]
+    rows: int
+    is_ascii: bool
+
+    def blocks(self) -> Iterator[bytes]:
+        self.file.seek(0)
+        return iter(lambda: self.file.read(_BLOCK_BYTES), b"")
+
+    def write(self, path: Path) -> None:
+        write_whole(path, chain([] if self.is_ascii else [codecs.BOM_UTF8], self.blocks()))
+
+
+@contextmanager
+def spooled_csv(frames: Iterable[pd.DataFrame]) -> Iterator[SpooledCsv]:
+    """Gather a table's parts, so that nothing is published until the last has come."""
+    rows, is_ascii = 0, True
+    with SpooledTemporaryFile(_BLOCK_BYTES) as file:
+        for number, frame in enumerate(frames):
+            text = to_csv(frame, header=number == 0)
+            file.write(text.encode(errors="backslashreplace"))
+            rows, is_ascii = rows + len(frame), is_ascii and text.isascii()
+        yield SpooledCsv(file, rows, is_ascii)
 
 
 def for_excel(text: str) -> bytes:

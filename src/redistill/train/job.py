@@ -20,8 +20,7 @@ from redistill.progress import Observer
 from redistill.runs.checked import dropped_rows, gather_checks, with_new_classes
 from redistill.runs.fitting import doubts_about_test
 from redistill.runs.held_out import StoredPredictions
-from redistill.runs.network import Design, NetworkModel
-from redistill.runs.network_pictures import Pixels, read_pixels, usual_side
+from redistill.runs.network import Design, NetworkModel, Pixels, read_pixels, usual_side
 from redistill.runs.options import FitOptions
 from redistill.runs.problems import Problems, duplicates, leaks
 from redistill.runs.reading import open_test, read_training, remark
