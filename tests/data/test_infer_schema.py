@@ -119,6 +119,20 @@ def test_the_task_can_be_chosen(table_of):
     assert dataset.skipped == (Skipped("3", "the target 'big' is not a number", 2),)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_counts_are_amounts_whatever_their_name_and_codes_are_not(table_of, seed):
+    rng = np.random.default_rng(seed)
+    labels = {
+        "regression": [rng.negative_binomial(1, 0.1, 600), rng.poisson(rng.gamma(4, 2, 600))],
+        "classification": [rng.integers(77, size=600), rng.integers(30, size=600) * 7 + 100],
+    }
+    labels["classification"].append(rng.choice(5, 600, p=[0.6, 0.3, 0.07, 0.025, 0.005]))
+    for task, columns in labels.items():
+        for label in columns:
+            table = table_of(x=rng.normal(size=600), label=label)
+            assert read_training(table).schema.task == task
+
+
 def test_a_row_of_totals_is_skipped_and_keeps_its_number(table_of):
     dataset = read_training(table_of(x=[0.5, "Total", 2.5], z=[1, 8, 7], label=["a", " ", "b"]))
 

@@ -39,14 +39,14 @@ def test_checked_targets_stand_and_the_sampled_ones_measure_the_errors(tmp_path)
 def test_confirmed_targets_are_not_discounted(seed):
     """Nothing in X explains them, so least squares moves by their share of the rows."""
     X, true = line(seed)
-    is_high = np.arange(120) < 18
+    is_high = np.arange(120) < 9
     y = true + 6 * is_high
 
     doubting = Regressor(random_state=0).fit(X, y)
     told = Regressor(random_state=0).fit(X, y, checked=np.where(is_high, y, np.nan))
 
     assert (doubting.predict(X) - true).mean() == pytest.approx(0, abs=0.1)
-    assert (told.predict(X) - true).mean() == pytest.approx(6 * 18 / 120, abs=0.25)
+    assert (told.predict(X) - true).mean() == pytest.approx(6 * 9 / 120, abs=0.15)
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,6 @@ def test_a_fit_is_the_same_on_any_number_of_cores_and_restores_the_callers(width
 
 
 def test_a_regression_is_the_same_on_any_number_of_cores(monkeypatch):
-    monkeypatch.setattr("redistill.regression.gross_errors.SHARED_ROWS", 0)
     monkeypatch.setattr("redistill.models.boosting.SHARED_ROWS", 0)
     x = np.random.default_rng(0).normal(size=(300, 3))
     given = swap_targets(np.sin(2 * x[:, 0]) + x[:, 1], 0.1, random_state=0)

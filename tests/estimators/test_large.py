@@ -17,7 +17,7 @@ from redistill import Classifier, InputError, Regressor
 from redistill.estimators.budget import BudgetError, format_size, parse_size
 from redistill.linear import store
 from redistill.noise import flip_pairs
-from redistill.regression import fitting
+from redistill.regression import learning
 from redistill.teachers import geometry
 
 ROWS, CLASSES = 21_000, 4
@@ -28,8 +28,8 @@ def small_lifts_and_chunks():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(geometry, "MOST_LANDMARKS", 64)
         patch.setattr(geometry, "PILOT_LANDMARKS", 32)
-        patch.setattr(fitting, "LANDMARKS", (30, 40, 60))
-        patch.setattr(fitting, "EVIDENCE_ROWS", 150)
+        patch.setattr(learning, "LANDMARKS", (30, 40, 60))
+        patch.setattr(learning, "KERNEL_ROWS", 150)
         patch.setattr(store, "CHUNK_BYTES", 2**17)
         yield
 

@@ -7,7 +7,7 @@ from sklearn.metrics import roc_auc_score, root_mean_squared_error
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from redistill import InputError, Regressor, load, noise, save
-from redistill.regression import features, fitting, search
+from redistill.regression import features
 
 
 def curved(rows, seed=0):
@@ -30,10 +30,7 @@ def swapped():
 
 
 @parametrize_with_checks([Regressor()])
-def test_scikit_learn_checks(estimator, check, monkeypatch):
-    # One fold and one lift take the same paths as several, in a fifth of the time.
-    monkeypatch.setattr(search, "_folds_needed", lambda folds, cv_groups: 1)
-    monkeypatch.setattr(fitting, "LANDMARKS", fitting.LANDMARKS[:1])
+def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
 
@@ -54,7 +51,6 @@ def test_swapped_targets_are_found_counted_and_corrected(swapped):
     assert model.search_.noise_rate == pytest.approx(0.2, abs=0.04)
     assert root_mean_squared_error(truth[wrong], audit.suggested[wrong]) < 0.25
     assert_array_equal(audit.status == "suspect", audit.flagged)
-    assert model.search_.xi_errors[model.search_.xi_grid == model.search_.xi] < 0.25
 
 
 def test_repeats_order_and_sparsity_change_nothing(swapped):
@@ -131,10 +127,9 @@ def test_knowing_a_groups_target_by_heart_is_not_signal(size):
     assert root_mean_squared_error(y, model.audit_.suggested) > 0.6 * y.std()
 
 
-@pytest.mark.parametrize("most_decomposed", [3_000, 50], ids=["exact", "projected"])
+@pytest.mark.parametrize("most_decomposed", [2_048, 40], ids=["exact", "projected"])
 def test_wide_sparse_rows_get_a_linear_model(most_decomposed, monkeypatch):
     monkeypatch.setattr(features, "MOST_DECOMPOSED", most_decomposed)
-    monkeypatch.setattr(features, "AXES", 20)
     rng = np.random.default_rng(0)
     useful = rng.normal(size=(100, 3))
     X = sparse.hstack([useful, sparse.random(100, 3_000, 0.001, random_state=rng) / 10])
@@ -176,7 +171,7 @@ def test_no_targets_and_infinite_ones_are_refused(y, message):
 def test_progress_finishes_each_stage():
     last = {}
     fitted(*curved(25), progress=lambda stage, done, total: last.update({stage: done / total}))
-    assert list(last.values()) == [1, 1]
+    assert list(last.values()) == [1]
 
 
 def test_a_single_group_is_refused():

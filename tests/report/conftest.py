@@ -69,9 +69,7 @@ def make_findings():
         details = SimpleNamespace(
             **dict.fromkeys(["flips", "class_noise", "plain_recall"]),
             xi=xi,
-            xi_grid=xi,
             xi_agreement=agreement,
-            xi_errors=agreement,
             method="a student",
             settings={},
             noise_rate=0.2,

@@ -11,6 +11,7 @@ import pytest
 from redistill.progress import Observer
 from redistill.runs import fitting
 from redistill.runs.options import FitOptions
+from redistill.tasks.task import Curve
 from tests.layout import assert_well_laid_out
 
 
@@ -127,9 +128,9 @@ def test_with_votes_rows_show_the_audits_suggestion_and_annotators_lead_to_their
 
 def test_tiny_targets_are_spelt_plainly_and_a_tiny_change_looks_flat(visit, make_findings):
     findings = make_findings(np.linspace(1e-5, 9e-5, 50).tolist())
-    findings.result.details.xi_errors = [0.500002, 0.5, 0.500001]
+    curve = Curve("Error", "Round", "RMSE", [1, 2, 3], {"ours": [0.500002, 0.5, 0.500001]})
 
-    page = visit(findings)
+    page = visit(replace(findings, curves=[curve]))
     page.click("#method summary")
 
     assert not re.search(r"\de[-−+]\d|\.e", page.text_content("main"))

@@ -9,7 +9,6 @@ from redistill.figures.noise_range import range_of_classes
 from redistill.figures.promise import Threshold, promise, thresholds_of
 from redistill.figures.questions import RANDOM, inclusion_chances, next_questions
 from redistill.intervals import Estimate, Sample
-from redistill.regression.checks import range_of_targets
 
 ROWS = 800
 NOBODY = np.zeros(ROWS, bool)
@@ -126,13 +125,3 @@ def test_the_range_allows_for_a_rule_that_falls_back_on_one_class():
 
     assert low == 0
     assert high == pytest.approx(np.mean(given != true), abs=0.03)
-
-
-@pytest.mark.parametrize("scatter", [0.1, 0.5])
-def test_the_range_allows_for_swapped_targets_that_land_near_the_truth(scatter):
-    rng = np.random.default_rng(0)
-    predicted = rng.normal(size=3000)
-    targets = predicted + scatter * rng.normal(size=3000)
-    targets[:600] = rng.permutation(targets[:600])
-
-    assert 0.2 <= range_of_targets(0, targets, predicted)[1] < 0.22 + scatter / 3

@@ -24,9 +24,9 @@ from redistill.estimators.validation import (
 )
 from redistill.linear.devices import checked_device
 from redistill.progress import Progress, silent
-from redistill.regression import search_regression
-from redistill.regression.checks import with_checks, with_range
 from redistill.regression.every_row import regress_every_row
+from redistill.regression.posterior import Evidence
+from redistill.regression.search import search_regression
 
 
 class Regressor(RegressorMixin, BaseEstimator):
@@ -44,7 +44,7 @@ class Regressor(RegressorMixin, BaseEstimator):
         audit_: For each row, the chance that its target is a gross error, and a suggestion.
         verdict_: Whether this model beat `plain_`, on rows that neither saw.
         plain_: The same kinds of model, fitted to the targets as given. It has `predict`.
-        search_: What was chosen, and the held-out error at each xi.
+        search_: What was chosen, and the share of gross errors with its range.
     """
 
     def __init__(
@@ -85,40 +85,20 @@ class Regressor(RegressorMixin, BaseEstimator):
         trusted = np.full(len(rows), np.nan)
         if checked is not None:
             trusted = checked_targets(in_memory(checked), len(rows), blanks=True, name="checked")
-        is_checked = ~np.isnan(trusted)
-        drawn = checked_sample(in_memory(sampled), is_checked)
-        targets = within_reach(np.where(is_checked, trusted, given))
+        drawn = checked_sample(in_memory(sampled), ~np.isnan(trusted))
         weights = checked_weights(in_memory(sample_weight), len(rows))
-        apart = checked_groups(in_memory(groups), len(rows))
-        rng, progress = generator(self.random_state), progress or silent
+        evidence = Evidence.of(*np.split(within_reach(np.append(given, trusted)), 2), weights)
+        how: dict[str, Any] = {
+            "types": rows.types,
+            "groups": checked_groups(in_memory(groups), len(rows)),
+            "rng": generator(self.random_state),
+            "progress": progress or silent,
+        }
         size = Costs.of_targets(len(rows), rows.width).searched_rows(len(rows), self.memory)
         if size < len(rows):
-            result = regress_every_row(
-                rows.store(),
-                targets,
-                size,
-                types=rows.types,
-                weights=weights,
-                groups=apart,
-                device=device,
-                rng=rng,
-                progress=progress,
-                trusted=is_checked,
-            )
+            result = regress_every_row(rows.store(), evidence, drawn, size, device=device, **how)
         else:
-            result = search_regression(
-                rows.whole(),
-                targets,
-                types=rows.types,
-                weights=weights,
-                groups=apart,
-                rng=rng,
-                progress=progress,
-                trusted=is_checked,
-            )
-        if is_checked.any():
-            result = with_checks(result, given, trusted, drawn)
-        result = with_range(result, given)
+            result = search_regression(rows.whole(), evidence, drawn, **how)
         self._model = TargetModel(result.model, self.n_features_in_, rows.coding)
         self.plain_ = replace(self._model, model=result.plain)
         self.audit_ = replace(result.audit, given=given.copy(), index=index_of(X, y))

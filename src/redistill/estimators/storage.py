@@ -25,8 +25,8 @@ from redistill.linear.nystroem import Nystroem
 from redistill.models.boosting import Trees
 from redistill.regression.columns import Columns
 from redistill.regression.features import RidgeModel
+from redistill.regression.figures import RegressionSearch
 from redistill.regression.kernel import BlendedNystroem
-from redistill.regression.search import RegressionSearch
 from redistill.regression.trees import RidgeAndTrees
 from redistill.search.multilabel.audit import MultiLabelAudit, MultiLabelSearch
 from redistill.storage import codec, migrations

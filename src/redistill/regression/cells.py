@@ -7,63 +7,94 @@ onto the heap, and call every other value an error.
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 
-from redistill.arrays import Floats
+from redistill.arrays import Bools, Floats
 
-NORMAL_DECILE_RANGE = 2.563
-HALF_WIDTH = 1e-5
-LEAST_HEAP = 0.01
-FEWEST_IN_HEAP = 5
-LARGE_HEAP = 0.15
-# Far enough to stand for "or beyond" under any sound target's scatter.
-OPEN_END = 1e3
-WILD_WIDTH = 3.0
-DENSITY_NODES = 256
+RESOLUTION = 1e-4  # In spreads. No cell is narrower.
+HEAP_ROWS, HEAP_SHARE = 5, 0.01  # A value that has both is a heap.
+# So many rows that behave alike are a feature of the target, and no accident.
+MODE_SHARE = 0.15
+FAR = 3.0  # In spreads from the median.
 
 
-def spread_of(values: Floats) -> float:
-    """Return a positive measure of spread that a few wild values do not move."""
-    low, high = np.quantile(values, [0.1, 0.9])
-    if high > low:
-        return float(high - low) / NORMAL_DECILE_RANGE
-    gaps = abs(values[values != low] - low)
-    return float(np.median(gaps)) if gaps.size else 1.0
+def centre_and_spread(targets: Floats) -> tuple[float, float]:
+    """Return the median, and a positive deviation that neither wild values nor a heap upset."""
+    centre = float(np.median(targets))
+    distances = abs(targets[targets != centre] - centre)
+    return centre, float(np.median(distances) / scipy.special.ndtri(0.75)) if distances.size else 1
 
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """Intervals in units of `spread` from `centre`, with their chances as gross errors."""
+    """Intervals in units of `spread` from `centre`, and their chances whatever the input."""
 
     centre: float
     spread: float
     values: Floats
     ends: Floats  # (2, n). A heap at either extreme stands for all that lies beyond it.
-    dominated: bool  # Whether one value, such as zero among amounts, towers over the others.
-    log_misplaced: Floats  # The cell's share of all targets.
-    log_wild: Floats  # Its chance under a wide Cauchy distribution.
+    widths: Floats
+    is_zero: Bools  # In a heap at zero.
+    is_heaped: Bools
+    far: Floats  # Rises from 0 to 1 as a value leaves the others behind.
+    # (4, n): as another row's target, a far heap such as −999, another far value, and any number.
+    as_error: Floats
 
     @classmethod
     def of(cls, targets: Floats) -> "Cells":
-        centre, spread = float(np.median(targets)), spread_of(targets)
-        values = ((targets - centre) / spread).clip(-1e9, 1e9)
-        levels, indices, counts = np.unique(values, return_inverse=True, return_counts=True)
-        heaped = counts >= max(FEWEST_IN_HEAP, LEAST_HEAP * len(values))
-        gaps = np.diff(levels, prepend=-np.inf, append=np.inf)
-        reach = np.minimum(gaps[:-1], gaps[1:]).clip(2 * HALF_WIDTH, 2) / 2
-        reach[~heaped] = HALF_WIDTH
-        misplaced = np.where(heaped, counts / len(values), 2 * reach * _density(values, levels))
-        wild = 2 * reach / (np.pi * WILD_WIDTH * (1 + (levels / WILD_WIDTH) ** 2))
-        ends = np.array([levels - reach, levels + reach])
-        ends[0, 0] -= OPEN_END * heaped[0]
-        ends[1, -1] += OPEN_END * heaped[-1]
-        commonest = np.sort(np.append(counts, 0))[-2:]
-        large = commonest[1] >= max(LARGE_HEAP * len(values), 2 * commonest[0])
-        proba = np.log([misplaced, wild])[:, indices]
-        return cls(centre, spread, values, ends[:, indices], bool(large), *proba)
+        centre, spread = centre_and_spread(targets)
+        values = ((targets - centre) / spread).clip(-(RESOLUTION**-3), RESOLUTION**-3)
+        levels, at, counts = np.unique(values, return_inverse=True, return_counts=True)
+        fewest = max(HEAP_ROWS, HEAP_SHARE * len(values))
+        # A round number that many were rounded to reaches as far as the next that is common.
+        heaped, common, widths = counts >= fewest, counts >= fewest / 3, _gaps(levels)
+        widths[heaped] = _gaps(levels[common])[heaped[common]]
+        smoothed = _smoothed(levels, widths, np.minimum(counts, fewest))
+        shares = np.where(heaped, counts, smoothed) / len(values)
+        ends = np.array([levels - widths / 2, levels + widths / 2])
+        ends[0, 0] -= heaped[0] / RESOLUTION
+        ends[1, -1] += heaped[-1] / RESOLUTION
+
+        is_zero = heaped & (levels == -centre / spread)
+        # What lies within a mode is not far, unless it is one value over and over.
+        bulk = abs(np.quantile(values, [MODE_SHARE, 1 - MODE_SHARE])).clip(1)
+        distances = abs(levels) / np.where(heaped, 1, bulk[(levels > 0).astype(int)])
+        far = scipy.special.expit(FAR * (distances - FAR)) * ~is_zero
+        parts = np.array([1 - far * heaped, far * heaped, far * ~heaped])
+        parts *= shares / parts[:, at].mean(axis=1, keepdims=True).clip(HEAP_SHARE)
+        # The logarithm of a wild number has the tails of a Cauchy distribution.
+        wild = widths / (np.pi * FAR * (1 + (np.arcsinh(levels) / FAR) ** 2) * np.hypot(1, levels))
+        marks = is_zero[at], heaped[at], far[at]
+        as_error = np.vstack([parts, wild])[:, at]
+        return cls(centre, spread, values, ends[:, at], widths[at], *marks, as_error)
+
+    def by_rank(self, predicted: Floats) -> Floats:
+        """Return each cell's chance if a Gaussian copula joins the bulk of them to `predicted`."""
+        bulk, rank, chances = self.far < 0.5, scipy.stats.rankdata, np.zeros(len(predicted))
+        values, count = self.values[bulk], bulk.sum()
+        below = np.array([rank(values, "min") - 1, rank(values, "max")]) / count
+        own, other = scipy.special.ndtri(
+            [below.mean(axis=0), (rank(predicted[bulk]) - 0.5) / count]
+        )
+        correlation = own @ other / (np.linalg.norm(own) * np.linalg.norm(other) + RESOLUTION)
+        scores = (scipy.special.ndtri(below) - correlation * other) / np.sqrt(1 - correlation**2)
+        low, high = scipy.special.ndtr(scores)
+        shares = self.as_error[0, bulk] / (1 - self.far[~self.is_heaped].sum() / len(bulk))
+        chances[bulk] = shares * (high - low) / (below[1] - below[0])
+        return chances
 
 
-def _density(values: Floats, at: Floats) -> Floats:
-    width = len(values) ** -0.2
-    nodes = np.quantile(values, np.linspace(0, 1, min(len(values), DENSITY_NODES)))
-    density = np.exp(-(((nodes[:, None] - nodes) / width) ** 2) / 2).mean(axis=1)
-    return np.interp(at, nodes, density) / (width * np.sqrt(2 * np.pi))
+def _gaps(levels: Floats) -> Floats:
+    """Return each value's distance to the nearest other, up to one spread."""
+    gaps = np.diff(levels, prepend=-np.inf, append=np.inf)
+    return np.minimum(gaps[:-1], gaps[1:]).clip(max=1).clip(RESOLUTION * np.hypot(1, levels))
+
+
+def _smoothed(levels: Floats, widths: Floats, counts: Floats) -> Floats:
+    """Return the rows that each cell would hold, judged by the spacing of the values around it."""
+    places, last = np.arange(len(levels)), len(levels) - 1
+    reach = (np.minimum(places, last - places) // 2).clip(1, int(np.sqrt(len(levels))) + 1)
+    low, high = (places - reach).clip(0), (places + reach).clip(max=last)
+    below = np.cumsum(counts) - counts / 2
+    others = np.maximum(below[high] - below[low] - 1, 0.5)  # A row is no evidence for itself.
+    return others * widths / np.maximum(levels[high] - levels[low], widths)

@@ -62,14 +62,12 @@ class BlendedNystroem(Nystroem):
         return inverse_root(kernel)
 
 
-@dataclass(frozen=True, eq=False)
-class Evidence:
-    """Some rows on which to judge kernels. Targets have mean 0 and variance 1."""
+class GaussianProcess:
+    """Some rows on which to judge kernels."""
 
-    points: Floats
-    targets: Floats
-    weights: Floats
-    cv_groups: Ints
+    def __init__(self, points: Floats, targets: Floats, weights: Floats, cv_groups: Ints) -> None:
+        self.points, self.weights, self.cv_groups = points, weights / weights.mean(), cv_groups
+        self.targets = (targets - targets.mean()) / (targets.std() or 1)
 
     def best_kernel(self, start: Kernel) -> Kernel:
         """Climb from `start` for a few steps."""

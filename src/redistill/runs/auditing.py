@@ -73,7 +73,7 @@ def audit_batch(
     reference, fit = saved.model.reference, fit_for(saved.schema)
     problems = find_problems(dataset, points, reference)[0].plus(leaks)
     drift = drift_of(fit.cells, earlier.given.dropna().to_numpy(), dataset, points, reference)
-    batch = AuditedBatch(folder.resolve().name, fit.noise_of(earlier), drift, problems)
+    batch = AuditedBatch(folder.resolve().name, fit.noise_of(earlier, saved.model), drift, problems)
     held = StoredPredictions(
         AUDIT, fit.classes, keys_of(dataset), values, saved.model.encoders(), batch
     )
@@ -103,7 +103,8 @@ def _predicted(
         faults |= {int(rows[at]): reason for at, reason in found.unreadable.items()}
         never = np.zeros(len(found.columns["predicted"]), np.float32)
         columns = [found.columns.get(f"p({name})", never) for name in fit.classes]
-        values.append(np.column_stack(columns or [found.columns["predicted"]]))
+        numbers = [one for name, one in found.columns.items() if name in ("predicted", "scatter")]
+        values.append(np.column_stack(columns or numbers))
         if found.points is not None:
             is_compared = np.isin(np.delete(batch.positions, list(found.unreadable)), compared)
             points.append(as_points(found.points[np.flatnonzero(is_compared)]))

@@ -15,7 +15,9 @@ from redistill.storage.codec import FORMAT, Build
 RENAMED_FIELDS: dict[str, dict[str, str]] = {
     "summary": {"transition": "flips"},
 }
-DROPPED_FIELDS: dict[str, tuple[str, ...]] = {}
+DROPPED_FIELDS: dict[str, tuple[str, ...]] = {
+    "regression summary": ("xi", "xi_grid", "xi_errors"),
+}
 RENAMED_KINDS: dict[str, str] = {}
 # For a change that is more than a name. The function gets today's builder and the fields, once
 # they are renamed and dropped, and returns what stands in the record's place.

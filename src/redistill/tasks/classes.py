@@ -126,7 +126,7 @@ class ClassFit(LabelFit):
             proba, self.classes, arguments, annotators=not self.cells.labels_in_table, **how
         )
 
-    def noise_of(self, lines: pd.DataFrame) -> Floats:
+    def noise_of(self, lines: pd.DataFrame, model: Any) -> Floats:
         """Return the transition matrix that the rows' posteriors add up to."""
         lines = lines[lines.given.notna()]
         posterior = ClassView(self.cells).posterior(lines)

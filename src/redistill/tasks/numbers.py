@@ -1,5 +1,7 @@
 """A numeric target."""
 
+import re
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -16,17 +18,15 @@ from redistill.estimators.budget import Costs
 from redistill.figures.audit import CHECKED
 from redistill.figures.result import FitResult
 from redistill.inputs import NUMBER, ValueReader
-from redistill.regression import compare_errors
-from redistill.regression.checks import judge_targets
+from redistill.regression.figures import compare_errors
+from redistill.regression.posterior import Evidence
+from redistill.regression.search import judge_targets
 from redistill.tables.edits import decimal_mark
 from redistill.tables.names import quoted
 from redistill.tables.numbers import evident_mark, is_missing, parse_number
 from redistill.tables.table import cell_text
 from redistill.tasks.task import (
-    XI_CAPTION,
-    XI_LABEL,
     Beliefs,
-    Curve,
     Earlier,
     LabelCells,
     LabelFit,
@@ -38,6 +38,16 @@ from redistill.tasks.task import (
 )
 
 MOST_POINTS = 1500
+FEW_CODES = 10
+
+
+def _are_counts(cells: Sequence[str]) -> bool:
+    """Counts thin out towards their largest values, as the codes of classes do not."""
+    tally = Counter(cell.strip() for cell in cells if not is_missing(cell))
+    if len(tally) <= FEW_CODES or not all(re.fullmatch(r"0|[1-9]\d*(\.0+)?", c) for c in tally):
+        return False
+    rows = [tally[cell] for cell in sorted(tally, key=float)]
+    return rows[-1] <= 4 and np.mean(rows[-len(rows) // 4 :]).item() < np.mean(rows) / 3
 
 
 class Numbers(LabelCells):
@@ -49,7 +59,7 @@ class Numbers(LabelCells):
     def claim(
         cls, options: SchemaOptions, column: str, cells: Sequence[str]
     ) -> Mapping[str, Any] | None:
-        is_guessed = options.task is None and are_amounts(cells, column)
+        is_guessed = options.task is None and (are_amounts(cells, column) or _are_counts(cells))
         return {} if is_guessed or options.task == cls.option else None
 
     def parse(self, table: Table, column: str) -> Parsed:
@@ -107,7 +117,9 @@ class NumberFit(LabelFit):
 
     def predict(self, estimator: Any, features: Matrix) -> dict[str, Labels]:
         predicted = estimator.predict(features)
-        return {"predicted": predicted, "confidence": np.full(len(predicted), np.nan)}
+        columns = {"predicted": predicted, "confidence": np.full(len(predicted), np.nan)}
+        scatter = estimator.search_.scatter
+        return columns if scatter is None else columns | {"scatter": scatter.predict(features)}
 
     def score(self, result: FitResult, features: Matrix, labels: Labels, scoring: str) -> Scores:
         from sklearn.metrics import root_mean_squared_error
@@ -120,8 +132,10 @@ class NumberFit(LabelFit):
         }
         return scores, compare_errors(labels, ours, plain, basis="test set")
 
-    def noise_of(self, lines: pd.DataFrame) -> Floats:
-        """Return some rows' targets and held-out predictions, of shape (2, n_rows)."""
+    def noise_of(self, lines: pd.DataFrame, model: Any) -> Floats:
+        """Return the search's `usual`. Earlier formats have only targets and their predictions."""
+        if (usual := model.estimator.search_.usual) is not None:
+            return usual
         lines = lines[lines.given.notna() & (lines.status != CHECKED)]
         return lines[["given", "suggested"]].to_numpy(float)[evenly(len(lines), MOST_POINTS)].T
 
@@ -130,7 +144,8 @@ class NumberFit(LabelFit):
     ) -> FitResult:
         given = np.asarray(arguments["y"], float)
         checked = np.asarray(arguments.get("checked", given * np.nan), float)
-        return judge_targets(predicted[:, 0], given, checked, sample_of(arguments), earlier.noise)
+        evidence = Evidence.of(given, checked, None)
+        return judge_targets(predicted, evidence, sample_of(arguments), earlier.noise)
 
 
 class NumberView(LabelView):
@@ -138,19 +153,11 @@ class NumberView(LabelView):
 
     def figures(self, outcome: Outcome) -> dict[str, Any]:
         """Targets are shown for evenly spaced rows, to keep the page small."""
-        audit, details = outcome.audit, outcome.result.details
+        audit = outcome.audit
         rows = np.flatnonzero(outcome.dataset.is_labelled)
         rows = rows[np.linspace(0, len(rows) - 1, min(len(rows), MOST_POINTS)).astype(int)]
         targets = {"given": audit.given, "expected": audit.suggested, "flagged": audit.flagged}
-        curve = Curve(
-            "Error against ξ",
-            XI_LABEL,
-            "Held-out RMSE on the sound targets",
-            x=details.xi_grid,
-            lines={"student": details.xi_errors},
-            caption=XI_CAPTION.format("target"),
-        )
-        return {"targets": {name: one[rows] for name, one in targets.items()}, "curves": [curve]}
+        return {"targets": {name: one[rows] for name, one in targets.items()}}
 
     def beliefs(self, plain: Beliefs, labels: Labels, lines: pd.DataFrame) -> Beliefs:
         """A row's two answers are its target and the expected one. A blank is in full doubt."""

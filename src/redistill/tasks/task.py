@@ -230,8 +230,8 @@ class LabelFit(ABC):
         """
         raise InputError(f"--probabilities does not work for the task {self.cells.name!r}.")
 
-    def noise_of(self, lines: pd.DataFrame) -> Floats:
-        """Return what a run's lines of `rows.parquet` say of how its labels go wrong."""
+    def noise_of(self, lines: pd.DataFrame, model: Any) -> Floats:
+        """Return what a run's model and lines of `rows.parquet` say of how its labels go wrong."""
         return np.zeros(0)
 
     def judge_batch(
