@@ -9,6 +9,8 @@ from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
+from redistill.candidates import kernel, logistic, trees
+from redistill.teachers.calibration import Calibrator
 from threadpoolctl import threadpool_limits
 
 import redistill
@@ -17,12 +19,10 @@ from benchmarks.cases import case_for
 from benchmarks.measuring import kept, markdown
 from benchmarks.suite.scores import finding_scores
 from redistill import candidates
-from redistill.candidates import kernel, logistic, trees
 from redistill.evidence import transition
 from redistill.figures import audit
-from redistill.teachers.calibration import Calibrator
-from redistill.teachers.kernel import KernelTeacher
-from redistill.teachers.trees import TreeTeacher
+from redistill.models.builtin import KernelTeacher
+from redistill.models.trees import TreeTeacher
 
 ROWS, MORE_ROWS = 3000, 20_000
 WEAK = "cifar100/hierarchical50"  # Its classes need more rows before the stricter counts apply.

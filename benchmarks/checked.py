@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from redistill.search.correction import Corrector
 from threadpoolctl import threadpool_limits
 
 from benchmarks.cases import Case
@@ -21,7 +22,6 @@ from redistill.figures.questions import RANDOM, next_questions
 from redistill.folds.problem import Problem
 from redistill.progress import silent
 from redistill.search.classes import search_classes
-from redistill.search.correction import Corrector
 
 BUDGETS = (100, 300)
 # For each way of asking, the numbers of answers at which the model is refitted.

@@ -5,6 +5,8 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
+from redistill.search.checks import measure_labels, with_checks
+from redistill.search.correction import Corrector
 from scipy.stats import binom
 
 from benchmarks.figures.sets import Rows
@@ -20,8 +22,6 @@ from redistill.figures.questions import RANDOM, inclusion_chances, next_question
 from redistill.figures.verdict import FEWEST_ROWS
 from redistill.intervals import Estimate, Sample
 from redistill.progress import silent
-from redistill.search.checks import measure_labels, with_checks
-from redistill.search.correction import Corrector
 
 Figures = dict[str, float]
 Stop = Callable[[Bools], int]  # Given which labels in a queue are right, how many are checked.

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from functools import cache
 
 import numpy as np
+from redistill.teachers.base import ClassTeacher
 
 from redistill.arrays import Floats
-from redistill.candidates.base import Blend, Scorer
 from redistill.folds.problem import Split
 from redistill.linear.features import Kernel, LinearScorer, Scaling
-from redistill.teachers.base import ClassTeacher
+from redistill.models.base import Blend, Scorer
 
 
 def student_by_hat_matrix(teacher: ClassTeacher) -> Callable[[Floats, Split], Floats]:

@@ -63,6 +63,7 @@ class InputTypes:
 
     columns: NativeColumns | None  # None where trees do not suit.
     is_rich: bool  # The inputs are only texts, pictures or embeddings, and no table.
+    is_mixed: bool = False  # They are those and a table's columns.
 
     @classmethod
     def of_blocks(cls, blocks: Sequence[tuple[NativeColumns | None, int]]) -> Self:
@@ -78,7 +79,10 @@ class InputTypes:
                 categories.extend(layout.categories + start)
             start += width
         columns = NativeColumns.of(numbers, gaps, categories)
-        return cls(columns if 0 < len(columns) <= MOST_COLUMNS else None, is_rich=not len(columns))
+        is_mixed = len(columns) > 0 and any(layout is None for layout, _ in blocks)
+        return cls(
+            columns if 0 < len(columns) <= MOST_COLUMNS else None, not len(columns), is_mixed
+        )
 
     @classmethod
     def of_matrix(cls, features: Matrix, order: Ints) -> Self:

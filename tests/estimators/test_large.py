@@ -16,9 +16,9 @@ import redistill
 from redistill import Classifier, InputError, Regressor
 from redistill.estimators.budget import BudgetError, format_size, parse_size
 from redistill.linear import store
+from redistill.models import geometry
 from redistill.noise import flip_pairs
 from redistill.regression import learning
-from redistill.teachers import geometry
 
 ROWS, CLASSES = 21_000, 4
 

@@ -10,8 +10,8 @@ from redistill.evidence.labels import BLANK, SingleLabels
 from redistill.folds.problem import Problem
 from redistill.linear.model import LinearModel
 from redistill.linear.rows import Rows
-from redistill.teachers.geometry import Geometry, scalings_of
-from redistill.teachers.neighbours import Neighbourhood
+from redistill.models.geometry import Geometry, scalings_of
+from redistill.models.neighbours import Neighbourhood
 
 
 @pytest.fixture(scope="module")

@@ -90,7 +90,7 @@ def test_rules_that_fire_together_do_not_become_a_class(seed):
     ballots = Ballots.of(rows, rules, labels[rules], shape=(2000, 6), classes=2)
     voted = np.unique(rows)
 
-    noise = ballots.explain(np.zeros((2, len(voted))), voted, np.ones(len(voted)))
+    noise = ballots.explain(np.zeros((2, 2000)), 1.0 * (ballots.given >= 0), None)
 
     consensus, majority = noise.likelihood(voted).argmax(axis=0), ballots.given[voted]
     assert np.mean(consensus == true[voted]) > np.mean(majority == true[voted]) + 0.03

@@ -13,8 +13,8 @@ import redistill
 from redistill import Classifier, InputError, Run
 from redistill.cli import main
 from redistill.evidence.posterior import probabilities
+from redistill.evidence.shares import with_shares
 from redistill.noise import flip_random
-from redistill.search.class_shares import matching_offsets
 
 
 def biased(rows, seed):
@@ -31,13 +31,13 @@ def first(true, count):
     return np.where(np.arange(len(true)) < count, true, None)
 
 
-def test_offsets_give_the_shares_where_classes_overlap():
+def test_the_correction_gives_the_shares_where_classes_overlap():
     logits = np.random.default_rng(0).normal(size=(3, 5000)).astype(np.float32)
     shares = np.array([0.2, 0.3, 0.5])
 
-    offsets = matching_offsets(logits, shares, np.ones(5000))
+    matched = with_shares(logits, logits.argmax(axis=0), np.ones(5000, np.float32), shares)
 
-    assert probabilities(logits + offsets[:, None]).mean(1) == pytest.approx(shares, abs=0.01)
+    assert probabilities(matched).mean(1) == pytest.approx(shares, abs=0.01)
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -2,10 +2,10 @@
 
 import numpy as np
 from numpy.testing import assert_array_equal
+from redistill.teachers import geometry
 
 import redistill
 from redistill import candidates
-from redistill.teachers import geometry
 from tests.extending.toy_candidate import NearestRow
 
 

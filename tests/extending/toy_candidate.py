@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from redistill.candidates.base import Candidate
+from redistill.models.base import Candidate
 
 
 @dataclass(frozen=True, eq=False)

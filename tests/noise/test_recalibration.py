@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
-from scipy.special import expit
-
 from redistill.evidence.recalibration import recalibrated
+from scipy.special import expit
 
 
 @pytest.mark.parametrize("seed", range(3))

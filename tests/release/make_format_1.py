@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 import safetensors.numpy
 from PIL import Image
+from redistill.runs.observer import Observer
 from scipy import sparse
 
 import redistill
@@ -21,7 +22,6 @@ from redistill import Classifier, Regressor, Run, SelfDistilledLogistic, SelfDis
 from redistill.cli import main
 from redistill.review import Session
 from redistill.runs.manifest import read_json, read_manifest, write_json, write_manifest
-from redistill.runs.observer import Observer
 from redistill.runs.reopening import reopen
 from redistill.workflow import publish
 from tests.release.answers import RUNS, estimator_answers, run_answers

@@ -12,12 +12,12 @@ from unittest import mock
 
 import numpy as np
 import pandas as pd
+from redistill.runs.observer import Observer
 from redistill.trees import boosting
 
 import redistill
 from redistill import Classifier, Regressor, Run
 from redistill.review import Session
-from redistill.runs.observer import Observer
 from redistill.runs.reopening import reopen
 from redistill.workflow import publish
 from tests.release.answers import RUNS_2, estimator_answers, run_answers_2, shop_rows

@@ -4,6 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from redistill.search.checks import with_checks
+from redistill.search.correction import Corrector
 
 from redistill.evidence.labels import SingleLabels
 from redistill.evidence.posterior import probabilities
@@ -11,9 +13,7 @@ from redistill.folds.problem import Problem
 from redistill.intervals import Sample
 from redistill.noise import flip_random
 from redistill.progress import silent
-from redistill.search.checks import with_checks
 from redistill.search.classes import search_classes
-from redistill.search.correction import Corrector
 
 ROWS, CHANGED = 500, np.arange(8)
 

@@ -6,9 +6,9 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from redistill import Run
+from redistill.evidence.transition import adapted
 from redistill.runs.drift import drift_of
 from redistill.runs.reading import read_training
-from redistill.search.unseen import adapted
 from redistill.tasks import cells_for
 from tests.teamwork.conftest import NAMES, command, rows_of
 from tests.teamwork.test_their_model import refitted
@@ -90,7 +90,7 @@ def test_the_transition_moves_to_the_batchs_own():
     true = (rng.random((6000, 1)) > proba.cumsum(axis=1)).sum(axis=1)
     given = (rng.random((6000, 1)) > own[true].cumsum(axis=1)).sum(axis=1)
 
-    assert np.abs(adapted(0.7 * np.eye(3) + 0.1, proba.T, given) - own).max() < 0.04
+    assert np.abs(adapted(0.7 * np.eye(3) + 0.1, np.log(proba.T), given) - own).max() < 0.04
 
 
 @pytest.mark.parametrize("form", ["numbers", "several labels"])

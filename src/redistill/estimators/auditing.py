@@ -11,21 +11,21 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.preprocessing import MultiLabelBinarizer
 
-from redistill.arrays import Floats, Labels
+from redistill.arrays import Floats, Ints, Labels
 from redistill.errors import InputError
 from redistill.estimators.columns import classes_of_columns, labels_of_columns
-from redistill.estimators.held_out import LOOKS_FITTED, judge_probabilities, label_logits
+from redistill.estimators.held_out import LOOKS_FITTED, label_logits
 from redistill.estimators.label_matrix import is_label_matrix, marks_of
-from redistill.estimators.labels import is_blank
+from redistill.estimators.labels import is_blank, single_labels
 from redistill.estimators.validation import checked_sample, classes_of, index_of, label_column
 from redistill.evidence.label_sets import LabelSets
 from redistill.evidence.labels import BLANK, SingleLabels
-from redistill.evidence.posterior import probabilities as softmax
-from redistill.figures.audit import Audit, audit_rows, withheld
-from redistill.folds.problem import FEWEST_FOLDS, FEWEST_ROWS_OF_CLASS
-from redistill.search.multilabel.audit import MultiLabelAudit
-from redistill.search.unseen import judge_label_sets
-from redistill.teachers.probabilities import calibrator_of, looks_fitted, with_logs
+from redistill.figures.audit import Audit
+from redistill.figures.label_sets import MultiLabelAudit
+from redistill.models.probabilities import looks_fitted
+from redistill.search.given import judge_held_out
+from redistill.search.label_sets import judge_label_sets
+from redistill.search.labels import EncodedLabels
 
 SUM_TOLERANCE = 0.02  # Probabilities are often saved to two or three places.
 
@@ -83,55 +83,36 @@ def audit(
     names, columns = classes_of_columns(distinct, codes, proba[:, present], probabilities, classes)
     given = np.full(len(values), BLANK)
     given[present] = columns[codes]
-    # Folds serve only to keep a row out of its own class's mean, so any fixed order will do.
-    indices = np.random.default_rng(0).permutation(np.flatnonzero(given != BLANK))
-    bounds = np.unique(np.linspace(0, len(indices), 2 * FEWEST_FOLDS + 1).astype(int)).tolist()
-    evidence, weights = SingleLabels(given, len(names)), np.ones(len(indices), np.float32)
-    calibrator = calibrator_of(proba[:, indices], evidence, indices, weights, bounds)
-    if looks_fitted(proba[:, indices], given[indices]):
+    known = EncodedLabels(names, SingleLabels(given, len(names)), _trusted(values, checked, names))
+    drawn = checked_sample(sampled, known.is_checked)
+    if looks_fitted(proba[:, present], given[present]):
         warnings.warn(LOOKS_FITTED, stacklevel=2)
-    if checked is not None or sampled is not None:
-        arguments = {"y": values, "checked": checked, "sampled": sampled}
-        return _with_checks(proba, names, arguments, index_of(labels, probabilities))
-    targets, blank = evidence.shares(slice(None)), np.flatnonzero(given == BLANK)
-    if calibrator.has_signal():
-        # Two classes may be an outcome that the inputs leave open, such as who will buy.
-        calibration = (calibrator.cautious() if len(names) == 2 else calibrator).calibrate()
-        judged = np.bincount(given[indices])[given[indices]] > FEWEST_ROWS_OF_CLASS
-        targets[:, indices[judged]] = calibration.posterior()[:, judged]
-        targets[:, blank] = softmax(calibration.model.logits(with_logs(proba[:, blank]).T))
-        origin = np.full(len(given), -1)
-        origin[indices] = np.arange(len(indices))
-        audit = audit_rows(targets[:, indices], given[indices], judged, is_rich=len(names) > 2)
-        audit = audit.spread(origin, given)
-    else:
+    # Two classes may be an outcome that the inputs leave open, such as who will buy.
+    posterior, found = judge_held_out(proba, known, is_rich=len(names) > 2, is_drawn=len(drawn) > 0)
+    if posterior.prior.of_labels is None:
         warnings.warn(
             "The probabilities predict the labels no better than chance, so no row is judged. "
             "Add rows if there are few, or check that the rows and columns are in the order of "
             "the labels and classes.",
             stacklevel=2,
         )
-        targets[:, blank], audit = proba[:, blank], withheld(given, len(names))
-    found = audit.suggesting(blank, targets[:, blank]).named(names, np.zeros(len(given), bool))
-    fields: dict[str, Any] = vars(found) | {"index": index_of(labels, probabilities)}
-    return PosteriorAudit(**fields, soft_targets=targets.T.astype(float), classes=names)
+    named = found.named(names, np.zeros(len(given), bool), known.is_checked)
+    fields: dict[str, Any] = vars(named) | {"index": index_of(labels, probabilities)}
+    return PosteriorAudit(**fields, soft_targets=posterior.proba.T.astype(float), classes=names)
 
 
-def _with_checks(
-    proba: Floats, names: Labels, arguments: dict[str, Any], index: pd.Index | None
-) -> PosteriorAudit:
-    found: Any = judge_probabilities(proba.T, names, arguments, random_state=0).audit
-    if unknown := [name for name in found.classes.tolist() if name not in names.tolist()]:
+def _trusted(labels: Labels, checked: Any, names: Labels) -> Ints:
+    """Return the column of each row's checked label, or `BLANK`."""
+    if checked is None:
+        return np.full(len(labels), BLANK)
+    encoded = single_labels(labels, checked, len(labels))
+    columns = pd.Index(names).get_indexer(pd.Index(encoded.classes))
+    if unknown := encoded.classes[columns < 0].tolist():
         raise InputError(
             f"The checked label {unknown[0]!r} is not among classes. Give it a column of "
             "probabilities."
         )
-    targets = pd.DataFrame(found.soft_targets, columns=found.classes)
-    return PosteriorAudit(
-        *(found.given, found.suggested, found.p_wrong, found.flagged, found.status, index),
-        soft_targets=targets.reindex(columns=names, fill_value=0.0).to_numpy(),
-        classes=names,
-    )
+    return np.where(encoded.is_checked, columns[encoded.trusted], BLANK)
 
 
 def checked_probabilities(probabilities: Any, *, sum_to_one: bool) -> Floats:

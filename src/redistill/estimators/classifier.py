@@ -1,7 +1,6 @@
 """The classifier that tunes itself on noisy labels."""
 
 import warnings
-from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
@@ -18,21 +17,21 @@ from redistill.errors import InputError
 from redistill.estimators import stored_rows, validation
 from redistill.estimators.agreement import agreement
 from redistill.estimators.budget import Costs
-from redistill.estimators.known import SharesWarning, checked_confidence, checked_shares
+from redistill.estimators.known import SharesWarning, known_labels
 from redistill.estimators.label_matrix import is_label_matrix, label_sets
-from redistill.estimators.labels import single_labels, voted_labels, without_abstentions
+from redistill.estimators.labels import without_abstentions
 from redistill.estimators.models import ClassModel
 from redistill.estimators.own_estimator import EstimatorLearner, indexable, stand_in
-from redistill.evidence.labels import BLANK
 from redistill.figures.audit import with_soft_targets
 from redistill.figures.result import FitResult
 from redistill.figures.scorings import METRICS
 from redistill.input_types import TypedRows
 from redistill.linear.devices import checked_device
+from redistill.models.builtin import BuiltIn
+from redistill.models.estimator import OwnEstimator
 from redistill.parallel import cores
 from redistill.progress import Progress, silent
-from redistill.search.fitting import Fitting
-from redistill.teachers.estimator import Learner
+from redistill.search.fitting import Fitting, ModelsOf
 
 SCORINGS = tuple(METRICS)
 
@@ -54,6 +53,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         random_state: Seeds the folds.
         abstain: A value of `y`, or a list of them, that means no label, as −1 does in Snorkel.
         class_shares: The classes' true shares, roughly: `equal`, or a mapping from each class.
+        xi_curve: Whether also to fit the paper's student at five values of ξ, for a report's curve.
 
     Attributes:
         classes_: The sorted labels.
@@ -84,6 +84,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         random_state: Any = None,
         abstain: Any = None,
         class_shares: Any = None,
+        xi_curve: bool = False,
     ) -> None:
         self.estimator = estimator
         self.annotators = annotators
@@ -93,6 +94,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
         self.abstain = abstain
         self.class_shares = class_shares
+        self.xi_curve = xi_curve
 
     def fit(
         self,
@@ -126,13 +128,13 @@ class Classifier(ClassifierMixin, BaseEstimator):
         else:
             X, types = TypedRows.of(X)
             inputs = validate_data(self, indexable(X), skip_check_array=True)
-            numbers = self._stand_in(inputs)
+            numbers = stand_in(inputs)
             rows = stored_rows.TrainingRows(numbers.rows, types or numbers.types)
         y, sample_weight, groups, checked, sampled = map(
             stored_rows.in_memory, (y, sample_weight, groups, checked, sampled)
         )
         labels = without_abstentions(y, self.abstain)
-        confidence = checked_confidence(stored_rows.in_memory(label_confidence), len(rows))
+        confidence = stored_rows.in_memory(label_confidence)
         result = self._fit(
             rows, inputs, labels, checked, sampled, sample_weight, groups, progress, confidence
         )
@@ -175,7 +177,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         sample_weight: Any,
         groups: Any,
         progress: Progress | None,
-        confidence: Floats | None,
+        confidence: Any,
     ) -> FitResult:
         weights = validation.checked_weights(sample_weight, len(rows))
         groups = validation.checked_groups(groups, len(rows))
@@ -192,10 +194,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
             classes, sets = label_sets(y, checked, len(rows))
             is_checked = sets.is_checked
         else:
-            labels = (voted_labels if self.annotators else single_labels)(y, checked, len(rows))
-            shares = checked_shares(self.class_shares, labels)
-            labels = replace(labels, class_shares=shares, confidence=confidence)
-            classes, is_checked = labels.classes, labels.trusted != BLANK
+            known = {"shares": self.class_shares, "confidence": confidence}
+            labels = known_labels(y, checked, len(rows), annotators=self.annotators, **known)
+            classes, is_checked = labels.classes, labels.is_checked
         every_class = multi_label or self.annotators
         sizes = len(rows), rows.width, rows.matrix.shape[1] if self.estimator is None else 0
         costs = Costs.of_classes(*sizes, len(classes), every_class=every_class)
@@ -207,31 +208,31 @@ class Classifier(ClassifierMixin, BaseEstimator):
         fitting = Fitting(
             rows.store() if size < len(rows) else rows.whole(),
             rows.types,
-            size if size < len(rows) else None,
             np.ones(len(rows)) if weights is None else weights,
             groups,
             validation.checked_sample(sampled, is_checked),
-            checked_device(self.device),
             rng,
             progress or silent,
+            size if size < len(rows) else None,
+            checked_device(self.device),
         )
         # The caller's estimator keeps its own threads.
         with cores(costs.workers(self.memory)) if inputs is None else nullcontext():
             if multi_label:
                 result = fitting.label_sets(classes, sets)
             else:
-                learner = None if inputs is None else self._learner(inputs, classes)
-                result = fitting.one_class(labels, learner, scoring=self.scoring)
+                result = fitting.one_class(labels, self._models(inputs, rng), self.scoring)
         width = self.n_features_in_ if inputs is None else None
         wrap = partial(ClassModel, classes=classes, multi_label=multi_label, n_features=width)
         model, plain = (wrap(one, coding=rows.coding) for one in (result.model, result.plain))
         return replace(result, model=model, plain=plain)
 
-    def _stand_in(self, inputs: Any) -> TypedRows:
-        return stand_in(inputs)
-
-    def _learner(self, inputs: Any, classes: Labels) -> Callable[[int], Learner]:
-        return partial(EstimatorLearner, self.estimator, inputs)
+    def _models(self, inputs: Any, rng: np.random.Generator) -> ModelsOf:
+        if inputs is None:
+            balanced = self.scoring == "balanced_accuracy"
+            return partial(BuiltIn, balanced=balanced, xi_curve=self.xi_curve)
+        learner = EstimatorLearner(self.estimator, inputs, int(rng.integers(2**31)))
+        return partial(OwnEstimator, learner=learner)
 
     def _checked(self, X: Any) -> Matrix:
         check_is_fitted(self)

@@ -1,19 +1,21 @@
 """Another model's held-out probabilities, in the place of a teacher."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import logit
 
-from redistill.arrays import Floats, Ints, Labels
-from redistill.estimators import result_of
-from redistill.estimators.classifier import Classifier
+from redistill.arrays import Floats
+from redistill.estimators import validation
+from redistill.estimators.known import known_labels
 from redistill.figures.result import FitResult
-from redistill.input_types import InputTypes, TypedRows
-from redistill.teachers.estimator import Learner, PredictProba
+from redistill.input_types import InputTypes
+from redistill.models.probabilities import GivenProbabilities
+from redistill.progress import silent
+from redistill.search.fitting import Fitting
+from redistill.search.given import Named
 
 LOOKS_FITTED = (
     "The probabilities agree with the labels even in their closest calls, as if the model "
@@ -27,18 +29,34 @@ def judge_probabilities(
     classes: Any,
     arguments: dict[str, Any],
     *,
-    has_columns: bool = False,
-    **options: Any,
+    has_columns: bool,
+    annotators: bool,
+    scoring: str,
+    random_state: int,
+    class_shares: Any = None,
 ) -> FitResult:
-    """Calibrate (n_samples, n_classes) probabilities as a teacher's, and learn from any checks.
+    """Read (n_samples, n_classes) probabilities as a teacher's, and compare them with that reading.
 
-    `arguments` are those of `Classifier.fit`, and `options` those of `Classifier`.
+    `arguments` are those of `Classifier.fit`, and the options those of `Classifier`.
     `has_columns` says that the rows are a table's records, whose outcomes may be uncertain.
     """
-    judge = _Judge(estimator="given", **options)
-    judge.has_columns = has_columns
-    result = result_of(judge.fit(pd.DataFrame(proba, columns=classes), **arguments))
-    return replace(result, verdict=replace(result.verdict, plain="your probabilities as they came"))
+    rows, get = len(proba), arguments.get
+    known = {"shares": class_shares, "confidence": get("label_confidence")}
+    labels = known_labels(arguments["y"], get("checked"), rows, annotators=annotators, **known)
+    table = pd.DataFrame(proba, columns=classes).reindex(columns=labels.classes, fill_value=0)
+    proba = table.to_numpy(np.float32) + np.float32(1e-12)
+    fitting = Fitting(
+        proba / proba.sum(axis=1, keepdims=True),
+        InputTypes(None, is_rich=not has_columns),
+        np.ones(rows),
+        validation.checked_groups(get("groups"), rows),
+        validation.checked_sample(get("sampled"), labels.is_checked),
+        validation.generator(random_state),
+        get("progress") or silent,
+        has_copies=False,
+    )
+    result = fitting.one_class(labels, lambda problem, _: GivenProbabilities(problem), scoring)
+    return replace(result, model=Named(labels.classes))
 
 
 def label_logits(proba: Floats) -> Floats:
@@ -49,31 +67,3 @@ def label_logits(proba: Floats) -> Floats:
     spans = np.maximum(np.ptp(proba, axis=1, keepdims=True), 1e-6)
     shares = (proba - proba.min(axis=1, keepdims=True)) / spans
     return np.asarray(logit(shares.clip(1e-4, 1 - 1e-4)), np.float32)
-
-
-class _Judge(Classifier):
-    """Its `X` has a column of probabilities for each class."""
-
-    has_columns = False
-
-    def _stand_in(self, inputs: Any) -> TypedRows:
-        """Rows with the same probabilities are not copies."""
-        hashes = pd.util.hash_array(np.arange(len(inputs)))
-        types = InputTypes(None, is_rich=not self.has_columns)
-        return TypedRows(hashes.view(np.uint8).reshape(-1, 8).astype(np.float32), types)
-
-    def _learner(self, inputs: Any, classes: Labels) -> Callable[[int], Learner]:
-        proba = inputs.reindex(columns=classes, fill_value=0).to_numpy(np.float32) + 1e-12
-        return lambda seed: _Unteachable(proba / proba.sum(axis=1, keepdims=True))
-
-
-@dataclass(frozen=True, eq=False)
-class _Unteachable:
-    proba: Floats
-    is_numeric = False
-
-    def take(self, rows: Ints) -> Floats:
-        return self.proba[rows]
-
-    def fit(self, rows: Ints, targets: Floats, weights: Floats) -> PredictProba:
-        return np.transpose

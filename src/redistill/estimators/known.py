@@ -1,6 +1,7 @@
 """What people know besides the labels: the classes' true shares, and the labeller's confidence."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -9,6 +10,8 @@ import pandas as pd
 
 from redistill.arrays import Floats, Labels
 from redistill.errors import InputError
+from redistill.estimators.labels import single_labels, voted_labels
+from redistill.estimators.validation import require_length
 from redistill.evidence.labels import BLANK
 from redistill.search.labels import EncodedLabels
 from redistill.tables.names import quoted
@@ -26,6 +29,15 @@ class SharesWarning(UserWarning):
             f"The checked rows disagree with the stated share of {classes.tolist()[disputed]!r}, "
             "so the class shares were not used. Correct them, or leave them out."
         )
+
+
+def known_labels(
+    y: Any, checked: Any, rows: int, *, annotators: bool, shares: Any, confidence: Any
+) -> EncodedLabels:
+    """Check and encode all that a caller says of rows that have one class each."""
+    labels = (voted_labels if annotators else single_labels)(y, checked, rows)
+    shares, confidence = checked_shares(shares, labels), checked_confidence(confidence, rows)
+    return replace(labels, class_shares=shares, confidence=confidence)
 
 
 def checked_shares(stated: Any, labels: EncodedLabels) -> Floats | None:
@@ -65,8 +77,6 @@ def _listed(classes: list[Any]) -> str:
 
 
 def checked_confidence(confidence: Any, rows: int) -> Floats | None:
-    from redistill.estimators.validation import require_length
-
     if confidence is None:
         return None
     stated = np.asarray(confidence)

@@ -11,8 +11,7 @@ from redistill.errors import InputError
 from redistill.estimators.validation import classes_of, label_column, require_length
 from redistill.evidence.ballots import Ballots
 from redistill.evidence.labels import BLANK, SingleLabels
-from redistill.search.labels import EncodedLabels
-from redistill.search.votes import Votes
+from redistill.search.labels import EncodedLabels, Votes
 
 
 def is_blank(labels: Labels) -> Bools:

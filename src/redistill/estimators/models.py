@@ -11,9 +11,9 @@ import numpy as np
 import scipy
 
 from redistill.arrays import Floats, Labels, Matrix
-from redistill.candidates.base import Scorer
 from redistill.estimators.frame_coding import FrameCoding
 from redistill.evidence.posterior import probabilities
+from redistill.models.base import Scorer
 from redistill.regression.features import RidgeModel
 from redistill.regression.trees import RidgeAndTrees
 

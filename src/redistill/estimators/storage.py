@@ -8,12 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from redistill import candidates
-from redistill.candidates.base import Blend
 from redistill.errors import InputError
 from redistill.estimators.frame_coding import FrameCoding
 from redistill.estimators.models import ClassModel, Predictor, TargetModel
 from redistill.figures.audit import Audit, ClassAudit, with_soft_targets
+from redistill.figures.label_sets import MultiLabelAudit, MultiLabelSearch
 from redistill.figures.promise import Threshold
 from redistill.figures.summary import Checks, Summary
 from redistill.figures.verdict import Verdict
@@ -22,13 +21,14 @@ from redistill.intervals import Estimate
 from redistill.linear.features import Kernel, LinearScorer, Scaling
 from redistill.linear.model import LinearModel
 from redistill.linear.nystroem import Nystroem
+from redistill.models.base import Blend
 from redistill.models.boosting import Trees
+from redistill.models.trees import TreeScorer
 from redistill.regression.columns import Columns
 from redistill.regression.features import RidgeModel
 from redistill.regression.figures import RegressionSearch
 from redistill.regression.kernel import BlendedNystroem
 from redistill.regression.trees import RidgeAndTrees
-from redistill.search.multilabel.audit import MultiLabelAudit, MultiLabelSearch
 from redistill.storage import codec, migrations
 
 DESCRIPTION = "estimator.json"
@@ -63,6 +63,7 @@ RECORDS: dict[str, type] = {
     "scaling": Scaling,
     "summary": Summary,
     "target model": TargetModel,
+    "tree scorer": TreeScorer,
     "trees": Trees,
     "threshold": Threshold,
     "verdict": Verdict,
@@ -122,14 +123,10 @@ def _estimator(kind: str) -> type:
     return getattr(import_module(f"{__package__}.{ESTIMATORS[kind]}"), kind)
 
 
-def _records() -> dict[str, type]:
-    return RECORDS | {k: v for one in candidates.CANDIDATES for k, v in one.records.items()}
-
-
 def _describe(value: Any) -> tuple[str, dict[str, Any]]:
     # What a `ClassAudit` adds is stored with the search.
     own_type = Audit if type(value) is ClassAudit else type(value)
-    for kind, made in _records().items():
+    for kind, made in RECORDS.items():
         if own_type is made:
             return kind, {field.name: getattr(value, field.name) for field in fields(made)}
     for kind in ESTIMATORS:
@@ -153,4 +150,4 @@ def _build(kind: str, stored: dict[str, Any]) -> Any:
                 stored["audit_"], stored["classes_"], stored["search_"]
             )
         return estimator
-    return _records()[kind](**stored)
+    return RECORDS[kind](**stored)

@@ -22,20 +22,17 @@ PAIRS_PRIOR = 100.0  # How many pairs of votes the crowd's correlation counts fo
 FLOOR = 1e-6
 
 
-def vote_likelihoods(
-    votes: sparse.csr_array, logits: Floats, indices: Ints, weights: Floats
-) -> Floats:
+def vote_likelihoods(votes: sparse.csr_array, prior: Floats, mass: Floats) -> Floats:
     """Return the class-major chance of every row's votes, scaled to sum to one.
 
-    Only the rows `indices`, which have these `logits` and `weights`, are learned from.
+    Args:
+        prior: The rows' held-out logits.
+        mass: Their weights. A row without any is not learned from.
     """
-    cast = _Cast(votes, len(logits))
-    prior = np.zeros((len(logits), votes.shape[0]))
-    mass = np.zeros(votes.shape[0])
-    prior[:, indices], mass[indices] = logits, weights
+    cast, prior, mass = _Cast(votes, len(prior)), prior.astype(float), mass.astype(float)
     learned = np.flatnonzero(mass[cast.rows])
     # To begin with, every vote is right seven times in ten.
-    by_vote = np.log(np.where(cast.is_label, 0.7, 0.3 / (len(logits) - 1)))
+    by_vote = np.log(np.where(cast.is_label, 0.7, 0.3 / (len(prior) - 1)))
     by_row = by_vote @ cast.of_row
     # Counted once. Rules fire together for other reasons than the class, such as a short text,
     # and EM would make that the class, until a rule told against its own label.

@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 from scipy import sparse
 
-from redistill.arrays import Floats, Ints
+from redistill.arrays import Floats, Ints, host
 from redistill.evidence.annotators import vote_likelihoods
 from redistill.evidence.labels import BLANK, NoiseModel
 from redistill.evidence.posterior import posterior
@@ -20,7 +20,6 @@ class Ballots:
     votes: sparse.csr_array
     given: Ints  # The majority's label.
     classes: int
-    most_rates: Floats | None = None  # For each class, the most shared error to be believed.
 
     @classmethod
     def of(
@@ -68,15 +67,20 @@ class Ballots:
         cast = self.votes[rows].tocoo()
         tally = np.zeros((self.classes, cast.shape[0]), np.float32)
         np.add.at(tally, (cast.col % self.classes, cast.row), 1)
-        return tally / tally.sum(axis=0)
+        return tally / np.maximum(tally.sum(axis=0), 1)
 
-    def explain(self, logits: Floats, indices: Ints, weights: Floats) -> NoiseModel:
-        table = vote_likelihoods(self.votes, logits, indices, weights)
-        if self.most_rates is not None:
-            table = _shared_errors(table[:, indices], logits, weights, self.most_rates) @ table
-        proba = posterior(logits, table[:, indices]) * weights
-        counts = [np.bincount(self.given[indices], one, self.classes) for one in proba]
-        return NoiseModel(shrunk_transition(np.array(counts)), table, np.arange(len(self.given)))
+    def explain(self, logits: Floats, weights: Floats, most_rates: Floats | None) -> NoiseModel:
+        logits = host(logits)
+        table = vote_likelihoods(self.votes, logits, weights)
+        if most_rates is not None:
+            table = _shared_errors(table, logits, weights, most_rates) @ table
+        proba = posterior(logits, table) * weights
+        counts = [np.bincount(self.given.clip(0), one, self.classes) for one in proba]
+        observed = np.where(self.given == BLANK, BLANK, np.arange(len(self.given)))
+        return NoiseModel.of(shrunk_transition(np.array(counts)), observed, table)
+
+    def apparent(self, noise: NoiseModel) -> Ints:
+        return noise.likelihood().argmax(axis=0)
 
     def filled(self, rows: Ints, labels: Ints) -> "Ballots":
         """Give blank `rows` one vote each, from an annotator who comes after all the others."""

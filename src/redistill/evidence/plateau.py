@@ -29,14 +29,16 @@ SLACK = 0.1  # Where flips are firm and a class stands apart, a count of them ne
 FEWEST_FLIPS = 2  # No set of labels is taken to be perfect.
 
 
-def shown_rates(scores: Floats, labels: Ints, weights: Floats) -> Floats:
-    """Return the most flipping to believe of each class, by (n_classes, n_samples) margins.
+def shown_rates(logits: Floats, labels: Ints, weights: Floats) -> Floats:
+    """Return the most flipping to believe of each class, by (n_classes, n_samples) logits.
 
     A rate that all classes share leaves the decision where it was. It is believed from its lower
     bound towards its estimate, the more the closer those are. One class's ceiling may also be an
     outcome that is never sure, so what it adds to the shared rate counts only as far as the scores
     set that class apart.
     """
+    runner_up, best = np.partition(logits, -2, axis=0)[-2:]
+    scores = logits - np.where(logits == best, runner_up, best)  # Each class's lead over its rival.
     sizes = np.bincount(labels, weights, len(scores))
     classes = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
     fits, separation = _profiles(scores, labels, weights, classes)

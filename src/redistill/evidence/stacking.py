@@ -29,6 +29,11 @@ class Stack:
         return namespace(members).tensordot(shares, members, 1) + offsets[:, None]
 
 
+def some_rows(scores: Floats) -> slice:
+    """Pick enough rows of class-major `scores` to fit a stack on."""
+    return slice(None, None, max(1, len(scores) * scores.shape[1] // STACK_CELLS))
+
+
 def fit_stack(members: Floats, likelihood: Floats, weights: Floats, *, offsets: bool) -> Stack:
     """Minimise the flip-aware loss of (members, classes, rows) scores.
 

@@ -1,11 +1,18 @@
-"""The transition matrix: `transition[c, g]` is the chance that true class c is given label g."""
+"""The transition matrix: `transition[c, g]` is the chance that true class c is given label g.
+
+Likelihood alone cannot identify it, since a model of the given labels with no flips explains them
+as well. Its prior is therefore stated here: the rows of which a held-out model is surest are taken
+to be of the class that it predicts, and the flips of other rows are like theirs.
+"""
 
 from collections.abc import Callable
 
 import numpy as np
 import scipy
+from scipy import sparse
 
 from redistill.arrays import Floats, Ints, copied, host, namespace
+from redistill.evidence.posterior import probabilities
 
 SUREST_SHARE = 0.7
 PRIOR_STRENGTHS = np.logspace(-1, 5, 19)
@@ -14,22 +21,24 @@ PRIOR_STRENGTHS = np.logspace(-1, 5, 19)
 HEAVY_NOISE = 0.48
 STRICT_SHARE = 0.25
 ENOUGH_ROWS = 100
+EARLIER_ROWS = 20.0  # What the flips of earlier labels count for in a batch's.
+EM_STEPS = 30
 
 
 def estimate_transition(scores: Floats, labels: Ints, weights: Floats | None = None) -> Floats:
     """Count predicted class against given label, where held-out class-major `scores` are surest.
 
-    This is an upper estimate, since an uncertain outcome is counted as a flip too. Maximum
-    likelihood would not do: a model of the given labels with no flips explains them as well.
+    This is an upper estimate, since an uncertain outcome is counted as a flip too.
     """
-    classes, predicted = len(scores), host(scores.argmax(axis=0))
-    sizes = np.bincount(predicted)
-    ranks = _ranks_by_margin(scores, predicted, sizes)
     weights = np.ones(len(labels)) if weights is None else weights
+    classes, rows = len(scores), np.flatnonzero(weights)
+    predicted, margins = (one[rows] for one in _margins(scores))
+    sizes, order = np.bincount(predicted), np.lexsort((-margins, predicted))
+    ranks = np.argsort(order) - (sizes.cumsum() - sizes)[predicted]  # Within each predicted class.
 
     def count(wanted: Floats) -> Floats:
-        sure = weights * (ranks < wanted[predicted])
-        cells = np.bincount(predicted * classes + labels, sure, classes**2)
+        sure = weights[rows] * (ranks < wanted[predicted])
+        cells = np.bincount(predicted * classes + labels[rows], sure, classes**2)
         return cells.astype(float).reshape(classes, classes)
 
     counts = count(SUREST_SHARE * sizes)
@@ -38,14 +47,37 @@ def estimate_transition(scores: Floats, labels: Ints, weights: Floats | None = N
     return shrunk_transition(counts)
 
 
-def _ranks_by_margin(scores: Floats, predicted: Ints, sizes: Ints) -> Ints:
-    """Rank the rows within each predicted class, from 0 for the widest margin."""
-    rows = np.arange(len(predicted))
+def _margins(scores: Floats) -> tuple[Ints, Floats]:
+    """Return each row's predicted class, and its lead over the next."""
+    predicted, rows = host(scores.argmax(axis=0)), np.arange(scores.shape[1])
     rivals = copied(scores)
     rivals[predicted, rows] = -np.inf
-    margins = host(scores[predicted, rows] - namespace(scores).amax(rivals, axis=0))
-    order = np.lexsort((-margins, predicted))
-    return np.argsort(order) - (sizes.cumsum() - sizes)[predicted]
+    return predicted, host(scores[predicted, rows] - namespace(scores).amax(rivals, axis=0))
+
+
+def adapted(earlier: Floats, logits: Floats, given: Ints) -> Floats:
+    """Fit a batch's own transition matrix, as its labellers may be better or worse, or other.
+
+    The logits are of the true class, so here the likelihood does identify it. EM first mixes three:
+    the earlier one, none, and uniform flips. Each class then moves from that mixture as far as its
+    rows ask. A class whose row of `earlier` is zero had no flips.
+    """
+    count, rows, proba = len(earlier), np.arange(len(given)), probabilities(logits)
+    unchanged = np.eye(count)
+    earlier = np.where(earlier.sum(axis=1, keepdims=True) > 0, earlier, unchanged)
+    kinds = np.stack([earlier, unchanged, (1 - unchanged) / (count - 1)])
+    fits = np.stack([(proba * kind[:, given]).sum(axis=0) for kind in kinds]) + 1e-12
+    shares = imagined = np.array([0.98, 0.01, 0.01])
+    for _ in range(10 * EM_STEPS):
+        owned = shares * (fits @ (1 / (shares @ fits))) + EARLIER_ROWS * imagined
+        shares = owned / owned.sum()
+    transition = mixed = np.tensordot(shares, kinds, 1)
+    labels = sparse.csr_array((np.ones(len(given)), (rows, given)), (len(given), count))
+    for _ in range(EM_STEPS):
+        joint = proba * transition[:, given]
+        counts = joint / joint.sum(axis=0) @ labels + EARLIER_ROWS * mixed
+        transition = counts / counts.sum(axis=1, keepdims=True)
+    return np.asarray(transition)
 
 
 def shrunk_transition(counts: Floats) -> Floats:
@@ -78,8 +110,10 @@ def shrunk_transition(counts: Floats) -> Floats:
     return transition.astype(np.float32)
 
 
-def capped(transition: Floats, most_rates: Floats) -> Floats:
+def capped(transition: Floats, most_rates: Floats | None) -> Floats:
     """Scale each class's flips down to at most its rate in `most_rates`."""
+    if most_rates is None:
+        return transition
     moved = transition - np.diag(transition.diagonal())
     moved *= np.minimum(most_rates / moved.sum(axis=1), 1)[:, None].astype(moved.dtype)
     return moved + np.diag(1 - moved.sum(axis=1))

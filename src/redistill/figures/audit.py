@@ -149,12 +149,34 @@ class CodedAudit:
         """The estimated share of wrong labels, among the rows that have one."""
         return float(self.p_wrong[self.given != BLANK].mean())
 
-    def proba(self, classes: int) -> Floats:
-        """Return the class-major posterior, with what the likeliest classes leave spread evenly."""
-        left = np.maximum(1 - self.top_probabilities.sum(axis=1), 0)
-        proba = np.tile(left / max(classes - TOP, 1), (classes, 1))
-        np.put_along_axis(proba, self.top_classes.T, self.top_probabilities.T, axis=0)
-        return proba
+    def proba(self, classes: int, rows: Ints | slice = slice(None)) -> Floats:
+        """Return the class-major posterior of some rows."""
+        top = self.top_classes[rows], self.top_probabilities[rows]
+        return soft_targets(classes, self.given[rows], self.p_wrong[rows], *top).T
+
+    def confusions(self, classes: int) -> Floats:
+        """Sum the posterior of each true class (row) over the rows with each label (column)."""
+        rows = self.given != BLANK
+        given, p_wrong, top = self.given[rows], self.p_wrong[rows], self.top_classes[rows]
+        is_other = top != given[:, None]
+        listed = self.top_probabilities[rows] * is_other
+        unlisted = classes - 1 - is_other.sum(axis=1)
+        each = np.maximum(p_wrong - listed.sum(axis=1), 0) * (unlisted > 0) / unlisted.clip(1)
+        cells = (top * classes + given[:, None]).ravel()
+        counts = np.bincount(cells, (listed - each[:, None] * is_other).ravel(), classes**2)
+        counts = counts.reshape(classes, classes) + np.bincount(given, each, classes)
+        np.fill_diagonal(counts, np.bincount(given, 1 - p_wrong, classes))
+        return counts.clip(0)
+
+    def reweighed(self, factors: Floats) -> "CodedAudit":
+        """Multiply the chance of each row's label by a factor. The flags are left as they were."""
+        totals, top = self.p_wrong + (1 - self.p_wrong) * factors, self.top_classes
+        proba = self.top_probabilities * np.where(top == self.given[:, None], factors[:, None], 1)
+        order = np.argsort(-proba, axis=1, kind="stable")
+        top, proba = (np.take_along_axis(one, order, 1) for one in (top, proba / totals[:, None]))
+        return replace(
+            self, p_wrong=self.p_wrong / totals, top_classes=top, top_probabilities=proba
+        )
 
     def suggesting(self, rows: Ints, proba: Floats) -> "CodedAudit":
         """Give unlabelled `rows` the classes that a model's class-major `proba` favour."""

@@ -11,11 +11,15 @@ assumes no such thing, at a much larger variance. It gets a weight that grows fr
 part by more than chance would.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from redistill.arrays import Floats, Ints
+from redistill.evidence.labels import BLANK
 from redistill.evidence.posterior import probabilities
-from redistill.figures.verdict import NEGLIGIBLE_ACCURACY, Verdict, compare_hits, decide
+from redistill.figures.scorings import METRICS, OF_PROBABILITIES, compare_probabilities
+from redistill.figures.verdict import NEGLIGIBLE_ACCURACY, Verdict, compare_hits, decide, unmeasured
 from redistill.intervals import Z_95, mean_and_error
 
 GRID = 60
@@ -26,33 +30,90 @@ RATE_DOUBT = 0.3  # The error in the log-odds of a class's flip rate that no num
 REFIT_VARIANCE, UNSEEN_ROWS = 0.5, 2.0
 
 
-def compare_under_flips(
-    ours: Floats,
-    plain: Ints,
-    given: Ints,
-    likelihood: Floats,
-    transition: Floats,
-    *,
-    weights: Floats,
-    cv_groups: Ints,
-    rng: np.random.Generator,
-) -> Verdict:
-    """Compare our class-major logits with the plain model's classes.
+@dataclass(frozen=True, eq=False)
+class Labelled:
+    """Held-out rows, and the chance of each one's label under each true class.
 
-    Args:
-        likelihood: The chance of each row's given label under each true class, class-major,
-            estimated without these rows.
+    Attributes:
+        likelihood: Class-major, and estimated without these rows.
         transition: Gives each class's flip rate, about which others are drawn.
     """
+
+    given: Ints
+    likelihood: Floats
+    transition: Floats
+    weights: Floats
+    cv_groups: Ints
+
+
+def compare_on_labels(
+    scoring: str,
+    ours: Floats,
+    plain: Floats,
+    rows: Labelled,
+    rng: np.random.Generator,
+    unaided: Floats | None = None,
+) -> Verdict:
+    """Compare two models' class-major logits.
+
+    Args:
+        unaided: Ours as it would be from the labels alone, if it learnt from other evidence too.
+            That evidence overrules the labels, so they cannot measure what it changed.
+    """
+    some = np.flatnonzero(rows.given != BLANK)
+    given, weights, groups = rows.given[some], rows.weights[some], rows.cv_groups[some]
+    rows = Labelled(given, rows.likelihood[:, some], rows.transition, weights, groups)
+    ours, plain, is_moved = ours[:, some], plain[:, some], np.zeros(len(given), bool)
+    if unaided is not None:
+        unaided = unaided[:, some]
+        is_moved = ours.argmax(axis=0) != unaided.argmax(axis=0)
+    if scoring in OF_PROBABILITIES:
+        # Flips shrink a lead in AUC and keep its sign. Log-loss needs them undone.
+        undone = np.eye(len(ours)) if scoring == "roc_auc" else inverse_transition(rows.transition)
+        first, second = probabilities(ours), probabilities(plain)
+        verdict = compare_probabilities(
+            scoring,
+            first,
+            second,
+            undone[:, given],
+            basis="given labels",
+            weights=weights,
+            groups=groups,
+        )
+        if unaided is None:
+            return verdict
+        most = np.abs(np.log(first / probabilities(unaided))).max(axis=0)
+        margin = 1.0 if scoring == "roc_auc" else np.average(most, weights=weights)
+        return unmeasured(verdict, np.average(is_moved, weights=weights), margin)
+    predicted = plain.argmax(axis=0)
+    is_open = is_moved & (ours.argmax(axis=0) != predicted)
+    ours = np.where(is_open, plain, ours)
+    if scoring == "accuracy":
+        verdict = compare_under_flips(ours, predicted, rows, rng)
+    else:  # Every given label counts the same.
+        weights = weights / np.bincount(given, weights)[given]
+        hits = 1.0 * (ours.argmax(axis=0) == given), 1.0 * (predicted == given)
+        verdict = compare_hits(
+            *hits, basis="given labels", metric=METRICS[scoring], weights=weights, groups=groups
+        )
+    share, error = mean_and_error(1.0 * is_open, weights=weights, groups=groups)
+    return unmeasured(verdict, share, share + Z_95 * error) if share else verdict
+
+
+def compare_under_flips(
+    ours: Floats, plain: Ints, rows: Labelled, rng: np.random.Generator
+) -> Verdict:
+    """Compare the accuracy of our class-major logits with that of the plain model's classes."""
+    given, likelihood, transition, weights, cv_groups = vars(rows).values()
     predicted, count = ours.argmax(axis=0), TRANSITIONS * DRAWS
     differs = predicted != plain
-    rows, gains = np.flatnonzero(differs), np.zeros(count)
+    some, gains = np.flatnonzero(differs), np.zeros(count)
     share, error = mean_and_error(1.0 * differs, weights=weights, groups=cv_groups)
-    if len(rows):
+    if len(some):
         # Rows of one group may share their errors, so together they count once.
-        votes = weights[rows] / np.bincount(cv_groups[rows], weights[rows])[cv_groups[rows]]
+        votes = weights[some] / np.bincount(cv_groups[some], weights[some])[cv_groups[some]]
         factors = _draw_factors(transition, given, rng)
-        drawn = _by_case(ours[:, rows], plain[rows], given[rows], likelihood[:, rows], factors)
+        drawn = _by_case(ours[:, some], plain[some], given[some], likelihood[:, some], factors)
         leads = [_draw_leads(cases, votes, rng) for cases in drawn]
         gains = np.concatenate(leads) * rng.normal(share, error, count).clip(0, 1)
         inverse = inverse_transition(transition)
@@ -65,44 +126,6 @@ def compare_under_flips(
     low, high = np.quantile(gains + rng.normal(0, refit, count), [0.025, 0.975]).tolist()
     outcome = decide(low, high, rows=len(given), negligible=NEGLIGIBLE_ACCURACY)
     return Verdict(outcome, "given labels", "accuracy", float(gains.mean()), low, high, len(given))
-
-
-def compare_recalls(
-    ours: Floats, plain: Ints, given: Ints, weights: Floats, cv_groups: Ints
-) -> Verdict:
-    """Compare by agreement, with `weights` under which every given label counts the same."""
-    hits = 1.0 * (ours.argmax(axis=0) == given), 1.0 * (plain == given)
-    return compare_hits(
-        *hits, basis="given labels", metric="balanced accuracy", weights=weights, groups=cv_groups
-    )
-
-
-def compare_held_out(
-    ours: Floats,
-    plain: Ints,
-    given: Ints,
-    transition: Floats,
-    *,
-    weights: Floats,
-    cv_groups: Ints,
-    balanced: bool,
-    rng: np.random.Generator,
-) -> Verdict:
-    """Compare on rows that have one label each, under one transition matrix."""
-    if balanced:
-        return compare_recalls(
-            ours, plain, given, weights / np.bincount(given, weights)[given], cv_groups
-        )
-    return compare_under_flips(
-        ours,
-        plain,
-        given,
-        transition[:, given],
-        transition,
-        weights=weights,
-        cv_groups=cv_groups,
-        rng=rng,
-    )
 
 
 def inverse_transition(transition: Floats) -> Floats:

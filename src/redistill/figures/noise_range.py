@@ -18,8 +18,10 @@ SUREST_SHARES = (0.1, 0.25, 0.5)
 SURPRISES = 0.03  # Of the surest predictions, which go wrong though no label does.
 
 
-def range_of_classes(oof_logits: Floats, labels: Ints, weights: Floats) -> Range:
-    """Judge by (n_classes, n_samples) logits. Any label that they dispute may be wrong.
+def range_of_classes(oof_logits: Floats, labels: Ints, weights: Floats, likeliest: Ints) -> Range:
+    """Judge by (n_classes, n_samples) logits, and the posterior's `likeliest` classes.
+
+    Any label that either disputes may be wrong.
 
     Errors that ignore the input are as common among the surest rows as anywhere, while the model's
     own mistakes are not, so those rows give the lower end.
@@ -37,7 +39,8 @@ def range_of_classes(oof_logits: Floats, labels: Ints, weights: Floats) -> Range
     shares = np.bincount(labels, weights) / weights.sum()
     hidden = min(shares.max() - 1 / np.count_nonzero(shares), 1 - shares.max())
     fall = max(steps[-1].value - floor.value, 0)  # What is still falling may fall as far again.
-    return _bounded(floor.low - fall, _share(disputed, weights).high + hidden)
+    most = _share(disputed | (likeliest != labels), weights).high + hidden
+    return _bounded(floor.low - fall, most)
 
 
 def range_of_label_sets(shown: float, oof_logits: Floats, marks: Floats, weights: Floats) -> Range:

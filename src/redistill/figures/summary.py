@@ -1,6 +1,6 @@
-"""What a search found, for reports."""
+"""The figures of rows that have one class each, as reports show them."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -39,25 +39,35 @@ class Checks:
 
 
 @dataclass(frozen=True, eq=False)
+class Predicted:
+    """The classes of some `rows`, by models that never saw them."""
+
+    rows: Ints
+    ours: Ints
+    plain: Ints | None = None
+
+
+@dataclass(frozen=True, eq=False)
 class Summary:
-    """Classes are numbered as in `classes_`.
+    """What the posterior adds up to. Classes are numbered as in `classes_`.
 
     Attributes:
-        method: The model that was kept, in words.
+        method: The model that is delivered, in words.
         settings: What the search chose.
         flips: The chance that a true class (row) is given a label (column).
         noise_rate: The estimated share of wrong labels.
         class_noise: The same among the rows with each given label.
-        recall: Our held-out recall of each given label; NaN if no such row was held out.
+        recall: The delivered model's recall of each true class, on held-out rows; NaN if unknown.
         plain_recall: The plain model's.
-        xi: The values of ξ at which the paper's student was tried.
-        xi_agreement: Its held-out agreement with the given labels at each.
         top_classes: Each row's likeliest true classes, up to three.
         top_probabilities: Their chances.
         checks: What the checked rows show, if there were any.
         noise_range: What the share of wrong labels may be: by random checks, its 95% interval.
         is_cautious: Whether flips were believed only as far as the labels show them, as in a table.
         disputed_share: A class whose stated share the checks refuted, so that none was used.
+        agreement: The share of the held-out rows' labels that the delivered model predicts.
+        xi: The values of ξ at which the paper's student was tried, if that was asked for.
+        xi_agreement: Its held-out agreement with the given labels at each.
     """
 
     method: str
@@ -67,44 +77,48 @@ class Summary:
     class_noise: Floats
     recall: Floats
     plain_recall: Floats
-    xi: Floats
-    xi_agreement: Floats
     top_classes: Ints
     top_probabilities: Floats
     checks: Checks | None = None
     noise_range: tuple[float, float] | None = None
     is_cautious: bool = False
     disputed_share: int | None = None
+    agreement: float | None = None
+    xi: Floats = field(default_factory=lambda: np.zeros(0))
+    xi_agreement: Floats = field(default_factory=lambda: np.zeros(0))
 
     @classmethod
     def of(
         cls,
-        method: str,
-        settings: dict[str, float | int | str],
-        transition: Floats,
         audit: CodedAudit,
-        *,
-        labels: Ints,
-        predicted: Ints,
-        plain_predicted: Ints,
-        xi_agreement: dict[float, float],
+        classes: int,
+        bounds: tuple[float, float],
+        checks: Checks | None = None,
+        held_out: Predicted | None = None,
     ) -> "Summary":
-        """Sum up a search. The predictions are held out, for the rows that have `labels`."""
+        """Read the figures from an audit. The labels alone set the `bounds` on its rate."""
+        counts, unknown = audit.confusions(classes), np.full(classes, np.nan)
+        flips = counts + 1e-9 * np.eye(classes)
+        labelled = counts.sum(axis=0)
+        recalls, agreement = [unknown, unknown], None
+        if held_out is not None:
+            proba, given = audit.proba(classes, held_out.rows), audit.given[held_out.rows]
+            recalls = [
+                unknown if one is None else _recall(one, proba)
+                for one in (held_out.ours, held_out.plain)
+            ]
+            agreement = float(np.sum(held_out.ours == given) / max(np.sum(given != BLANK), 1))
         return cls(
-            method,
-            settings,
-            transition.astype(float),
-            recall=_mean_by_class(1.0 * (predicted == labels), labels, len(transition)),
-            plain_recall=_mean_by_class(1.0 * (plain_predicted == labels), labels, len(transition)),
-            xi=np.array([*xi_agreement]),
-            xi_agreement=np.array([*xi_agreement.values()]),
-            **_figures(audit, len(transition)),
+            *("", {}, flips / flips.sum(axis=1, keepdims=True)),
+            class_noise=(labelled - counts.diagonal()) / np.maximum(labelled, 1e-9),
+            recall=recalls[0],
+            plain_recall=recalls[1],
+            top_classes=audit.top_classes,
+            top_probabilities=audit.top_probabilities,
+            checks=checks,
+            agreement=agreement,
+            **noise_figures(audit.noise_rate, bounds, checks),
         )
-
-    def reaudited(self, audit: CodedAudit, bounds: tuple[float, float]) -> "Summary":
-        """Take the figures of a later audit, and the `bounds` that the labels set on its rate."""
-        figures = _figures(audit, len(self.flips))
-        return replace(self, **figures | noise_figures(audit.noise_rate, bounds, self.checks))
 
 
 def noise_figures(
@@ -117,17 +131,8 @@ def noise_figures(
     return {"noise_rate": estimate, "noise_range": bounds}
 
 
-def _figures(audit: CodedAudit, classes: int) -> dict[str, Any]:
-    rows = audit.given != BLANK
-    by_class = _mean_by_class(audit.p_wrong[rows], audit.given[rows], classes)
-    return {
-        "noise_rate": audit.noise_rate,
-        "class_noise": np.nan_to_num(by_class),
-        "top_classes": audit.top_classes,
-        "top_probabilities": audit.top_probabilities,
-    }
-
-
-def _mean_by_class(values: Floats, labels: Ints, classes: int) -> Floats:
-    counts = np.bincount(labels, minlength=classes)
-    return np.bincount(labels, values, minlength=classes) / np.where(counts, counts, np.nan)
+def _recall(predicted: Ints, proba: Floats) -> Floats:
+    """A class of which the rows hold less than half of one has none."""
+    hits = np.bincount(predicted, proba[predicted, np.arange(len(predicted))], len(proba))
+    sizes = proba.sum(axis=1)
+    return hits / np.where(sizes >= 0.5, sizes, np.nan)

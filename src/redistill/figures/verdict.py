@@ -35,6 +35,8 @@ class Verdict:
         plain: What our model was compared with, in words.
         plain_kept: Whether the search fell back on the plain model. The gain is then that of
             the model that it set aside.
+        unmeasured: The share of predictions that stated shares or checks moved, where nothing
+            shows whether for the better. The interval allows for either.
     """
 
     outcome: Outcome
@@ -47,6 +49,7 @@ class Verdict:
     signal: bool = True
     plain: str = "the tuned plain model"
     plain_kept: bool = False
+    unmeasured: float | None = None
 
     @property
     def finding(self) -> str:
@@ -58,6 +61,13 @@ class Verdict:
             )
         if self.rows < FEWEST_ROWS:
             return f"Cannot tell: only {self.rows} rows could be held out for the comparison."
+        if self.unmeasured is not None and self.outcome == "cannot tell":
+            return (
+                "Cannot tell: the class shares or the checks changed the model, in "
+                f"{self.unmeasured:.1%} of its predictions, and the given labels cannot show "
+                f"whether for the better. Check {FEWEST_ROWS} rows or more that were drawn at "
+                "random, or give a test set."
+            )
         lead = "Plain model kept" if self.plain_kept else self.outcome.capitalize()
         if self.gain == self.low == self.high == 0:
             return f"{lead}: our model and {self.plain} scored the same on every row."
@@ -108,6 +118,13 @@ def _change_in_error(gain: float) -> str:
 def trails(verdict: Verdict) -> bool:
     """Whether ours is behind by more than a standard error. Until then it is the better bet."""
     return verdict.gain < -(verdict.high - verdict.gain) / 2
+
+
+def unmeasured(verdict: Verdict, share: float, margin: float) -> Verdict:
+    """Allow for a change to a `share` of the predictions, worth up to `margin` either way."""
+    low, high = float(verdict.low - margin), float(verdict.high + margin)
+    outcome = decide(low, high, rows=verdict.rows, negligible=NEGLIGIBLE_ACCURACY)
+    return replace(verdict, outcome=outcome, low=low, high=high, unmeasured=float(share))
 
 
 def fall_back(verdict: Verdict) -> Verdict:

@@ -7,19 +7,17 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from redistill.arrays import Bools, Floats, Ints, Matrix
-from redistill.evidence.labels import BLANK, Evidence, NoiseModel, Observations, SingleLabels
-from redistill.evidence.transition import shrunk_transition
+from redistill.evidence.labels import BLANK, FEWEST_ROWS_OF_CLASS, Observations
 from redistill.folds.assignment import assign_folds, cv_groups_of
-from redistill.folds.duplicates import fingerprints
+from redistill.folds.duplicates import identical_rows
 from redistill.input_types import InputTypes
 from redistill.linear.devices import placed
 
 MANY_ROWS = 30_000  # From here on, five folds leave each fit plenty of rows.
 ROWS_TO_COMPARE = 1500
 FEWEST_FOLDS = 5
-FEWEST_ROWS_OF_CLASS = 2  # In other folds, for a row to be judged.
 
-Observed = TypeVar("Observed", bound=Observations, covariant=True)
+Labelled = TypeVar("Labelled", bound=Observations, covariant=True)
 Seen = TypeVar("Seen", bound=Observations)
 
 
@@ -37,7 +35,7 @@ class Split:
 
 
 @dataclass(frozen=True, eq=False)
-class Problem(Generic[Observed]):
+class Problem(Generic[Labelled]):
     """Rows with the same input, label and group are one row here, with their weights added.
 
     The order depends on the rows' content and the seed alone. So the order of the caller's
@@ -49,7 +47,7 @@ class Problem(Generic[Observed]):
     order: Ints  # Each row's index in `features`.
     origin: Ints  # For each of the caller's rows, its row here; −1 if it has no weight or label.
     unlabelled: Ints  # Indices of distinct rows with no label, in no telling order.
-    evidence: Observed
+    observed: Labelled
     weights: Floats  # With a mean of one.
     identical: Ints  # Equal for rows with the same input.
     cv_groups: Ints  # Equal for rows that must be held out together.
@@ -59,32 +57,32 @@ class Problem(Generic[Observed]):
     @staticmethod
     def of(
         features: Matrix,
-        evidence: Seen,
+        observed: Seen,
         rng: np.random.Generator,
         *,
         types: InputTypes | None = None,
         weights: Floats | None = None,
         groups: Ints | None = None,
         device: str | None = None,
+        has_copies: bool = True,
     ) -> "Problem[Seen]":
-        labels = evidence.given
+        """Unless `has_copies`, rows with the same features are unrelated, as two scores may be."""
+        labels = observed.given
         weights = np.ones(len(labels)) if weights is None else weights
         used, blank = (np.flatnonzero((weights > 0) & ((labels == BLANK) == b)) for b in (0, 1))
-        content = np.unique(fingerprints(features), return_inverse=True)[1]
+        content = identical_rows(features) if has_copies else np.arange(len(labels))
         apart = 0 * labels if groups is None else groups
-        keys = np.column_stack([content, evidence.patterns(), apart])
+        keys = np.column_stack([content, observed.patterns(), apart])
         _, firsts, merged = np.unique(keys[used], axis=0, return_index=True, return_inverse=True)
         merged = merged.ravel()  # NumPy 2.0.0 gives it a second axis.
         rows = used[firsts]
         identical = np.unique(content[rows], return_inverse=True)[1]
-        cv_groups = cv_groups_of(
-            features,
-            identical,
-            rng,
-            groups=None if groups is None else groups[rows],
-            labels=labels[rows],
-            order=rows,
-        )
+        groups = None if groups is None else groups[rows]
+        cv_groups = identical if groups is None else np.unique(groups, return_inverse=True)[1]
+        if has_copies:
+            cv_groups = cv_groups_of(
+                features, identical, rng, groups=groups, labels=labels[rows], order=rows
+            )
         folds = assign_folds(
             cv_groups, 10 if len(rows) < MANY_ROWS else 5, rng, labels=labels[rows]
         )
@@ -98,7 +96,7 @@ class Problem(Generic[Observed]):
             rows[by_fold],
             origin,
             blank[np.unique(content[blank], return_index=True)[1]],
-            evidence.take(rows[by_fold]),
+            observed.take(rows[by_fold]),
             (totals / totals.mean()).astype(np.float32),
             identical[by_fold],
             cv_groups[by_fold],
@@ -111,11 +109,11 @@ class Problem(Generic[Observed]):
 
     @property
     def labels(self) -> Ints:
-        return self.evidence.given
+        return self.observed.given
 
     @property
     def classes(self) -> int:
-        return self.evidence.classes
+        return self.observed.classes
 
     @property
     def is_tiny(self) -> bool:
@@ -146,36 +144,18 @@ class Problem(Generic[Observed]):
         """Return the rows that a split learns from."""
         return np.concatenate([np.arange(*self.bounds[fold : fold + 2]) for fold in split.folds])
 
-    def bounds_of(self, split: Split) -> list[int]:
-        """Return where the folds start and stop among those rows."""
-        return [0, *np.diff(self.bounds)[list(split.folds)].cumsum().tolist()]
-
     def targets(self, rows: slice | Ints = slice(None)) -> Floats:
         """Return the given labels as class-major targets."""
-        return self.evidence.shares(rows)
+        return self.observed.shares(rows)
 
     def placed(self, values: Floats) -> Floats:
         """Copy a large array to the device, if there is one."""
         return placed(values, self.device)
 
-    def explain(self: "Problem[Evidence]", logits: Floats) -> NoiseModel:
-        """Learn the noise from every row's held-out logits."""
-        logits = self.placed(logits) if isinstance(self.evidence, SingleLabels) else logits
-        return self.evidence.explain(logits, np.arange(len(self)), self.weights)
-
     def balanced_weights(self) -> Floats:
         """Return weights, with a mean of one, under which every given label counts the same."""
         weights = self.weights / np.bincount(self.labels, self.weights)[self.labels]
         return (weights / weights.mean()).astype(np.float32)
-
-    def balance(self, proba: Floats) -> Floats:
-        """Given the rows' posteriors, return the logits that even out the true classes."""
-        sizes = proba @ self.weights + 1
-        return -np.log(sizes / sizes.mean())
-
-    def transition(self, proba: Floats) -> Floats:
-        """Given the chances of the rows' true classes, count those against the given labels."""
-        return shrunk_transition(((proba * self.weights) @ self.targets().T).astype(float))
 
     def judgeable(self) -> Bools:
         """Mark the rows whose label is on enough rows of other folds."""

@@ -67,9 +67,8 @@ def _label_figures(summary: Mapping[str, Any]) -> Iterator[Figure]:
     yield Figure("Rows to check", count(flagged), detail)
     if unlabelled:
         yield Figure("Rows without a label", count(unlabelled), "suggestions in labels.csv")
-    if summary.get("drift") and summary["by_class"]:
-        agreed = sum((entry["recall"] or 0) * entry["rows"] for entry in summary["by_class"])
-        yield Figure("The model agrees with", percent(agreed / rows), "of the given labels")
+    if summary.get("drift") and summary.get("agreement") is not None:
+        yield Figure("The model agrees with", percent(summary["agreement"]), "of the given labels")
     if truth and flagged:
         found = truth["flagged_wrong"]
         detail = f"{count(found)} of {count(truth['wrong'])} errors found"

@@ -14,13 +14,13 @@ from redistill.estimators.auditing import checked_probabilities
 from redistill.estimators.columns import classes_of_columns, named_columns
 from redistill.estimators.held_out import LOOKS_FITTED
 from redistill.inputs import NUMBER, ValueReader, infer_kind
+from redistill.models.probabilities import looks_fitted
 from redistill.runs.held_out import PROBABILITIES, StoredPredictions, keys_of
 from redistill.tables.formats import as_path, read_table
 from redistill.tables.frames import is_frame
 from redistill.tables.names import UNNAMED, counted, name_key, name_words, quoted
 from redistill.tables.table import Table
 from redistill.tasks import cells_for
-from redistill.teachers.probabilities import looks_fitted
 
 _CURE = "Save them as a table whose header names each column's class."
 _OTHER_COLUMNS = {"id", "label", "predicted", "prediction", "confidence", "fold"}

@@ -1,210 +1,182 @@
-"""The search for rows that have one class each, whether by a label or by votes."""
+"""A fit of rows in memory that have one class each: it learns, then judges, then audits.
 
+Nothing later in that order changes anything earlier. Arrays are class-major.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from redistill import candidates
-from redistill.arrays import Bools, Floats, Ints, host
-from redistill.candidates.base import Scorer
-from redistill.candidates.estimator import ESTIMATOR_CANDIDATES
-from redistill.evidence.labels import Evidence, NoiseModel
+from redistill.arrays import Floats, host
+from redistill.evidence.labels import BLANK, Observed
 from redistill.evidence.posterior import probabilities
-from redistill.evidence.stacking import fit_stack
-from redistill.figures.audit import CodedAudit, audit_rows, withheld
-from redistill.figures.gain import compare_recalls, compare_under_flips, inverse_transition
-from redistill.figures.scorings import METRICS, OF_PROBABILITIES, compare_probabilities
-from redistill.figures.summary import Summary
-from redistill.figures.verdict import Verdict, no_signal
-from redistill.folds.problem import Problem
-from redistill.progress import Progress
-from redistill.search.echo import Echo
-from redistill.search.selection import CrossFit, search
-from redistill.teachers.base import ClassTeacher
-from redistill.teachers.calibration import as_given, some_rows
-from redistill.teachers.estimator import EstimatorTeacher, Learner
-from redistill.teachers.kernel import KernelTeacher
-
-LEAST_SHARE = 0.03  # Of the blend. A candidate with less is not worth running at each prediction.
+from redistill.figures.audit import CodedAudit, audit_rows
+from redistill.figures.checks import compare_on_checks, measure_labels, measure_models
+from redistill.figures.gain import compare_on_labels
+from redistill.figures.noise_range import UNKNOWN, Range, range_of_classes
+from redistill.figures.scorings import METRICS
+from redistill.figures.summary import Checks, Predicted
+from redistill.figures.verdict import FEWEST_ROWS, Verdict, fall_back, no_signal
+from redistill.intervals import Sample
+from redistill.models.base import Fit, Models
+from redistill.progress import Progress, silent
+from redistill.search.blending import Blended
+from redistill.search.labels import EncodedLabels
+from redistill.search.learning import Learnt, learn
 
 
 @dataclass(frozen=True, eq=False)
-class ClassSearch:
-    """A search as far as it has come. Checked rows, and the rows outside a sample, add to it."""
-
-    teacher: ClassTeacher
-    model: Scorer
-    plain: Scorer
-    audit: CodedAudit  # Of the caller's rows.
-    verdict: Verdict
-    summary: Summary
-    oof_logits: Floats  # Of the true class: (n_classes, the problem's rows).
-    noise: NoiseModel
-    balance: Floats  # (n_classes,): what `model` adds to its logits to even out the classes.
-    plain_logits: Floats  # Out of fold. With checked rows, they are of all the problem's rows.
-    scoring: str
-    has_shares: bool = False  # Whether it was matched to stated class shares.
-    echo: Echo | None = None  # With checked rows, and a signal.
-
-    @property
-    def predicted(self) -> Ints:
-        """The out-of-fold class of each of the problem's rows."""
-        return (self.oof_logits + self.balance[:, None]).argmax(axis=0)
-
-
-class OneClass:
-    """Weighs candidates by the likelihood of the given labels under the noise model.
+class Findings:
+    """The `model` that is delivered, and all that is said of it and of the caller's rows.
 
     Attributes:
-        oof_logits: Pooled from the teacher and the candidates that audit, for every row.
+        bounds: What the labels alone allow the share of wrong ones to be.
+        proba: With checks, the posterior in which no row has seen its own.
+    """
+
+    model: Blended
+    learnt: Learnt
+    verdict: Verdict
+    audit: CodedAudit
+    bounds: Range
+    held_out: Predicted | None
+    checks: Checks | None
+    proba: Floats | None
+
+
+class ClassSearch:
+    """`models_of` puts the rows that have such labels in folds, and gives their models.
+
+    With checks, or with `every_row`, each fifth of the rows is held out in its turn.
     """
 
     def __init__(
-        self, teacher: ClassTeacher, scoring: str, rng: np.random.Generator, fits: list[CrossFit]
+        self,
+        models_of: Callable[[Observed, Progress], Models],
+        labels: EncodedLabels,
+        sample: Sample,
+        scoring: str,
+        progress: Progress,
+        *,
+        every_row: bool = False,
     ) -> None:
-        self.teacher, self.scoring, self.rng, problem = teacher, scoring, rng, teacher.problem
-        self.oof_logits, self.noise = teacher.oof_logits, teacher.noise(problem.whole)
-        if others := [fit.oof_logits for fit in fits if fit.candidate.audits]:
-            self._pool([self.oof_logits, *others])
-        self.proba = host(self.noise.posterior(problem.placed(self.oof_logits)))
-        self.balance = problem.balance(self.proba) * np.float32(teacher.balanced)
-        self.parts = [(split, teacher.calibrations[split].noise) for split in problem.splits()]
-        self.likelihood = np.hstack([noise.likelihood(split.held) for split, noise in self.parts])
-
-    def weigh(self, members: Floats, rows: Ints) -> tuple[Floats, Floats]:
-        problem = self.teacher.problem
-        members, likelihood = (problem.placed(one)[..., rows] for one in (members, self.likelihood))
-        stack = fit_stack(members, likelihood, problem.weights[rows], offsets=False)
-        return np.repeat(stack.shares[:, None], len(self.balance), axis=1), self.balance
-
-    def weigh_plain(self, members: Floats, rows: Ints) -> tuple[Floats, Floats]:
-        evidence, weights = self.teacher.problem.evidence.take(rows), self.teacher.sample_weight
-        stack = as_given(
-            list(members[..., rows]), evidence, weights[rows], offsets=self.teacher.balanced
+        self.labels, self.sample, self.scoring = labels, sample, scoring
+        self.models = models_of(labels.to_fit(), progress)
+        self.problem = problem = self.models.problem
+        self.evidence = evidence = labels.evidence(
+            problem.judgeable(),
+            is_rich=self.models.is_rich,
+            is_drawn=bool(len(sample)),
+            problem=problem,
         )
-        return np.repeat(stack.shares[:, None], len(self.balance), axis=1), stack.offsets
+        # Random checks measure what the checks bought. Without them, what the labels cannot
+        # measure is the difference from a model of the labels alone.
+        lesser, is_measured = None, len(sample) >= FEWEST_ROWS
+        if evidence.overrules_labels:
+            lesser = replace(evidence, checked=None) if is_measured else evidence.labels_alone
+        splits = problem.fifths() if evidence.checked or every_row else problem.splits()
+        if problem.is_tiny or not (self.models.has_signal or evidence.checked or every_row):
+            splits = []
+        teach = partial(
+            learn, self.models, evidence, splits, scoring == "balanced_accuracy", progress
+        )
+        if lesser is None or not (splits and len(evidence.filled)):
+            self.learnt = teach(lesser)
+            return
+        # Checks of unlabelled rows teach even the teacher, so doing without them is another search.
+        blank = np.full_like(labels.trusted, BLANK)
+        fewer = replace(labels, trusted=blank, class_shares=lesser.class_shares)
+        other = ClassSearch(
+            models_of, fewer, Sample.of(blank >= 0), scoring, silent, every_row=True
+        )
+        logits = other._of_every_row(other.learnt.ours)[:, problem.order]
+        self.learnt = replace(teach(None), unaided=Fit(other.learnt.ours.scorer, logits))
 
-    def kept(self, sizes: Floats) -> Floats:
-        return sizes * (sizes >= LEAST_SHARE * sizes.sum())
+    def findings(self, learnt: Learnt, rng: np.random.Generator) -> Findings:
+        """Judge what this search learnt, or a model of more rows that is to stand in its place."""
+        labels, sample, ours, plain = self.labels, self.sample, learnt.ours, learnt.plain
+        proba, checks, held_out = self._posterior_without_own_check(learnt), None, None
+        verdict = no_signal(len(self.problem), METRICS[self.scoring])
+        if len(learnt.rows) and (self.models.has_signal or self._checks_agree(proba)):
+            verdict = self._verdict(learnt, proba, rng)
+            # Ours includes the plain models, with truer probabilities, so a doubt is not enough.
+            if ours is plain or verdict.outcome == "worse":
+                ours, verdict = plain, fall_back(verdict)
+            held_out = Predicted(learnt.rows, *(one.logits.argmax(axis=0) for one in (ours, plain)))
+        if proba is not None:
+            checks = measure_labels(sample, labels.given, labels.trusted, proba)
+            if len(sample) >= FEWEST_ROWS and learnt.unaided is not None:
+                checks = measure_models(
+                    *(checks, sample, labels.trusted, proba, self._of_every_row(ours)),
+                    plain_accuracy=self._of_every_row(plain),
+                    unchecked_accuracy=self._of_every_row(learnt.unaided),
+                )
+        audit = self._audit(learnt, ours, verdict.signal)
+        ours = replace(ours, method=ours.method + self._told(learnt) * (ours is not plain))
+        return Findings(ours, learnt, verdict, audit, self._bounds(learnt), held_out, checks, proba)
 
-    def comparable(self, logits: Floats) -> Floats:
+    def _verdict(self, learnt: Learnt, proba: Floats | None, rng: np.random.Generator) -> Verdict:
+        pair = learnt.ours, learnt.plain
+        if proba is not None and len(self.sample) >= FEWEST_ROWS:
+            checked = self.sample, self.labels.trusted, proba
+            verdict = compare_on_checks(self.scoring, *checked, *map(self._of_every_row, pair))
+        else:
+            logits = pair[0].logits, pair[1].logits
+            unaided = None if learnt.unaided is None else learnt.unaided.logits
+            verdict = compare_on_labels(self.scoring, *logits, learnt.labelled, rng, unaided)
+        return replace(verdict, plain=self.models.baseline or verdict.plain)
+
+    def _told(self, learnt: Learnt) -> str:
+        """Say what it learnt from besides the labels."""
+        has_shares = self.labels.class_shares is not None and self.models.has_signal
+        has_shares &= learnt.posterior.disputed_share is None
+        told = ["class shares"] * has_shares + ["checked rows"] * bool(self.evidence.checked)
+        is_ours = bool(told) and learnt is self.learnt
+        return f", corrected by the {' and '.join(told)}" * is_ours
+
+    def _audit(self, learnt: Learnt, model: Fit, has_signal: bool) -> CodedAudit:
+        problem, labels = self.problem, self.labels
+        proba, judged = problem.placed(learnt.posterior.proba), self.evidence.judged & has_signal
+        audit = audit_rows(proba, problem.labels, judged, self.models.is_rich)
+        audit = audit.spread(problem.origin, labels.given)
+        if len(blank := np.flatnonzero((labels.given == BLANK) & ~labels.is_checked)):
+            logits = model.scorer.logits(self.models.inputs(blank))
+            audit = audit.suggesting(blank, probabilities(logits))
+        return audit.settled(labels.trusted)
+
+    def _bounds(self, learnt: Learnt) -> Range:
+        posterior, rows = learnt.posterior, np.flatnonzero(self.evidence.given != BLANK)
+        if not (self.models.has_signal and len(rows)):
+            return UNKNOWN
+        labels, weights = self.problem.labels[rows], self.problem.weights[rows]
+        logits, likeliest = host(posterior.prior.logits), posterior.proba.argmax(axis=0)
+        return range_of_classes(logits[:, rows], labels, weights, likeliest[rows])
+
+    def _of_every_row(self, fit: Fit) -> Floats:
+        """Spread held-out logits to the caller's rows, and score those that no fit has seen."""
+        origin = self.problem.origin
+        if not fit.logits.size:  # There are too few rows to hold any out.
+            return fit.scorer.logits(self.models.inputs(np.arange(len(origin))))
+        logits = fit.logits[:, origin]
+        if len(unseen := np.flatnonzero(origin < 0)):
+            logits[:, unseen] = fit.scorer.logits(self.models.inputs(unseen))
         return logits
 
-    def compare(self, ours: Floats, plain: Floats) -> Verdict:
-        problem, held = self.teacher.problem, slice(0, ours.shape[1])
-        given, cv_groups, classes = problem.labels[held], problem.cv_groups[held], plain.argmax(0)
-        if self.teacher.balanced:
-            return compare_recalls(
-                ours, classes, given, self.teacher.sample_weight[held], cv_groups
-            )
-        if self.scoring in OF_PROBABILITIES:
-            inverse = np.hstack(
-                [
-                    inverse_transition(noise.transition)[:, given[at.held]]
-                    for at, noise in self.parts
-                ]
-            )
-            # Flips shrink a lead in AUC and keep its sign. Log-loss needs them undone.
-            return compare_probabilities(
-                self.scoring,
-                probabilities(ours),
-                probabilities(plain),
-                problem.targets(held) if self.scoring == "roc_auc" else inverse,
-                basis="given labels",
-                weights=problem.weights[held],
-                groups=cv_groups,
-            )
-        return compare_under_flips(
-            ours,
-            classes,
-            given,
-            self.likelihood,
-            self.noise.transition,
-            weights=problem.weights[held],
-            cv_groups=cv_groups,
-            rng=self.rng,
-        )
+    def _posterior_without_own_check(self, learnt: Learnt) -> Floats | None:
+        if not self.labels.is_checked.any():
+            return None
+        if learnt.proba.shape[1] < len(self.problem):  # No row could be held out.
+            return probabilities(np.zeros((self.problem.classes, len(self.labels.given))))
+        logits = self._of_every_row(Fit(learnt.ours.scorer, np.log(learnt.proba + 1e-30)))
+        logits[:, self.problem.origin < 0] -= learnt.balance[:, None]
+        return probabilities(logits)
 
-    def gives_way(self, verdict: Verdict) -> bool:
-        """Ours includes the plain models, with truer probabilities, so a doubt is not enough."""
-        return verdict.outcome == "worse"
-
-    def _pool(self, members: list[Floats]) -> None:
-        problem, some = self.teacher.problem, some_rows(members[0])
-        sample = np.stack([member[:, some] for member in members])
-        stack = fit_stack(sample, self.noise.likelihood(some), problem.weights[some], offsets=False)
-        self.oof_logits = np.zeros_like(members[0])
-        for share, member in zip(stack.shares, members, strict=True):
-            self.oof_logits += share * member
-        self.noise = problem.explain(self.oof_logits)
-
-
-def search_classes(
-    problem: Problem[Evidence],
-    given: Ints,
-    *,
-    learner: Learner | None = None,
-    scoring: str,
-    checked: Bools | bool,
-    rng: np.random.Generator,
-    progress: Progress,
-) -> ClassSearch:
-    """Fit and audit. `given` holds the labels of the caller's rows, of which some are `checked`."""
-    teacher: ClassTeacher
-    balanced = scoring == "balanced_accuracy"
-    if learner is None:
-        teacher = KernelTeacher(problem, balanced=balanced, progress=progress)
-    else:
-        teacher = EstimatorTeacher(problem, learner, balanced=balanced, progress=progress)
-    chosen = search(
-        teacher,
-        candidates.CANDIDATES if learner is None else ESTIMATOR_CANDIDATES,
-        partial(OneClass, teacher, scoring, rng),
-        splits=problem.splits(),
-        checked=bool(np.any(checked)),
-        progress=progress,
-    )
-    criterion = chosen.criterion
-    verdict = chosen.verdict or no_signal(len(problem), METRICS[scoring])
-    balance, compared = np.zeros(problem.classes, np.float32), 0
-    if criterion is None:
-        audit = withheld(given, problem.classes)
-        oof_logits = np.zeros((problem.classes, len(problem)), np.float32)
-        noise = NoiseModel.at_their_word(problem.labels, problem.classes)
-    else:
-        proba = problem.placed(criterion.proba)
-        audit = audit_rows(proba, problem.labels, problem.judgeable(), teacher.is_rich)
-        audit, compared = audit.spread(problem.origin, given), problem.splits()[-1].stop
-        oof_logits, noise = criterion.oof_logits, criterion.noise
-        balance = balance if chosen.kept is chosen.plain else criterion.balance
-    method, plain_predicted = chosen.kept.method, chosen.plain.held_out.argmax(axis=0)
-    if learner is not None and criterion is not None:
-        verdict = replace(verdict, plain=chosen.plain.method)
-    summary = Summary.of(
-        method,
-        dict(sorted(teacher.settings.items())),  # Candidates finish in any order.
-        noise.transition,
-        audit,
-        labels=problem.labels[:compared],
-        predicted=chosen.kept.held_out.argmax(axis=0)[:compared],
-        plain_predicted=plain_predicted[:compared],
-        xi_agreement=teacher.xi_agreement,
-    )
-    echo = None
-    if criterion is not None and np.any(checked):
-        echo = Echo.of(teacher, oof_logits + balance[:, None], chosen.kept.held_out)
-    return ClassSearch(
-        teacher,
-        chosen.kept.model,
-        chosen.plain.model,
-        audit,
-        verdict,
-        summary,
-        oof_logits,
-        noise,
-        balance,
-        chosen.plain.held_out,
-        scoring,
-        echo=echo,
-    )
+    def _checks_agree(self, proba: Floats | None) -> bool:
+        """Whether the checks predict each other better than their commonest class does, by 2 SE."""
+        if proba is None:
+            return False
+        known = self.labels.trusted[self.labels.is_checked]
+        hits = np.sum(proba.argmax(axis=0) == self.labels.trusted)
+        return bool(hits - np.bincount(known).max() > np.sqrt(len(known)))

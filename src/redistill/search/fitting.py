@@ -1,40 +1,35 @@
-"""From rows and their labels to a `FitResult`: the search, the checked rows, and the rest."""
+"""From rows and their labels to a `FitResult`, whether the rows fit in memory or not."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from redistill.arrays import Bools, Floats, Ints, Labels, Matrix
-from redistill.candidates.base import Scorer
 from redistill.evidence.ballots import Ballots
 from redistill.evidence.label_sets import LabelSets
-from redistill.evidence.labels import BLANK, SingleLabels
-from redistill.evidence.posterior import probabilities
+from redistill.evidence.labels import BLANK, Observations, Observed
 from redistill.figures.annotators import measure_annotators
 from redistill.figures.audit import conflicting
-from redistill.figures.noise_range import UNKNOWN, range_of_classes
 from redistill.figures.result import FitResult
+from redistill.figures.summary import Summary
 from redistill.folds.duplicates import identical_rows
 from redistill.folds.problem import Problem, Seen
 from redistill.folds.survey import Survey, take
 from redistill.input_types import InputTypes
 from redistill.intervals import Sample
 from redistill.linear.store import Store
+from redistill.models.base import Models, Scorer
 from redistill.progress import Progress
-from redistill.search.checks import with_checks
-from redistill.search.class_shares import informed_by
-from redistill.search.classes import search_classes
-from redistill.search.confidence import with_confidence
-from redistill.search.correction import Corrector
+from redistill.search.classes import ClassSearch
+from redistill.search.label_sets import fit_label_sets
 from redistill.search.labels import EncodedLabels
-from redistill.search.large.classes import extend_to_every_row
+from redistill.search.large.extension import Extension
 from redistill.search.large.passes import logits_of
-from redistill.search.multilabel.audit import label_set_result
-from redistill.search.multilabel.search import search_label_sets
-from redistill.teachers.estimator import EstimatorTeacher, Learner
-from redistill.teachers.label_sets import LabelSetTeacher
+
+ModelsOf: TypeAlias = Callable[[Problem[Observed], Progress], Models]
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,123 +42,102 @@ class Fitting:
 
     features: Matrix | Store
     types: InputTypes | None
-    sample_size: int | None
     weights: Floats
     groups: Ints | None
     sample: Sample  # The checked rows that were drawn at random.
-    device: str | None
     rng: np.random.Generator
     progress: Progress
+    sample_size: int | None = None
+    device: str | None = None
+    has_copies: bool = True  # Whether rows with the same features are copies.
 
-    def one_class(
-        self, labels: EncodedLabels, learner_for: Callable[[int], Learner] | None, *, scoring: str
-    ) -> FitResult:
-        """`learner_for` takes a seed, and gives the caller's own estimator."""
-        given, trusted, progress = labels.observed.given, labels.trusted, self.progress
-        problem, survey = self._problem(labels.to_fit(), trusted != BLANK)
-        some = slice(None) if survey is None else survey.searched
-        found = search_classes(
-            problem,
-            given[some],
-            learner=None if learner_for is None else learner_for(int(self.rng.integers(2**31))),
-            scoring=scoring,
-            checked=trusted != BLANK,
-            rng=self.rng,
-            progress=progress,
+    def one_class(self, labels: EncodedLabels, models_of: ModelsOf, scoring: str) -> FitResult:
+        fitting, survey = self._in_memory(labels.to_fit(), labels.is_checked)
+        search = ClassSearch(
+            lambda observed, progress: models_of(fitting._problem(observed), progress),
+            labels if survey is None else labels.take(survey.searched),
+            fitting.sample,
+            scoring,
+            self.progress,
         )
-        if labels.class_shares is not None:
-            found = informed_by(found, labels.class_shares, trusted[some], progress)
-        corrected = None
-        if (trusted[some] != BLANK).any():
-            corrected = Corrector(found).correct(
-                trusted[some], progress, is_drawn=bool(len(self.sample))
-            )
-        if survey is not None:
-            found = extend_to_every_row(self, survey, labels, found, corrected)
+        if survey is None:
+            found = search.findings(search.learnt, self.rng)
         else:
-            if corrected is not None:
-                found = with_checks(found, corrected, trusted, self.sample)
-            if len(blank := np.flatnonzero((given == BLANK) & (trusted == BLANK))):
-                proba = probabilities(found.model.logits(found.teacher.inputs(blank)))
-                found = replace(found, audit=found.audit.suggesting(blank, proba))
-        if labels.confidence is not None:
-            is_rich = found.teacher.is_rich
-            audit = with_confidence(found.audit, labels.confidence, trusted != BLANK, is_rich)
-            found = replace(found, audit=audit)
-        bounds = UNKNOWN
-        if found.teacher.has_signal:
-            bounds = range_of_classes(found.oof_logits, problem.labels, problem.weights)
-        audit, annotators, summary = found.audit, None, found.summary.reaudited(found.audit, bounds)
-        evidence = found.teacher.problem.evidence
-        is_cautious = isinstance(evidence, SingleLabels) and evidence.most_rates is not None
-        summary = replace(summary, is_cautious=is_cautious and not found.has_shares)
+            rows = self.features, survey, labels, self.weights, self.groups
+            found = Extension(*rows, search, self.rng, self.progress).findings()
+        audit, annotators, posterior = found.audit, None, found.learnt.posterior
+        classes, models = len(labels.classes), search.models
         if isinstance(labels.observed, Ballots):
             audit = replace(audit, suggested=audit.top_classes[:, 0])
-            quality = labels.observed.accuracies(audit.proba(len(labels.classes)))
+            quality = labels.observed.accuracies(audit.proba(classes))
             annotators = pd.DataFrame(quality, index=labels.annotators)
-            if corrected is not None:
-                sample = self.sample if survey is None else self.sample.in_subset(survey.searched)
-                ballots = labels.observed.take(np.arange(len(given))[some])
-                held_out = corrected.oof_proba[:, problem.origin]
-                sample = sample.within(problem.origin >= 0)
-                annotators = measure_annotators(
-                    annotators, ballots, sample, trusted[some], held_out
-                )
+            if found.proba is not None and isinstance(own := search.labels.observed, Ballots):
+                checked = search.sample, search.labels.trusted, found.proba
+                annotators = measure_annotators(annotators, own, *checked)
+        is_bounded = posterior.prior.most_rates is not None and annotators is None
+        summary = replace(
+            Summary.of(audit, classes, found.bounds, found.checks, found.held_out),
+            method=found.model.method,
+            settings=dict(sorted(models.settings.items())),
+            is_cautious=is_bounded and labels.class_shares is None,
+            disputed_share=posterior.disputed_share,
+            xi=np.array([*models.xi_curve]),
+            xi_agreement=np.array([*models.xi_curve.values()]),
+        )
         conflicts = conflicting(self._identical(survey), audit.given)
-        named = audit.named(labels.classes, conflicts, trusted != BLANK)
-        own = found.teacher.out_of_fold() if isinstance(found.teacher, EstimatorTeacher) else None
-        return FitResult(found.model, found.plain, named, found.verdict, summary, annotators, own)
+        named = audit.named(labels.classes, conflicts, labels.is_checked)
+        scorers = found.model.scorer, found.learnt.plain.scorer
+        return FitResult(*scorers, named, found.verdict, summary, annotators, models.out_of_fold())
 
     def label_sets(self, classes: Labels, sets: LabelSets) -> FitResult:
-        problem, survey = self._problem(sets, sets.is_checked)
-        teacher = LabelSetTeacher(problem)
-        chosen = search_label_sets(teacher, self.progress)
-        origin = np.full(len(self.weights), -1)
-        origin[slice(None) if survey is None else survey.searched] = problem.origin
+        fitting, survey = self._in_memory(sets, sets.is_checked)
+        some = slice(None) if survey is None else survey.searched
+        problem, origin = fitting._problem(sets.take(some)), np.full(len(self.weights), -1)
+        origin[some] = problem.origin
         unseen = np.flatnonzero(origin < 0)
 
         def logits(model: Scorer) -> Floats:
             if survey is not None:
                 return logits_of(model, self.features)[:, unseen]
-            return (
-                model.logits(teacher.inputs(unseen)) if len(unseen) else np.zeros((len(classes), 0))
-            )
+            return model.logits(self.features[unseen]) if len(unseen) else sets.marks[:, :0]
 
-        return label_set_result(
-            teacher,
-            chosen,
-            sets,
-            classes,
-            origin=origin,
-            unseen_logits=logits,
-            weights=self.weights,
-            sample=self.sample,
-            identical=self._identical(survey),
+        rows = origin, logits, self.weights, self.sample, self._identical(survey)
+        return fit_label_sets(problem, sets, classes, *rows, self.progress)
+
+    def _in_memory(self, observed: Observations, checked: Bools) -> tuple["Fitting", Survey | None]:
+        """Return the fit of the rows that the search is to see."""
+        if self.sample_size is None:
+            return self, None
+        self.progress("Reading rows", 0, 2)
+        usable, groups = (self.weights > 0) & (observed.given != BLANK), self.groups
+        survey = Survey.of(
+            self.features, usable, self.sample_size, self.rng, groups=groups, needed=checked
         )
+        self.progress("Reading rows", 1, 2)
+        some = survey.searched
+        fitting = replace(
+            self,
+            features=take(self.features, some),
+            weights=self.weights[some],
+            groups=None if groups is None else groups[some],
+            sample=self.sample.in_subset(some),
+        )
+        self.progress("Reading rows", 2, 2)
+        return fitting, survey
 
-    def _problem(self, evidence: Seen, checked: Bools) -> tuple[Problem[Seen], Survey | None]:
-        features, weights, groups, survey = self.features, self.weights, self.groups, None
-        if self.sample_size is not None:
-            self.progress("Reading rows", 0, 2)
-            usable = (weights > 0) & (evidence.given != BLANK)
-            survey = Survey.of(
-                features, usable, self.sample_size, self.rng, groups=groups, needed=checked
-            )
-            self.progress("Reading rows", 1, 2)
-            some = survey.searched
-            features, evidence, weights = take(features, some), evidence.take(some), weights[some]
-            groups = None if groups is None else groups[some]
-            self.progress("Reading rows", 2, 2)
-        problem = Problem.of(
-            features,
-            evidence,
+    def _problem(self, observed: Seen) -> Problem[Seen]:
+        return Problem.of(
+            self.features,
+            observed,
             self.rng,
             types=self.types,
-            weights=weights,
-            groups=groups,
+            weights=self.weights,
+            groups=self.groups,
             device=self.device,
+            has_copies=self.has_copies,
         )
-        return problem, survey
 
     def _identical(self, survey: Survey | None) -> Ints:
-        return identical_rows(self.features) if survey is None else survey.identical
+        if survey is not None:
+            return survey.identical
+        return identical_rows(self.features) if self.has_copies else np.arange(len(self.weights))

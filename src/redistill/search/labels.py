@@ -1,31 +1,101 @@
-"""The labels of rows that have one class each, as class numbers."""
+"""The caller's rows as evidence: labels or votes, checks, class shares and confidence."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from redistill.arrays import Floats, Ints, Labels
+from redistill.arrays import Bools, Floats, Ints, Labels
 from redistill.evidence.ballots import Ballots
-from redistill.evidence.labels import BLANK, SingleLabels
+from redistill.evidence.checks import Checked
+from redistill.evidence.inference import Evidence
+from redistill.evidence.labels import BLANK, Observed
+from redistill.folds.problem import Problem
+
+
+@dataclass(frozen=True, eq=False)
+class Votes:
+    """Votes in long form, for crowds too large to give each annotator a column."""
+
+    rows: Ints
+    annotators: Ints  # Places in `names`.
+    labels: Labels
+    names: Sequence[Any]
+    count: int  # Of rows, with votes or without.
 
 
 @dataclass(frozen=True, eq=False)
 class EncodedLabels:
+    """What is known of rows that have one class each, in class numbers."""
+
     classes: Labels
-    observed: SingleLabels | Ballots
+    observed: Observed
     trusted: Ints  # Each row's checked class, or `BLANK`.
     annotators: pd.Index | None = None
     class_shares: Floats | None = None  # The true ones, roughly.
     confidence: Floats | None = None  # The labeller's, for each row; NaN where it gave none.
 
-    def to_fit(self) -> SingleLabels | Ballots:
+    @property
+    def given(self) -> Ints:
+        return self.observed.given
+
+    @property
+    def is_checked(self) -> Bools:
+        return self.trusted != BLANK
+
+    @property
+    def filled(self) -> Ints:
+        """The rows that have a check and no label."""
+        return np.flatnonzero((self.given == BLANK) & self.is_checked)
+
+    def take(self, rows: Ints) -> "EncodedLabels":
+        confidence = None if self.confidence is None else self.confidence[rows]
+        observed, trusted = self.observed.take(rows), self.trusted[rows]
+        return replace(self, observed=observed, trusted=trusted, confidence=confidence)
+
+    def to_fit(self) -> Observed:
         """Return what was observed, where a checked label stands in for a blank."""
-        rows = np.flatnonzero((self.observed.given == BLANK) & (self.trusted != BLANK))
-        if not len(rows):
-            return self.observed
-        if isinstance(self.observed, Ballots):
-            return self.observed.filled(rows, self.trusted[rows])
-        given = self.observed.given.copy()
-        given[rows] = self.trusted[rows]
-        return replace(self.observed, given=given)
+        rows = self.filled
+        return self.observed.filled(rows, self.trusted[rows]) if len(rows) else self.observed
+
+    def evidence(
+        self,
+        judged: Bools,
+        *,
+        is_rich: bool,
+        is_drawn: bool,
+        problem: Problem[Observed] | None = None,
+    ) -> Evidence:
+        """Return the evidence of these rows as they are, or of a `problem` that was made of them.
+
+        `is_drawn` says that some check was drawn at random.
+        """
+        origin = np.arange(len(judged)) if problem is None else problem.origin
+        known = np.flatnonzero(self.is_checked & (origin >= 0))
+        checks = origin[known], self.trusted[known], self.given[known], len(self.classes)
+        evidence = Evidence(
+            self.observed,
+            np.ones(len(judged), np.float32),
+            judged,
+            # Whoever labels a text sees what the model sees, and errs most on the hard rows, where
+            # no plateau can show it. Votes show their errors by disagreeing, but for shared ones.
+            may_be_outcomes=not is_rich or isinstance(self.observed, Ballots),
+            checked=Checked.of(*checks, is_drawn) if len(known) else None,
+            class_shares=self.class_shares,
+            confidence=self.confidence,
+        )
+        if problem is None:
+            return evidence
+        confidence, used = None, origin >= 0
+        if self.confidence is not None:
+            confidence = pd.Series(self.confidence[used]).groupby(origin[used]).mean().to_numpy()
+        filled = np.setdiff1d(origin[self.filled], [-1, *origin[self.given != BLANK]])
+        return replace(
+            evidence,
+            observed=problem.observed,
+            weights=problem.weights,
+            filled=filled,
+            confidence=confidence,
+        )

@@ -12,6 +12,7 @@ from redistill.data import Dataset, Draft, SchemaOptions, Table
 from redistill.data.infer_schema import Parsed
 from redistill.data.label_cells import list_writer, listed, minus_one_warnings
 from redistill.data.labels import checked_classes, full_stop_warnings, merge_labels, merge_spellings
+from redistill.evidence.labels import SingleLabels
 from redistill.evidence.transition import shrunk_transition
 from redistill.figures.audit import Audit, soft_targets
 from redistill.figures.overlap import overlapping_classes
@@ -19,7 +20,8 @@ from redistill.figures.result import FitResult
 from redistill.figures.scorings import OF_PROBABILITIES, compare_probabilities, probability_scores
 from redistill.figures.summary import Checks
 from redistill.figures.verdict import compare_hits
-from redistill.search.unseen import judge_classes
+from redistill.search.given import judge_batch
+from redistill.search.labels import EncodedLabels
 from redistill.tables.edits import cells_or_blanks
 from redistill.tasks.class_values import values_in_frame
 from redistill.tasks.label_sets import separator_warnings
@@ -140,8 +142,9 @@ class ClassFit(LabelFit):
         given = classes.get_indexer(arguments["y"])
         trusted = classes.get_indexer(arguments.get("checked", [None] * len(given)))
         noise = pd.DataFrame(earlier.noise, earlier.classes, earlier.classes)
-        return judge_classes(
-            *(predicted.T, classes.to_numpy(), given, trusted, sample_of(arguments)),
+        labels = EncodedLabels(classes.to_numpy(), SingleLabels(given, len(classes)), trusted)
+        return judge_batch(
+            *(predicted.T, labels, sample_of(arguments)),
             noise.reindex(classes, columns=classes, fill_value=0).to_numpy(float),
             is_rich=not earlier.has_columns,
         )
@@ -175,9 +178,10 @@ class ClassView(LabelView):
         return {
             "classes": len(names),
             "by_class": _by_class(outcome.audit, given, names, details),
-            "class_shares": _class_shares(given, names, getattr(details, "checks", None)),
+            "class_shares": _class_shares(given, names, details.checks),
             "flips": _transitions(outcome.audit, given, names, details),
-            "curves": [curve],
+            "agreement": details.agreement,
+            "curves": [curve] if len(details.xi) else [],
         }
 
     def confused_classes(self, outcome: Outcome) -> list[tuple[str, str, float]]:
@@ -203,7 +207,7 @@ class ClassView(LabelView):
         for pair, rows in grouped(ranked, pairs).items():
             label, other = divmod(pair, len(names))
             flagged = rows[outcome.audit.flagged[rows]]
-            share = 0 if details.flips is None else details.flips[other, label]
+            share = details.flips[other, label]
             if len(flagged) or share >= SMALLEST_SHARE:
                 shown = flagged if len(flagged) else rows[:UNFLAGGED_EXAMPLES]
                 confusions.append((-len(flagged), -share, (names[label], names[other]), shown))
@@ -277,17 +281,13 @@ def score_classes(
 
 
 def _by_class(audit: Audit, given: Ints, names: list[str], details: Any) -> list[dict[str, Any]]:
-    """Return one entry for each given label. What `details` lacks is counted, or unknown."""
-    count, known = len(names), given >= 0
-    rows, unknown = np.bincount(given[known], minlength=count), np.full(count, np.nan)
-    mean_p_wrong = np.bincount(given[known], audit.p_wrong[known], count) / np.maximum(rows, 1)
     columns = {
         "name": names,
-        "rows": rows,
-        "flagged": np.bincount(given[audit.flagged], minlength=count),
-        "noise": mean_p_wrong if details.class_noise is None else details.class_noise,
-        "recall": unknown if details.recall is None else details.recall,
-        "plain_recall": unknown if details.plain_recall is None else details.plain_recall,
+        "rows": np.bincount(given[given >= 0], minlength=len(names)),
+        "flagged": np.bincount(given[audit.flagged], minlength=len(names)),
+        "noise": details.class_noise,
+        "recall": details.recall,
+        "plain_recall": details.plain_recall,
     }
     return entries(columns)
 
@@ -309,8 +309,6 @@ def _transitions(audit: Audit, given: Ints, names: list[str], details: Any) -> d
     flagged, transition = audit.flagged, details.flips
     believed[flagged] = pd.Index(names).get_indexer(audit.suggested[flagged])
     np.add.at(counts, (believed[given >= 0], given[given >= 0]), 1)
-    if transition is None:
-        transition = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     np.fill_diagonal(counts, 0)
     pairs = [
         {"true": names[i], "given": names[j], "flagged": counts[i, j], "share": transition[i, j]}

@@ -19,7 +19,7 @@ from redistill.evidence.label_sets import LabelSets
 from redistill.figures.audit import CHECKED, Audit
 from redistill.figures.rankings import compare_rankings
 from redistill.figures.result import FitResult
-from redistill.search.unseen import judge_label_sets
+from redistill.search.label_sets import judge_label_sets
 from redistill.tables.edits import cells_or_blanks
 from redistill.tables.names import counted, quoted
 from redistill.tasks.task import (

@@ -16,7 +16,7 @@ from redistill.errors import InputError
 from redistill.evidence.ballots import Ballots
 from redistill.figures.audit import CHECKED, OK, SUSPECT, Audit
 from redistill.figures.result import FitResult
-from redistill.search.votes import Votes
+from redistill.search.labels import Votes
 from redistill.tasks.class_values import are_numeric, extended
 from redistill.tasks.classes import UNFLAGGED_EXAMPLES, Classes, ClassFit, ClassView
 from redistill.tasks.task import ClassValues, Group, LabelCells, Outcome, Trusted, grouped

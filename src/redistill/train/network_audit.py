@@ -1,32 +1,19 @@
 """Judging labels by a network's predictions, averaged over its training."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
-from scipy import optimize, stats
+from scipy import optimize
 
 from redistill.arrays import Floats, Ints
-from redistill.evidence.posterior import posterior, probabilities
-from redistill.evidence.stacking import fit_stack
-from redistill.evidence.transition import estimate_transition
-from redistill.figures.audit import Audit, audit_rows, conflicting
-
-_LUCK = 1e-3  # The chance that a network which has learnt nothing passes for one that has.
-
-
-@dataclass(frozen=True, eq=False)
-class NetworkDetails:
-    """What a report reads of a classifier's `search_`, as far as a network's training tells it."""
-
-    top_classes: Ints  # (n_samples, up to 3), likeliest first.
-    top_probabilities: Floats
-    flips: Floats | None = None  # Row: true class. Column: given label.
-    method: str = ""
-    settings: Mapping[str, Any] = field(default_factory=dict)
-    noise_rate = class_noise = recall = plain_recall = None
-    xi = xi_agreement = ()
+from redistill.evidence.labels import BLANK, SingleLabels
+from redistill.evidence.posterior import probabilities
+from redistill.figures.audit import Audit, conflicting
+from redistill.figures.noise_range import UNKNOWN
+from redistill.figures.summary import Summary
+from redistill.search.given import judge_held_out
+from redistill.search.labels import EncodedLabels
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +21,7 @@ class Calibration:
     """The audit, and how sure of the true class the network has reason to be on average."""
 
     audit: Audit
-    details: NetworkDetails
+    details: Summary
     confidence: float
     signal: bool
 
@@ -42,24 +29,19 @@ class Calibration:
 def judge_labels(
     averaged: Floats, codes: Ints, names: list[str], hashes: Sequence[str]
 ) -> Calibration:
-    """Weigh each label against (rows, classes) averaged predictions, by Bayes' rule.
+    """Weigh each label against (rows, classes) averaged predictions, read as any others are.
 
-    The averages are far less sure than they have reason to be, since they include the untrained
-    start and N2N keeps logits small. They are first rescaled to explain the given labels.
+    The network has seen these labels, so nothing bounds the share of them that is wrong.
     """
-    scores = np.log(np.maximum(averaged.T, 1e-12))
-    flips = estimate_transition(scores, codes)
-    likelihood = flips[:, codes]
-    blend = fit_stack(scores[None], likelihood, np.ones(len(codes)), offsets=False)
-    logits = blend.logits(scores[None])
-    signal = _beats_chance(scores.argmax(axis=0), codes)
-    rows = audit_rows(posterior(logits, likelihood), codes, np.full(len(codes), signal))
+    classes, unchecked = np.array(names, dtype=object), np.full(len(codes), BLANK)
+    labels = EncodedLabels(classes, SingleLabels(codes, len(names)), unchecked)
+    posterior, rows = judge_held_out(averaged.T, labels, is_rich=True)
     conflicts = conflicting(np.unique(hashes, return_inverse=True)[1], codes)
     return Calibration(
-        rows.named(np.array(names, dtype=object), conflicts),
-        NetworkDetails(rows.top_classes, rows.top_probabilities, flips if signal else None),
-        _mean_confidence(logits.T),
-        signal,
+        rows.named(classes, conflicts),
+        Summary.of(rows, len(names), UNKNOWN),
+        _mean_confidence(posterior.prior.logits.T),
+        posterior.prior.of_labels is not None,
     )
 
 
@@ -74,10 +56,3 @@ def match_confidence(logits: Floats, confidence: float) -> float:
 
 def _mean_confidence(logits: Floats) -> float:
     return float(probabilities(logits.T).max(axis=0).mean())
-
-
-def _beats_chance(predicted: Ints, codes: Ints) -> bool:
-    size = max(predicted.max(), codes.max()) + 1
-    chance = np.bincount(predicted, minlength=size) @ np.bincount(codes, minlength=size)
-    hits, rows = np.count_nonzero(predicted == codes), len(codes)
-    return bool(stats.binom.sf(hits - 1, rows, chance / rows**2) < _LUCK)

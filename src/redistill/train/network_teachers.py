@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from redistill.arrays import Floats
@@ -38,7 +39,8 @@ def judged_by_teachers(
     """
     held = StoredPredictions(PROBABILITIES, model.design.classes, keys_of(dataset), held_out)
     run = judged(dataset, held, ledger, FitOptions(seed=seed), observer)
-    details = replace(run.result.details, recall=None, plain_recall=None)
+    unknown = run.result.details.recall * np.nan
+    details = replace(run.result.details, recall=unknown, plain_recall=unknown, agreement=None)
     if details.checks is not None:
         unmeasured = dict.fromkeys(("accuracy", "plain_accuracy", "unchecked_accuracy"))
         details = replace(details, checks=replace(details.checks, thresholds=[], **unmeasured))

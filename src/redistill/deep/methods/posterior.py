@@ -15,9 +15,11 @@ from redistill.deep.methods.base import Method
 from redistill.deep.schedule import require_range
 from redistill.deep.trainer import HELD_OUT, KEPT, Trainer
 from redistill.errors import InputError
-from redistill.figures.audit import ClassAudit
+from redistill.evidence.labels import BLANK, SingleLabels
 from redistill.folds.assignment import assign_folds
 from redistill.folds.duplicates import identical_rows
+from redistill.search.given import judge_held_out
+from redistill.search.labels import EncodedLabels
 
 # Each generation of teachers learns the posterior of the one before, which pays on few rows.
 FEWEST_GENERATIONS, MOST_GENERATIONS = 2, 4
@@ -60,7 +62,7 @@ class Posterior(Method):
         if held_out.shape != shape:
             raise InputError(f"held_out has the shape {tuple(held_out.shape)}. Give it as {shape}.")
         if targets is None or self.checked:
-            targets = _posterior(held_out, labels, self.checked, trainer.seed)
+            targets = _posterior(held_out, labels, self.checked)
         trainer.memory[HELD_OUT], trainer.memory["targets"] = held_out.to(labels.device), targets
 
     def loss(self, trainer: Trainer, logits: Tensor, batch: Batch) -> Tensor:
@@ -86,7 +88,7 @@ class Posterior(Method):
                 taught = trainer.train_apart(method, f"teacher-{number}", stage, own).held_out
                 assert taught is not None
                 held_out[held] = taught.to(labels.device)
-            learnt, targets = targets, _posterior(held_out, labels, {}, trainer.seed)
+            learnt, targets = targets, _posterior(held_out, labels, {})
             moved = (learnt.argmax(dim=1) != targets.argmax(dim=1)).float().mean()
             if generation >= FEWEST_GENERATIONS and moved <= SETTLED:
                 break
@@ -128,15 +130,10 @@ def _folds(batches: Batches, labels: Tensor, count: int, seed: int) -> Tensor:
     return torch.as_tensor(folds, device=labels.device)
 
 
-def _posterior(held_out: Tensor, labels: Tensor, checked: Mapping[int, int], seed: int) -> Tensor:
-    from redistill.estimators.held_out import judge_probabilities  # Slow to import.
-
-    arguments = {"y": labels.cpu().numpy()}
-    if checked:
-        arguments["checked"] = np.array([checked.get(row) for row in range(len(labels))], object)
-    proba = held_out.detach().cpu().numpy()
-    audit = judge_probabilities(proba, range(proba.shape[1]), arguments, random_state=seed).audit
-    assert isinstance(audit, ClassAudit)
-    targets = np.zeros(proba.shape, np.float32)
-    targets[:, audit.classes.astype(int)] = audit.soft_targets
-    return torch.as_tensor(targets, device=labels.device)
+def _posterior(held_out: Tensor, labels: Tensor, checked: Mapping[int, int]) -> Tensor:
+    proba, trusted = held_out.detach().cpu().numpy().T, np.full(len(labels), BLANK)
+    trusted[list(checked)] = list(checked.values())
+    given = SingleLabels(labels.cpu().numpy(), len(proba))
+    known = EncodedLabels(np.arange(len(proba)), given, trusted)
+    posterior, _ = judge_held_out(proba, known, is_rich=True)
+    return torch.as_tensor(np.ascontiguousarray(posterior.proba.T), device=labels.device)

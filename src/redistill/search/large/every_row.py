@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from redistill.arrays import Bools, Floats
-from redistill.evidence.labels import Evidence
+from redistill.evidence.labels import Observed
 from redistill.folds.problem import Problem
 from redistill.linear.curvature import Spectrum
 from redistill.linear.features import Kernel, LinearScorer, NystroemFeatures, Scaling
@@ -28,11 +28,11 @@ FARTHEST_CENTRE = 10.0  # In units of the rows' spread.
 class Family:
     """Models of one kind of features under one loss. `penalty` is on the summed loss."""
 
-    problem: Problem[Evidence]  # The sample.
+    problem: Problem[Observed]  # The sample.
     scaling: Scaling
     kernel: Kernel | None
     penalty: float
-    transition: Floats | None  # None takes the labels at their word.
+    table: Floats | None  # Of a `NoiseModel`. None takes the labels at their word.
     class_weight: Floats | None = None  # A factor on the weight of each class's rows.
 
     @cached_property
@@ -66,8 +66,8 @@ class Family:
         return fit_softmax(
             replace(self._rows, weights=weights),
             HardLabels(labels, self.problem.classes)
-            if self.transition is None
-            else Likelihood(self.transition, labels),
+            if self.table is None
+            else Likelihood(self.table, labels),
             self.penalty / count,
             spectrum=self._spectrum,
             tolerance=START_TOLERANCE,
@@ -94,7 +94,7 @@ class Family:
                 model = LinearModel(
                     *(one.astype(np.float32) for one in (coef, model.intercept - coef @ shift))
                 )
-            job = Gradient(model, scaling, self.kernel, half, self.transition, self.class_weight)
+            job = Gradient(model, scaling, self.kernel, half, self.table, self.class_weight)
             total, slopes, offsets, mass = store.total(job)
             if as_they_are:
                 slopes = (slopes - np.outer(offsets, shift)) * factors

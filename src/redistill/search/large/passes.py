@@ -1,4 +1,4 @@
-"""The jobs that a classifier sends to the rows. Each row has the notes named in `notes_for`."""
+"""The jobs that a classifier sends to the rows. Their notes are `given`, `weights` and `halves`."""
 
 import threading
 from dataclasses import dataclass, field, replace
@@ -6,31 +6,20 @@ from functools import partial
 
 import numpy as np
 
-from redistill.arrays import Floats, Ints, Matrix, host, is_tensor, like, zeros_beside
-from redistill.candidates.base import Blend, Scorer
+from redistill.arrays import Floats, Ints, Matrix, is_tensor, like, zeros_beside
 from redistill.evidence.labels import BLANK
 from redistill.evidence.posterior import posterior
 from redistill.figures.audit import CodedAudit, audit_rows
 from redistill.linear import devices
-from redistill.linear.features import Kernel, LinearScorer, Scaling
+from redistill.linear.features import Kernel, Scaling
 from redistill.linear.losses import HardLabels, Likelihood
 from redistill.linear.model import LinearModel
 from redistill.linear.rows import Rows
 from redistill.linear.softmax import gradient_sums
-from redistill.linear.store import Chunk, Notes, Store, Sums
+from redistill.linear.store import Chunk, Store, Sums
+from redistill.models.base import Scorer, logits_beside
 
 BLOCK_CELLS = 2**20
-
-
-def notes_for(given: Ints, trusted: Ints, weights: Floats, halves: Ints, classes: int) -> Notes:
-    """`observed` is a column of `table_for`: a given label, a checked one, or nothing."""
-    observed = np.where(trusted != BLANK, classes + trusted, given).astype(np.int32)
-    return {"observed": observed, "weights": weights * (observed != BLANK), "halves": halves}
-
-
-def table_for(transition: Floats) -> Floats:
-    classes = len(transition)
-    return np.hstack([transition, np.eye(classes), np.ones((classes, 1))]).astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +62,7 @@ class Gradient:
     scaling: Scaling | None  # None if the model is of the rows as they are.
     kernel: Kernel | None
     half: int | None
-    transition: Floats | None  # None takes the labels at their word.
+    table: Floats | None  # Of a `NoiseModel`. None takes the labels at their word.
     class_weight: Floats | None  # A factor on the weight of each class's rows.
 
     def __call__(self, chunk: Chunk) -> Sums:
@@ -81,31 +70,14 @@ class Gradient:
         rows = np.flatnonzero(
             (notes["weights"] > 0) & (self.half is None or notes["halves"] == self.half)
         )
-        observed, weights = notes["observed"][rows].astype(np.int64), notes["weights"][rows]
+        given, weights = notes["given"][rows].astype(np.int64), notes["weights"][rows]
         if self.class_weight is not None:
-            weights = weights * self.class_weight[observed % classes]
-        loss = (
-            HardLabels(observed % classes, classes)
-            if self.transition is None
-            else Likelihood(table_for(self.transition), observed)
-        )
+            weights = weights * self.class_weight[given]
+        loss = HardLabels(given, classes) if self.table is None else Likelihood(self.table, given)
         features = _Features(chunk.matrix, rows, self.scaling, self.kernel)
         source = Rows(features, weights, ((0, len(rows)),))
         total, slopes, offsets = gradient_sums(source, loss, self.model, beside=features[0:0])
         return total, slopes, offsets, weights.sum(dtype=float)
-
-
-def logits_beside(model: Scorer, matrix: Matrix) -> Floats:
-    """Score rows on their device, if they are on one. Only linear models run there."""
-    if not is_tensor(matrix):
-        return model.logits(matrix)
-    if isinstance(model, LinearScorer):
-        return model.logits_beside(matrix)
-    if not isinstance(model, Blend):
-        return like(model.logits(host(matrix)), matrix).float()
-    pairs = zip(like(model.weights, matrix).float(), model.scorers, strict=True)
-    terms = (weight[:, None] * logits_beside(one, matrix) for weight, one in pairs)
-    return sum(terms, like(model.offsets, matrix).float()[:, None])
 
 
 def logits_of(model: Scorer, store: Store) -> Floats:
@@ -133,20 +105,19 @@ class AuditRows:
 
     models: list[Scorer]
     final: Scorer  # For the rows with no label, which no model has seen.
-    transition: Floats
+    table: Floats  # Of a `NoiseModel`.
 
     def __call__(self, chunk: Chunk) -> CodedAudit:
-        table, classes, found = table_for(self.transition), len(self.transition), []
+        table, classes, found = like(self.table, chunk.matrix), len(self.table), []
         size = devices.BLOCK if is_tensor(chunk.matrix) else max(BLOCK_CELLS // classes, 1)
-        table = like(table + np.float32(1e-12), chunk.matrix)
         for first in range(0, chunk.matrix.shape[0], size):
             matrix = chunk.matrix[first : first + size]
-            observed, halves = (chunk.notes[name][first:][:size] for name in ("observed", "halves"))
+            given, halves = (chunk.notes[name][first:][:size] for name in ("given", "halves"))
             logits = held_out_logits(self.models, matrix, halves, classes)
-            if len(blank := np.flatnonzero(observed == BLANK)):
+            if len(blank := np.flatnonzero(given == BLANK)):
                 logits[:, blank] = logits_beside(self.final, matrix[like(blank, matrix)])
-            proba = posterior(logits, table[:, observed.astype(np.int64)])
-            found.append(audit_rows(proba, observed % classes, np.ones(len(observed), bool)))
+            proba = posterior(logits, table[:, given.astype(np.int64)])
+            found.append(audit_rows(proba, given, np.ones(len(given), bool)))
         audit = CodedAudit.joined(found)
         return replace(  # In the least room, since every row's is kept.
             audit,

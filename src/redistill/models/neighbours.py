@@ -12,7 +12,7 @@ from redistill.linear.model import LinearModel
 from redistill.linear.nystroem import squared_distances, squared_norms
 from redistill.linear.rows import Rows
 from redistill.linear.softmax import BLOCK
-from redistill.teachers.geometry import Geometry
+from redistill.models.geometry import Geometry
 
 FEWEST_SHARE = 0.1  # Of the labelled rows. Fewer unlabelled ones are not worth a fit.
 MOST_ROWS = 30_000  # In the graph, which compares every pair.
@@ -52,14 +52,15 @@ class Neighbourhood:
         """
         count = known.shape[1]
         blocks = rows.within(count, len(self.order)).blocks(BLOCK)
-        oof_logits = np.hstack([model.probabilities(block) for _, block in blocks]).T
+        oof_proba = np.hstack([model.probabilities(block) for _, block in blocks]).T
         present = np.ones(len(self.order), np.float32)
         present[split.held] = 0
         links = self.links[count:]
         degrees = np.maximum(links @ present, 1)[:, None]
-        beliefs = np.vstack([known.T, oof_logits])
+        known = known * present[:count]
+        beliefs = np.vstack([known.T, oof_proba])
         for _ in range(STEPS):
-            beliefs[count:] = OWN_SHARE * oof_logits + (1 - OWN_SHARE) * (links @ beliefs) / degrees
+            beliefs[count:] = OWN_SHARE * oof_proba + (1 - OWN_SHARE) * (links @ beliefs) / degrees
         sharp, shares = beliefs[count:] ** SHARPNESS + 1e-12, known.sum(axis=1)
         # Spreading favours the classes of dense regions, so restore the labelled rows' mix.
         for _ in range(BALANCINGS):

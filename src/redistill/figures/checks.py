@@ -1,9 +1,10 @@
-"""What checked rows add to a finished search: a correction, estimates and a firmer verdict.
+"""What checked rows measure: the labels, and each model's accuracy.
 
-Arrays are of the caller's rows, and no checked row is judged by a fit that saw its check.
+Arrays are class-major and of the caller's rows, and none has seen its own row's check.
 """
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -15,56 +16,6 @@ from redistill.figures.scorings import METRICS, OF_PROBABILITIES, compare_probab
 from redistill.figures.summary import Checks
 from redistill.figures.verdict import FEWEST_ROWS, Verdict, compare_hits, verdict_of
 from redistill.intervals import Estimate, Sample
-from redistill.search.classes import ClassSearch
-from redistill.search.correction import Corrected
-
-
-def with_checks(
-    found: ClassSearch, corrected: Corrected, trusted: Ints, sample: Sample
-) -> ClassSearch:
-    """`trusted` holds the checked class of each of the caller's rows, or −1."""
-    audit, origin = corrected.audit.settled(trusted), found.teacher.problem.origin
-    is_new = corrected.model is not found.model
-    logits = corrected.oof_logits
-    first: Floats = found.oof_logits + found.balance[:, None]
-    if is_new and found.echo is not None:  # Otherwise the model may be a later one, of more rows.
-        logits, first = found.echo.removed_from(logits), found.echo.removed_from(first)
-    logits, proba = logits[:, origin], corrected.oof_proba[:, origin]
-    plain_logits, before = found.plain_logits[:, origin], first.argmax(axis=0)[origin]
-    if len(unseen := np.flatnonzero(origin < 0)):
-        inputs = found.teacher.inputs(unseen)
-        logits[:, unseen] = corrected.model.logits(inputs)
-        proba[:, unseen] = probabilities(logits[:, unseen] - found.balance[:, None])
-        plain_logits[:, unseen] = found.plain.logits(inputs)
-        before[unseen] = found.model.logits(inputs).argmax(axis=0)
-
-    checks = measure_labels(sample, audit.given, trusted, proba)
-    verdict = found.verdict
-    if len(sample) >= FEWEST_ROWS:
-        # A model's accuracy is on rows to come, so it is not known even once every row is checked.
-        sample = replace(sample, is_finite=False)
-        ours, plain, unchecked = (
-            _hits(predicted, trusted, proba)
-            for predicted in (logits.argmax(axis=0), plain_logits.argmax(axis=0), before)
-        )
-        checks = replace(
-            checks,
-            accuracy=sample.share(*ours),
-            plain_accuracy=sample.share(*plain),
-            unchecked_accuracy=sample.share(*unchecked),
-            thresholds=thresholds_of(sample, probabilities(logits).max(axis=0), *ours),
-        )
-        if is_new or not verdict.plain_kept:
-            firmer = _verdict(found.scoring, sample, trusted, proba, logits, plain_logits)
-            verdict = replace(firmer, plain=verdict.plain)
-    method = found.summary.method + ", corrected by the checked rows" * is_new
-    return replace(
-        found,
-        model=corrected.model,
-        audit=audit,
-        verdict=verdict,
-        summary=replace(found.summary, method=method, checks=checks),
-    )
 
 
 def measure_labels(sample: Sample, given: Ints, trusted: Ints, proba: Floats) -> Checks:
@@ -94,15 +45,32 @@ def measure_labels(sample: Sample, given: Ints, trusted: Ints, proba: Floats) ->
     )
 
 
+def measure_models(
+    checks: Checks, sample: Sample, trusted: Ints, proba: Floats, ours: Floats, **others: Floats
+) -> Checks:
+    """Add the accuracy of our logits, and of `others`, which are named as fields of `Checks`."""
+    if len(sample) < FEWEST_ROWS:
+        return checks
+    # A model's accuracy is on rows to come, so it is not known even once every row is checked.
+    sample, hits = replace(sample, is_finite=False), _hits(ours.argmax(axis=0), trusted, proba)
+    accuracies: dict[str, Any] = {
+        name: sample.share(*_hits(logits.argmax(axis=0), trusted, proba))
+        for name, logits in others.items()
+    }
+    thresholds = thresholds_of(sample, probabilities(ours).max(axis=0), *hits)
+    return replace(checks, accuracy=sample.share(*hits), thresholds=thresholds, **accuracies)
+
+
 def _hits(predicted: Ints, trusted: Ints, proba: Floats) -> tuple[Floats, Floats]:
     """Return whether each prediction is right, where that is known, and its chance of being so."""
     return 1.0 * (predicted == trusted), proba[predicted, np.arange(len(predicted))]
 
 
-def _verdict(
+def compare_on_checks(
     scoring: str, sample: Sample, trusted: Ints, proba: Floats, ours: Floats, plain: Floats
 ) -> Verdict:
     """Compare two models' held-out logits on the drawn rows."""
+    sample = replace(sample, is_finite=False)
     rows, weights, truth = sample.rows, sample.weights, trusted[sample.rows]
     if scoring in OF_PROBABILITIES:
         first, second = probabilities(ours[:, rows]), probabilities(plain[:, rows])

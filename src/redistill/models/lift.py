@@ -9,22 +9,23 @@ from redistill.arrays import Floats, Ints, host
 from redistill.folds.problem import Problem, Split
 from redistill.linear.crossfit import FoldRidge, descend
 from redistill.linear.curvature import Spectrum
-from redistill.linear.features import Kernel, LinearScorer, NystroemFeatures, Scaling
+from redistill.linear.features import LinearScorer, NystroemFeatures
 from redistill.linear.model import LinearModel
 from redistill.linear.rows import Rows
 from redistill.linear.softmax import BLOCK
+from redistill.models.base import Fit
+from redistill.models.geometry import Geometry, landmarks_of
 
 
-class KernelRows:
+class Lift:
     """The problem's Nyström features and each fold's Gram matrix.
 
     `order` begins with the problem's `rows`. `everyone` has any unlabelled ones that follow too.
     """
 
-    def __init__(
-        self, problem: Problem[Any], scaling: Scaling, kernel: Kernel, order: Ints
-    ) -> None:
-        self.problem, self.scaling, self.kernel = problem, scaling, kernel
+    def __init__(self, problem: Problem[Any], geometry: Geometry, order: Ints) -> None:
+        self.problem, self.scaling = problem, geometry.scaling
+        self.kernel = geometry.kernel(problem.features, landmarks_of(problem))
         self.features = NystroemFeatures(
             self.kernel, self.scaling, problem.features, order, problem.device
         )
@@ -32,7 +33,7 @@ class KernelRows:
         self.everyone = Rows.of(self.features, weights, problem.device)
         self.rows = self.everyone.within(0, len(problem))
         self.ridge = FoldRidge(self.rows, problem.bounds)
-        self.students: dict[Split, LinearModel] = {}  # For other fits to start from.
+        self.settings = {"landmarks": self.features.shape[1], "gamma": geometry.gamma}
 
     @cached_property
     def spectrum(self) -> Spectrum:
@@ -52,22 +53,29 @@ class KernelRows:
 
         return descend(error, 0.3, 3.0, most=5)
 
-    def standard(self, rows: Ints | slice) -> Floats:
+    def regress(self, targets: Floats, penalty: float, split: Split) -> tuple[LinearModel, Floats]:
+        """Fit ridge to the split's rows. Score every row without its fold, on the rows' device."""
+        targets = self.problem.placed(targets)
+        model, scores = self.ridge.fit(targets, penalty, split.folds, split.folds)
+        scores[:, split.held] = self.problem.placed(self.held_out(model, split))
+        return model, scores
+
+    def standard(self, rows: Ints) -> Floats:
         """Return some of the problem's rows, centred, and scaled to a total variance of one."""
-        if isinstance(rows, slice):
-            rows = slice(*rows.indices(len(self.problem)))
         return (self.features[rows] - self.ridge.centre) * self._standard_scale
 
     @cached_property
     def _standard_scale(self) -> float:
-        variance = (
-            sum(host(gram.diagonal()).sum() for gram in self.ridge.grams) / self.rows.total_weight
-        )
-        return max(float(variance), 1e-12) ** -0.5
+        scatter = sum(host(gram.diagonal()).sum() for gram in self.ridge.grams)
+        return max(float(scatter / self.rows.total_weight), 1e-12) ** -0.5
 
     def held_out(self, model: LinearModel, split: Split) -> Floats:
         blocks = self.rows.within(split.start, split.stop).blocks(BLOCK)
-        return np.hstack([model.logits(block) for _, block in blocks])
+        nothing = np.zeros((len(model.coef), 0), np.float32)
+        return np.hstack([nothing, *(model.logits(block) for _, block in blocks)])
 
     def scorer(self, model: LinearModel) -> LinearScorer:
         return LinearScorer(self.scaling, self.kernel, self.features.on_similarities(model))
+
+    def fit_of(self, model: LinearModel, split: Split) -> Fit:
+        return Fit(self.scorer(model), self.held_out(model, split))
