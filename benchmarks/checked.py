@@ -1,8 +1,4 @@
-"""Which rows to ask about, with the true labels answering the questions.
-
-The search does not depend on the checks, so each case is searched once and then corrected for
-every draw, by the same two steps that `Classifier.fit` takes.
-"""
+"""Which rows to ask about, with the true labels answering the questions."""
 
 import argparse
 from functools import partial
@@ -10,18 +6,16 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from redistill.search.correction import Corrector
 from threadpoolctl import threadpool_limits
 
 from benchmarks.cases import Case
 from benchmarks.measuring import kept, markdown
 from benchmarks.real_errors.sets import OURS, SETS, RealSet, features_of
+from benchmarks.refits import Refits
 from redistill.arrays import Bools, Floats
 from redistill.evidence.labels import SingleLabels
 from redistill.figures.questions import RANDOM, next_questions
-from redistill.folds.problem import Problem
-from redistill.progress import silent
-from redistill.search.classes import search_classes
+from redistill.intervals import Sample
 
 BUDGETS = (100, 300)
 # For each way of asking, the numbers of answers at which the model is refitted.
@@ -45,31 +39,28 @@ def case_of(data: RealSet) -> Case:
 
 def measure(data: RealSet, draws: int) -> list[dict[str, float]]:
     """Return each draw's accuracies."""
-    case, rng = case_of(data), np.random.default_rng(0)
+    case = case_of(data)
     classes = int(max(case.given.max(), case.true.max())) + 1
-    problem = Problem.of(case.x, SingleLabels(case.given, classes), rng)
-    found = search_classes(
-        problem, case.given, scoring="accuracy", checked=False, rng=rng, progress=silent
-    )
-    corrector, results = Corrector(found), []
+    refits = Refits(case.x, SingleLabels(case.given, classes))
+    found, results = refits.unchecked(), []
 
     def accuracy(logits: Floats) -> float:
         return 100 * float(np.mean(logits.argmax(axis=0) == case.y_test))
 
     for seed in range(draws):
         draw = np.random.default_rng([1, seed]).random(len(case.given))
-        results.append({"No checks": accuracy(found.model.logits(case.x_test))})
-        for strategy, refits in STRATEGIES.items():
+        results.append({"No checks": accuracy(found.model.scorer.logits(case.x_test))})
+        for strategy, counts in STRATEGIES.items():
             (asked, sampled), audit = np.zeros((2, len(draw)), bool), found.audit
-            for count in refits:
+            for count in counts:
                 if strategy == "at random":
-                    asked[np.argsort(draw)[:count]] = True
+                    asked[np.argsort(draw)[:count]] = sampled[np.argsort(draw)[:count]] = True
                 else:
                     ask(audit.top_probabilities, draw, asked, sampled, count)
-                corrected = corrector.correct(np.where(asked, case.true, -1), silent)
+                corrected = refits.fit(np.where(asked, case.true, -1), Sample.of(sampled))
                 audit = corrected.audit
                 if count in BUDGETS:
-                    logits = corrected.model.logits(case.x_test)
+                    logits = corrected.model.scorer.logits(case.x_test)
                     results[-1][f"{count} {strategy}"] = accuracy(logits)
     return results
 

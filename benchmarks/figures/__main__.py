@@ -17,15 +17,15 @@ from benchmarks.measuring import kept, markdown
 CHECKED = (*SETS, *FLIPPED, *SIMULATED)
 # Each part's cases, the method that scores a draw, and the number of checks.
 PARTS = {
-    "checks": (CHECKED, Draws.of_model, 100),
-    "stopping-early": (CHECKED, Draws.of_labels, 30),
-    "stopping-bored": (CHECKED, partial(Draws.of_labels, stop=when_bored), 100),
-    "votes": (VOTES, Draws.of_labels, 100),
-    "promise": (CHECKED, Draws.of_model, 300),
+    "checks": (CHECKED, Draws.score, 100),
+    "stopping-early": (CHECKED, Draws.score, 30),
+    "stopping-bored": (CHECKED, partial(Draws.score, stop=when_bored), 100),
+    "votes": (VOTES, Draws.score, 100),
+    "promise": (CHECKED, Draws.score, 300),
 }
 RANGES = (*SETS, *(name for name in business.CASES if not name.endswith("one-sided")), *BANKING)
 COUNTS = ("checks", "changes", "beats", *SURE)
-BATCH, CROWDS = 20, 50
+BATCH, CROWDS = 10, 50
 
 
 def without_checks(data: Path, name: str) -> Figures:
@@ -55,7 +55,7 @@ def main() -> None:
     parts = ["ranges", "crowds", *PARTS]
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--cases", nargs="+", help="only these")
-    parser.add_argument("--draws", type=int, default=200)
+    parser.add_argument("--draws", type=int, default=40)
     parser.add_argument("--rows", type=int, default=2000, help="the most of a case without votes")
     parser.add_argument("--out", type=Path, default=Path("results/figures"))
     options = parser.parse_args()

@@ -1,27 +1,24 @@
-"""What each draw of checks would print, beside the truth. A case is searched only once."""
+"""What each draw of checks would print, beside the truth."""
 
 from collections.abc import Callable, Iterator
 from functools import cache
 
 import numpy as np
 import pandas as pd
-from redistill.search.checks import measure_labels, with_checks
-from redistill.search.correction import Corrector
 from scipy.stats import binom
 
 from benchmarks.figures.sets import Rows
-from benchmarks.figures.shortcuts import logits_on, student_by_hat_matrix
+from benchmarks.refits import Refits
 from redistill.arrays import Bools, Floats, Ints
 from redistill.evidence.ballots import Ballots
 from redistill.evidence.posterior import probabilities
 from redistill.export.expectation import right_changes
 from redistill.figures.annotators import measure_annotators
-from redistill.figures.audit import CodedAudit
 from redistill.figures.promise import promise
 from redistill.figures.questions import RANDOM, inclusion_chances, next_questions
 from redistill.figures.verdict import FEWEST_ROWS
 from redistill.intervals import Estimate, Sample
-from redistill.progress import silent
+from redistill.search.classes import Findings
 
 Figures = dict[str, float]
 Stop = Callable[[Bools], int]  # Given which labels in a queue are right, how many are checked.
@@ -37,31 +34,22 @@ def when_bored(is_right: Bools) -> int:
 
 class Draws:
     def __init__(self, rows: Rows) -> None:
-        self.rows, self.found, self.given = rows, rows.searched(), rows.observed.given
-        self.origin, self.corrector = self.found.teacher.problem.origin, Corrector(self.found)
-        self.test_logits = logits_on(rows.x_test)
-        self.found.teacher.student_logits = student_by_hat_matrix(self.found.teacher)
+        self.rows, self.given = rows, rows.observed.given
+        self.refits = Refits(rows.x, rows.observed, rows.types)
 
-    def of_labels(self, count: int, seed: int, stop: Stop = len) -> Figures:
-        """Score the figures that need no student."""
+    def score(self, count: int, seed: int, stop: Stop = len) -> Figures:
+        """Answer a queue, fit, and hold each figure against the truth."""
         sample, trusted = self._ask(count, seed, stop)
-        belief = self.corrector.believe(trusted)
-        return self._of_labels(sample, trusted, belief.audit, belief.oof_proba)
-
-    def of_model(self, count: int, seed: int) -> Figures:
-        """Score those too, with the accuracy and the promise of the model as it is delivered."""
-        sample, trusted = self._ask(count, seed, len)
-        corrected = self.corrector.correct(trusted, silent)
-        found = with_checks(self.found, corrected, trusted, sample)
-        proba, checks = probabilities(self.test_logits(found.model)), found.summary.checks
+        found, count = self.refits.fit(trusted, sample), len(sample)
+        proba, checks = probabilities(found.model.scorer.logits(self.rows.x_test)), found.checks
         right = proba.argmax(axis=0) == self.rows.y_test
         accepted = promise(checks.thresholds, PROMISED, count).accepts(proba.max(axis=0))
-        held_out = found.echo.removed_from(corrected.oof_logits).argmax(axis=0)[self.origin]
+        held_out = found.model.logits.argmax(axis=0)[self.refits.models.problem.origin]
         estimate, tested = checks.accuracy, Estimate.wilson(right.mean(), len(right))
         below = np.hypot(estimate.value - estimate.low, tested.high - tested.value)
         above = np.hypot(estimate.high - estimate.value, tested.value - tested.low)
         return {
-            **self._of_labels(sample, trusted, corrected.audit, corrected.oof_proba),
+            **self._of_labels(sample, trusted, found),
             **_named("accuracy", _scored(estimate, held_out == self.rows.true, count)),
             "test covered": -below <= tested.value - estimate.value <= above,
             "test less estimate": tested.value - estimate.value,
@@ -70,13 +58,10 @@ class Draws:
             "promise held": right[accepted].sum() >= PROMISED * accepted.sum(),
         }
 
-    def _of_labels(
-        self, sample: Sample, trusted: Ints, audit: CodedAudit, oof_proba: Floats
-    ) -> Figures:
+    def _of_labels(self, sample: Sample, trusted: Ints, found: Findings) -> Figures:
         """Score the share of wrong labels, the class shares, an export, and any annotators."""
         given, true, count = self.given, self.rows.true, len(sample)
-        held_out, audit = oof_proba[:, self.origin], audit.settled(trusted)
-        checks = measure_labels(sample, given, trusted, held_out)
+        held_out, audit, checks = found.proba, found.audit, found.checks
         shares = [_scored(one, true == k, count) for k, one in enumerate(checks.class_shares)]
         likeliest, confidence = audit.top_classes[:, 0], audit.top_probabilities[:, 0]
         changed = (trusted < 0) & (likeliest != given) & (confidence >= THRESHOLD)
@@ -106,7 +91,7 @@ class Draws:
 
     def _ask(self, count: int, seed: int, stop: Stop) -> tuple[Sample, Ints]:
         """Answer a queue with the true labels."""
-        size, top = len(self.given), self.found.audit.top_probabilities
+        size, top = len(self.given), self.refits.unchecked().audit.top_probabilities
         draw, nobody = np.random.default_rng(seed).random(size), np.zeros(size, bool)
         queue = next_questions(top, draw=draw, asked=nobody, sampled=nobody, count=count)
         queue = queue[: stop((self.given == self.rows.true)[[one.row for one in queue]])]

@@ -12,10 +12,8 @@ from redistill.arrays import Floats, Ints
 from redistill.estimators.frame_coding import FrameCoding
 from redistill.evidence.ballots import Ballots
 from redistill.evidence.labels import SingleLabels
-from redistill.folds.problem import Problem
+from redistill.input_types import InputTypes
 from redistill.noise import flip_pairs
-from redistill.progress import silent
-from redistill.search.classes import ClassSearch, search_classes
 
 VOTES = tuple(f"{name}/votes" for name in ("banking77_llm", "media_bias_llm", "music_crowd"))
 SIMULATED = ("simulated/overlapping", "simulated/stretched")
@@ -32,21 +30,14 @@ class Rows:
     true: Ints
     x_test: Floats
     y_test: Ints
+    types: InputTypes | None = None
 
     def cut(self, most: int) -> "Rows":
         """Keep a random few of the training rows, and of the test rows."""
         rng = np.random.default_rng(0)
         kept, tested = (np.sort(rng.permutation(len(y))[:most]) for y in (self.true, self.y_test))
         test = self.x_test[tested], self.y_test[tested]
-        return Rows(self.x[kept], self.observed.take(kept), self.true[kept], *test)
-
-    def searched(self) -> ClassSearch:
-        """Search as `Classifier.fit` does before it looks at the checks."""
-        rng = np.random.default_rng(0)
-        problem, given = Problem.of(self.x, self.observed, rng), self.observed.given
-        return search_classes(
-            problem, given, scoring="accuracy", checked=True, rng=rng, progress=silent
-        )
+        return Rows(self.x[kept], self.observed.take(kept), self.true[kept], *test, self.types)
 
 
 def load(data: Path, name: str) -> Rows:
@@ -60,9 +51,10 @@ def load(data: Path, name: str) -> Rows:
         case = cases.load_case(data, name)
         return Rows(case.x, SingleLabels(case.given, 77), case.true, case.x_test, case.y_test)
     table = business.load_case(data, name, seed=0, develop=False)
-    code = FrameCoding.of(table.x) or (lambda frame: frame.to_numpy(np.float32))
+    coding = FrameCoding.of(table.x)
+    code, types = coding or (lambda frame: frame.to_numpy(np.float32)), coding and coding.types
     given = SingleLabels(table.given, 2)
-    return Rows(code(table.x), given, table.true, code(table.x_test), table.y_test)
+    return Rows(code(table.x), given, table.true, code(table.x_test), table.y_test, types)
 
 
 def _real(data: RealSet, *, with_votes: bool) -> Rows:

@@ -110,6 +110,7 @@ class Run:
         merge: Mapping[Any, Any] | str | Sequence[str] | None = (),
         probabilities: Any = None,
         estimator: Any = None,
+        xi_curve: bool = False,
     ) -> Self:
         """Do what `redistill fit` does. Each keyword is the flag of the same name.
 

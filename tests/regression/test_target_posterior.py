@@ -9,7 +9,7 @@ from sklearn.metrics import f1_score, r2_score
 
 from redistill import Regressor, Run, noise
 from redistill.regression.mixture import FIRST_MODE, Mixture, Rows
-from redistill.regression.posterior import Evidence, infer
+from redistill.regression.posterior import TargetEvidence, infer
 from tests.regression.target_kinds import CLEAN, ERRORS, generated
 
 ROWS = 190  # Too few for trees, which would take most of the time.
@@ -20,7 +20,7 @@ def fitted(X, y, **rest):
 
 
 def judged(given, predicted, checked=np.nan):
-    return infer(predicted, [], Evidence.of(given, checked + 0 * given, None))
+    return infer(predicted, [], TargetEvidence.of(given, checked + 0 * given, None))
 
 
 def shifted_line(seed, share):

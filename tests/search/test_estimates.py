@@ -111,7 +111,7 @@ def test_the_range_is_narrow_for_flips_that_ignore_the_input(rate):
     logits = 4 * np.eye(10)[:, true] + rng.normal(size=(10, 5000))
     given = np.where(rng.random(5000) < rate, (true + 1) % 10, true)
 
-    low, high = range_of_classes(logits, given, np.ones(5000))
+    low, high = range_of_classes(logits, given, np.ones(5000), logits.argmax(axis=0))
 
     assert low <= np.mean(given != true) <= high < low + 0.1
 
@@ -121,7 +121,7 @@ def test_the_range_allows_for_a_rule_that_falls_back_on_one_class():
     true = rng.integers(4, size=2000)
     given = np.where(rng.random(2000) < 0.5, 0, true)
 
-    low, high = range_of_classes(5 * np.eye(4)[:, given], given, np.ones(2000))
+    low, high = range_of_classes(5 * np.eye(4)[:, given], given, np.ones(2000), given)
 
     assert low == 0
     assert high == pytest.approx(np.mean(given != true), abs=0.03)

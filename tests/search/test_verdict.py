@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from redistill.figures.gain import compare_under_flips
+from redistill.figures.gain import Labelled, compare_under_flips
 from redistill.figures.verdict import compare_hits, fall_back
 from redistill.intervals import Estimate, mean_and_error
 
@@ -67,6 +67,10 @@ def test_wilsons_interval():
     )
 
 
+def labelled(given, flips):
+    return Labelled(given, flips[:, given], flips, np.ones(len(given)), np.arange(len(given)))
+
+
 @pytest.mark.parametrize("fixed", [0.0, 0.2])
 def test_the_gain_under_pair_flips_is_the_true_one(fixed):
     """The plain model errs towards the pair, so bare agreement shows a fifth of the gain."""
@@ -76,16 +80,7 @@ def test_the_gain_under_pair_flips_is_the_true_one(fixed):
     plain, ours = ((true + (rng.random(rows) < rate)) % 6 for rate in (0.05 + fixed, 0.05))
     flips = 0.999 * flips + 0.001 / 6
 
-    verdict = compare_under_flips(
-        np.eye(6)[:, ours],
-        plain,
-        given,
-        flips[:, given],
-        flips,
-        weights=np.ones(rows),
-        cv_groups=np.arange(rows),
-        rng=rng,
-    )
+    verdict = compare_under_flips(np.eye(6)[:, ours], plain, labelled(given, flips), rng)
 
     assert verdict.low < np.mean(ours == true) - np.mean(plain == true) < verdict.high
     assert verdict.high - verdict.low < 0.05
@@ -94,9 +89,9 @@ def test_the_gain_under_pair_flips_is_the_true_one(fixed):
 
 def test_models_that_agree_on_a_few_rows_may_still_differ_on_others():
     given, flips = np.arange(60) % 2, np.array([[0.9, 0.1], [0.1, 0.9]])
-    rows = {"weights": np.ones(60), "cv_groups": np.arange(60), "rng": np.random.default_rng(0)}
+    rng = np.random.default_rng(0)
 
-    verdict = compare_under_flips(np.eye(2)[:, given], given, given, flips[:, given], flips, **rows)
+    verdict = compare_under_flips(np.eye(2)[:, given], given, labelled(given, flips), rng)
 
     assert (verdict.outcome, verdict.gain) == ("cannot tell", 0)
     assert verdict.high == pytest.approx(3 / 60, abs=0.006)  # The rule of three.
@@ -109,8 +104,7 @@ def test_a_gain_is_not_overstated_where_the_pairs_of_classes_differ():
     true, kind = rng.integers(0, 4, rows), rng.integers(0, 5, rows)
     given = true ^ (rng.random(rows) < 0.4)
     ours, plain = true ^ (kind == 0), true ^ 2 * (kind == 1)
-    alike = {"weights": np.ones(rows), "cv_groups": np.arange(rows), "rng": rng}
 
-    verdict = compare_under_flips(np.eye(4)[:, ours], plain, given, flips[:, given], flips, **alike)
+    verdict = compare_under_flips(np.eye(4)[:, ours], plain, labelled(given, flips), rng)
 
     assert verdict.low < np.mean(ours == true) - np.mean(plain == true) < verdict.high

@@ -4,36 +4,33 @@ import numpy as np
 import pytest
 from sklearn.metrics import accuracy_score, balanced_accuracy_score
 
-from redistill.figures.audit import Audit
+from redistill.figures.audit import audit_rows
 from redistill.figures.result import FitResult
+from redistill.figures.summary import Summary
 from redistill.tasks import Outcome
 from redistill.tasks.classes import Classes, ClassView, score_classes
-from redistill.train.network_audit import NetworkDetails
 
-P_WRONG = np.array([0.1, 0.3, 0.9, 0.8, 0.1])
-AUDIT = Audit(
-    given=np.array(list("aabbb")),
-    suggested=np.array(list("abaab")),
-    p_wrong=P_WRONG,
-    flagged=P_WRONG > 0.5,
-    status=np.where(P_WRONG > 0.5, "suspect", "ok"),
-)
-DETAILS = NetworkDetails(np.array([[0, 1]] * 4 + [[1, 0]]), np.tile([0.9, 0.1], (5, 1)))
-RESULT = FitResult(SimpleNamespace(classes=["a", "b"]), None, AUDIT, None, DETAILS)
+GIVEN, P_WRONG = np.array([0, 0, 1, 1, 1]), np.array([0.1, 0.3, 0.9, 0.8, 0.1])
 
 
 def figures():
-    return ClassView(Classes(["a", "b"], {})).figures(Outcome(None, RESULT, AUDIT))
+    proba = np.where(np.arange(2)[:, None] == GIVEN, 1 - P_WRONG, P_WRONG)
+    coded = audit_rows(proba, GIVEN, np.ones(5, bool))
+    audit = coded.named(np.array(["a", "b"]), np.zeros(5, bool))
+    summary = Summary.of(coded, 2, (0, 1))
+    result = FitResult(SimpleNamespace(classes=["a", "b"]), None, audit, None, summary)
+    return ClassView(Classes(["a", "b"], {})).figures(Outcome(None, result, audit))
 
 
-def test_without_estimates_flips_are_counted_from_the_flags():
+def test_flips_are_what_the_posterior_adds_up_to():
     found = figures()["flips"]
 
-    assert found["pairs"] == [{"true": "a", "given": "b", "flagged": 2, "share": 0.5}]
-    assert found["cells"] == [(0, 0, 0.5), (0, 1, 0.5), (1, 1, 1.0)]
+    share = pytest.approx(1.8 / 3.4)
+    assert found["pairs"] == [{"true": "a", "given": "b", "flagged": 2, "share": share}]
+    assert found["cells"] == [(0, 0, 0.4706), (0, 1, 0.5294), (1, 0, 0.25), (1, 1, 0.75)]
 
 
-def test_without_estimates_noise_is_the_mean_chance_of_error():
+def test_noise_is_the_mean_chance_of_error():
     first, second = figures()["by_class"]
 
     assert (first["rows"], first["flagged"], second["rows"], second["flagged"]) == (2, 0, 3, 2)

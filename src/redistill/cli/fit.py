@@ -84,6 +84,7 @@ from redistill.cli.options import PATH
     default="accuracy",
     help="What a classifier is selected and judged by. Accuracy by default.",
 )
+@click.option("--xi-curve", is_flag=True, help="Also plot the paper's student at five values of ξ.")
 @click.option("--test", type=PATH, metavar="DATA", help="Rows with trusted labels, to score on.")
 @click.option(
     "--test-features", type=PATH, metavar="FILE.npy", help="With --features: those of --test."

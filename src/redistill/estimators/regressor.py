@@ -25,7 +25,7 @@ from redistill.estimators.validation import (
 from redistill.linear.devices import checked_device
 from redistill.progress import Progress, silent
 from redistill.regression.every_row import regress_every_row
-from redistill.regression.posterior import Evidence
+from redistill.regression.posterior import TargetEvidence
 from redistill.regression.search import search_regression
 
 
@@ -87,7 +87,8 @@ class Regressor(RegressorMixin, BaseEstimator):
             trusted = checked_targets(in_memory(checked), len(rows), blanks=True, name="checked")
         drawn = checked_sample(in_memory(sampled), ~np.isnan(trusted))
         weights = checked_weights(in_memory(sample_weight), len(rows))
-        evidence = Evidence.of(*np.split(within_reach(np.append(given, trusted)), 2), weights)
+        targets, trusted = np.split(within_reach(np.append(given, trusted)), 2)
+        evidence = TargetEvidence.of(targets, trusted, weights)
         how: dict[str, Any] = {
             "types": rows.types,
             "groups": checked_groups(in_memory(groups), len(rows)),

@@ -36,7 +36,7 @@ def fit_correction(
     def objective(weights: Floats) -> tuple[float, Floats]:
         value, slopes = loss(corrected(base, tied, basis, *unpacked(weights)))
         gradient = np.r_[[(slopes * term).sum() for term in tied], (slopes @ basis).ravel()]
-        return value + weights @ weights / 2, gradient + weights
+        return value + float(weights @ weights) / 2, gradient + weights
 
     start = np.zeros(len(tied) + len(base) * basis.shape[1])
     options = {"maxiter": 60, "ftol": 1e-6}

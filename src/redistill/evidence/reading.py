@@ -67,7 +67,7 @@ def read(scores: Scores, observed: Observed, weights: Floats, may_be_outcomes: b
         logits = np.zeros((observed.classes, len(weights)), np.float32)
         return Reading(logits, NoiseModel.at_their_word(observed.given, observed.classes))
     if scores.of_truth is not None:
-        rates = scores.earlier and scores.earlier.most_rates
+        rates = scores.earlier.most_rates if scores.earlier else None
         return Reading(scores.of_truth, observed.explain(scores.of_truth, weights, rates), rates)
     assert scores.of_labels is not None
     if (reading := scores.earlier) is None:

@@ -32,7 +32,8 @@ def estimate_transition(scores: Floats, labels: Ints, weights: Floats | None = N
     """
     weights = np.ones(len(labels)) if weights is None else weights
     classes, rows = len(scores), np.flatnonzero(weights)
-    predicted, margins = (one[rows] for one in _margins(scores))
+    predicted, margins = _margins(scores)
+    predicted, margins = predicted[rows], margins[rows]
     sizes, order = np.bincount(predicted), np.lexsort((-margins, predicted))
     ranks = np.argsort(order) - (sizes.cumsum() - sizes)[predicted]  # Within each predicted class.
 

@@ -173,7 +173,8 @@ class CodedAudit:
         totals, top = self.p_wrong + (1 - self.p_wrong) * factors, self.top_classes
         proba = self.top_probabilities * np.where(top == self.given[:, None], factors[:, None], 1)
         order = np.argsort(-proba, axis=1, kind="stable")
-        top, proba = (np.take_along_axis(one, order, 1) for one in (top, proba / totals[:, None]))
+        top = np.take_along_axis(top, order, 1)
+        proba = np.take_along_axis(proba / totals[:, None], order, 1)
         return replace(
             self, p_wrong=self.p_wrong / totals, top_classes=top, top_probabilities=proba
         )

@@ -78,7 +78,7 @@ class Problem(Generic[Labelled]):
         rows = used[firsts]
         identical = np.unique(content[rows], return_inverse=True)[1]
         groups = None if groups is None else groups[rows]
-        cv_groups = identical if groups is None else np.unique(groups, return_inverse=True)[1]
+        cv_groups: Ints = identical if groups is None else np.unique(groups, return_inverse=True)[1]
         if has_copies:
             cv_groups = cv_groups_of(
                 features, identical, rng, groups=groups, labels=labels[rows], order=rows

@@ -40,6 +40,10 @@ LITTLE_NOISE = 0.1  # With more, ridge is the better plain model of the lift.
 class BuiltIn(Models):
     """`balanced` says that the plain model is to count every class the same."""
 
+    geometry: Geometry
+    _of_labels: tuple[LinearModel, Floats]  # Ridge of the given labels, and its held-out scores.
+    _noise_rate: float
+
     def __init__(
         self, problem: Problem[Observed], progress: Progress, *, balanced: bool, xi_curve: bool
     ) -> None:

@@ -23,7 +23,7 @@ from redistill.parallel import blocks
 from redistill.progress import Progress
 from redistill.regression.features import RidgeModel
 from redistill.regression.figures import judge_student, read_posterior
-from redistill.regression.posterior import Evidence, Posterior, infer
+from redistill.regression.posterior import TargetEvidence, TargetPosterior, infer
 from redistill.regression.search import method_of, search_regression
 from redistill.regression.trees import RidgeAndTrees
 
@@ -32,7 +32,7 @@ JUDGED_TOGETHER = 50_000
 
 def regress_every_row(
     store: Store,
-    evidence: Evidence,
+    evidence: TargetEvidence,
     drawn: Sample,
     sample_size: int,
     *,
@@ -69,7 +69,7 @@ def regress_every_row(
     for run in survey.runs(usable, JUDGED_TOGETHER):
         rows = np.union1d(run, checked)
         p_wrong[rows] = infer(predicted[rows], [scatter[rows]], evidence.take(rows)).p_wrong
-    posterior = Posterior.of(evidence, predicted, p_wrong)
+    posterior = TargetPosterior.of(evidence, predicted, p_wrong)
     ours, plain, verdict = found.model, found.plain, found.verdict
     report(1, 2)
     # Sparse rows have too many columns for a Gram matrix, so their model stays the sample's.

@@ -32,7 +32,7 @@ class RidgeModel:
 
     def terms(self, rows: Matrix) -> list[Floats]:
         """Return what `coef` multiplies and, if the input is lifted, what `dual` does."""
-        if self.columns is None or self.nystroem is None:
+        if self.columns is None or self.nystroem is None or self.stretch is None:
             return [rows]
         points = self.columns(dense(rows))
         return [points, self.nystroem(points * self.stretch)]
@@ -41,8 +41,9 @@ class RidgeModel:
         """Return the predicted target of each row."""
         rows = sparse.csr_array(X) if sparse.issparse(X) else np.asarray(X)
         predicted = np.full(rows.shape[0], self.intercept)
+        coefs = [self.coef] if self.dual is None else [self.coef, self.dual]
         for place in blocks(len(predicted), BLOCK):
-            for terms, coef in zip(self.terms(rows[place]), (self.coef, self.dual), strict=False):
+            for terms, coef in zip(self.terms(rows[place]), coefs, strict=True):
                 predicted[place] += terms @ coef
         return predicted
 

@@ -17,7 +17,7 @@ from redistill.figures.verdict import (
     fall_back,
 )
 from redistill.intervals import Estimate, Sample, mean_and_error
-from redistill.regression.posterior import Posterior
+from redistill.regression.posterior import TargetPosterior
 from redistill.regression.trees import RidgeAndTrees
 
 # Folds share training rows, so chance alone passes the usual 2 standard errors too often.
@@ -51,7 +51,7 @@ class RegressionSearch:
 
 
 def read_posterior(
-    posterior: Posterior, judged: Bools, inputs: Ints, drawn: Sample
+    posterior: TargetPosterior, judged: Bools, inputs: Ints, drawn: Sample
 ) -> tuple[Audit, RegressionSearch]:
     """Return the audit and its summary. `inputs` is equal for rows with the same input."""
     evidence, flagged = posterior.evidence, posterior.flagged & judged
@@ -102,7 +102,9 @@ def has_signal(targets: Floats, predicted: Floats, weights: Floats, cv_groups: I
     return mean > SIGNAL_Z * error
 
 
-def judge_student(posterior: Posterior, ours: Floats, plain: Floats, cv_groups: Ints) -> Verdict:
+def judge_student(
+    posterior: TargetPosterior, ours: Floats, plain: Floats, cv_groups: Ints
+) -> Verdict:
     """Compare held-out predictions of the trusted targets, and keep the plain model unless it lost.
 
     The student chose which targets to trust, so a small gain is no proof.

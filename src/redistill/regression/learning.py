@@ -19,7 +19,7 @@ from redistill.regression.cells import FAR, RESOLUTION, centre_and_spread
 from redistill.regression.columns import Columns
 from redistill.regression.features import MOST_DECOMPOSED, AsGiven, Lifted, dense
 from redistill.regression.kernel import GaussianProcess, Kernel
-from redistill.regression.posterior import Evidence, Posterior, infer
+from redistill.regression.posterior import TargetEvidence, TargetPosterior, infer
 from redistill.regression.ridge import FOLDS, tuned_ridge
 from redistill.regression.trees import RidgeAndTrees, with_trees
 
@@ -44,7 +44,7 @@ class Learner:
         self,
         rows: Matrix,
         types: InputTypes,
-        evidence: Evidence,
+        evidence: TargetEvidence,
         cv_groups: Ints,
         rng: np.random.Generator,
     ) -> None:
@@ -79,7 +79,7 @@ class Learner:
         return self.student(doubts, trees="deep")
 
     def student(
-        self, posterior: Posterior, factors: Floats | float = 1.0, trees: str | None = None
+        self, posterior: TargetPosterior, factors: Floats | float = 1.0, trees: str | None = None
     ) -> Learned:
         """Fit the targets as far as they are trusted."""
         targets = np.where(posterior.trust > 0, self.evidence.targets, posterior.expected)

@@ -4,8 +4,8 @@
 
 Errors ignore the input. They are another row's target, a sentinel, one that lies far off, or any
 number at all. Sound targets follow it: as a true zero, as a far one where the input foretells
-that, by their rank among all targets, or as one of a few modes. A mode is logistic after Johnson's S_U map, which
-gives it skew and polynomial tails.
+that, by their rank among all targets, or as one of a few modes. A mode is logistic after Johnson's
+S_U map, which gives it skew and polynomial tails.
 
 Each parameter is linear in the row's `design`, under a Gaussian prior. `coef` has a row for the
 log odds of each kind, and then four for each mode: location, log width, log tail and skew.
@@ -58,10 +58,11 @@ class Mixture:
         joint[SOUND] *= self.gates * (1 - self.shares.sum() / 2)
 
         checked = np.flatnonzero(~np.isnan(rows.outcomes))
-        self.wrong, log_prior = wrong, 0.0
+        log_prior = 0.0
         if wrong is None:
-            self.wrong, log_prior = _wrong_shares(joint[:, checked], rows.outcomes[checked])
-            joint[:, checked] *= abs(1 - rows.outcomes[checked] - self.wrong[:, None])
+            wrong, log_prior = _wrong_shares(joint[:, checked], rows.outcomes[checked])
+            joint[:, checked] *= abs(1 - rows.outcomes[checked] - wrong[:, None])
+        self.wrong = wrong
         total = joint.sum(axis=0)
         self.responsibilities = joint / total
         self.log_likelihood = float(rows.weights @ np.log(total)) + log_prior
@@ -92,7 +93,7 @@ def fit_mixture(rows: Rows, means: Floats, deviations: Floats) -> tuple[Mixture,
         coef = means.copy()
         coef[free] += scales * point
         mixture = Mixture(coef, rows)
-        return mixture.log_likelihood - point @ point / 2, mixture
+        return mixture.log_likelihood - float(point @ point) / 2, mixture
 
     point, design = np.zeros(len(scales)), scales[:, None] * rows.design[terms]
     value, mixture = at(point)

@@ -46,7 +46,7 @@ LOG_ODDS_OF_MORE = -3.0  # Of an account with swaps, or with one more mode.
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class TargetEvidence:
     """What is said of each row's target. NaN stands for nothing."""
 
     given: Floats
@@ -54,7 +54,7 @@ class Evidence:
     weights: Floats  # Zero for a row with neither.
 
     @classmethod
-    def of(cls, given: Floats, checked: Floats, weights: Floats | None) -> "Evidence":
+    def of(cls, given: Floats, checked: Floats, weights: Floats | None) -> "TargetEvidence":
         weights = ~(np.isnan(given) & np.isnan(checked)) * (1.0 if weights is None else weights)
         if not weights.any():
             raise InputError("y is NaN or None in every row that has weight. Give some a target.")
@@ -69,25 +69,25 @@ class Evidence:
         """The best that is known."""
         return np.where(self.is_checked, self.checked, self.given)
 
-    def take(self, rows: Ints | Bools) -> "Evidence":
-        return Evidence(self.given[rows], self.checked[rows], self.weights[rows])
+    def take(self, rows: Ints | Bools) -> "TargetEvidence":
+        return TargetEvidence(self.given[rows], self.checked[rows], self.weights[rows])
 
 
 @dataclass(frozen=True, eq=False)
-class Posterior:
-    evidence: Evidence
+class TargetPosterior:
+    evidence: TargetEvidence
     expected: Floats  # The true target, should the given one be wrong.
     p_wrong: Floats  # Zero where none was given.
 
     @classmethod
-    def of(cls, evidence: Evidence, predicted: Floats, p_wrong: Floats) -> "Posterior":
+    def of(cls, evidence: TargetEvidence, predicted: Floats, p_wrong: Floats) -> "TargetPosterior":
         """Of a checked row there is no doubt."""
         given, checked, is_checked = evidence.given, evidence.checked, evidence.is_checked
         p_wrong = np.where(is_checked, (checked != given) & ~np.isnan(given), p_wrong)
         return cls(evidence, np.where(is_checked, checked, predicted), p_wrong)
 
-    def take(self, rows: Ints) -> "Posterior":
-        return Posterior(self.evidence.take(rows), self.expected[rows], self.p_wrong[rows])
+    def take(self, rows: Ints) -> "TargetPosterior":
+        return TargetPosterior(self.evidence.take(rows), self.expected[rows], self.p_wrong[rows])
 
     @property
     def flagged(self) -> Bools:
@@ -103,7 +103,7 @@ class Posterior:
         return np.where(doubted, (1 - self.p_wrong) * ~self.flagged, 1)
 
 
-def infer(predicted: Floats, hints: list[Floats], evidence: Evidence) -> Posterior:
+def infer(predicted: Floats, hints: list[Floats], evidence: TargetEvidence) -> TargetPosterior:
     """Judge each given target by a prediction that did not see it.
 
     `hints` did not see it either. They rise with how far a sound target may be from its prediction.
@@ -113,10 +113,10 @@ def infer(predicted: Floats, hints: list[Floats], evidence: Evidence) -> Posteri
     if judged.any():
         some = [hint[judged] for hint in hints]
         p_wrong[judged] = _p_wrong(predicted[judged], some, evidence.take(judged))
-    return Posterior.of(evidence, predicted, p_wrong)
+    return TargetPosterior.of(evidence, predicted, p_wrong)
 
 
-def _p_wrong(predicted: Floats, hints: list[Floats], evidence: Evidence) -> Floats:
+def _p_wrong(predicted: Floats, hints: list[Floats], evidence: TargetEvidence) -> Floats:
     cells = Cells.of(evidence.given)
     rows, misses = _rows(cells, predicted, hints, evidence)
     order = np.lexsort((predicted, evidence.given))  # The caller's order of rows must not matter.
@@ -144,15 +144,16 @@ def _p_wrong(predicted: Floats, hints: list[Floats], evidence: Evidence) -> Floa
             break
         accounts, to_beat = [*accounts, more, account(modes, [*kinds, SWAPPED])], more[1]
     chances = scipy.special.softmax([log_evidence for _, log_evidence in accounts])
-    return sum(
+    parts = [
         chance * Mixture(mixture.coef, rows, mixture.wrong).p_wrong()
         for chance, (mixture, _) in zip(chances, accounts, strict=True)
         if chance > RESOLUTION
-    )
+    ]
+    return np.sum(parts, axis=0)
 
 
 def _rows(
-    cells: Cells, predicted: Floats, hints: list[Floats], evidence: Evidence
+    cells: Cells, predicted: Floats, hints: list[Floats], evidence: TargetEvidence
 ) -> tuple[Rows, Floats]:
     """Return the rows in units of their median miss, and the misses of the usual targets."""
     predicted = (predicted - cells.centre) / cells.spread
@@ -182,7 +183,7 @@ def _prior(rows: Rows, misses: Floats, modes: int, kinds: list[int]) -> tuple[Fl
     priors += [(gate if RANKED in kinds else absent, False), (first, False)]
     priors += [(gate, True)] * (modes - 1)
     for start in np.quantile(misses, np.linspace(MODE_SHARE / 2, 1 - MODE_SHARE / 2, modes)):
-        own = (start if modes > 1 else np.median(misses), location[1])
+        own = (float(start if modes > 1 else np.median(misses)), location[1])
         priors += [(own, True), (width, True), (tail, False), (skew, False)]
     means, deviations = np.zeros((2, len(priors), len(rows.design)))
     for place, ((mean, deviation), varies) in enumerate(priors):

@@ -19,14 +19,14 @@ from redistill.regression.columns import Columns
 from redistill.regression.features import MOST_DECOMPOSED, dense
 from redistill.regression.figures import has_signal, judge_student, read_posterior
 from redistill.regression.learning import LANDMARKS, MOST_LIFTED_NUMBERS, Learner
-from redistill.regression.posterior import EFFECTIVE_ROWS, Evidence, Posterior, infer
+from redistill.regression.posterior import EFFECTIVE_ROWS, TargetEvidence, TargetPosterior, infer
 from redistill.regression.trees import RidgeAndTrees
 
 
 @cores()
 def search_regression(
     rows: Matrix,
-    evidence: Evidence,
+    evidence: TargetEvidence,
     drawn: Sample,
     *,
     types: InputTypes | None,
@@ -58,7 +58,7 @@ def search_regression(
 
     fitted, expected = places >= 0, posterior.expected[places]
     expected[~fitted] = ours.model.predict(rows[~fitted])
-    posterior = Posterior.of(evidence, expected, posterior.p_wrong[places] * fitted)
+    posterior = TargetPosterior.of(evidence, expected, posterior.p_wrong[places] * fitted)
     judged = fitted & signal & (len(cv_groups) >= FEWEST_ROWS)
     audit, details = read_posterior(posterior, judged, identical_rows(rows), drawn)
     dual = ours.model.ridge.dual
@@ -81,7 +81,7 @@ def method_of(model: RidgeAndTrees, verdict: Verdict) -> str:
 def _learner(
     rows: Matrix,
     types: InputTypes | None,
-    evidence: Evidence,
+    evidence: TargetEvidence,
     groups: Ints | None,
     rng: np.random.Generator,
 ) -> tuple[Learner, Ints]:
@@ -114,7 +114,7 @@ def _learner(
 
 
 def judge_targets(
-    predicted: Floats, evidence: Evidence, drawn: Sample, earlier: Floats
+    predicted: Floats, evidence: TargetEvidence, drawn: Sample, earlier: Floats
 ) -> FitResult:
     """Judge a batch by an earlier run's model.
 
@@ -123,13 +123,13 @@ def judge_targets(
     """
     count, others = len(predicted), earlier.shape[1]
     expected, *hints = np.hstack([predicted.T, earlier[1:3]])
-    pooled = Evidence(
+    pooled = TargetEvidence(
         np.append(evidence.given, earlier[0]),
         np.append(evidence.checked, earlier[3] if hints else np.full(others, np.nan)),
         np.append(evidence.weights, np.ones(others)),
     )
     p_wrong = infer(expected, hints, pooled).p_wrong[:count]
-    posterior = Posterior.of(evidence, expected[:count], p_wrong)
+    posterior = TargetPosterior.of(evidence, expected[:count], p_wrong)
     audit, details = read_posterior(posterior, evidence.weights > 0, np.arange(count), drawn)
     nothing: Any = None  # There is no new model, and so no verdict.
     return FitResult(nothing, nothing, audit, nothing, details)

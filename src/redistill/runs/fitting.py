@@ -61,7 +61,7 @@ def fit(data: Any, options: FitOptions, observer: Observer, out: Path | None = N
     with executor_for(options.cluster, observer) as executor:
         draft = open_training(data, options)
         task, plan = fit_for(draft.schema), None
-        task.estimator(options.scoring)
+        _estimator(task, options)
         shares_for(
             draft.schema, options.class_shares, options.label_confidence, draft.schema.classes
         )
@@ -157,6 +157,15 @@ def _require_estimator_fits(draft: Draft, task: LabelFit) -> None:
         )
 
 
+def _estimator(task: LabelFit, options: FitOptions) -> Any:
+    estimator = task.estimator(options.scoring)
+    if not options.xi_curve:
+        return estimator
+    if task.cells.form != "class" or not (options.estimator is options.probabilities is None):
+        raise InputError("--xi-curve is for our own models of one class a row. Leave it out.")
+    return estimator.set_params(xi_curve=True)
+
+
 def _search(
     prepared: Prepared, ledger: Ledger | None, options: FitOptions, observer: Observer
 ) -> FittedRun:
@@ -164,7 +173,7 @@ def _search(
     task, takes, features = fit_for(dataset.schema), FEATURES, prepared.encoded.features
     if len(dataset) < len(prepared.dataset):
         features = features[np.searchsorted(prepared.dataset.positions, dataset.positions)]
-    estimator = task.estimator(options.scoring)
+    estimator = _estimator(task, options)
     if options.estimator is not None:
         estimator.set_params(estimator=options.estimator)
         takes = taken_by(options.estimator, dataset.schema)

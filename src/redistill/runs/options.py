@@ -30,6 +30,7 @@ class FitOptions(SchemaOptions):
     seed: int = 0
     device: str | None = None
     class_shares: Any = None
+    xi_curve: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -99,7 +99,7 @@ class Fitting:
         def logits(model: Scorer) -> Floats:
             if survey is not None:
                 return logits_of(model, self.features)[:, unseen]
-            return model.logits(self.features[unseen]) if len(unseen) else sets.marks[:, :0]
+            return model.logits(problem.features[unseen]) if len(unseen) else sets.marks[:, :0]
 
         rows = origin, logits, self.weights, self.sample, self._identical(survey)
         return fit_label_sets(problem, sets, classes, *rows, self.progress)

@@ -88,9 +88,8 @@ def fit_label_sets(
     answers = np.unique(replace(sets, checks=sets.marks).patterns(), return_inverse=True)[1]
     conflicts = conflicting(identical, np.where(sets.is_labelled, answers, BLANK))
     audit = audit_sets(sets, proba, judged, conflicts, classes)
-    checks, firmer = measure_sets(
-        ranked and ranked.ours, ranked and ranked.plain, sets, origin, sample
-    )
+    our_logits, plain_logits = (ranked.ours, ranked.plain) if ranked else (None, None)
+    checks, firmer = measure_sets(our_logits, plain_logits, sets, origin, sample)
     summary = summarise_sets(sets, proba, audit, ranked, checks)
     summary = replace(summary, method=ours.method, settings=models.settings)
     return FitResult(ours.scorer, plain.scorer, audit, firmer or verdict, summary)

@@ -19,7 +19,7 @@ from redistill.figures.audit import CHECKED
 from redistill.figures.result import FitResult
 from redistill.inputs import NUMBER, ValueReader
 from redistill.regression.figures import compare_errors
-from redistill.regression.posterior import Evidence
+from redistill.regression.posterior import TargetEvidence
 from redistill.regression.search import judge_targets
 from redistill.tables.edits import decimal_mark
 from redistill.tables.names import quoted
@@ -144,7 +144,7 @@ class NumberFit(LabelFit):
     ) -> FitResult:
         given = np.asarray(arguments["y"], float)
         checked = np.asarray(arguments.get("checked", given * np.nan), float)
-        evidence = Evidence.of(given, checked, None)
+        evidence = TargetEvidence.of(given, checked, None)
         return judge_targets(predicted, evidence, sample_of(arguments), earlier.noise)
 
 
@@ -152,7 +152,7 @@ class NumberView(LabelView):
     plain = "ridge regression on the same features, tuned, and trusting every target"
 
     def figures(self, outcome: Outcome) -> dict[str, Any]:
-        """Targets are shown for evenly spaced rows, to keep the page small."""
+        """TargetEvidence are shown for evenly spaced rows, to keep the page small."""
         audit = outcome.audit
         rows = np.flatnonzero(outcome.dataset.is_labelled)
         rows = rows[np.linspace(0, len(rows) - 1, min(len(rows), MOST_POINTS)).astype(int)]

@@ -109,7 +109,7 @@ class Extension:
         if self.models.trees:  # They may do more with a sample than a line does with all.
             if not len(compared.given):
                 return None
-            pair = map(of_unseen, (family.scorer(first, offsets), sampled.ours.scorer))
+            pair = of_unseen(family.scorer(first, offsets)), of_unseen(sampled.ours.scorer)
             if trails(compare_on_labels(self._scoring, *pair, compared, self.rng)):
                 return None
         self._step(3)
@@ -122,7 +122,7 @@ class Extension:
         stack = fit_stack(logits[None, :, some], likelihood, problem.weights[some], offsets=False)
         scale = max(float(stack.shares[0]), 0.05)
         logits *= scale
-        held_out = logits + offsets[:, None]
+        held_out: Floats = logits + offsets[:, None]
         if checked := evidence.checked:  # More rows with the same errors may be worth less.
             hits = [
                 checked.truth[
