@@ -35,6 +35,12 @@ class NativeColumns:
         return len(self.numbers) + len(self.categories)
 
     @property
+    def places(self) -> Ints:
+        """The columns of the matrix that it reads."""
+        runs = (np.arange(*run) for run in self.categories)
+        return np.concatenate([self.numbers, self.gaps[:, 1], *runs])
+
+    @property
     def categorical(self) -> list[int]:
         return list(range(len(self.numbers), len(self)))
 
@@ -62,8 +68,9 @@ class InputTypes:
     """What a model may know of its inputs, beyond their values."""
 
     columns: NativeColumns | None  # None where trees do not suit.
-    is_rich: bool  # The inputs are only texts, pictures or embeddings, and no table.
+    is_rich: bool  # The inputs are like texts, pictures or embeddings, and no table.
     is_mixed: bool = False  # They are those and a table's columns.
+    is_only_rich: bool = False  # They are known to be those alone, and not guessed to be.
 
     @classmethod
     def of_blocks(cls, blocks: Sequence[tuple[NativeColumns | None, int]]) -> Self:
@@ -80,9 +87,8 @@ class InputTypes:
             start += width
         columns = NativeColumns.of(numbers, gaps, categories)
         is_mixed = len(columns) > 0 and any(layout is None for layout, _ in blocks)
-        return cls(
-            columns if 0 < len(columns) <= MOST_COLUMNS else None, not len(columns), is_mixed
-        )
+        native = columns if 0 < len(columns) <= MOST_COLUMNS else None
+        return cls(native, not len(columns), is_mixed, not len(columns))
 
     @classmethod
     def of_matrix(cls, features: Matrix, order: Ints) -> Self:

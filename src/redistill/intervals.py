@@ -1,14 +1,16 @@
 """Means and shares, with how sure they are."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from redistill.arrays import Bools, Floats, Ints
 
 Z_95 = 1.959964
+TOO_LATE = -1  # In place of a chance, for a row that came or changed after the draw.
 # A sample may show no surprise by luck, so its variance allows for this many unseen ones.
 UNSEEN_SURPRISES = 1.0
+STALE = 0.1  # The share of unmeasured rows from which a sample cannot vouch for the labels.
 
 
 @dataclass(frozen=True)
@@ -43,40 +45,57 @@ class Sample:
         weights: The inverse of each one's chance of that, up to a factor.
         population: All the rows that they were drawn from.
         is_finite: Whether a mean is of those very rows, and not of new ones like them.
+        unmeasured: The share of the rows that came too late to be drawn, and may be anything.
     """
 
     rows: Ints
     weights: Floats
     population: Bools
     is_finite: bool = True
+    unmeasured: float = 0.0
 
     @classmethod
     def of(cls, chances: Floats | Bools) -> "Sample":
-        """`chances` is zero for a row that was not drawn."""
-        rows = np.flatnonzero(chances)
-        return cls(rows, 1 / chances[rows].astype(float), np.ones(len(chances), bool))
+        """`chances` is zero for a row that was not drawn, and `TOO_LATE` if it could not be."""
+        rows, population = np.flatnonzero(chances > 0), chances != TOO_LATE
+        unmeasured = float(1 - population.mean()) if len(rows) else 0.0
+        return cls(rows, 1 / chances[rows].astype(float), population, unmeasured=unmeasured)
+
+    @property
+    def is_stale(self) -> bool:
+        return self.unmeasured > STALE
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def within(self, among: Bools) -> "Sample":
         kept = among[self.rows]
-        return Sample(self.rows[kept], self.weights[kept], self.population & among, self.is_finite)
+        population = self.population & among
+        return replace(
+            self, rows=self.rows[kept], weights=self.weights[kept], population=population
+        )
 
     def in_subset(self, some: Ints) -> "Sample":
         """Number the rows as in `some`, a sorted random subset with the drawn ones added."""
         kept = np.isin(self.rows, some)
         rows, population = np.searchsorted(some, self.rows[kept]), self.population[some]
         population[rows] = len(rows) > len(some) / 2
-        return Sample(rows, self.weights[kept], population, is_finite=False)
+        return Sample(rows, self.weights[kept], population, False, self.unmeasured)
 
     def mean(self, outcomes: Floats | Bools, expected: Floats) -> tuple[float, float]:
         """Return the mean of `outcomes` and its standard error. Only the drawn ones are read."""
         mean, scatter, draws = self._fit(outcomes, expected)
-        return mean, float(np.sqrt((scatter + 2 * UNSEEN_SURPRISES / len(self)) / draws))
+        error = np.sqrt((scatter + 2 * UNSEEN_SURPRISES / len(self)) / draws)
+        return mean, float((1 - self.unmeasured) * error + self.unmeasured / Z_95)
 
     def share(self, outcomes: Floats | Bools, expected: Floats) -> Estimate:
-        return Estimate.wilson(*self.effective(outcomes, expected))
+        found, rest = Estimate.wilson(*self.effective(outcomes, expected)), self.unmeasured
+        if not rest:
+            return found
+        low, high = (1 - rest) * found.low, (1 - rest) * found.high + rest
+        others = expected[~self.population]
+        value = (1 - rest) * found.value + rest * (others.mean() if len(others) else found.value)
+        return Estimate(float(np.clip(value, low, high)), low, high)
 
     def effective(self, outcomes: Floats | Bools, expected: Floats) -> tuple[float, float]:
         """Return a share, and the number of plain random draws that would give it as closely."""
@@ -107,6 +126,9 @@ class Sample:
             variance += slope**2 * everyone.var() / len(everyone)
         mean = shares @ seen + slope * (everyone.mean() - shares @ foreseen)
         return float(mean), float(variance / parts.sum()), float(1 / parts.sum())
+
+
+NO_SAMPLE = Sample.of(np.zeros(0))
 
 
 def mean_and_error(

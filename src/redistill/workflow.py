@@ -110,6 +110,9 @@ class Run:
         merge: Mapping[Any, Any] | str | Sequence[str] | None = (),
         probabilities: Any = None,
         estimator: Any = None,
+        label_kind: str | None = None,
+        time: str | None = None,
+        keep: str | Sequence[str] | None = (),
         xi_curve: bool = False,
     ) -> Self:
         """Do what `redistill fit` does. Each keyword is the flag of the same name.
@@ -232,6 +235,7 @@ class Run:
         encoding: str | None = None,
         header: bool | None = None,
         progress: Progress | None = None,
+        label_kind: str | None = None,
     ) -> Self:
         """Do what `redistill audit` does. The result has all that a run has, but a model."""
         options = _options(FitOptions, locals())

@@ -7,10 +7,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import approx_fprime
 from sklearn.metrics import f1_score, r2_score
 
+from benchmarks.ordinary.targets import CLEAN, ERRORS, generated
 from redistill import Regressor, Run, noise
 from redistill.regression.mixture import FIRST_MODE, Mixture, Rows
 from redistill.regression.posterior import TargetEvidence, infer
-from tests.regression.target_kinds import CLEAN, ERRORS, generated
 
 ROWS = 190  # Too few for trees, which would take most of the time.
 

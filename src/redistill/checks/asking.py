@@ -4,7 +4,6 @@ import numpy as np
 
 from redistill.arrays import Bools
 from redistill.checks.ledger import Ledger
-from redistill.checks.row_keys import RowFinder
 from redistill.data import Dataset
 from redistill.figures.questions import Question, next_questions
 from redistill.intervals import Estimate
@@ -16,9 +15,9 @@ FIRST_CHECKS = 100
 class Asker:
     """Asks about the rows of `dataset`, in a random order that their content fixes."""
 
-    def __init__(self, dataset: Dataset, finder: RowFinder, seed: int) -> None:
+    def __init__(self, dataset: Dataset, ledger: Ledger, seed: int) -> None:
         self._positions = dataset.positions
-        self._draw = finder.draw(dataset.positions, seed)
+        self._draw = ledger.draw(dataset, seed)
 
     def ask(self, beliefs: Beliefs, ledger: Ledger, count: int) -> list[Question]:
         """A random question may name a row that is decided already.

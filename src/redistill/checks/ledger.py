@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from redistill.arrays import Floats
 from redistill.checks.decisions import (
     CHOSEN,
     DECISIONS,
@@ -19,8 +20,11 @@ from redistill.checks.decisions import (
     read_log,
 )
 from redistill.checks.row_keys import RowFinder, RowKey
+from redistill.checks.staleness import read_relabelled, too_late
 from redistill.data import Dataset
 from redistill.figures.questions import RANDOM, inclusion_chances
+from redistill.figures.verdict import FEWEST_ROWS
+from redistill.intervals import TOO_LATE
 from redistill.tables.names import counted, quoted
 from redistill.tasks import cells_for
 from redistill.tasks.task import Trusted
@@ -46,12 +50,14 @@ class Ledger:
         chances: The `Question.chance` of each row that a question of either kind reached.
         history: Every answer, oldest first, whether or not it stands.
         imported: The decisions that came from `--checked`.
+        relabelled: The keys of rows whose label changed where no sample saw it.
     """
 
     def __init__(
         self, finder: RowFinder, folder: Path | None, imported: Sequence[Decision] = ()
     ) -> None:
         self.finder, self.imported = finder, imported
+        self.relabelled = read_relabelled(folder)
         self.cells = cells_for(finder.dataset.schema)
         self.decided: dict[int, Decision] = {}
         self.drawn: set[int] = set()
@@ -135,22 +141,45 @@ class Ledger:
     def new_classes(self) -> list[str]:
         return sorted(self.cells.classes_in(self.labels().values()) - set(self.cells.classes))
 
-    def trusted(self, dataset: Dataset) -> Trusted:
+    def draw(self, dataset: Dataset, seed: int) -> Floats:
+        """Return the order of the random questions. A row that was relabelled is drawn afresh."""
+        draw = self.finder.draw(dataset.positions, seed)
+        again = np.isin(dataset.hashes.keys, self.relabelled)
+        draw[again] = self.finder.draw(dataset.positions[again], seed ^ 1)
+        return draw
+
+    def conflicts(self) -> list[int]:
+        """Return the checked rows whose label in the source has since become a third one."""
+        return [
+            at
+            for at, label in self.labels().items()
+            if self.finder.key(at).given not in (self.decided[at].row.given, label, "")
+        ]
+
+    def trusted(self, dataset: Dataset, seed: int) -> Trusted:
         labels, positions = self.labels(), dataset.positions
         given, classes_in = dataset.labels.copy(), self.cells.classes_in
-        classes = classes_in(given)
+        classes, is_relabelled = classes_in(given), bool(self.sampled & {*self.conflicts()})
         checked, sampled = np.full(len(given), None), np.zeros(len(given), np.float32)
         for row in np.flatnonzero(np.isin(positions, list(labels))):
             at = int(positions[row])
             checked[row] = self.cells.value(labels[at])
             # After an export the checked rows are all right, and would hide the others' errors.
             first = self.decided[at].row.given
-            if checked[row] == given[row] and classes_in([first]) <= classes:
+            if checked[row] == given[row] and classes_in([first]) <= classes and not is_relabelled:
                 given[row] = self.cells.value(first)
         rows = np.flatnonzero(np.isin(positions, list(self.sampled & labels.keys())))
         chances = np.array([self.chances.get(at, np.nan) for at in positions[rows].tolist()])
         is_random = np.isin(positions[rows], list(self.drawn))
-        sampled[rows] = inclusion_chances(is_random, chances, len(given))
+        late = np.zeros(len(given), bool)
+        if len(rows) >= FEWEST_ROWS:
+            draws = self.draw(dataset, seed), self.finder.draw(positions, seed)
+            is_drawn, is_decided = (
+                np.isin(positions, [*one]) for one in (self.drawn, self.decided)
+            )
+            late = too_late(*draws, is_drawn, is_decided)
+        sampled[late] = TOO_LATE
+        sampled[rows] = inclusion_chances(is_random, chances, int((~late).sum()))
         return Trusted(given, checked, sampled)
 
     def warnings(self) -> list[str]:

@@ -24,6 +24,7 @@ from redistill.cli.options import PATH
 @click.option(
     "--checked", type=PATH, metavar="FILE", help="Trusted labels for some rows, as id,label."
 )
+@shared.label_kind
 @shared.features
 @shared.local_encoder
 @shared.table

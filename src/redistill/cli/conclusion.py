@@ -10,7 +10,15 @@ from rich.text import Text
 from redistill.cli.terminal import Terminal
 from redistill.cli.text import command, printable
 from redistill.progress import Observer
-from redistill.report.headline import about_checks, about_range, headline_figures, share_figures
+from redistill.report.headline import (
+    UNRELIABLE,
+    about_checks,
+    about_range,
+    has_drifted,
+    headline_figures,
+    is_open,
+    share_figures,
+)
 from redistill.runs.folder import require_free
 from redistill.runs.manifest import ANNOTATORS, LABELS, PROBLEMS, REPORT, SKIPPED
 from redistill.runs.record import FittedRun
@@ -39,9 +47,10 @@ def conclusion(summary: Mapping[str, Any], out: Path) -> Iterator[Text]:
     if drift := summary["drift"]:
         for part in drift.values():
             yield Text(printable(part["finding"]), style="bold red" if part["drifted"] else "bold")
-        yield Text()
+        yield Text(f"{UNRELIABLE}\n" * has_drifted(summary))
     for figure in (*headline_figures(summary), *share_figures(summary)):
         yield _line(figure.name, f"{figure.value} ({figure.detail})")
+    yield _line("Kind of label", summary["label_kind"]["finding"])
     yield _line("Method", summary["method"])
     if caveat := about_range(summary):
         yield Text(f"\n{caveat}")
@@ -63,7 +72,7 @@ def conclusion(summary: Mapping[str, Any], out: Path) -> Iterator[Text]:
         yield _line("For a corrected copy", command("export", out, "--out", "PATH"))
     if (summary["checks"] or {}).get("thresholds"):
         yield _line("To accept the sure rows", command("predict", out, "DATA", "--accuracy", 0.9))
-    if summary["unlabelled"]:
+    if summary["unlabelled"] and not is_open(summary):
         fill = command("export", out, "--out", "PATH", "--threshold", 0.9)
         yield _line("To fill in labels", fill)
 

@@ -20,6 +20,13 @@ from redistill.cli.options import PATH
 )
 @click.option("--id", metavar="COL", help="The column that names each row.")
 @click.option("--group", metavar="COL", help="Rows that share this column stay in one fold.")
+@click.option("--time", metavar="COL", help="The column of dates or numbers that orders the rows.")
+@click.option(
+    "--keep",
+    metavar="COL",
+    multiple=True,
+    help="A column to take for no group, time or leak. May be repeated.",
+)
 @click.option("--ignore", metavar="COL", multiple=True, help="A column to skip. May be repeated.")
 @shared.features
 @click.option(
@@ -33,6 +40,7 @@ from redistill.cli.options import PATH
     type=click.Choice(["classification", "regression"]),
     help="Overrides the guess from the label column.",
 )
+@shared.label_kind
 @click.option(
     "--votes",
     type=PATH,

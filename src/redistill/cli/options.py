@@ -74,3 +74,8 @@ source = _together(
     click.option("--votes", type=PATH, metavar="FILE", help="The same for the run's votes."),
     _encoding,
 )
+label_kind = click.option(
+    "--label-kind",
+    type=click.Choice(["judged", "recorded"]),
+    help="Whether a label is someone's reading of the input, which can be wrong, or what happened.",
+)

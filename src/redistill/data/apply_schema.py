@@ -9,7 +9,7 @@ import numpy as np
 
 from redistill.data.dataset import Draft
 from redistill.data.folders import labelled_pictures, unlabelled_pictures
-from redistill.data.infer_schema import LabelReader, kept_sample, store_of, take_labels
+from redistill.data.infer_schema import LabelReader, kept_sample, read_names, store_of, take_labels
 from redistill.data.packed import Texts
 from redistill.data.roles import NamedColumns, choose_label
 from redistill.data.schema import ReadOptions, Schema
@@ -42,6 +42,7 @@ def open_labelled(
         label = _label_column(source.sample, schema)
         take_labels(draft, source.take(columns=[label]), label, task, keep=is_batch)
         _open_inputs(draft, source, options.features)
+        read_names(draft, source, None, schema.group and source.sample.match(schema.group))
         if is_batch:
             draft.schema = replace(schema, label=label, id=source.sample.match(schema.id or "id"))
     task.merge(draft)

@@ -63,13 +63,14 @@ class Dataset:
     hashes: Digests  # Of the inputs alone.
     labels: Labels
     is_labelled: Bools
-    groups: Ints | None
+    groups: Ints | None  # Hashes of their names.
     store: InputStore
     schema: Schema
     origin: Origin
     captions: InputStore = _NO_INPUTS  # Texts beside embeddings.
     annotations: Any = None  # What the task read besides the labels, by position.
     confidence: Floats | None = None  # The labeller's, by position.
+    times: Floats | None = None  # By position.
     unmerged: Labels | None = None  # The labels before --merge.
     skipped: tuple[Skipped, ...] = ()
     notes: tuple[str, ...] = ()  # What was chosen or merged.
@@ -148,6 +149,7 @@ class Draft:
     groups: Ints | None = None
     annotations: Any = None
     confidence: Floats | None = None
+    times: Floats | None = None
     unmerged: Labels | None = None
     reasons: dict[int, str] = field(default_factory=dict)  # By position, for rows left out.
     strays: list[Skipped] = field(default_factory=list)  # Files that are not rows.
@@ -204,6 +206,7 @@ class Draft:
             captions=self.captions,
             annotations=self.annotations,
             confidence=self.confidence,
+            times=self.times,
             unmerged=self.unmerged,
             skipped=(*dropped, *self.strays),
             notes=tuple(self.notes),
@@ -215,7 +218,9 @@ class Draft:
             return []
         return [
             f"{self.name} has {counted(len(repeated), 'repeated id')}: {quoted(repeated)}. "
-            "Every row is kept. If such rows belong together, pass that column as --group too."
+            "Every row is kept."
+            + " If such rows belong together, pass that column as --group too."
+            * (self.groups is None)
         ]
 
     def _origin(self, digest: str) -> Origin:

@@ -15,15 +15,26 @@ from redistill.data.dataset import Draft
 from redistill.data.folders import labelled_pictures
 from redistill.data.label_cells import plain_column
 from redistill.data.labels import checked_classes, has_label, read_confidence
-from redistill.data.leaks import confidence_warnings, leak_warnings
+from redistill.data.leaks import confidence_warnings, find_leaks, leak_warning
 from redistill.data.own_votes import advice_on_votes, is_same_data, with_mean_votes, with_own_votes
 from redistill.data.packed import Texts
 from redistill.data.schema import ID_AS_INPUT, Schema, SchemaOptions
 from redistill.data.sources import Files, Source, open_source, shard_paths
 from redistill.data.stores import FileColumns, HeldInputs, InputStore, vector_store
+from redistill.data.structure import find_group, find_time
 from redistill.data.vote_layouts import ANNOTATOR_NAMES
-from redistill.errors import InputError
-from redistill.inputs import CATEGORY, EMBEDDING, PICTURE, TEXT, UNUSED, ValueReader
+from redistill.errors import InputError, shell_word
+from redistill.inputs import (
+    CATEGORY,
+    EMBEDDING,
+    NUMBER,
+    PICTURE,
+    TEXT,
+    UNUSED,
+    ValueReader,
+    infer_kind,
+)
+from redistill.inputs.dates import DATE
 from redistill.inputs.embeddings import COLUMN, vector_width
 from redistill.storage.reading_rules import CURRENT_RULES, ReadingRules
 from redistill.tables.formats import as_path
@@ -136,8 +147,11 @@ def infer_schema(
     sample, rows = kept_sample(draft, source)
     found = roles.survey(sample, named, label)
     id_column = roles.choose_id(sample, named, found)
-    _read_names(draft, source, id_column, named.group)
-    draft.schema = replace(draft.schema, id=id_column, group=named.group)
+    group = named.group or _guess_group(draft, source, found, named, id_column, task)
+    found = {c: kind for c, kind in found.items() if c != group or c == id_column}
+    read_names(draft, source, id_column, group)
+    draft.schema = replace(draft.schema, id=id_column, group=group)
+    _read_time(draft, source, sample, rows, found, named)
     if named.confidence is not None:
         stated = source.take(columns=[named.confidence])
         draft.confidence = read_confidence(stated, named.confidence, draft.positions)
@@ -154,9 +168,20 @@ def infer_schema(
         draft.hold({ID_AS_INPUT: draft.ids[draft.positions].tolist()})
     else:
         kinds = roles.choose_inputs(sample, named, found)
+        warned = list(draft.warnings)
         draft.store, inputs, spellings = store_of(draft, sample, rows, kinds)
+        leaks = find_leaks(inputs, kinds, draft.labels[rows])
+        left_out = {c: what for c, what in leaks.items() if what and c not in named.keep}
+        if rules.finds_structure and 0 < len(left_out) < len(kinds):
+            kinds, draft.warnings = {c: kinds[c] for c in kinds if c not in left_out}, warned
+            draft.store, inputs, spellings = store_of(draft, sample, rows, kinds)
+            draft.warnings += [
+                f"The column {column!r} is left out, as it is {what} that gives the label away. "
+                f"If it is a true input, pass --keep {shell_word(column)}."
+                for column, what in left_out.items()
+            ]
         draft.schema = replace(draft.schema, kinds=kinds, spellings=spellings)
-        draft.warnings += leak_warnings(inputs, kinds, draft.labels[rows])
+        draft.warnings += [leak_warning(c) for c in leaks if c in kinds and c not in named.keep]
         draft.warnings += confidence_warnings(inputs, kinds) if task.form == "class" else []
     if any(sample.match(name) in draft.schema.kinds for name in ANNOTATOR_NAMES):
         draft.warnings += advice_on_votes(sample, options)
@@ -308,14 +333,67 @@ def kept_sample(draft: Draft, source: Source) -> tuple[Table, Ints]:
     return Source(source.sample).take(in_sample), rows
 
 
-def _read_names(draft: Draft, source: Source, id_column: str | None, group: str | None) -> None:
+def _guess_group(
+    draft: Draft,
+    source: Source,
+    found: Mapping[str, str],
+    named: roles.NamedColumns,
+    id_column: str | None,
+    task: LabelReader,
+) -> str | None:
+    if not draft.schema.rules.finds_structure:
+        return None
+    kinds = {**found, **({id_column: "id"} if id_column and id_column not in found else {})}
+    kinds = {column: kind for column, kind in kinds.items() if column not in named.keep}
+    # Votes are read later, so they cannot help to choose.
+    labels = draft.labels if task.labels_in_table else draft.positions.astype(float)
+    if group := find_group(source, kinds, draft.positions, labels):
+        draft.notes.append(
+            f"Groups: {group!r}, which repeats, so its rows are held out together (if they are "
+            f"unrelated, pass --keep {shell_word(group)})."
+        )
+    return group
+
+
+def _read_time(
+    draft: Draft,
+    source: Source,
+    sample: Table,
+    rows: Ints,
+    found: Mapping[str, str],
+    named: roles.NamedColumns,
+) -> None:
+    """Take the column that was named, or else a date that does not give the label away."""
+    column, cure = named.time, ""
+    if column is None and draft.schema.rules.finds_structure:
+        kinds = {c: kind for c, kind in found.items() if kind == DATE.name and c not in named.keep}
+        reader = ValueReader(sample, draft.positions[rows], {})
+        dates = {name: reader.read(name, DATE.name) for name in kinds}
+        leaks = find_leaks(dates, kinds, draft.labels[rows]) if len(draft.labels) else {}
+        column = find_time({name: days for name, days in dates.items() if name not in leaks})
+        cure = f" (if its order means nothing, pass --keep {shell_word(column or '')})"
+    if column is None:
+        return
+    is_date = infer_kind(sample, column) == DATE.name
+    reader = ValueReader(source.take(columns=[column]), np.arange(len(source)), {})
+    draft.times = reader.read(column, DATE.name if is_date else NUMBER.name)
+    if np.isnan(draft.times).mean() > 0.5:
+        raise InputError(
+            f"{draft.name}: the column {column!r} holds no dates or numbers, but such cells as "
+            f"{quoted(sample.sample(column, 1))}. Check --time."
+        )
+    draft.schema = replace(draft.schema, time=column)
+    draft.notes.append(f"Time: {column!r}, so periods are held out whole{cure}.")
+
+
+def read_names(draft: Draft, source: Source, id_column: str | None, group: str | None) -> None:
     if not (columns := [name for name in (id_column, group) if name is not None]):
         return
     cells = source.take(columns=columns).columns
     if id_column is not None:
         draft.ids = Texts.of_ids(cells[id_column])
     if group is not None:  # As with ids, a row whose group is empty belongs with no other.
-        draft.groups = Texts.of_ids(cells[group]).codes()[draft.positions]
+        draft.groups = Texts.of_ids(cells[group]).keys()[draft.positions]
 
 
 def _open_embeddings(draft: Draft, source: Source, features: Any, vectors: list[str]) -> None:

@@ -5,11 +5,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from redistill.arrays import Floats, Ints, Labels
 from redistill.data.labels import has_label
 from redistill.errors import shell_word
 from redistill.inputs import CATEGORY, NUMBER
+from redistill.inputs.dates import DATE
 from redistill.tables.names import name_words
 
 _NEARLY_ALWAYS = 0.98
@@ -19,30 +21,57 @@ _WEAK_WORDS = {"score", "prob", "probability", "proba"}
 _OF_LABELLERS = {"label", "llm", "gpt", "model", "pred", "predicted", "prediction", "annotator"}
 
 
-def leak_warnings(inputs: Mapping[str, Any], kinds: Mapping[str, str], labels: Labels) -> list[str]:
+def find_leaks(
+    inputs: Mapping[str, Any], kinds: Mapping[str, str], labels: Labels
+) -> dict[str, str | None]:
+    """Return the columns that give the label away, with what each is if it can be no true input."""
     rows = np.flatnonzero(has_label(labels))
     rows = rows[:: 1 + len(rows) // _MOST_ROWS]
     if len(rows) < _FEWEST_ROWS:
-        return []
-    labels = labels[rows]
-    codes = np.unique(labels, return_inverse=True)[1]
-    warnings = []
+        return {}
+    labels, are_classes = labels[rows], labels.dtype == object
+    codes, leaks = np.unique(labels, return_inverse=True)[1], dict[str, str | None]()
     for column, kind in kinds.items():
-        if kind == NUMBER.name:
+        if kind in (NUMBER.name, DATE.name):
             values = inputs[column][rows]
-            leaks = _tracks(values, labels) if labels.dtype != object else _decides(values, codes)
-        elif kind == CATEGORY.name and labels.dtype == object:
+            gives = _decides(values, codes) if are_classes else _tracks(values, labels)
+        elif kind == CATEGORY.name and are_classes:
             cells = [inputs[column][row] for row in rows]
-            leaks = _repeats(cells, labels) or _decides(np.array(cells, dtype=object), codes)
+            values = np.array(cells, dtype=object)
+            gives = _repeats(cells, labels) or _decides(values, codes)
         else:
             continue
-        if leaks:
-            warnings.append(
-                f"The column {column!r} seems to give the label away, so the model may just copy "
-                f"it and miss wrong labels. Unless it is a true input, pass "
-                f"--ignore {shell_word(column)}."
-            )
-    return warnings
+        if gives and kind == DATE.name and are_classes:
+            leaks[column] = "a date"
+        elif gives and kind == NUMBER.name and are_classes and _is_running(values):
+            leaks[column] = "a running number"
+        elif gives and kind != DATE.name:
+            leaks[column] = "a copy" if _is_copy(values, labels, codes) else None
+    return leaks
+
+
+def leak_warning(column: str) -> str:
+    return (
+        f"The column {column!r} seems to give the label away, so the model may just copy it and "
+        f"miss wrong labels. Unless it is a true input, pass --ignore {shell_word(column)}."
+    )
+
+
+def _is_running(values: Floats) -> bool:
+    steps = np.diff(np.sort(values))
+    is_even = np.median(steps) > 0 and np.mean(steps <= 3 * np.median(steps)) > _NEARLY_ALWAYS
+    return bool(is_even and (steps % 1 == 0).all() and np.mean(steps > 0) > _NEARLY_ALWAYS)
+
+
+def _is_copy(values: Any, labels: Labels, codes: Ints) -> bool:
+    """Whether nearly every row has its label here: as it is, in a code, or in other units."""
+    if labels.dtype != object:
+        ratios = values[labels != 0] / labels[labels != 0]
+        return bool(np.isclose(ratios, np.nanmedian(ratios), rtol=1e-4).mean() >= _NEARLY_ALWAYS)
+    counts = pd.crosstab(pd.factorize(values)[0], codes).to_numpy()
+    matched = min(counts.max(axis=0).sum(), counts.max(axis=1).sum())
+    commonest = counts.sum(axis=0).max()
+    return bool(matched - commonest >= _NEARLY_ALWAYS * (len(codes) - commonest))
 
 
 def confidence_warnings(inputs: Mapping[str, Any], kinds: Mapping[str, str]) -> list[str]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -86,6 +87,12 @@ class Texts(Packed):
         ordered = self.values.sort()
         repeats = ordered[1:].filter(pc.equal(ordered[1:], ordered[:-1]))
         return Texts(self.values.filter(pc.is_in(self.values, repeats.unique())).unique())
+
+    def keys(self) -> Ints:
+        """Hash each text, alike in every table."""
+        coded = pc.dictionary_encode(self.values)
+        names = np.array(coded.dictionary.cast(pa.large_string()).to_pylist(), dtype=object)
+        return pd.util.hash_array(names, categorize=False).view(np.int64)[np.array(coded.indices)]
 
     def codes(self) -> Ints:
         """Number the distinct texts."""

@@ -29,6 +29,8 @@ class NamedColumns:
     ignore: list[str]
     hidden: Collection[str] = ()  # Votes, and a tool's bookkeeping. No part is guessed for them.
     confidence: str | None = None
+    time: str | None = None
+    keep: Collection[str] = ()
 
     @classmethod
     def find(cls, table: Table, options: SchemaOptions, hidden: Collection[str] = ()) -> Self:
@@ -44,8 +46,10 @@ class NamedColumns:
             [table.find(column, "--ignore") for column in options.ignore],
             {*hidden, *({*export.bookkeeping} - {*export.questions} if export else ())},
             found(options.label_confidence, "--label-confidence"),
+            found(options.time, "--time"),
+            [table.find(column, "--keep") for column in options.keep],
         )
-        if named.label in named.others:
+        if named.label in named.others or (named.label and named.label == named.time):
             raise InputError(f"The column {named.label!r} cannot be the label and something else.")
         if both := set(named.text) & set(named.ignore):
             raise InputError(f"The column {min(both)!r} is given as both --text and --ignore.")

@@ -37,6 +37,8 @@ class SchemaOptions(ReadOptions):
     text: Any = ()  # Like `ignore`: a tuple of names, to which one name or None is turned.
     id: str | None = None
     group: str | None = None
+    time: str | None = None
+    keep: Any = ()  # Columns to take for no group, time or leak.
     ignore: Any = ()
     task: str | None = None
     votes: Any = None
@@ -53,7 +55,7 @@ class SchemaOptions(ReadOptions):
         if isinstance(self.merge, Mapping):
             pairs = ["=".join(map(cell_text, pair)) for pair in self.merge.items()]
             object.__setattr__(self, "merge", pairs)
-        for flag in ("text", "ignore", "annotator", "abstain", "merge"):
+        for flag in ("text", "keep", "ignore", "annotator", "abstain", "merge"):
             names = getattr(self, flag)
             names = () if names is None else [names] if np.isscalar(names) else names
             names = map(cell_text, names) if flag == "abstain" else names
@@ -61,7 +63,8 @@ class SchemaOptions(ReadOptions):
 
     @property
     def columns(self) -> list[str]:
-        named = self.label, self.id, self.group, self.label_confidence, *self.text, *self.ignore
+        single = self.label, self.id, self.group, self.time, self.label_confidence
+        named = *single, *self.text, *self.keep, *self.ignore
         return [name for name in named if name is not None]
 
 
@@ -74,6 +77,7 @@ class Schema:
     label: str | None = None  # None for a folder of pictures.
     id: str | None = None
     group: str | None = None
+    time: str | None = None
     classes: list[str] = field(default_factory=list)  # Later labels are spelt to match these.
     spellings: dict[str, str] = field(default_factory=dict)  # Decimal mark or date order.
     task_settings: Mapping[str, Any] = field(default_factory=dict)
@@ -99,10 +103,9 @@ class Schema:
         return self.kinds != {ID_AS_INPUT: CATEGORY.name}
 
     @property
-    def has_columns(self) -> bool:
-        """Whether the inputs are only numbers, dates and categories, as a table of records has."""
-        is_rich = any(kind.is_rich for kind in self.input_kinds.values())
-        return self.has_inputs and not (is_rich or self.is_embedded)
+    def is_only_rich(self) -> bool:
+        """Whether the inputs are only texts, pictures or embeddings."""
+        return all(kind.is_rich for kind in self.input_kinds.values())
 
     @property
     def reads_files(self) -> bool:

@@ -18,6 +18,7 @@ from redistill.estimators.held_out import LOOKS_FITTED, label_logits
 from redistill.estimators.label_matrix import is_label_matrix, marks_of
 from redistill.estimators.labels import is_blank, single_labels
 from redistill.estimators.validation import checked_sample, classes_of, index_of, label_column
+from redistill.evidence.kinds import LabelKind
 from redistill.evidence.label_sets import LabelSets
 from redistill.evidence.labels import BLANK, SingleLabels
 from redistill.figures.audit import Audit
@@ -50,6 +51,7 @@ def audit(
     classes: ArrayLike | None = None,
     checked: ArrayLike | None = None,
     sampled: ArrayLike | None = None,
+    label_kind: str | None = None,
 ) -> PosteriorAudit | MultiLabelAudit:
     """Judge each label by held-out probabilities, such as `cross_val_predict` gives.
 
@@ -63,6 +65,7 @@ def audit(
             are plainly in another order are refused.
         checked: For each row its trusted label, or None. They teach how the labels go wrong.
         sampled: Marks the checked rows that were drawn at random.
+        label_kind: `judged` or `recorded`, as for `Classifier`.
 
     Examples:
         >>> from sklearn.datasets import load_iris
@@ -74,8 +77,9 @@ def audit(
         >>> int(audit(y, held_out).to_frame().index[0])
         0
     """
+    kind = LabelKind.stated(label_kind)
     if _holds_lists(labels) or is_label_matrix(labels):
-        return _audit_label_sets(labels, probabilities, classes, checked, sampled)
+        return _audit_label_sets(labels, probabilities, classes, checked, sampled, kind)
     proba = checked_probabilities(probabilities, sum_to_one=True)
     values = label_column(labels, proba.shape[1], name="labels", beside="probabilities")
     present = ~is_blank(values)
@@ -87,8 +91,7 @@ def audit(
     drawn = checked_sample(sampled, known.is_checked)
     if looks_fitted(proba[:, present], given[present]):
         warnings.warn(LOOKS_FITTED, stacklevel=2)
-    # Two classes may be an outcome that the inputs leave open, such as who will buy.
-    posterior, found = judge_held_out(proba, known, is_rich=len(names) > 2, is_drawn=len(drawn) > 0)
+    posterior, found, _ = judge_held_out(proba, known, replace(kind, is_rich=len(names) > 2), drawn)
     if posterior.prior.of_labels is None:
         warnings.warn(
             "The probabilities predict the labels no better than chance, so no row is judged. "
@@ -144,7 +147,7 @@ def checked_probabilities(probabilities: Any, *, sum_to_one: bool) -> Floats:
 
 
 def _audit_label_sets(
-    labels: Any, probabilities: Any, classes: Any, checked: Any, sampled: Any
+    labels: Any, probabilities: Any, classes: Any, checked: Any, sampled: Any, kind: LabelKind
 ) -> MultiLabelAudit:
     proba = checked_probabilities(probabilities, sum_to_one=False)
     if _holds_lists(labels):
@@ -159,7 +162,7 @@ def _audit_label_sets(
         checks = _checked_sets(checked, names, proba.shape[1])
     sets = LabelSets(every, checks)
     drawn = checked_sample(sampled, sets.is_checked)
-    found: Any = judge_label_sets(label_logits(proba), names, sets, drawn).audit
+    found: Any = judge_label_sets(label_logits(proba), names, sets, drawn, kind).audit
     return replace(found, index=index_of(labels, probabilities))
 
 

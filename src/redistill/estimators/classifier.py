@@ -22,6 +22,7 @@ from redistill.estimators.label_matrix import is_label_matrix, label_sets
 from redistill.estimators.labels import without_abstentions
 from redistill.estimators.models import ClassModel
 from redistill.estimators.own_estimator import EstimatorLearner, indexable, stand_in
+from redistill.evidence.kinds import LabelKind
 from redistill.figures.audit import with_soft_targets
 from redistill.figures.result import FitResult
 from redistill.figures.scorings import METRICS
@@ -53,6 +54,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
         random_state: Seeds the folds.
         abstain: A value of `y`, or a list of them, that means no label, as −1 does in Snorkel.
         class_shares: The classes' true shares, roughly: `equal`, or a mapping from each class.
+        label_kind: `judged` if a label is someone's reading of the input, which can be wrong, or
+            `recorded` if it is what happened. Unstated, only what holds for both is claimed,
+            until the labels or the checks settle it.
         xi_curve: Whether also to fit the paper's student at five values of ξ, for a report's curve.
 
     Attributes:
@@ -84,6 +88,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         random_state: Any = None,
         abstain: Any = None,
         class_shares: Any = None,
+        label_kind: str | None = None,
         xi_curve: bool = False,
     ) -> None:
         self.estimator = estimator
@@ -94,6 +99,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
         self.abstain = abstain
         self.class_shares = class_shares
+        self.label_kind = label_kind
         self.xi_curve = xi_curve
 
     def fit(
@@ -107,6 +113,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         sampled: ArrayLike | None = None,
         progress: Progress | None = None,
         label_confidence: ArrayLike | None = None,
+        time: ArrayLike | None = None,
     ) -> Self:
         """Fit to dense, sparse or memory-mapped rows, a Dask array, or a DataFrame as it is.
 
@@ -116,9 +123,12 @@ class Classifier(ClassifierMixin, BaseEstimator):
             groups: Rows of one group, such as one customer's, are held out together.
             checked: For each row its trusted label, or None. `y` keeps the label first given.
             sampled: Marks the checked rows that were drawn at random, by True or by the chance of
-                being drawn. Only they feed the estimates and the verdict.
+                being drawn. Only they feed the estimates and the verdict. −1 marks a row that came
+                after the draw.
             progress: Called with a stage's name, the steps done and their total.
             label_confidence: How sure the labeller was of each label, from 0 to 1, or NaN.
+            time: Each row's date or place in time. Periods are then held out whole, and checks
+                measure the model forward in time.
         """
         if self.scoring not in SCORINGS:
             raise InputError(f"scoring is {self.scoring!r}. Use one of {', '.join(SCORINGS)}.")
@@ -135,8 +145,18 @@ class Classifier(ClassifierMixin, BaseEstimator):
         )
         labels = without_abstentions(y, self.abstain)
         confidence = stored_rows.in_memory(label_confidence)
+        times = validation.checked_times(stored_rows.in_memory(time), len(rows))
         result = self._fit(
-            rows, inputs, labels, checked, sampled, sample_weight, groups, progress, confidence
+            rows,
+            inputs,
+            labels,
+            checked,
+            sampled,
+            sample_weight,
+            groups,
+            progress,
+            confidence,
+            times,
         )
         if (disputed := getattr(result.details, "disputed_share", None)) is not None:
             warnings.warn(SharesWarning.about(result.model.classes, disputed), stacklevel=2)
@@ -178,6 +198,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         groups: Any,
         progress: Progress | None,
         confidence: Any,
+        times: Floats | None,
     ) -> FitResult:
         weights = validation.checked_weights(sample_weight, len(rows))
         groups = validation.checked_groups(groups, len(rows))
@@ -194,7 +215,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             classes, sets = label_sets(y, checked, len(rows))
             is_checked = sets.is_checked
         else:
-            known = {"shares": self.class_shares, "confidence": confidence}
+            known = {"shares": self.class_shares, "confidence": confidence, "kind": self.label_kind}
             labels = known_labels(y, checked, len(rows), annotators=self.annotators, **known)
             classes, is_checked = labels.classes, labels.is_checked
         every_class = multi_label or self.annotators
@@ -215,11 +236,12 @@ class Classifier(ClassifierMixin, BaseEstimator):
             progress or silent,
             size if size < len(rows) else None,
             checked_device(self.device),
+            times,
         )
         # The caller's estimator keeps its own threads.
         with cores(costs.workers(self.memory)) if inputs is None else nullcontext():
             if multi_label:
-                result = fitting.label_sets(classes, sets)
+                result = fitting.label_sets(classes, sets, LabelKind.stated(self.label_kind))
             else:
                 result = fitting.one_class(labels, self._models(inputs, rng), self.scoring)
         width = self.n_features_in_ if inputs is None else None

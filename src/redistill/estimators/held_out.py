@@ -29,25 +29,26 @@ def judge_probabilities(
     classes: Any,
     arguments: dict[str, Any],
     *,
-    has_columns: bool,
+    is_only_rich: bool,
     annotators: bool,
     scoring: str,
     random_state: int,
     class_shares: Any = None,
+    label_kind: str | None = None,
 ) -> FitResult:
     """Read (n_samples, n_classes) probabilities as a teacher's, and compare them with that reading.
 
     `arguments` are those of `Classifier.fit`, and the options those of `Classifier`.
-    `has_columns` says that the rows are a table's records, whose outcomes may be uncertain.
+    `is_only_rich` says that the inputs are known to be texts, pictures or embeddings alone.
     """
     rows, get = len(proba), arguments.get
-    known = {"shares": class_shares, "confidence": get("label_confidence")}
+    known = {"shares": class_shares, "confidence": get("label_confidence"), "kind": label_kind}
     labels = known_labels(arguments["y"], get("checked"), rows, annotators=annotators, **known)
     table = pd.DataFrame(proba, columns=classes).reindex(columns=labels.classes, fill_value=0)
     proba = table.to_numpy(np.float32) + np.float32(1e-12)
     fitting = Fitting(
         proba / proba.sum(axis=1, keepdims=True),
-        InputTypes(None, is_rich=not has_columns),
+        InputTypes(None, is_only_rich, is_only_rich=is_only_rich),
         np.ones(rows),
         validation.checked_groups(get("groups"), rows),
         validation.checked_sample(get("sampled"), labels.is_checked),

@@ -12,6 +12,7 @@ from redistill.arrays import Floats, Labels
 from redistill.errors import InputError
 from redistill.estimators.labels import single_labels, voted_labels
 from redistill.estimators.validation import require_length
+from redistill.evidence.kinds import RECORDED, LabelKind
 from redistill.evidence.labels import BLANK
 from redistill.search.labels import EncodedLabels
 from redistill.tables.names import quoted
@@ -32,12 +33,24 @@ class SharesWarning(UserWarning):
 
 
 def known_labels(
-    y: Any, checked: Any, rows: int, *, annotators: bool, shares: Any, confidence: Any
+    y: Any,
+    checked: Any,
+    rows: int,
+    *,
+    annotators: bool,
+    shares: Any,
+    confidence: Any,
+    kind: str | None,
 ) -> EncodedLabels:
     """Check and encode all that a caller says of rows that have one class each."""
     labels = (voted_labels if annotators else single_labels)(y, checked, rows)
     shares, confidence = checked_shares(shares, labels), checked_confidence(confidence, rows)
-    return replace(labels, class_shares=shares, confidence=confidence)
+    if kind == RECORDED and (annotators or shares is not None or confidence is not None):
+        raise InputError(
+            "The kind of label is 'recorded', but votes, class shares and a labeller's confidence "
+            "belong to judged labels. Leave them out, or leave out the kind."
+        )
+    return replace(labels, class_shares=shares, confidence=confidence, kind=LabelKind.stated(kind))
 
 
 def checked_shares(stated: Any, labels: EncodedLabels) -> Floats | None:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_array, has_fit_parameter
@@ -16,6 +17,7 @@ from redistill.errors import InputError
 from redistill.evidence.posterior import probabilities
 from redistill.input_types import InputTypes, TypedRows
 
+HASHED_WORDS = 2048
 LEAST_TARGET = 0.1  # A class with less gets no copy of the row.
 
 
@@ -60,6 +62,13 @@ class EstimatorLearner:
     def is_numeric(self) -> bool:
         return _as_numbers(self.inputs) is not None
 
+    @property
+    def words(self) -> Matrix | None:
+        if not _are_texts(self.inputs):
+            return None
+        hasher = HashingVectorizer(n_features=HASHED_WORDS, dtype=np.float32)
+        return sparse.csr_array(hasher.transform(self.inputs))
+
     def take(self, rows: Ints) -> Any:
         return _safe_indexing(self.inputs, rows)
 
@@ -103,8 +112,13 @@ def stand_in(inputs: Any) -> TypedRows:
     dense = inputs.toarray() if sparse.issparse(inputs) else inputs
     flat = dense.reshape(len(dense), -1) if isinstance(dense, np.ndarray) else dense
     hashes = pd.util.hash_pandas_object(pd.DataFrame(flat).astype(str), index=False)
-    types = InputTypes(None, is_rich=len(getattr(inputs, "shape", ())) != 2)
+    is_rich = _are_texts(inputs) or len(getattr(inputs, "shape", ())) > 2  # Or pictures.
+    types = InputTypes(None, is_rich, is_only_rich=is_rich)
     return TypedRows(hashes.to_numpy().view(np.uint8).reshape(-1, 8).astype(np.float32), types)
+
+
+def _are_texts(inputs: Any) -> bool:
+    return len(getattr(inputs, "shape", ())) < 2 and all(isinstance(one, str) for one in inputs)
 
 
 def _as_numbers(inputs: Any) -> Matrix | None:

@@ -18,15 +18,20 @@ from redistill.estimators.stored_rows import TrainingRows, in_memory, new_rows
 from redistill.estimators.validation import (
     checked_groups,
     checked_sample,
+    checked_times,
     checked_weights,
     generator,
     index_of,
 )
+from redistill.evidence.kinds import LabelKind
+from redistill.folds.assignment import periods
 from redistill.linear.devices import checked_device
 from redistill.progress import Progress, silent
 from redistill.regression.every_row import regress_every_row
 from redistill.regression.posterior import TargetEvidence
 from redistill.regression.search import search_regression
+
+PERIODS = 40
 
 
 class Regressor(RegressorMixin, BaseEstimator):
@@ -39,6 +44,8 @@ class Regressor(RegressorMixin, BaseEstimator):
             more, the search runs on a sample and the rest are read in chunks.
         device: `cuda` or another of PyTorch's devices, for the sums over those chunks.
         random_state: The seed of the folds and the lift's landmarks.
+        label_kind: `judged` or `recorded`, as for `Classifier`. A recorded target may be a
+            sentinel or far off, but is never taken for another row's.
 
     Attributes:
         audit_: For each row, the chance that its target is a gross error, and a suggestion.
@@ -53,10 +60,12 @@ class Regressor(RegressorMixin, BaseEstimator):
         memory: int | str | None = None,
         device: str | None = None,
         random_state: Any = None,
+        label_kind: str | None = None,
     ) -> None:
         self.memory = memory
         self.device = device
         self.random_state = random_state
+        self.label_kind = label_kind
 
     def fit(
         self,
@@ -68,6 +77,7 @@ class Regressor(RegressorMixin, BaseEstimator):
         checked: ArrayLike | None = None,
         sampled: ArrayLike | None = None,
         progress: Progress | None = None,
+        time: ArrayLike | None = None,
     ) -> Self:
         """Fit the model, audit the targets and reach a verdict.
 
@@ -79,6 +89,7 @@ class Regressor(RegressorMixin, BaseEstimator):
             sampled: Marks the checked rows that were drawn at random, by True or by the chance of
                 being drawn. Those measure the share of errors.
             progress: Called with a stage's name, its steps done and its steps in all.
+            time: Each row's date or place in time. Periods are then held out whole.
         """
         device, rows = checked_device(self.device), TrainingRows.of(self, X)
         given = checked_targets(in_memory(y), len(rows), blanks=True)
@@ -87,11 +98,17 @@ class Regressor(RegressorMixin, BaseEstimator):
             trusted = checked_targets(in_memory(checked), len(rows), blanks=True, name="checked")
         drawn = checked_sample(in_memory(sampled), ~np.isnan(trusted))
         weights = checked_weights(in_memory(sample_weight), len(rows))
+        is_only_rich = bool(rows.types and rows.types.is_only_rich)
+        kind = LabelKind.stated(self.label_kind).judged_by("inputs", if_so=is_only_rich)
         targets, trusted = np.split(within_reach(np.append(given, trusted)), 2)
-        evidence = TargetEvidence.of(targets, trusted, weights)
+        evidence = TargetEvidence.of(targets, trusted, weights, kind)
+        apart = checked_groups(in_memory(groups), len(rows))
+        if (times := checked_times(in_memory(time), len(rows))) is not None:
+            runs = periods(times, apart, PERIODS)
+            apart = runs if runs.max() >= PERIODS // 4 else apart
         how: dict[str, Any] = {
             "types": rows.types,
-            "groups": checked_groups(in_memory(groups), len(rows)),
+            "groups": apart,
             "rng": generator(self.random_state),
             "progress": progress or silent,
         }

@@ -11,6 +11,7 @@ import numpy as np
 from redistill.errors import InputError
 from redistill.estimators.frame_coding import FrameCoding
 from redistill.estimators.models import ClassModel, Predictor, TargetModel
+from redistill.evidence.kinds import LabelKind
 from redistill.figures.audit import Audit, ClassAudit, with_soft_targets
 from redistill.figures.label_sets import MultiLabelAudit, MultiLabelSearch
 from redistill.figures.promise import Threshold
@@ -21,7 +22,7 @@ from redistill.intervals import Estimate
 from redistill.linear.features import Kernel, LinearScorer, Scaling
 from redistill.linear.model import LinearModel
 from redistill.linear.nystroem import Nystroem
-from redistill.models.base import Blend
+from redistill.models.base import Blend, Flipped, FlippedLabels
 from redistill.models.boosting import Trees
 from redistill.models.trees import TreeScorer
 from redistill.regression.columns import Columns
@@ -49,8 +50,11 @@ RECORDS: dict[str, type] = {
     "class model": ClassModel,
     "columns": Columns,
     "estimate": Estimate,
+    "flipped": Flipped,
+    "flipped labels": FlippedLabels,
     "frame coding": FrameCoding,
     "kernel": Kernel,
+    "label kind": LabelKind,
     "linear model": LinearModel,
     "linear scorer": LinearScorer,
     "multi-label audit": MultiLabelAudit,

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 
 from redistill.arrays import Bools, Floats, Ints, Labels, Matrix
 from redistill.errors import InputError
-from redistill.intervals import Sample
+from redistill.intervals import TOO_LATE, Sample
 
 
 def checked_features(estimator: BaseEstimator, X: Any, *, fitting: bool) -> Matrix:
@@ -112,7 +112,7 @@ def checked_sample(sampled: ArrayLike | None, is_checked: Bools) -> Sample:
     chances = np.asarray(sampled)
     require_length("sampled", chances, len(is_checked))
     chances = pd.to_numeric(np.where(pd.isna(chances), False, chances), errors="coerce")
-    if not ((chances >= 0) & (chances <= 1)).all():
+    if not (((chances >= 0) & (chances <= 1)) | (chances == TOO_LATE)).all():
         raise InputError(
             "sampled must hold True or False for each row, or the chance with which it was drawn."
         )
@@ -150,6 +150,17 @@ def checked_groups(groups: ArrayLike | None, rows: int) -> Ints | None:
     alone = codes < 0
     codes[alone] = codes.max() + 1 + np.arange(alone.sum())
     return codes
+
+
+def checked_times(time: ArrayLike | None, rows: int) -> Floats | None:
+    """Return each row's place in time, from 0 to 1. A row with no time counts as the earliest."""
+    if time is None:
+        return None
+    require_length("time", np.asarray(time), rows)
+    times = pd.Series(np.asarray(time)).infer_objects()
+    if not (times.dtype.kind in "iufmM" or pd.api.types.infer_dtype(times).startswith("date")):
+        raise InputError("time must hold numbers or dates. Parse texts with pandas.to_datetime.")
+    return times.rank(method="min", na_option="top").to_numpy() / rows
 
 
 def index_of(*inputs: Any) -> pd.Index | None:

@@ -6,7 +6,7 @@ to the rare ones. Those are single numbers, so a few checks settle them even amo
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -16,6 +16,7 @@ from redistill.arrays import Bools, Floats, Ints
 from redistill.evidence.correction import corrected, fit_correction
 from redistill.evidence.labels import BLANK
 from redistill.evidence.posterior import probabilities
+from redistill.intervals import Sample
 from redistill.parallel import blocks
 
 # From some rows to their (n_samples, n_features) features, centred, with a total variance of one.
@@ -35,25 +36,27 @@ class Checked:
         truth: (n_classes, len(rows)). It is a mix where copies of a row were checked apart.
         is_telling: False for a list of corrections, which says nothing of how often labels are
             right, and so cannot speak for other rows.
+        is_stale: Whether many rows have come or changed since the sample was drawn.
     """
 
     rows: Ints
     truth: Floats
     is_telling: bool = True
+    is_stale: bool = False
 
     @classmethod
-    def of(cls, rows: Ints, trusted: Ints, given: Ints, classes: int, is_drawn: bool) -> "Checked":
-        """Each argument has an entry for each check. `is_drawn` if any was drawn at random."""
+    def of(cls, rows: Ints, trusted: Ints, given: Ints, classes: int, sample: Sample) -> "Checked":
+        """Each argument has an entry for each check."""
         distinct, places = np.unique(rows, return_inverse=True)
         counts = np.zeros((classes, len(distinct)), np.float32)
         np.add.at(counts, (trusted, places), 1)
         changed = np.count_nonzero((trusted != given) & (given != BLANK))
-        is_telling = is_drawn or changed < ALL_CHANGED * len(rows)
-        return cls(distinct, counts / counts.sum(axis=0), bool(is_telling))
+        is_telling = len(sample) or changed < ALL_CHANGED * len(rows)
+        return cls(distinct, counts / counts.sum(axis=0), bool(is_telling), sample.is_stale)
 
     def among(self, rows: Bools) -> "Checked":
         kept = rows[self.rows]
-        return Checked(self.rows[kept], self.truth[:, kept], self.is_telling)
+        return replace(self, rows=self.rows[kept], truth=self.truth[:, kept])
 
 
 def with_checks(

@@ -14,7 +14,8 @@ import numpy as np
 from redistill.arrays import Bools, Floats, Ints, host, like
 from redistill.evidence.checks import Checked, Features, with_checks
 from redistill.evidence.confidence import label_weights, reweighed
-from redistill.evidence.labels import BLANK, Observed
+from redistill.evidence.kinds import RECORDED, LabelKind
+from redistill.evidence.labels import BLANK, Observed, SingleLabels
 from redistill.evidence.posterior import probabilities
 from redistill.evidence.reading import Reading, Scores, read
 from redistill.evidence.shares import disputed_class, with_shares
@@ -30,8 +31,7 @@ class Evidence:
     Attributes:
         weights: A row without any gets a posterior, and nothing is learnt from it.
         judged: The rows whose label the scores can speak to. The others keep theirs.
-        may_be_outcomes: Whether a label may be a recorded outcome that the inputs leave open, as
-            in a table. Flips are then believed only as far as a plateau shows them.
+        most_rates: For each class, the most flipping to believe, if there is a bound.
         filled: Rows that had no label, where `observed` holds their check for models to learn.
         class_shares: The true ones, roughly.
         confidence: The labeller's, for each row; NaN where it gave none.
@@ -40,7 +40,8 @@ class Evidence:
     observed: Observed
     weights: Floats
     judged: Bools
-    may_be_outcomes: bool
+    kind: LabelKind
+    most_rates: Floats | None = None
     filled: Ints = field(default_factory=lambda: np.zeros(0, int))
     checked: Checked | None = None
     class_shares: Floats | None = None
@@ -53,9 +54,13 @@ class Evidence:
         return given
 
     @property
+    def label_weights(self) -> Floats:
+        return (self.weights * (self.observed.given != BLANK)).astype(np.float32)
+
+    @property
     def overrules_labels(self) -> bool:
         """Whether any of it comes from outside the labels, and so can show their hidden errors."""
-        return self.checked is not None or self.class_shares is not None
+        return self.kind.is_judged and (self.checked is not None or self.class_shares is not None)
 
     @property
     def labels_alone(self) -> "Evidence":
@@ -74,11 +79,13 @@ class Posterior:
     """Each row's chance of each true class, `proba`, and the `prior` that it started from.
 
     Attributes:
+        if_judged: What `proba` would be for judged labels. Students learn this.
         bias: (n_classes,): what is added to the prior's logits before any evidence is heard.
         disputed_share: A class whose stated share the checks refuted, so that none was used.
     """
 
     proba: Floats
+    if_judged: Floats
     prior: Reading
     bias: Floats
     disputed_share: int | None = None
@@ -87,13 +94,15 @@ class Posterior:
 def infer(scores: Scores, evidence: Evidence, features: Features | None = None) -> Posterior:
     """Weigh the evidence against scores that never saw it. Errors may follow the `features`."""
     observed, checked, given = evidence.observed, evidence.checked, evidence.given
-    weights = (evidence.weights * (observed.given != BLANK)).astype(np.float32)
-    prior = read(scores, observed, weights, evidence.may_be_outcomes)
+    kind, weights = evidence.kind, evidence.label_weights
+    prior = read(scores, observed, weights, evidence.most_rates)
     noise, disputed = prior.noise.without(evidence.filled), None
-    shares = evidence.class_shares if scores.has_signal else None
-    heard = checked if checked and checked.is_telling and len(checked.rows) else None
+    shares = evidence.class_shares if scores.has_signal and kind.is_judged else None
+    is_telling = checked and checked.is_telling and len(checked.rows) and kind.is_judged
+    heard = checked if is_telling else None
     bias = np.zeros(observed.classes, np.float32)
-    if scores.of_labels is not None and not evidence.may_be_outcomes:
+    has_habit = kind.is_rich and kind.name != RECORDED and isinstance(observed, SingleLabels)
+    if has_habit and scores.of_labels is not None:
         bias = _bias(prior.logits, weights)
     logits = prior.logits + like(bias, prior.logits)[:, None]
     if shares is None and heard is None:
@@ -119,11 +128,27 @@ def infer(scores: Scores, evidence: Evidence, features: Features | None = None) 
     proba[:, kept] = given[kept] == np.arange(len(proba))[:, None]
     if checked is not None:
         proba[:, checked.rows] = checked.truth
-    if evidence.confidence is not None:
+    if evidence.confidence is not None and not np.isnan(evidence.confidence).all():
         p_wrong = 1 - proba[given, np.arange(len(given))]
         factors = label_weights(p_wrong, evidence.confidence, given, weights * evidence.judged)
         proba = reweighed(proba, given, factors)
-    return Posterior(proba, prior, bias, disputed)
+    believed = proba if kind.is_judged else _tempered(proba, evidence, prior.noise.transition)
+    return Posterior(believed, proba, prior, bias, disputed)
+
+
+def _tempered(proba: Floats, evidence: Evidence, transition: Floats) -> Floats:
+    """Mix the posterior of judged labels with that of records, which are right as they stand."""
+    given, weights = evidence.given, evidence.weights
+    rows, is_open = np.flatnonzero(given != BLANK), np.ones(len(given), bool)
+    if evidence.checked is not None:
+        is_open[evidence.checked.rows] = False
+    surprises = ((1 - proba[given, np.arange(len(given))]) * weights * is_open)[rows].sum()
+    credence = np.where(is_open, evidence.kind.credence(surprises, weights[rows].sum()), 1)
+    mixed = proba * credence.astype(np.float32)
+    mixed[given[rows], rows] += 1 - credence[rows]
+    blank = (given == BLANK) & is_open
+    mixed[:, blank] = transition.T @ proba[:, blank]
+    return mixed
 
 
 def _bias(logits: Floats, weights: Floats) -> Floats:

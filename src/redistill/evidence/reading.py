@@ -12,7 +12,6 @@ import numpy as np
 
 from redistill.arrays import Floats, Ints, host, like, namespace, zeros_beside
 from redistill.evidence.labels import NoiseModel, Observed
-from redistill.evidence.plateau import MOST_CURVES, shown_rates
 from redistill.evidence.stacking import fit_stack, some_rows
 from redistill.linear.model import LinearModel
 
@@ -24,15 +23,10 @@ COVARIANCE_SHRINKAGE = 0.1
 
 @dataclass(frozen=True, eq=False)
 class Reading:
-    """The prior's `logits`, and the linear maps from each part of `Scores` that add up to them.
-
-    Attributes:
-        most_rates: For each class, the most flipping that a plateau shows, if that is a bound.
-    """
+    """The prior's `logits`, and the linear maps from each part of `Scores` that add up to them."""
 
     logits: Floats
     noise: NoiseModel
-    most_rates: Floats | None = None
     of_labels: LinearModel | None = None
     scales: Sequence[float] = ()
     of_student: LinearModel | None = None
@@ -61,25 +55,19 @@ class Scores:
         return self.of_labels is not None or self.of_truth is not None
 
 
-def read(scores: Scores, observed: Observed, weights: Floats, may_be_outcomes: bool) -> Reading:
-    """Alternate between the transition matrix and the mix of readings that suits it best."""
+def read(scores: Scores, observed: Observed, weights: Floats, rates: Floats | None) -> Reading:
+    """Alternate between the transition matrix and its best reading. `rates` bound its flips."""
     if not scores.has_signal:
         logits = np.zeros((observed.classes, len(weights)), np.float32)
         return Reading(logits, NoiseModel.at_their_word(observed.given, observed.classes))
     if scores.of_truth is not None:
-        rates = scores.earlier.most_rates if scores.earlier else None
-        return Reading(scores.of_truth, observed.explain(scores.of_truth, weights, rates), rates)
+        return Reading(scores.of_truth, observed.explain(scores.of_truth, weights, rates))
     assert scores.of_labels is not None
     if (reading := scores.earlier) is None:
-        reading = _stack(scores, observed.explain(scores.of_labels, weights, None), weights)
-        if may_be_outcomes and observed.classes <= MOST_CURVES:
-            apparent, rows = observed.apparent(reading.noise), np.flatnonzero(weights)
-            rates = shown_rates(host(reading.logits)[:, rows], apparent[rows], weights[rows])
-            noise = observed.explain(reading.logits, weights, rates)
-            reading = replace(reading, noise=noise, most_rates=rates)
+        reading = _stack(scores, observed.explain(scores.of_labels, weights, rates), weights)
     sharpest = scores.of_labels if scores.of_student is None else scores.of_student
     for _ in range(MOST_ROUNDS):
-        before, noise, rates = reading.logits.argmax(axis=0), reading.noise, reading.most_rates
+        before, noise = reading.logits.argmax(axis=0), reading.noise
         members = noise.posterior(reading.logits)
         del reading  # Each array of rows × classes counts towards the peak.
         members *= like(weights, members)
@@ -88,7 +76,7 @@ def read(scores: Scores, observed: Observed, weights: Floats, may_be_outcomes: b
         reading = _stack(scores, noise, weights, clusters)
         del clusters
         noise = observed.explain(reading.logits, weights, rates)
-        reading = replace(reading, noise=noise, most_rates=rates)
+        reading = replace(reading, noise=noise)
         if np.average(host(reading.logits.argmax(axis=0) != before), weights=weights) < SETTLED:
             break
     return reading
@@ -121,8 +109,8 @@ def _stack(
     if clusters is not None:
         own, voted = own + clusters[0] * stack.shares[-2], votes * stack.shares[-1]
     if scores.of_student is None:
-        return Reading(logits, noise, None, own + voted, scales)
-    return Reading(logits, noise, None, voted, scales, own)
+        return Reading(logits, noise, own + voted, scales)
+    return Reading(logits, noise, voted, scales, own)
 
 
 def as_votes(transition: Floats) -> LinearModel:

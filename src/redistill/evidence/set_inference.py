@@ -4,17 +4,23 @@ import numpy as np
 import scipy
 
 from redistill.arrays import Floats, Ints
-from redistill.evidence.checks import Checked, Features, with_checks
+from redistill.evidence.checks import ALL_CHANGED, Checked, Features, with_checks
+from redistill.evidence.kinds import LabelKind
 from redistill.evidence.label_sets import LabelSets
 from redistill.evidence.labels import FEWEST_ROWS_OF_CLASS
-from redistill.evidence.rates import fit_rates
+from redistill.evidence.rates import Rates, fit_rates
+from redistill.evidence.scattered import Inputs, are_scattered_flips
+from redistill.evidence.settling import by_checks
+from redistill.intervals import Sample
+
+SWAP_STEPS = 20
 
 
-def infer_sets(logits: Floats, sets: LabelSets, weights: Floats) -> Floats:
-    """Judge each given label by its held-out logit, and by how many others the row has.
+def infer_sets(logits: Floats, sets: LabelSets, weights: Floats) -> tuple[Floats, Rates]:
+    """Judge each label by its held-out logit, and the row's labels as a whole.
 
-    A row with no label has probably lost one, and one with more than expected has gained one.
-    Every row must have an answer or a check. A check counts only where there is no answer.
+    A row with fewer labels than expected has probably lost one. One with many is not the more
+    likely to be wrong. Every row must have an answer or a check, which counts only in its place.
     """
     marks = np.where(sets.is_labelled, sets.marks, sets.checks)
     sets = LabelSets(marks, np.full_like(marks, np.nan))
@@ -25,17 +31,61 @@ def infer_sets(logits: Floats, sets: LabelSets, weights: Floats) -> Floats:
     rivals = [shortfall.clip(-1, 0), shortfall.clip(0, 1), expected - expected.sum(axis=0)]
     members = np.stack([logits, *rivals])
     # The rates stay as the features showed them. Free, they would call every second label spurious.
-    rates = fit_rates(members, sets, weights, keeping=rates)
-    # Two labels that each speak against the other are not both wrong. The likelier is spared.
-    is_spared = (marks == 1) & (logits == np.where(marks == 1, logits, -np.inf).max(axis=0))
-    members[1, is_spared] = 0
-    proba = scipy.special.expit(rates.logits(members) + rates.log_odds(sets))
-    # Nor can a row have lost more labels than it was expected to have.
+    fitted = fit_rates(members, sets, weights, keeping=rates)
+    members[1, marks == 1] = 0
+    proba = scipy.special.expit(fitted.logits(members) + rates.log_odds(sets))
+    # A row cannot have lost more labels than it was expected to have.
     lost = (proba * (marks == 0)).sum(axis=0) / np.maximum(expected.sum(axis=0), 1)
     proba /= np.where(marks == 0, np.maximum(lost, 1), 1)
+    prior = scipy.special.expit(rates.logits(logits[None]))
+    proba += _swapped(prior, marks, rates, weights) * (prior - proba)
     counts = marks.sum(axis=1)
     rare = np.minimum(counts, len(weights) - counts) <= FEWEST_ROWS_OF_CLASS
     proba[rare] = marks[rare]
+    return proba, rates
+
+
+def _swapped(prior: Floats, marks: Floats, rates: Rates, weights: Floats) -> Floats:
+    """Return each row's chance that all of its labels are another row's."""
+    given = rates.spurious[:, None] + (1 - rates.missed - rates.spurious)[:, None] * prior
+    usual = np.average(marks, axis=1, weights=weights)[:, None]
+    own, other = (np.log(np.abs(1 - marks - one) + 1e-9).sum(axis=0) for one in (given, usual))
+    # Where the inputs say little, any row might be another's, so only clear cases count.
+    odds, share = other - own, 0.01
+    for _ in range(SWAP_STEPS):
+        chances = scipy.special.expit(odds + scipy.special.logit(share))
+        share = float(np.average(chances * (chances > 0.5), weights=weights)) + 1e-6
+    return chances.astype(np.float32)
+
+
+def kind_of_sets(
+    kind: LabelKind,
+    logits: Floats,
+    proba: Floats,
+    sets: LabelSets,
+    sample: Sample,
+    inputs: Inputs | None,
+) -> LabelKind:
+    """Settle the kind as for classes, each set being one. `proba` is from `infer_sets`."""
+    if kind.is_open:
+        predicted = np.unique(logits > 0, axis=1, return_inverse=True)[1].ravel()
+        disputed, some = ((logits > 0) != sets.marks).any(axis=0), np.flatnonzero(sets.is_labelled)
+        shown = are_scattered_flips(predicted, np.abs(logits).min(axis=0), disputed, some, inputs)
+        kind = kind.judged_by("labels", if_so=shown)
+    rows = sets.is_checked & sets.is_labelled
+    changed = (sets.checks != sets.marks).any(axis=0)[rows]
+    if not rows.any() or (not len(sample) and changed.mean() >= ALL_CHANGED):
+        return kind
+    p_wrong = 1 - np.prod(1 - np.abs(proba - sets.marks)[:, rows], axis=0)
+    return by_checks(kind, p_wrong, changed, sample.is_stale)
+
+
+def tempered_sets(proba: Floats, sets: LabelSets, kind: LabelKind) -> Floats:
+    """Believe as much of each given label's doubt as the kind of label allows."""
+    rows = sets.is_labelled & ~sets.is_checked
+    doubts = (proba - sets.marks)[:, rows]
+    surprises = float((1 - np.prod(1 - np.abs(doubts), axis=0)).sum())
+    proba[:, rows] -= (1 - kind.credence(surprises, rows.sum())) * doubts
     return proba
 
 

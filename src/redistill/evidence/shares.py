@@ -15,6 +15,7 @@ from redistill.evidence.posterior import probabilities
 
 SHARE_SD = 0.07  # Of a stated share's logarithm.
 OFFSET_SD = 1.0
+SHARPNESS = 2.0  # A row is of one class, so the shares are nearer to a count than to a soft sum.
 FALSE_ALARMS = 0.02
 
 
@@ -30,13 +31,13 @@ def with_shares(logits: Floats, given: Ints, weights: Floats, shares: Floats) ->
         return logs - logs.mean()
 
     def loss(logits: Floats) -> tuple[float, Floats]:
-        proba = probabilities(logits)
+        proba = probabilities(SHARPNESS * logits)
         means = proba @ weights + least
         errors = misses(means) / SHARE_SD
-        pulls = errors / SHARE_SD / means
+        pulls = SHARPNESS * errors / SHARE_SD / means
         return float(errors @ errors / 2), proba * (pulls[:, None] - pulls @ proba) * weights
 
-    tied = [-OFFSET_SD * misses(probabilities(logits) @ weights + least)[:, None]]
+    tied = [-OFFSET_SD * misses(probabilities(SHARPNESS * logits) @ weights + least)[:, None]]
     return corrected(logits, tied, basis, *fit_correction(logits, tied, basis, loss))
 
 

@@ -32,10 +32,9 @@ def estimate_transition(scores: Floats, labels: Ints, weights: Floats | None = N
     """
     weights = np.ones(len(labels)) if weights is None else weights
     classes, rows = len(scores), np.flatnonzero(weights)
-    predicted, margins = _margins(scores)
+    predicted, margins = margins_of(scores)
     predicted, margins = predicted[rows], margins[rows]
-    sizes, order = np.bincount(predicted), np.lexsort((-margins, predicted))
-    ranks = np.argsort(order) - (sizes.cumsum() - sizes)[predicted]  # Within each predicted class.
+    sizes, ranks = np.bincount(predicted), ranks_within(predicted, margins)
 
     def count(wanted: Floats) -> Floats:
         sure = weights[rows] * (ranks < wanted[predicted])
@@ -48,12 +47,18 @@ def estimate_transition(scores: Floats, labels: Ints, weights: Floats | None = N
     return shrunk_transition(counts)
 
 
-def _margins(scores: Floats) -> tuple[Ints, Floats]:
+def margins_of(scores: Floats) -> tuple[Ints, Floats]:
     """Return each row's predicted class, and its lead over the next."""
     predicted, rows = host(scores.argmax(axis=0)), np.arange(scores.shape[1])
     rivals = copied(scores)
     rivals[predicted, rows] = -np.inf
     return predicted, host(scores[predicted, rows] - namespace(scores).amax(rivals, axis=0))
+
+
+def ranks_within(predicted: Ints, margins: Floats) -> Ints:
+    """Return each row's place in its predicted class, from 0 for the surest."""
+    sizes, order = np.bincount(predicted), np.lexsort((-margins, predicted))
+    return np.argsort(order) - (sizes.cumsum() - sizes)[predicted]
 
 
 def adapted(earlier: Floats, logits: Floats, given: Ints) -> Floats:

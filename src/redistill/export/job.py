@@ -4,8 +4,11 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
 from redistill.data import Dataset, Source
 from redistill.errors import InputError
+from redistill.evidence.kinds import OPEN
 from redistill.export.changes import (
     MERGE,
     MODEL,
@@ -25,6 +28,7 @@ from redistill.runs import demo
 from redistill.runs.overwriting import require_replaceable
 from redistill.runs.reopening import Reopened
 from redistill.storage.atomic import replacing_with_record
+from redistill.tables.names import counted
 from redistill.tables.spreadsheet import write_csv
 
 _LISTED_TOGETHER = 2**15
@@ -61,10 +65,12 @@ def export(
 ) -> Exported:
     """Write the copy and, beside it, the record of its changes. The source is only read."""
     out, record = _places_to_write(run, out)
+    _require_settled(run, threshold)
     dataset, ledger, source = run.finder.dataset, run.ledger(), run.source()
     observer.hear(warnings=[*run.warnings, *ledger.warnings()])
     written = dataset.as_read if source is None else ledger.cells.written(source, dataset)
     changes = find_changes(run, ledger, written, threshold)
+    changes = _among_familiar_rows(run, changes, observer)
     added = soft_labels(run, ledger, source) if soft else None
     if dataset.origin.path is not None and not Path(dataset.origin.path).is_file():
         if out.exists() and (out.is_file() or any(out.iterdir())):
@@ -87,6 +93,32 @@ def export(
             "The pictures' paths are copied as they are: relative ones need the source's folder."
         )
     return Exported(out, record, changes, expectation(run.folder, changes, threshold, observer))
+
+
+def _require_settled(run: Reopened, threshold: float | None) -> None:
+    if threshold and (run.manifest.get("label_kind") or {}).get("name") == OPEN:
+        again = "audit" if run.manifest.get("audited_by") else "fit"
+        raise InputError(
+            f"{run.folder} leaves it open whether its labels are judged or recorded, so "
+            "--threshold could overwrite true outcomes. If people, rules or a model gave the "
+            f"labels, {again} again with --label-kind judged; if they are what happened, with "
+            f"--label-kind recorded. Or check rows with `redistill review`, and {again} again."
+        )
+
+
+def _among_familiar_rows(run: Reopened, changes: list[Change], observer: Observer) -> list[Change]:
+    """A model's confidence means nothing on rows unlike those that it learnt from."""
+    batch = getattr(run.options.probabilities, "batch", None)
+    if batch is None:
+        return changes
+    is_odd = np.isin(run.finder.dataset.hashes.keys, batch.unfamiliar)
+    kept = [change for change in changes if not (change.by == MODEL and is_odd[change.row])]
+    if left := len(changes) - len(kept):
+        observer.warn(
+            f"Left as they are: {counted(left, 'row')} that the model would change, but that have "
+            "drifted from those it learnt from. Fit on such rows, or check them."
+        )
+    return kept
 
 
 def _has_paths(source: Source, dataset: Dataset) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from redistill.arrays import Bools, Floats, Ints, Labels, copied, host, is_tensor, like
+from redistill.evidence.kinds import JUDGED, LabelKind
 from redistill.evidence.labels import BLANK
 
 OK = "ok"
@@ -20,6 +21,7 @@ THRESHOLD = 0.45
 NOISY_THRESHOLD = 0.3
 PLAIN_RATE = 0.06
 VISIBLE_RATE = 0.01
+_JUDGED = LabelKind(JUDGED)
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,11 +133,11 @@ class CodedAudit:
         judged: Bools,
         top: Ints,
         proba: Floats,
-        is_rich: bool = False,
+        kind: LabelKind = _JUDGED,
     ) -> "CodedAudit":
         """Flag the `judged` rows that are worth a look. A blank is given its likeliest class."""
         p_wrong, labelled = p_wrong * judged, given != BLANK
-        flagged = p_wrong > flag_threshold(float(p_wrong[labelled].mean()), is_rich)
+        flagged = p_wrong > flag_threshold(float(p_wrong[labelled].mean()), kind)
         other = np.where(top[:, 0] == given, top[:, 1], top[:, 0])
         suggested = np.where(flagged | ~labelled, other, given)
         return cls(given, suggested, p_wrong, flagged, judged, top, proba)
@@ -170,14 +172,22 @@ class CodedAudit:
 
     def reweighed(self, factors: Floats) -> "CodedAudit":
         """Multiply the chance of each row's label by a factor. The flags are left as they were."""
-        totals, top = self.p_wrong + (1 - self.p_wrong) * factors, self.top_classes
-        proba = self.top_probabilities * np.where(top == self.given[:, None], factors[:, None], 1)
+        own, top = np.maximum(1 - self.p_wrong, 1e-12) * factors, self.top_classes
+        totals = self.p_wrong + own
+        proba = np.where(top == self.given[:, None], own[:, None], self.top_probabilities)
         order = np.argsort(-proba, axis=1, kind="stable")
         top = np.take_along_axis(top, order, 1)
         proba = np.take_along_axis(proba / totals[:, None], order, 1)
         return replace(
             self, p_wrong=self.p_wrong / totals, top_classes=top, top_probabilities=proba
         )
+
+    def tempered(self, credence: float) -> "CodedAudit":
+        """Believe only this share of each label's chance of being wrong."""
+        right = np.where(
+            self.given == BLANK, credence * (1 - self.p_wrong), 1 - credence * self.p_wrong
+        )
+        return self.reweighed(right / credence / np.maximum(1 - self.p_wrong, 1e-12))
 
     def suggesting(self, rows: Ints, proba: Floats) -> "CodedAudit":
         """Give unlabelled `rows` the classes that a model's class-major `proba` favour."""
@@ -237,7 +247,7 @@ def withheld(given: Ints, classes: int) -> CodedAudit:
     )
 
 
-def audit_rows(proba: Floats, given: Ints, judged: Bools, is_rich: bool = False) -> CodedAudit:
+def audit_rows(proba: Floats, given: Ints, judged: Bools, kind: LabelKind = _JUDGED) -> CodedAudit:
     """Judge the rows in `judged` by the class-major posterior of their true class."""
     rows = np.arange(len(given))
     proba, labelled = copied(proba), ~judged & (given != BLANK)
@@ -249,7 +259,7 @@ def audit_rows(proba: Floats, given: Ints, judged: Bools, is_rich: bool = False)
     rest = host(proba.sum(axis=0)) if is_tensor(proba) else proba.sum(axis=0, dtype=float)
     p_wrong = np.where(own < 0.5, 1 - own.astype(float), rest)
     proba[given, rows] = like(own, proba)
-    return CodedAudit.of(given, p_wrong, judged, *_likeliest(proba), is_rich)
+    return CodedAudit.of(given, p_wrong, judged, *_likeliest(proba), kind)
 
 
 def _likeliest(proba: Floats) -> tuple[Ints, Floats]:
@@ -263,20 +273,23 @@ def _likeliest(proba: Floats) -> tuple[Ints, Floats]:
     return np.column_stack(classes), np.column_stack(found)
 
 
-def flag_threshold(noise_rate: float, is_rich: bool) -> float:
+def flag_threshold(noise_rate: float, kind: LabelKind) -> float:
     """Return the `p_wrong` above which a row is flagged. It is continuous in the rate.
 
     F1 is greatest at a threshold of half its own value, so the threshold falls as noise becomes
     plain. In a table it falls no further: a row that surprises may be an outcome that the columns
     do not settle. Whoever labels a text or a picture errs in ways that follow from it, which are
     mostly invisible. So where such rows show a little noise there is usually much more, and the
-    threshold slides towards twice the average.
+    threshold slides towards twice the average. While the kind of label is open, a row is flagged
+    only if it would be under both readings.
     """
 
     def beyond(rate: float) -> float:
         return noise_rate**2 / (noise_rate**2 + rate**2)
 
-    if is_rich:
+    if not kind.is_judged:
+        return (1 + THRESHOLD) / 2 if kind.is_open else THRESHOLD
+    if kind.is_rich:
         return float(THRESHOLD * min(2 * noise_rate / THRESHOLD, 1) ** beyond(VISIBLE_RATE))
     return THRESHOLD - (THRESHOLD - NOISY_THRESHOLD) * beyond(PLAIN_RATE)
 

@@ -42,6 +42,7 @@ def measure_labels(sample: Sample, given: Ints, trusted: Ints, proba: Floats) ->
         rate,
         class_shares=shares,
         proposals=sorted(zip(*trials, strict=True), reverse=True),
+        unmeasured=sample.unmeasured,
     )
 
 

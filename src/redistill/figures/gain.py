@@ -11,12 +11,13 @@ assumes no such thing, at a much larger variance. It gets a weight that grows fr
 part by more than chance would.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from redistill.arrays import Floats, Ints
-from redistill.evidence.labels import BLANK
+from redistill.evidence.kinds import LabelKind
+from redistill.evidence.labels import BLANK, NoiseModel
 from redistill.evidence.posterior import probabilities
 from redistill.figures.scorings import METRICS, OF_PROBABILITIES, compare_probabilities
 from redistill.figures.verdict import NEGLIGIBLE_ACCURACY, Verdict, compare_hits, decide, unmeasured
@@ -44,6 +45,29 @@ class Labelled:
     transition: Floats
     weights: Floats
     cv_groups: Ints
+
+
+def compare_by_kind(
+    kind: LabelKind,
+    scoring: str,
+    ours: Floats,
+    plain: Floats,
+    rows: Labelled,
+    rng: np.random.Generator,
+    unaided: Floats | None = None,
+) -> Verdict:
+    """Take recorded labels as true. While the kind is open, the interval holds under either."""
+    if kind.is_judged:
+        return compare_on_labels(scoring, ours, plain, rows, rng, unaided)
+    exact = NoiseModel.at_their_word(rows.given, len(ours))
+    records = replace(rows, likelihood=exact.likelihood(), transition=exact.transition)
+    verdict = compare_on_labels(scoring, ours, plain, records, rng)
+    if not kind.is_open:
+        return verdict
+    other = compare_on_labels(scoring, ours, plain, rows, rng)
+    low, high = min(verdict.low, other.low), max(verdict.high, other.high)
+    outcome = decide(low, high, rows=verdict.rows, negligible=NEGLIGIBLE_ACCURACY)
+    return replace(verdict, outcome=outcome, low=low, high=high)
 
 
 def compare_on_labels(

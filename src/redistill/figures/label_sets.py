@@ -7,6 +7,7 @@ import pandas as pd
 import scipy
 
 from redistill.arrays import Bools, Floats, Ints, Labels
+from redistill.evidence.kinds import LabelKind
 from redistill.evidence.label_sets import LabelSets
 from redistill.figures.audit import Audit, statuses
 from redistill.figures.noise_range import UNKNOWN, range_of_label_sets
@@ -67,6 +68,7 @@ class MultiLabelSearch:
         top_probabilities: (rows, 2): the chances of the two answers for a row's least sure label.
         checks: What the checked rows show. A row counts as right if all its labels are.
         noise_range: What `noise_rate` may be: by random checks, its 95% interval.
+        kind: The kind of label, and what settled it.
     """
 
     method: str
@@ -79,6 +81,7 @@ class MultiLabelSearch:
     top_probabilities: Floats
     checks: Checks | None = None
     noise_range: tuple[float, float] | None = None
+    kind: LabelKind | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +95,12 @@ class Ranked:
 
 
 def summarise_sets(
-    sets: LabelSets, proba: Floats, audit: Audit, ranked: Ranked | None, checks: Checks | None
+    sets: LabelSets,
+    proba: Floats,
+    audit: Audit,
+    ranked: Ranked | None,
+    checks: Checks | None,
+    kind: LabelKind,
 ) -> MultiLabelSearch:
     rows, doubt = sets.is_labelled, np.minimum(proba, 1 - proba).max(axis=0)
     missed, spurious = (
@@ -116,16 +124,22 @@ def summarise_sets(
         plain_average_precision=precisions[1],
         top_probabilities=np.column_stack([1 - doubt, doubt]),
         checks=checks,
-        **noise_figures(float(audit.p_wrong[rows].mean()), bounds, checks),
+        **noise_figures(float(audit.p_wrong[rows].mean()), bounds, checks, kind),
     )
 
 
 def audit_sets(
-    sets: LabelSets, proba: Floats, judged: Bools, conflicts: Bools, classes: Labels
+    sets: LabelSets,
+    proba: Floats,
+    judged: Bools,
+    conflicts: Bools,
+    classes: Labels,
+    kind: LabelKind,
 ) -> MultiLabelAudit:
     """`proba` is (n_labels, n_samples): the chance that each label truly applies."""
     by_label, suggested = np.nan_to_num(np.abs(proba - sets.marks)), proba > 0.5
-    flagged = (by_label > 0.5).any(axis=0) & ~sets.is_checked
+    flagged = (by_label > (0.75 if kind.is_open else 0.5)).any(axis=0) & ~sets.is_checked
+    suggested = np.where(flagged | sets.is_checked | ~sets.is_labelled, suggested, sets.marks == 1)
     return MultiLabelAudit(
         sets.marks.T.astype(np.int8) if sets.is_labelled.all() else sets.marks.T,
         suggested.T.astype(np.int8),
@@ -155,7 +169,13 @@ def measure_sets(
     sample = replace(sample, is_finite=bool((origin >= 0)[sets.is_labelled].all()))
     labelled = sample.within(sets.is_labelled)
     rate = labelled.share(changed, doubt) if len(labelled) >= FEWEST_ROWS else None
-    checks = Checks(int(sets.is_checked.sum()), len(sample), int(changed.sum()), rate)
+    checks = Checks(
+        int(sets.is_checked.sum()),
+        len(sample),
+        int(changed.sum()),
+        rate,
+        unmeasured=sample.unmeasured,
+    )
     if len(sample) < FEWEST_ROWS or logits is None or plain_logits is None:
         return checks, None
     ours, plain = logits[:, origin], plain_logits[:, origin]

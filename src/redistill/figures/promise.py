@@ -105,6 +105,7 @@ def thresholds_of(
         accepted = sample.within(confidence >= level)
         if len(accepted) >= FEWEST_CHECKS:
             share, draws = accepted.effective(right, expected)
+            share *= 1 - sample.unmeasured
             coverage, estimate = float(np.mean(everyone >= level)), Estimate.wilson(share, draws)
             thresholds.append(Threshold(float(level), coverage, estimate, len(accepted), draws))
     return thresholds

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from redistill.arrays import Floats, Ints
+from redistill.evidence.kinds import LabelKind
 from redistill.evidence.labels import BLANK
 from redistill.figures.audit import CodedAudit
 from redistill.figures.promise import Threshold
@@ -20,10 +21,14 @@ class Checks:
         changed: How many checked labels differ from the given ones.
         accuracy: Ours, from fits that did not see the row's check.
         unchecked_accuracy: Ours before it learned from any check.
+        unmeasured: The share of the rows that came or changed after the draw. The intervals allow
+            for anything among those.
         class_shares: Each class's true share of the rows.
         thresholds: Our accuracy against the share of rows accepted, from the surest down.
         proposals: For each drawn row that the audit would have relabelled or filled in, had it
             not been checked: its confidence, and whether it would have been right.
+        measured_ahead: Where rows have times, how many of the later checks measure the models,
+            each by a fit to earlier rows alone.
     """
 
     checked: int
@@ -36,6 +41,8 @@ class Checks:
     class_shares: list[Estimate] | None = None
     thresholds: list[Threshold] = field(default_factory=list)
     proposals: list[tuple[float, bool]] = field(default_factory=list)
+    unmeasured: float = 0.0
+    measured_ahead: int | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +70,7 @@ class Summary:
         top_probabilities: Their chances.
         checks: What the checked rows show, if there were any.
         noise_range: What the share of wrong labels may be: by random checks, its 95% interval.
-        is_cautious: Whether flips were believed only as far as the labels show them, as in a table.
+        kind: The kind of label, and what settled it. Models of earlier formats have none.
         disputed_share: A class whose stated share the checks refuted, so that none was used.
         agreement: The share of the held-out rows' labels that the delivered model predicts.
         xi: The values of ξ at which the paper's student was tried, if that was asked for.
@@ -81,7 +88,7 @@ class Summary:
     top_probabilities: Floats
     checks: Checks | None = None
     noise_range: tuple[float, float] | None = None
-    is_cautious: bool = False
+    kind: LabelKind | None = None
     disputed_share: int | None = None
     agreement: float | None = None
     xi: Floats = field(default_factory=lambda: np.zeros(0))
@@ -93,6 +100,7 @@ class Summary:
         audit: CodedAudit,
         classes: int,
         bounds: tuple[float, float],
+        kind: LabelKind,
         checks: Checks | None = None,
         held_out: Predicted | None = None,
     ) -> "Summary":
@@ -117,18 +125,18 @@ class Summary:
             top_probabilities=audit.top_probabilities,
             checks=checks,
             agreement=agreement,
-            **noise_figures(audit.noise_rate, bounds, checks),
+            **noise_figures(audit.noise_rate, bounds, checks, kind),
         )
 
 
 def noise_figures(
-    estimate: float, bounds: tuple[float, float], checks: Checks | None
+    estimate: float, bounds: tuple[float, float], checks: Checks | None, kind: LabelKind
 ) -> dict[str, Any]:
-    """Return `noise_rate` and `noise_range`. Checks drawn at random outrank the labels' word."""
+    """Return `noise_rate`, `noise_range` and `kind`. Random checks outrank the labels' word."""
+    low, high = min(bounds[0] * kind.is_judged, estimate), max(bounds[1], estimate)
     if checks and (rate := checks.noise_rate):
-        return {"noise_rate": rate.value, "noise_range": (rate.low, rate.high)}
-    bounds = float(min(bounds[0], estimate)), float(max(bounds[1], estimate))
-    return {"noise_rate": estimate, "noise_range": bounds}
+        estimate, low, high = rate.value, rate.low, rate.high
+    return {"noise_rate": estimate, "noise_range": (float(low), float(high)), "kind": kind}
 
 
 def _recall(predicted: Ints, proba: Floats) -> Floats:

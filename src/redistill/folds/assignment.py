@@ -47,6 +47,15 @@ def assign_folds(
     return np.unique(folds, return_inverse=True)[1][cv_groups]
 
 
+def periods(times: Floats, groups: Ints | None, count: int) -> Ints:
+    """Cut time into up to `count` runs of as many rows, the latest first. A group stays whole."""
+    if groups is not None:
+        groups = np.unique(groups, return_inverse=True)[1]
+        times = (np.bincount(groups, times) / np.bincount(groups))[groups]
+    later = len(times) - np.searchsorted(np.sort(times), times, side="right")
+    return np.unique(later * count // len(times), return_inverse=True)[1]
+
+
 def regression_cv_groups(
     points: Matrix, targets: Floats, weights: Floats, groups: Ints | None, rng: np.random.Generator
 ) -> Ints:

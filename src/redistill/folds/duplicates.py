@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from redistill.arrays import Floats, Ints, Labels, Matrix
+from redistill.arrays import Floats, Ints, Labels, Matrix, evenly
 from redistill.parallel import each
 
 BLOCK = 256
@@ -21,6 +21,8 @@ LEAF = 96
 # to its REFERENCE-th neighbour. A gap, unlike a radius, means the same in every dimension.
 NEAR = 0.06
 REFERENCE = 8
+FEW_INPUTS, SAMPLED_ROWS = 50, 2000
+TWINS = 0.2  # What a row would have by chance, were the columns independent.
 
 
 def fingerprints(features: Matrix) -> Ints:
@@ -46,6 +48,30 @@ def fingerprints(features: Matrix) -> Ints:
 def identical_rows(features: Matrix) -> Ints:
     """Number the distinct rows from 0."""
     return np.unique(fingerprints(features), return_inverse=True)[1]
+
+
+def are_replicates(distinct: Matrix, rows: int) -> bool:
+    """Whether `rows` rows share these `distinct` inputs by chance, as those of a few categories do.
+
+    Each is then an observation of its own, and no copy.
+    """
+    if distinct.shape[0] <= min(rows / 10, FEW_INPUTS):
+        return True
+    if distinct.shape[0] == rows or distinct.shape[1] > BLOCK:
+        return False
+    some = distinct[evenly(distinct.shape[0], SAMPLED_ROWS)]
+    some = some.toarray() if sparse.issparse(some) else some
+    shares = (np.unique(column, return_counts=True)[1] / len(some) for column in some.T)
+    return bool(some.shape[1] > 1 and np.prod([one @ one for one in shares]) * rows >= TWINS)
+
+
+def copies_of(features: Matrix) -> Ints | None:
+    """Number the distinct rows from 0, unless they are replicates."""
+    _, firsts, identical = np.unique(fingerprints(features), return_index=True, return_inverse=True)
+    is_few = len(firsts) < len(identical) and (
+        features.shape[1] <= BLOCK or len(firsts) <= FEW_INPUTS
+    )
+    return None if is_few and are_replicates(features[firsts], len(identical)) else identical
 
 
 def near_copies(

@@ -8,8 +8,8 @@ import numpy as np
 
 from redistill.arrays import Bools, Floats, Ints, Matrix
 from redistill.evidence.labels import BLANK, FEWEST_ROWS_OF_CLASS, Observations
-from redistill.folds.assignment import assign_folds, cv_groups_of
-from redistill.folds.duplicates import identical_rows
+from redistill.folds.assignment import assign_folds, cv_groups_of, periods
+from redistill.folds.duplicates import copies_of, fingerprints
 from redistill.input_types import InputTypes
 from redistill.linear.devices import placed
 
@@ -63,14 +63,21 @@ class Problem(Generic[Labelled]):
         types: InputTypes | None = None,
         weights: Floats | None = None,
         groups: Ints | None = None,
+        times: Floats | None = None,
         device: str | None = None,
         has_copies: bool = True,
     ) -> "Problem[Seen]":
-        """Unless `has_copies`, rows with the same features are unrelated, as two scores may be."""
+        """Unless `has_copies`, rows with the same features are unrelated, as two scores may be.
+
+        With `times`, each fold is a period, and the latest comes first.
+        """
         labels = observed.given
         weights = np.ones(len(labels)) if weights is None else weights
         used, blank = (np.flatnonzero((weights > 0) & ((labels == BLANK) == b)) for b in (0, 1))
-        content = identical_rows(features) if has_copies else np.arange(len(labels))
+        content = copies_of(features) if has_copies else np.arange(len(labels))
+        if content is None:
+            order = np.lexsort((observed.patterns(), fingerprints(features)))
+            content, has_copies = np.argsort(order), False
         apart = 0 * labels if groups is None else groups
         keys = np.column_stack([content, observed.patterns(), apart])
         _, firsts, merged = np.unique(keys[used], axis=0, return_index=True, return_inverse=True)
@@ -83,9 +90,10 @@ class Problem(Generic[Labelled]):
             cv_groups = cv_groups_of(
                 features, identical, rng, groups=groups, labels=labels[rows], order=rows
             )
-        folds = assign_folds(
-            cv_groups, 10 if len(rows) < MANY_ROWS else 5, rng, labels=labels[rows]
-        )
+        count = 10 if len(rows) < MANY_ROWS else 5
+        folds = None if times is None else periods(times[rows], cv_groups, count)
+        if folds is None or folds.max() + 1 < FEWEST_FOLDS:
+            folds = assign_folds(cv_groups, count, rng, labels=labels[rows])
         by_fold = np.lexsort((rng.random(len(rows)), folds))
         origin = np.full(len(labels), -1)
         origin[used] = np.argsort(by_fold)[merged]
@@ -143,6 +151,11 @@ class Problem(Generic[Labelled]):
     def indices(self, split: Split) -> Ints:
         """Return the rows that a split learns from."""
         return np.concatenate([np.arange(*self.bounds[fold : fold + 2]) for fold in split.folds])
+
+    def columns(self, rows: Ints) -> Matrix:
+        """Return some rows' features, less those of a text beside a table."""
+        features, types = self.features[self.order[rows]], self.types
+        return features[:, types.columns.places] if types.is_mixed and types.columns else features
 
     def targets(self, rows: slice | Ints = slice(None)) -> Floats:
         """Return the given labels as class-major targets."""

@@ -10,10 +10,11 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from redistill.arrays import Floats, Ints, host, is_tensor, like
+from redistill.arrays import Floats, Ints, Matrix, host, is_tensor, like
 from redistill.evidence.checks import Features
 from redistill.evidence.inference import Evidence, Posterior
 from redistill.evidence.labels import Observed
+from redistill.evidence.posterior import probabilities
 from redistill.evidence.reading import Scores
 from redistill.folds.problem import Problem, Split
 from redistill.linear.features import LinearScorer
@@ -62,7 +63,7 @@ class Models(ABC):
 
     Attributes:
         has_signal: Whether the inputs predict the labels.
-        is_rich: Whether the labels are a reading of texts or pictures, and no table's outcomes.
+        reads_columns: Whether a table's columns may tell of the labels, besides any rich input.
         is_small: Whether the splits may be fitted side by side.
         settings: What the models chose, for the summary.
         xi_curve: The held-out agreement of the paper's student at each ξ, if that was asked for.
@@ -75,7 +76,7 @@ class Models(ABC):
 
     def __init__(self, problem: Problem[Observed]) -> None:
         self.problem, self.has_signal, self.is_small = problem, False, False
-        self.is_rich = problem.types.is_rich
+        self.reads_columns = not problem.types.is_only_rich
         self.settings: dict[str, float | int | str] = {}
         self.xi_curve: dict[float, float] = {}
 
@@ -91,6 +92,14 @@ class Models(ABC):
     def out_of_fold(self) -> Floats | None:
         """Return the probabilities that a run must keep, if it cannot keep the models."""
         return None
+
+    def columns(self, rows: Ints) -> Matrix | None:
+        """Return the inputs of some of the problem's rows, if they are known."""
+        return self.problem.columns(rows)
+
+    @abstractmethod
+    def scores(self) -> Scores:
+        """Return what the models of the labels say of every row."""
 
     @abstractmethod
     def teach(self, split: Split, evidence: Evidence) -> Lesson:
@@ -137,6 +146,38 @@ class Blend:
 
     def logits(self, features: Any) -> Floats:
         return host(logits_beside(self, features))
+
+
+@dataclass(frozen=True, eq=False)
+class Flipped:
+    """The chances of each label, from a model of the true class and a transition matrix."""
+
+    scorer: Scorer
+    transition: Floats
+
+    def logits(self, features: Any) -> Floats:
+        return through(self.transition, self.scorer.logits(features))
+
+
+@dataclass(frozen=True, eq=False)
+class FlippedLabels:
+    """The same for several labels a row, each with its chances of being missed and spurious."""
+
+    scorer: Scorer
+    missed: Floats
+    spurious: Floats
+
+    def logits(self, features: Any) -> Floats:
+        return self.through(self.scorer.logits(features))
+
+    def through(self, logits: Floats) -> Floats:
+        span = (1 - self.missed - self.spurious)[:, None]
+        chances = self.spurious[:, None] + span / (1 + np.exp(-logits.clip(-30, 30).astype(float)))
+        return np.log(chances / (1 - chances)).astype(np.float32)
+
+
+def through(transition: Floats, logits: Floats) -> Floats:
+    return np.log(transition.T @ probabilities(logits) + 1e-9).astype(np.float32)
 
 
 def logits_beside(model: Scorer, features: Any) -> Floats:

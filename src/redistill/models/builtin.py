@@ -27,7 +27,7 @@ from redistill.models.boosting import SHAPES
 from redistill.models.geometry import Geometry, choose_geometry
 from redistill.models.lift import Lift
 from redistill.models.neighbours import Neighbourhood
-from redistill.models.trees import PlainTrees
+from redistill.models.trees import PlainTrees, columns_tell
 from redistill.parallel import both, each
 from redistill.progress import Progress
 
@@ -60,10 +60,11 @@ class BuiltIn(Models):
         progress("Choosing features", 1, 1)
         if not problem.is_tiny:
             self.trees = trees.beside(trial, host(self._of_labels[1]), progress)
-            # Where a table's columns trail the text beside them, it is the text that was labelled.
-            self.is_rich |= problem.types.is_mixed and not self.trees
             scores = [self._of_labels[1], *(fit.logits for fit in self.trees[:1])]
-            self.has_signal = any(has_signal(one, problem.labels, problem.bounds) for one in scores)
+            signals = [has_signal(one, problem.labels, problem.bounds) for one in scores]
+            self.has_signal = any(signals)
+            if problem.types.is_mixed and not any(signals[1:]):
+                self.reads_columns = columns_tell(problem)
             if not self.has_signal:  # Its kernel was tuned on noise.
                 self.geometry = Geometry(self.geometry.scaling)
                 del self.lift
@@ -89,6 +90,11 @@ class BuiltIn(Models):
     def features(self) -> Features:
         return self.lift.standard
 
+    def scores(self) -> Scores:
+        if not self.has_signal:
+            return Scores()
+        return Scores(self._of_labels[1], [fit.logits for fit in (*self.trees, self.logistic)])
+
     def teach(self, split: Split, evidence: Evidence) -> Lesson:
         """Read ridge's scores of the labels, and then regress on the posterior that they give.
 
@@ -106,7 +112,9 @@ class BuiltIn(Models):
         if not self.trees:
             first = infer(Scores(own), evidence)
             self._starts[split] = _linear_part(first.prior, of_labels, None)
-            of_student, student = lift.regress(first.proba, self._penalty(own, first, split), split)
+            of_student, student = lift.regress(
+                first.if_judged, self._penalty(own, first, split), split
+            )
             scores = replace(scores, of_student=student, earlier=first.prior)
 
         name = "teacher of trees and a kernel" if self.trees else "kernel teacher"
@@ -123,9 +131,9 @@ class BuiltIn(Models):
 
         def review(found: Posterior) -> Lesson:
             penalty, earlier = self._penalty(own, found, split), as_read(found)[1]
-            model, student = lift.regress(found.proba, penalty, split)
+            model, student = lift.regress(found.if_judged, penalty, split)
             members = np.stack([host(student), *(fit.logits for fit in self.trees)])
-            stack = distil_stack(members, found.proba, evidence.weights)
+            stack = distil_stack(members, found.if_judged, evidence.weights)
             model = model * stack.shares[0] + LinearModel(0 * model.coef, stack.offsets)
             logits = stack.logits(members)
             teachers = {
@@ -133,7 +141,7 @@ class BuiltIn(Models):
                 "second teacher": self._teacher(model, self.trees, stack.shares[1:], logits, split),
             }
             return Lesson(
-                Scores(of_truth=logits, earlier=found.prior),
+                Scores(of_truth=logits),
                 lambda again: teachers | self._students(split, again, penalty, model),
             )
 
@@ -172,23 +180,24 @@ class BuiltIn(Models):
         """Compare the scatter of the posterior with that of the given labels.
 
         The best ridge penalty is in proportion to the variance of the noise in its targets. The
-        posterior's errors are shared between neighbours, so they count for more.
+        posterior of a text shares its errors with its neighbours', so they count for more.
         """
         rows = self.problem.indices(split)[some_rows(of_labels)]
-        now = found.proba[:, rows] - probabilities(host(found.prior.logits[:, rows]))
+        now = found.if_judged[:, rows] - probabilities(host(found.prior.logits[:, rows]))
         then = self.problem.targets(rows) - host(of_labels[:, rows])
         ratio = (now**2).sum() / max((then**2).sum(), 1e-9)
-        return self.lift.penalty * SHARED_ERRORS * float(np.clip(ratio, 0.03, 1))
+        shared = SHARED_ERRORS if self.problem.types.is_rich else 1
+        return self.lift.penalty * shared * float(np.clip(ratio, 0.03, 1))
 
     def _students(
         self, split: Split, found: Posterior, penalty: float, start: LinearModel | None
     ) -> dict[str, Fit]:
         """Softmax regression on the posterior: self-distillation with a ξ for each row."""
         lift = self.lift
-        model = self._softmax(lift.rows, split, SoftTargets(found.proba), penalty, start)
+        model = self._softmax(lift.rows, split, SoftTargets(found.if_judged), penalty, start)
         students = {"posterior student": lift.fit_of(model, split)}
         if self.neighbourhood is not None:
-            targets = self.neighbourhood.targets(lift.everyone, split, found.proba, model)
+            targets = self.neighbourhood.targets(lift.everyone, split, found.if_judged, model)
             model = self._softmax(lift.everyone, split, SoftTargets(targets), penalty, model)
             students["student of the unlabelled rows"] = lift.fit_of(model, split)
         if not split.stop:

@@ -4,8 +4,9 @@ from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
+import pandas as pd
 
-from redistill.arrays import Floats, Ints
+from redistill.arrays import Floats, Ints, Matrix
 from redistill.evidence.checks import Features
 from redistill.evidence.inference import Evidence, Posterior
 from redistill.evidence.labels import Observed, SingleLabels
@@ -26,6 +27,11 @@ class Learner(Protocol):
     @property
     def is_numeric(self) -> bool:
         """Whether the problem's features are the inputs, and not just hashes of them."""
+        ...
+
+    @property
+    def words(self) -> Matrix | None:
+        """If the inputs are texts, each one's hashed words, as a row of unit length."""
         ...
 
     def take(self, rows: Ints) -> Any: ...
@@ -55,11 +61,24 @@ class OwnEstimator(Models):
         def standard(rows: Ints) -> Floats:
             return self._lift.standard(rows)
 
-        return standard if self.learner.is_numeric else None
+        def words(rows: Ints) -> Floats:
+            return hashed[self.problem.order[rows]].toarray() - mean
+
+        hashed: Any = self.learner.words
+        if hashed is None:
+            return standard if self.learner.is_numeric else None
+        mean = hashed.mean(axis=0)
+        return words
 
     @cached_property
     def _lift(self) -> Lift:
         return Lift(self.problem, choose_geometry(self.problem), self.problem.order)
+
+    def columns(self, rows: Ints) -> Matrix | None:
+        if self.learner.is_numeric:
+            return super().columns(rows)
+        table = pd.DataFrame(self.learner.take(self.problem.order[rows]))
+        return np.column_stack([pd.factorize(one.astype(str))[0] for _, one in table.items()])
 
     def inputs(self, rows: Ints) -> Any:
         return self.learner.take(rows)
@@ -68,8 +87,10 @@ class OwnEstimator(Models):
         def learn(found: Posterior) -> dict[str, Fit]:
             # A flexible student copies its teacher's mistakes, so the second learns no new label.
             fits = {
-                "posterior student": self._student(found.proba, split),
-                "student of the trusted labels": self._student(found.proba * self.labels, split),
+                "posterior student": self._student(found.if_judged, split),
+                "student of the trusted labels": self._student(
+                    found.if_judged * self.labels, split
+                ),
             }
             if self.has_signal:
                 teacher = ProbaScorer.read_as(self.model, found.prior)
@@ -77,7 +98,10 @@ class OwnEstimator(Models):
                 fits["teacher read through the flips"] = Fit(teacher, held)
             return fits
 
-        return Lesson(scores_of(self._proba(split)) if self.has_signal else Scores(), learn)
+        return Lesson(self.scores(split), learn)
+
+    def scores(self, split: Split | None = None) -> Scores:
+        return scores_of(self._proba(split or self.problem.whole)) if self.has_signal else Scores()
 
     def plain(self, splits: list[Split]) -> dict[str, Fit]:
         held = np.hstack([self.labels[:, :0], *(self._without(one)[one] for one in splits)])

@@ -74,7 +74,13 @@ class GivenProbabilities(Models):
             scorer = ProbaScorer.read_as(np.transpose, found.prior)
             return {"probabilities, calibrated": Fit(scorer, found.prior.logits[:, split.held])}
 
-        return Lesson(scores_of(self.proba) if self.has_signal else Scores(), learn)
+        return Lesson(self.scores(), learn)
+
+    def columns(self, rows: Ints) -> None:
+        return None
+
+    def scores(self) -> Scores:
+        return scores_of(self.proba) if self.has_signal else Scores()
 
     def plain(self, splits: list[Split]) -> dict[str, Fit]:
         held = self.proba[:, : splits[-1].stop if splits else 0]

@@ -20,6 +20,7 @@ from redistill.models.base import Fit
 from redistill.models.geometry import choose_geometry
 from redistill.models.lift import Lift
 from redistill.models.logistic import USUAL_PENALTY
+from redistill.models.trees import columns_tell
 
 
 class LabelSetModels:
@@ -37,6 +38,8 @@ class LabelSetModels:
         rows = Rows.of(scaled, problem.weights, problem.device)
         linear, has_signal = (problem, rows, Spectrum.of(rows)), False
         self.teachers: dict[str, Fit] = {}
+        types = problem.types
+        self.reads_columns = columns_tell(problem) if types.is_mixed else not types.is_only_rich
         if not problem.is_tiny:
             self.lift = lift = Lift(problem, geometry, problem.order)
             ridge, scores = lift.regress(targets, lift.penalty, problem.whole)

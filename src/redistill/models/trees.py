@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
+import scipy
 
-from redistill.arrays import Floats, Ints, Matrix
-from redistill.evidence.labels import Observed
+from redistill.arrays import Floats, Ints, Matrix, evenly
+from redistill.evidence.labels import Observations, Observed
 from redistill.evidence.posterior import probabilities
 from redistill.folds.problem import Problem, Split
 from redistill.intervals import Z_95, mean_and_error
@@ -17,6 +18,7 @@ from redistill.progress import Progress
 
 FEW_CLASSES, MOST_CLASSES = 8, 50  # Each takes a tree of its own in every round.
 SMALL = 2000  # Fewer rows do not fill deep trees, or repay small steps.
+MOST_TESTED, BY_CHANCE = 5000, 0.001
 MOST_HASTE = 3.5  # A factor on the learning rate.
 
 
@@ -83,6 +85,24 @@ class PlainTrees:
         haste = min(np.sqrt(problem.classes / 2 * max(2 * SMALL / len(problem), 1)), MOST_HASTE)
         trees, scores = boost(table, folds, offsets, shape, haste=haste)
         return Fit(TreeScorer(trees), _logits(scores))
+
+
+def columns_tell(problem: Problem[Observations]) -> bool:
+    """Whether any of a table's columns goes with the labels beyond chance, by Pearson's test."""
+    if (columns := problem.types.columns) is None:
+        return True
+    rows = evenly(len(problem), MOST_TESTED)
+    labels = np.unique(problem.labels[rows], return_inverse=True)[1]
+    for place, values in enumerate(columns(problem.features[problem.order[rows]]).T):
+        values = np.nan_to_num(values, nan=-np.inf)
+        if place not in columns.categorical:
+            values = np.digitize(
+                values, np.quantile(values, np.arange(1, 5) / 5, method="lower"), True
+            )
+        counts = scipy.stats.contingency.crosstab(values, labels).count
+        if scipy.stats.chi2_contingency(counts).pvalue < BY_CHANCE / len(columns):
+            return True
+    return False
 
 
 def _logits(scores: Floats) -> Floats:

@@ -6,6 +6,8 @@ import numpy as np
 import scipy
 
 from redistill.arrays import Bools, Floats, Ints
+from redistill.evidence.kinds import FEWEST_SLIPS, LabelKind
+from redistill.evidence.scattered import FEWEST_FLIPS
 from redistill.figures.audit import Audit, statuses
 from redistill.figures.summary import Checks, noise_figures
 from redistill.figures.verdict import (
@@ -39,6 +41,7 @@ class RegressionSearch:
         scatter: Predicts a number that rises with how far a row's sound target may stray.
         usual: What a later batch is compared with. For some rows, the given target, its held-out
             prediction and scatter, and the checked target: (4, n_rows).
+        kind: The kind of label, and what settled it.
     """
 
     method: str
@@ -48,6 +51,7 @@ class RegressionSearch:
     noise_range: tuple[float, float] | None = None
     scatter: RidgeAndTrees | None = None
     usual: Floats | None = None
+    kind: LabelKind | None = None
 
 
 def read_posterior(
@@ -63,18 +67,27 @@ def read_posterior(
     status = statuses(judged, flagged, flagged & disputed, is_checked)
     audit = Audit(given.copy(), posterior.expected, p_wrong, flagged, status)
 
-    labelled, checks, bounds = ~np.isnan(given), None, (0.0, 1.0)
+    labelled, checks, bounds, kind = ~np.isnan(given), None, (0.0, 1.0), evidence.kind
     if is_checked.any():
         changed, usable = is_checked & (p_wrong > 0), drawn.within(labelled)
         # The fit saw the checks, so it has no opinion of those rows to sharpen the estimate with.
         share = usable.share(changed, np.zeros(len(given))) if len(usable) >= FEWEST_ROWS else None
-        checks = Checks(int(is_checked.sum()), len(drawn), int(changed.sum()), share)
+        checks = Checks(
+            int(is_checked.sum()),
+            len(drawn),
+            int(changed.sum()),
+            share,
+            unmeasured=drawn.unmeasured,
+        )
+        is_shown = changed.sum() >= max(FEWEST_SLIPS, FALSE_FLAGS * is_checked.sum())
+        kind = kind.judged_by("checks", if_so=is_shown)
     if (rows := judged & labelled & ~is_checked).any():
         shown = float(np.mean((p_wrong * flagged)[rows]))
         least = shown - FALSE_FLAGS**2 / shown if shown > FALSE_FLAGS else 0.0
         bounds = least, most_swapped(given[rows], posterior.expected[rows])
+        kind = kind.judged_by("targets", if_so=least > 0 and flagged.sum() >= FEWEST_FLIPS)
     weights = evidence.weights * labelled
-    figures = noise_figures(float(weights @ p_wrong / (weights.sum() or 1)), bounds, checks)
+    figures = noise_figures(float(weights @ p_wrong / (weights.sum() or 1)), bounds, checks, kind)
     return audit, RegressionSearch("", {}, checks=checks, **figures)
 
 

@@ -12,6 +12,7 @@ import scipy
 
 from redistill.arrays import Bools, Floats, Ints, evenly
 from redistill.errors import InputError
+from redistill.evidence.kinds import RECORDED, UNSTATED, LabelKind
 from redistill.regression.cells import MODE_SHARE, RESOLUTION, Cells
 from redistill.regression.mixture import (
     APART,
@@ -52,13 +53,16 @@ class TargetEvidence:
     given: Floats
     checked: Floats
     weights: Floats  # Zero for a row with neither.
+    kind: LabelKind = UNSTATED
 
     @classmethod
-    def of(cls, given: Floats, checked: Floats, weights: Floats | None) -> "TargetEvidence":
+    def of(
+        cls, given: Floats, checked: Floats, weights: Floats | None, kind: LabelKind = UNSTATED
+    ) -> "TargetEvidence":
         weights = ~(np.isnan(given) & np.isnan(checked)) * (1.0 if weights is None else weights)
         if not weights.any():
             raise InputError("y is NaN or None in every row that has weight. Give some a target.")
-        return cls(given, checked, weights)
+        return cls(given, checked, weights, kind)
 
     @property
     def is_checked(self) -> Bools:
@@ -70,7 +74,7 @@ class TargetEvidence:
         return np.where(self.is_checked, self.checked, self.given)
 
     def take(self, rows: Ints | Bools) -> "TargetEvidence":
-        return TargetEvidence(self.given[rows], self.checked[rows], self.weights[rows])
+        return TargetEvidence(self.given[rows], self.checked[rows], self.weights[rows], self.kind)
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,11 +142,12 @@ def _p_wrong(predicted: Floats, hints: list[Floats], evidence: TargetEvidence) -
     if cells.far.max() > 0.5 and (apart := account(1, [*kinds, APART]))[1] > accounts[0][1]:
         accounts, kinds = [*accounts, apart], [*kinds, APART]
     to_beat = accounts[-1][1]
-    accounts += [account(1, [*kinds, SWAPPED]), account(1, [*kinds, RANKED])]
+    swaps = [] if evidence.kind.name == RECORDED else [[*kinds, SWAPPED]]
+    accounts += [account(1, one) for one in (*swaps, [*kinds, RANKED])]
     for modes in range(2, MOST_MODES + 1):
         if (more := account(modes, kinds))[1] <= to_beat:
             break
-        accounts, to_beat = [*accounts, more, account(modes, [*kinds, SWAPPED])], more[1]
+        accounts, to_beat = [*accounts, more, *(account(modes, one) for one in swaps)], more[1]
     chances = scipy.special.softmax([log_evidence for _, log_evidence in accounts])
     parts = [
         chance * Mixture(mixture.coef, rows, mixture.wrong).p_wrong()

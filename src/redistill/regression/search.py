@@ -127,6 +127,7 @@ def judge_targets(
         np.append(evidence.given, earlier[0]),
         np.append(evidence.checked, earlier[3] if hints else np.full(others, np.nan)),
         np.append(evidence.weights, np.ones(others)),
+        evidence.kind,
     )
     p_wrong = infer(expected, hints, pooled).p_wrong[:count]
     posterior = TargetPosterior.of(evidence, expected[:count], p_wrong)

@@ -4,12 +4,17 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from redistill.evidence.kinds import OPEN
 from redistill.figures.noise_range import UNKNOWN
 from redistill.figures.verdict import FEWEST_ROWS
 from redistill.report.numerals import count, interval, number, percent
 
 WIDE_RANGE = 0.1
 MOST_SHARES_SAID = 6
+UNRELIABLE = (
+    "Under drift the flags are unreliable: the model also disputes right labels where rows are new "
+    "to it. Check rows with `redistill review`, or fit on rows like these."
+)
 
 
 @dataclass(frozen=True)
@@ -22,9 +27,17 @@ class Figure:
 def findings(summary: Mapping[str, Any]) -> list[str]:
     """Return the verdict with its caveat or, for the audit of a batch, whether it has drifted."""
     if drift := summary.get("drift"):
-        return [part["finding"] for part in drift.values()]
+        return [part["finding"] for part in drift.values()] + [UNRELIABLE] * has_drifted(summary)
     verdict = summary["verdict"]
     return [verdict["finding"], verdict["caveat"]] if verdict else []
+
+
+def has_drifted(summary: Mapping[str, Any]) -> bool:
+    return any(part["drifted"] for part in (summary.get("drift") or {}).values())
+
+
+def is_open(summary: Mapping[str, Any]) -> bool:
+    return (summary.get("label_kind") or {}).get("name") == OPEN
 
 
 def headline_figures(summary: Mapping[str, Any]) -> list[Figure]:
@@ -81,6 +94,10 @@ def _label_figures(summary: Mapping[str, Any]) -> Iterator[Figure]:
     ):
         low, high = summary["noise_range"] or UNKNOWN
         detail = f"{percent(summary['noise_rate'])} estimated from the labels"
+        if is_open(summary) or has_drifted(summary):
+            detail = (
+                "no estimate under drift" if has_drifted(summary) else "it depends on their kind"
+            )
         if truth:
             detail += f"; truly {percent(truth['wrong'] / rows)}"
         yield Figure(errors_name(summary), interval({"low": low, "high": high}), detail)
@@ -88,16 +105,23 @@ def _label_figures(summary: Mapping[str, Any]) -> Iterator[Figure]:
 
 def about_range(summary: Mapping[str, Any]) -> str | None:
     """Say why the share of errors is uncertain, if no checks have narrowed it."""
+    if unmeasured := (summary["checks"] or {}).get("unmeasured"):
+        return (
+            f"About {percent(unmeasured, 0)} of the rows came or were relabelled after the checked "
+            "rows were drawn. They are unmeasured, so the intervals allow for anything among them. "
+            "The next questions of `redistill review` go to them."
+        )
+    if is_open(summary) and (summary["verdict"] or {}).get("signal", True):
+        return (
+            "A label that surprises the model may be a true outcome, so only what holds either way "
+            "is claimed. If people, rules or a model gave these labels, pass --label-kind judged: "
+            "the rows that rank first would then be flagged as errors, and learnt around."
+        )
     if not summary["noise_range"] or (summary["checks"] or {}).get("noise_rate"):
         return None
     low, high = summary["noise_range"]
     if high - low < WIDE_RANGE or not (summary["verdict"] or {}).get("signal", True):
         return None
-    if summary["cautious"]:
-        return (
-            "Here a wrong label cannot be told from an outcome that the columns do not settle, so "
-            "the model and the flags take the cautious side. Only checks can narrow the range."
-        )
     return (
         "The range runs from the errors that show to those that cannot be ruled out, and only "
         "checked rows can narrow it. The flags mark the likeliest errors, not all of them."
@@ -156,6 +180,8 @@ def _bought(checks: Mapping[str, Any], is_multi_label: bool) -> str:
             return f"{drawn} They put the share to be corrected at {interval(rate)}."
         return f"{drawn} With {FEWEST_ROWS} or more, the share of wrong labels is measured too."
     sample = f"Judged by the {count(checks['sampled'])} checked rows that were drawn at random"
+    if ahead := checks.get("measured_ahead"):
+        sample = f"Judged forward in time, by the {count(ahead)} later checked rows"
     if checks["plain_accuracy"] is None:  # The audit of a batch has no other model.
         return f"{sample}, the model is right on {percent(checks['accuracy']['value'], 0)}."
     ours, plain = (percent(checks[name]["value"], 0) for name in ("accuracy", "plain_accuracy"))

@@ -19,7 +19,7 @@ from redistill.errors import shell_word
 from redistill.figures.verdict import FEWEST_ROWS
 from redistill.report import charts
 from redistill.report.examples import examples, problem_examples
-from redistill.report.headline import about_checks, about_range, headline_figures
+from redistill.report.headline import UNRELIABLE, about_checks, about_range, headline_figures
 from redistill.report.numerals import chance, count, interval, number, percent
 from redistill.report.pictures import SmallPicture
 from redistill.runs.held_out import StoredPredictions
@@ -49,6 +49,7 @@ def render(run: FittedRun, summary: Mapping[str, Any], folder: Path) -> str:
         run=summary,
         about=_about(run, folder),
         about_checks=about_checks(summary),
+        unreliable=UNRELIABLE,
         about_range=about_range(summary),
         figures=headline_figures(summary),
         fewest_checks=FEWEST_ROWS,

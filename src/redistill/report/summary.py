@@ -33,6 +33,7 @@ def summarise(run: FittedRun) -> dict[str, Any]:
     """Return the content of `summary.json`."""
     dataset, audit, details, view = run.dataset, run.audit, run.result.details, run.view
     figures, checks = view.figures(run), getattr(details, "checks", None)
+    kind = details.kind
     is_network = run.model.kind == "network"
     learns_checks = not is_network or getattr(run.model, "teachers", None) is not None
     awaits_checks = learns_checks and checks is None
@@ -48,8 +49,8 @@ def summarise(run: FittedRun) -> dict[str, Any]:
         "cut_short": run.cut_short,
         "statuses": dict(sorted(Counter(audit.status).items())),
         "noise_rate": details.noise_rate,
-        "noise_range": getattr(details, "noise_range", None),
-        "cautious": getattr(details, "is_cautious", False),
+        "noise_range": _range(run),
+        "label_kind": {"name": kind.name, "basis": kind.basis, "finding": str(kind)},
         "checks": checks and {k: v for k, v in asdict(checks).items() if k != "class_shares"},
         "outlook": outlook(dataset.is_labelled) | ({"labels_only": True} if is_network else {})
         if awaits_checks
@@ -73,6 +74,14 @@ def summarise(run: FittedRun) -> dict[str, Any]:
         "curves": [asdict(curve) for curve in curves if _has_points(curve)],
     }
     return dict(to_plain(summary))
+
+
+def _range(run: FittedRun) -> tuple[float, float]:
+    """Under drift a model disputes right labels too, so only checks can give a lower end."""
+    details = run.result.details
+    is_measured = details.checks is not None and details.checks.noise_rate is not None
+    low, high = details.noise_range
+    return low * (is_measured or not (run.batch and run.batch.has_drifted)), high
 
 
 def _title(path: str | None) -> str:

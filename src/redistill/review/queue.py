@@ -96,7 +96,7 @@ def _reasons(run: Reopened, ledger: Ledger, count: int) -> dict[int, tuple[str, 
         for row, at in enumerate(dataset.positions.tolist())
         if at in carried and at in ledger.decided
     }
-    asker = Asker(dataset, ledger.finder, run.options.seed)
+    asker = Asker(dataset, ledger, run.options.seed)
     # A random question may fall on a row that has its answer, which leaves room for another.
     for question in asker.ask(run.beliefs(dataset), ledger, count + len(ledger.decided)):
         position = int(dataset.positions[question.row])

@@ -48,7 +48,7 @@ class Session:
         self.folder, self.cards, self.exports = run.folder, Cards(run, prepared), Exports(run)
         self._journal, self._lock = Journal(run), RLock()
         self._refitter = Refitter(run, prepared, publish)
-        self._asker = Asker(run.dataset, run.finder, run.options.seed)
+        self._asker = Asker(run.dataset, self._journal.ledger, run.options.seed)
         self._asked = np.searchsorted(self._dataset.positions, run.dataset.positions)
         self._chances: dict[tuple[int, str], float] = {}  # Of each question that was shown.
         summary = None

@@ -1,6 +1,7 @@
 """The job of `redistill audit`: a run's judgement of labelled rows that it never saw."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,11 +9,12 @@ import numpy as np
 import pandas as pd
 from pyarrow import parquet
 
-from redistill.arrays import Floats, Ints, evenly
+from redistill.arrays import Bools, Floats, Ints, evenly
 from redistill.data import Dataset
 from redistill.data.packed import Digests, Texts
 from redistill.data.stores import Batch, HeldInputs
 from redistill.errors import InputError
+from redistill.evidence.kinds import OPEN, LabelKind
 from redistill.inputs.protocol import EncodeOptions
 from redistill.progress import Observer
 from redistill.runs import manifest
@@ -59,7 +61,7 @@ def audit_batch(
     dataset = draft.finish(observer.progress)
     observer.hear(dataset.notes, dataset.warnings)
     ledger, warnings = gather_checks(dataset, options.checked, out)
-    dataset, values, points = _predicted(
+    dataset, values, points, is_odd = _predicted(
         saved, remark(dataset, observer, warnings=warnings), observer
     )
 
@@ -72,8 +74,24 @@ def audit_batch(
         dataset = remark(dataset, observer, warnings=[seen])
     reference, fit = saved.model.reference, fit_for(saved.schema)
     problems = find_problems(dataset, points, reference)[0].plus(leaks)
-    drift = drift_of(fit.cells, earlier.given.dropna().to_numpy(), dataset, points, reference)
-    batch = AuditedBatch(folder.resolve().name, fit.noise_of(earlier, saved.model), drift, problems)
+    compare = partial(drift_of, fit.cells, earlier.given.dropna().to_numpy(), reference=reference)
+    drift = rest = compare(dataset, points)
+    if points is not None and is_odd.any() and (dataset.is_labelled & ~is_odd).any():
+        usual = ~is_odd[points.rows]
+        rest = compare(
+            dataset.take(np.flatnonzero(~is_odd)),
+            replace(points, rows=points.rows[usual], values=points.values[usual])
+            if usual.any()
+            else None,
+        )
+    # Other shares of the classes leave a sure prediction as it is. Other targets do not.
+    is_odd |= bool(rest["inputs"]["drifted"] or (rest["labels"]["drifted"] and not fit.classes))
+    kind = manifest.read_manifest(folder).get("label_kind") or {"name": OPEN, "basis": None}
+    batch = AuditedBatch(
+        *(folder.resolve().name, fit.noise_of(earlier, saved.model), drift, problems),
+        LabelKind(kind["name"], kind["basis"]),
+        np.unique(dataset.hashes.keys[is_odd]),
+    )
     held = StoredPredictions(
         AUDIT, fit.classes, keys_of(dataset), values, saved.model.encoders(), batch
     )
@@ -90,13 +108,13 @@ def _require_no_model(out: Path) -> None:
 
 def _predicted(
     saved: SavedRun, dataset: Dataset, observer: Observer
-) -> tuple[Dataset, Floats, Points | None]:
-    """Return the rows that can be read, their predictions, and some of them to compare."""
+) -> tuple[Dataset, Floats, Points | None, Bools]:
+    """Return the rows that can be read, their predictions, some to compare, and the unfamiliar."""
     fit, store, positions = fit_for(saved.schema), dataset.store, dataset.positions
     compared = positions[distinct_rows(dataset, MOST_COMPARED if dataset.origin.streamed else None)]
     how = EncodeOptions(observer.progress, cache=dataset.origin.path is not None)
     batches = (batch for piece in store.pieces(positions) for batch in piece.batches())
-    values, points, faults = [], [], dict[int, str]()
+    values, points, odd, faults = [], [], [], dict[int, str]()
     for batch in [Batch(positions, dataset.inputs)] if isinstance(store, HeldInputs) else batches:
         found = saved.model.predict(batch.inputs, fit, how)
         rows = np.searchsorted(positions, batch.positions)
@@ -105,6 +123,8 @@ def _predicted(
         columns = [found.columns.get(f"p({name})", never) for name in fit.classes]
         numbers = [one for name, one in found.columns.items() if name in ("predicted", "scatter")]
         values.append(np.column_stack(columns or numbers))
+        if found.points is not None and (reference := saved.model.reference) is not None:
+            odd.append(reference.is_unfamiliar(as_points(found.points)))
         if found.points is not None:
             is_compared = np.isin(np.delete(batch.positions, list(found.unreadable)), compared)
             points.append(as_points(found.points[np.flatnonzero(is_compared)]))
@@ -112,7 +132,8 @@ def _predicted(
         raise InputError(f"No labelled picture could be read: {next(iter(faults.values()))}")
     rows = np.flatnonzero(np.isin(dataset.positions, compared))
     stacked = np.vstack(values, dtype=np.float32 if fit.classes else float)
-    return dataset, stacked, Points(dataset, rows, np.vstack(points)) if points else None
+    is_odd = np.concatenate(odd) if odd else np.zeros(len(dataset), bool)
+    return dataset, stacked, Points(dataset, rows, np.vstack(points)) if points else None, is_odd
 
 
 def _record(folder: Path, dataset: Dataset, points: Points | None) -> tuple[pd.DataFrame, Found]:

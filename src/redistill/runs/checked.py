@@ -12,6 +12,8 @@ from redistill.checks.ledger import Ledger
 from redistill.checks.row_keys import RowFinder
 from redistill.data import Dataset
 from redistill.progress import Observer
+from redistill.runs.lines import relabelled_rows
+from redistill.runs.manifest import ROWS
 from redistill.runs.reading import remark
 from redistill.tables.names import counted, quoted
 from redistill.tasks.task import Trusted
@@ -26,12 +28,22 @@ def gather_checks(
     if checked is not None:
         finder = RowFinder(dataset)
         imported, warnings = read_checked(checked, finder)
-        return Ledger(finder, out, imported), warnings
+        return _noting_relabelled(Ledger(finder, out, imported), out), warnings
     forgotten = f"The earlier run in {out} was fitted with --checked. Pass it again to use it."
     warnings = [forgotten] * _has_lines(out, CHECKED_FILE)
     if _has_lines(out, DECISIONS):
-        return Ledger(RowFinder(dataset), out), warnings
+        return _noting_relabelled(Ledger(RowFinder(dataset), out), out), warnings
     return None, warnings
+
+
+def _noting_relabelled(ledger: Ledger, out: Path | None) -> Ledger:
+    """Find the rows whose label is not the last fit's, unless the sample has met such rows."""
+    is_seen = ledger.sampled & {*ledger.conflicts()}
+    if out is not None and _has_lines(out, ROWS) and ledger.sampled and not is_seen:
+        dataset = ledger.finder.dataset
+        rows = relabelled_rows(out, dataset) & ~np.isin(dataset.positions, [*ledger.decided])
+        ledger.relabelled = np.union1d(ledger.relabelled, dataset.hashes.keys[rows])
+    return ledger
 
 
 def has_checks(checked: Any, out: Path | None) -> bool:
@@ -44,14 +56,14 @@ def dropped_rows(dataset: Dataset, ledger: Ledger | None) -> dict[int, str]:
 
 
 def with_decisions(
-    dataset: Dataset, ledger: Ledger | None, observer: Observer
+    dataset: Dataset, ledger: Ledger | None, seed: int, observer: Observer
 ) -> tuple[Dataset, Trusted | None]:
     """Return the rows that are not dropped, and their checks."""
     if ledger is None:
         return dataset, None
     dataset = with_new_classes(dataset.without(dropped_rows(dataset, ledger)), ledger)
     dataset = remark(dataset, observer, **remarks_on(ledger))
-    return dataset, ledger.trusted(dataset) if ledger.labels() else None
+    return dataset, ledger.trusted(dataset, seed) if ledger.labels() else None
 
 
 def with_new_classes(dataset: Dataset, ledger: Ledger | None) -> Dataset:

@@ -41,6 +41,7 @@ class Digits:
         self.options = FitOptions(
             label="digit",
             task="classification",
+            label_kind="judged",
             features=pixels,
             test=pd.DataFrame({"digit": test_truth}),
             test_features=test_pixels,

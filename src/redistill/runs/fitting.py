@@ -1,13 +1,14 @@
 """The main job: read, encode, search and score."""
 
 from copy import copy
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 from warnings import catch_warnings
 
 import numpy as np
 
+from redistill.arrays import Ints, Labels
 from redistill.checks.ledger import Ledger
 from redistill.data import Dataset, Draft
 from redistill.errors import InputError
@@ -43,7 +44,7 @@ from redistill.runs.preparing import (
     require_width,
 )
 from redistill.runs.probabilities import read_probabilities
-from redistill.runs.problems import Points, find_problems, leaks
+from redistill.runs.problems import Found, Points, find_problems, leaks
 from redistill.runs.reading import open_test, open_training, remark
 from redistill.runs.record import FittedRun, TestResult
 from redistill.tasks import LabelFit, fit_for
@@ -136,17 +137,23 @@ def fit_rows(
     return replace(run, model=kept, unsaved=run.model)
 
 
-def doubts_about_test(test: Dataset, training: Dataset) -> list[str]:
+def without_leaks(
+    run: FittedRun, test: Dataset, leaked: Found, observer: Observer
+) -> tuple[FittedRun, Ints]:
+    """Return the run with what is amiss in its test set, and the test rows that may be scored."""
+    kept = np.flatnonzero(~np.isin(test.positions, np.asarray(leaked.positions)))
     warnings = list(test.warnings)
     if test.skipped:
         warnings.append(f"Left out of the test set: {len(test.skipped):,}. See skipped.csv.")
-    shared = int(np.isin(test.hashes.keys, training.hashes.keys).sum())
-    if shared > len(test) / 5:
+    if len(leaked.ids):
         warnings.append(
-            f"{shared:,} of {len(test):,} test rows have the same inputs as a training row, "
-            "so the test scores may flatter both models."
+            f"{len(leaked.ids):,} of {len(test):,} test rows copy a training row or share its "
+            "group, so they are not scored. problems.csv lists them as leaks."
         )
-    return warnings
+    dataset = remark(run.dataset, observer, warnings=warnings)
+    return replace(
+        run, dataset=dataset, problems=replace(run.problems.plus(leaked), test=test)
+    ), kept
 
 
 def _require_estimator_fits(draft: Draft, task: LabelFit) -> None:
@@ -169,7 +176,7 @@ def _estimator(task: LabelFit, options: FitOptions) -> Any:
 def _search(
     prepared: Prepared, ledger: Ledger | None, options: FitOptions, observer: Observer
 ) -> FittedRun:
-    dataset, trusted = with_decisions(prepared.dataset, ledger, observer)
+    dataset, trusted = with_decisions(prepared.dataset, ledger, options.seed, observer)
     task, takes, features = fit_for(dataset.schema), FEATURES, prepared.encoded.features
     if len(dataset) < len(prepared.dataset):
         features = features[np.searchsorted(prepared.dataset.positions, dataset.positions)]
@@ -180,11 +187,11 @@ def _search(
         features = rows_for(takes, dataset.inputs, Encoded(features))
     estimator.set_params(memory=prepared.memory, device=options.device, random_state=options.seed)
     arguments = task.fit_arguments(dataset, trusted)
-    parameters, more = what_is_known(dataset, options.class_shares)
+    parameters, more = what_is_known(dataset, options.class_shares, options.label_kind)
     estimator.set_params(**parameters)
     rows = TypedRows(features, prepared.encoder.types)
     with catch_warnings(action="ignore", category=SharesWarning):
-        estimator.fit(rows, **arguments | more, groups=dataset.groups, progress=observer.progress)
+        estimator.fit(rows, **arguments | more, progress=observer.progress)
     result = result_of(estimator)
     dataset = remark(dataset, observer, warnings=doubts_about_shares(result))
     if dataset.origin.streamed:  # Its stored model should not grow with the rows.
@@ -198,6 +205,7 @@ def _search(
         model=EncodedModel(prepared.encoder, estimator, takes=takes),
         options=options.to_json(),
         imported=ledger.imported if ledger else (),
+        relabelled=ledger.relabelled if ledger else None,
         cut_short=prepared.encoded.cut_short,
     )
 
@@ -220,9 +228,31 @@ def _with_test(
         last = test.skipped[-1]
         raise InputError(f"No picture of the test set could be read. {last.id}: {last.reason}")
     takes = run.model.takes
-    rows = encoded.features if takes == FEATURES else rows_for(takes, test.inputs, encoded)
-    scored = fit_for(run.dataset.schema).score(run.result, rows, test.labels, options.scoring)
-    dataset = remark(run.dataset, observer, warnings=doubts_about_test(test, run.dataset))
     both = points_of(test, Prepared(test, run.model.encoder, encoded), executor), points
-    problems = replace(run.problems.plus(leaks(test, dataset, both)), test=test)
-    return replace(run, dataset=dataset, test=TestResult(*scored, test.skipped), problems=problems)
+    run, kept = without_leaks(run, test, leaks(test, run.dataset, both), observer)
+    if not len(kept):
+        return run
+    rows = rows_for(takes, {} if takes == FEATURES else test.inputs, encoded)
+    result = replace(
+        run.result, model=_Some(run.result.model, kept), plain=_Some(run.result.plain, kept)
+    )
+    scored = fit_for(run.dataset.schema).score(result, rows, test.labels[kept], options.scoring)
+    return replace(run, test=TestResult(*scored, test.skipped))
+
+
+@dataclass(frozen=True, eq=False)
+class _Some:
+    """A model that answers only for some rows. Stored features cannot lose a row themselves."""
+
+    model: Any
+    rows: Ints
+
+    @property
+    def classes(self) -> Labels:
+        return self.model.classes
+
+    def predict(self, features: Any) -> Labels:
+        return self.model.predict(features)[self.rows]
+
+    def predict_proba(self, features: Any) -> Labels:
+        return self.model.predict_proba(features)[self.rows]

@@ -12,6 +12,7 @@ from redistill.arrays import Floats, Ints
 from redistill.data import Dataset
 from redistill.data.packed import Texts
 from redistill.errors import InputError
+from redistill.evidence.kinds import LabelKind
 from redistill.inputs.protocol import EncodeOptions
 from redistill.runs.model import RowPredictions
 from redistill.runs.problems import Found, Problems, places_among
@@ -42,6 +43,12 @@ class AuditedBatch:
     noise: Floats  # From `LabelFit.noise_of`.
     drift: Mapping[str, Any]
     problems: Problems
+    kind: LabelKind  # That run's.
+    unfamiliar: Ints  # The keys of the inputs that its model cannot vouch for.
+
+    @property
+    def has_drifted(self) -> bool:
+        return any(part["drifted"] for part in self.drift.values())
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +91,8 @@ class StoredPredictions:
             "run": self.batch.run,
             "noise": self.batch.noise,
             "drift": dict(self.batch.drift),
+            "kind": vars(self.batch.kind),
+            "unfamiliar": self.batch.unfamiliar,
             "compared": self.batch.problems.compared,
             "problems": [_stored(found) for found in self.batch.problems.found],
         }
@@ -102,7 +111,11 @@ class StoredPredictions:
         stored = codec.load_plain(folder / FILE, noun="record of predictions")
         if batch := stored["batch"]:
             problems = Problems([_found(**one) for one in batch["problems"]], batch["compared"])
-            batch = AuditedBatch(batch["run"], batch["noise"], batch["drift"], problems)
+            known = (
+                LabelKind(**batch.get("kind", {})),
+                batch.get("unfamiliar", np.zeros(0, np.uint64)),
+            )
+            batch = AuditedBatch(batch["run"], batch["noise"], batch["drift"], problems, *known)
         names = stored["origin"], stored["classes"]
         return cls(*names, stored["keys"], stored["values"], stored["encoders"], batch)
 

@@ -8,6 +8,7 @@ import numpy as np
 from redistill.checks.ledger import Ledger
 from redistill.data import Dataset
 from redistill.estimators.known import SharesWarning
+from redistill.evidence.kinds import LabelKind
 from redistill.figures.audit import CHECKED, CONFLICT, conflicting
 from redistill.progress import Observer
 from redistill.runs.checked import with_decisions
@@ -52,19 +53,21 @@ def judged(
     observer: Observer,
 ) -> FittedRun:
     """Judge the labels alone."""
-    whole, (dataset, trusted) = dataset, with_decisions(dataset, ledger, observer)
-    fit, has_columns = fit_for(dataset.schema), dataset.schema.has_columns
+    whole, (dataset, trusted) = dataset, with_decisions(dataset, ledger, options.seed, observer)
+    fit, is_only_rich = fit_for(dataset.schema), dataset.schema.is_only_rich
     values = held.of(whole, fit.classes)[np.searchsorted(whole.positions, dataset.positions)]
     arguments = fit.fit_arguments(dataset, trusted)
     if held.batch is None:
-        how, more = what_is_known(dataset, options.class_shares)
+        how, more = what_is_known(dataset, options.class_shares, options.label_kind)
         how |= {"scoring": options.scoring, "random_state": options.seed}
-        arguments |= more | {"groups": dataset.groups, "progress": observer.progress}
+        arguments |= more | {"progress": observer.progress}
         with catch_warnings(action="ignore", category=SharesWarning):
-            result = fit.judge_probabilities(values, arguments, has_columns=has_columns, **how)
+            result = fit.judge_probabilities(values, arguments, is_only_rich=is_only_rich, **how)
         dataset = remark(dataset, observer, warnings=doubts_about_shares(result))
     else:
-        earlier = Earlier(held.batch.noise, held.classes, has_columns)
+        kind = LabelKind.stated(options.label_kind) if options.label_kind else held.batch.kind
+        kind = replace(kind, is_rich=is_only_rich).judged_by("inputs", if_so=is_only_rich)
+        earlier = Earlier(held.batch.noise, held.classes, kind, held.batch.has_drifted)
         result = fit.judge_batch(values, arguments, earlier)
     result = replace(result, details=replace(result.details, method=METHODS[held.origin]))
     audit = fit.audit(result, dataset.labels)
@@ -80,4 +83,5 @@ def judged(
         model=held,
         options=options.to_json(),
         imported=ledger.imported if ledger else (),
+        relabelled=ledger.relabelled if ledger else None,
     )

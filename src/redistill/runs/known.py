@@ -1,4 +1,4 @@
-"""`--class-shares` and `--label-confidence`, from a run's options to its estimator."""
+"""What is known besides the labels, from a run's options to its estimator."""
 
 import re
 from typing import Any
@@ -60,12 +60,16 @@ def shares_for(schema: Schema, stated: Any, confidence: str | None, needed: list
     return shares
 
 
-def what_is_known(dataset: Dataset, stated: Any) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Return any parameter of the estimator, and any argument of its `fit`."""
-    shares, confidence = shares_for(dataset.schema, stated, None, []), dataset.confidence
+def what_is_known(
+    dataset: Dataset, stated: Any, label_kind: str | None
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Return the parameters of the estimator, and the arguments of its `fit`."""
+    shares = shares_for(dataset.schema, stated, None, [])
+    by_position = {"label_confidence": dataset.confidence, "time": dataset.times}
     return (
-        {} if shares is None else {"class_shares": shares},
-        {} if confidence is None else {"label_confidence": confidence[dataset.positions]},
+        {"label_kind": label_kind} | ({} if shares is None else {"class_shares": shares}),
+        {"groups": dataset.groups}
+        | {name: one[dataset.positions] for name, one in by_position.items() if one is not None},
     )
 
 

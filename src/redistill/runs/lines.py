@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from pyarrow import parquet
 
-from redistill.arrays import Ints
+from redistill.arrays import Bools, Ints
 from redistill.data import Dataset
 from redistill.data.packed import Digests
 from redistill.figures.audit import CHECKED, NOT_JUDGED
@@ -23,18 +23,32 @@ _ROUNDING = 1e-6
 
 def find_lines(folder: Path, dataset: Dataset, *, is_changed: bool) -> Ints:
     """Return each row's line, or −1. In a changed source it has the row's inputs and label."""
-    with reading(folder), parquet.ParquetFile(folder / ROWS, pre_buffer=False) as file:
-        if not is_changed:
+    if not is_changed:
+        with reading(folder), parquet.ParquetFile(folder / ROWS, pre_buffer=False) as file:
             recorded = file.read(["position"], use_threads=False)["position"].to_numpy()
-            return _last_places(recorded, dataset.positions)
+        return _last_places(recorded, dataset.positions)
+    by_inputs, by_label, by_id = _places(folder, dataset)
+    if (by_inputs < 0).all():
+        raise LookupError
+    return np.where(by_id >= 0, by_id, by_label)
+
+
+def relabelled_rows(folder: Path, dataset: Dataset) -> Bools:
+    """Mark the rows that a run has under another label. A damaged record shows none."""
+    try:
+        by_inputs, by_label, _ = _places(folder, dataset)
+    except (OSError, ValueError, KeyError):
+        return np.zeros(len(dataset), bool)
+    return (by_inputs >= 0) & (by_label < 0)
+
+
+def _places(folder: Path, dataset: Dataset) -> list[Ints]:
+    with reading(folder), parquet.ParquetFile(folder / ROWS, pre_buffer=False) as file:
         blocks = file.iter_batches(BATCH_ROWS, columns=["hash", "given", "id"], use_threads=False)
         stored = np.hstack([_keys_of_lines(block) for block in blocks])
     spans = (slice(start, start + BATCH_ROWS) for start in range(0, len(dataset), BATCH_ROWS))
     wanted = np.hstack([_keys(dataset.hashes[s], dataset.labels[s], dataset.ids[s]) for s in spans])
-    by_inputs, by_label, by_id = map(_last_places, stored, wanted)
-    if (by_inputs < 0).all():
-        raise LookupError
-    return np.where(by_id >= 0, by_id, by_label)
+    return [*map(_last_places, stored, wanted)]
 
 
 def read_lines(

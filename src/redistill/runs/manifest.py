@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from redistill.checks.decisions import CHECKED_FILE, DECISIONS
+from redistill.checks.staleness import RELABELLED
 from redistill.errors import InputError
 from redistill.storage.codec import FORMAT
 
@@ -32,6 +33,7 @@ RUN_FILES = (
     ROWS,
     CHECKED_FILE,
     DECISIONS,
+    RELABELLED,
     LABELS,
     SKIPPED,
     PROBLEMS,

@@ -9,6 +9,7 @@ from typing import Any
 from redistill.data import SchemaOptions
 from redistill.errors import InputError
 from redistill.estimators.budget import parse_size
+from redistill.evidence.kinds import LabelKind
 from redistill.figures.scorings import METRICS
 from redistill.runs.known import parse_shares
 from redistill.tasks import check_options
@@ -30,11 +31,13 @@ class FitOptions(SchemaOptions):
     seed: int = 0
     device: str | None = None
     class_shares: Any = None
+    label_kind: str | None = None
     xi_curve: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_options(self)
+        LabelKind.stated(self.label_kind)
         object.__setattr__(self, "class_shares", parse_shares(self.class_shares))
         if self.scoring not in METRICS:
             raise InputError(f"--scoring {self.scoring!r} is unknown. Use {' or '.join(METRICS)}.")

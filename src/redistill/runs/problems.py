@@ -11,6 +11,7 @@ from safetensors import SafetensorError
 from redistill.arrays import Floats, Ints
 from redistill.data import Dataset
 from redistill.data.packed import Texts
+from redistill.folds.duplicates import are_replicates
 from redistill.runs.manifest import POINTS, damaged
 from redistill.similarity.distances import quantised
 from redistill.similarity.near_copies import Copies, are_worded_alike, near_copies
@@ -54,6 +55,11 @@ class Points:
     values: Floats  # (n_rows, n_features)
 
     @property
+    def are_replicates(self) -> bool:
+        """Whether a table's rows have the same inputs by chance, and not as copies."""
+        return not self.has_near_copies and are_replicates(self.values, len(self.dataset))
+
+    @property
     def has_near_copies(self) -> bool:
         """Two records of a table that differ in one number are seldom one record."""
         schema = self.dataset.schema
@@ -80,6 +86,8 @@ def find_problems(
     found, sampled = [duplicates(dataset)], None
     if points is None:
         return Problems(found), None
+    is_whole = len(points.rows) + len(found[0].ids) == len(dataset)
+    found *= not points.are_replicates
     if points.has_near_copies:
         near = _confirmed(near_copies(points.values), points, points)
         rows, originals = points.rows[near.rows], points.rows[near.originals]
@@ -91,13 +99,19 @@ def find_problems(
         far, scores = reference.outliers(points.values, sampled)
         rows, nobody = points.rows[far], Texts.of([""] * len(far))
         found.append(Found(OUTLIER, dataset.ids[rows], nobody, scores, dataset.positions[rows]))
-    is_whole = len(points.rows) + len(found[0].ids) == len(dataset)
     return Problems(found, len(dataset) if is_whole else len(points.rows)), reference
 
 
 def leaks(test: Dataset, training: Dataset, points: tuple[Points, Points] | None = None) -> Found:
-    """Name each test row that is a training row, or nearly. `points` are of the same two."""
+    """Name each test row that is a training row, or nearly, or of its group.
+
+    `points` are of the same two.
+    """
     originals, scores = places_among(test.hashes.keys, training.hashes.keys), np.ones(len(test))
+    if points is not None and points[1].are_replicates:
+        originals[:] = -1
+    if test.groups is not None and training.groups is not None:
+        originals = np.where(originals < 0, places_among(test.groups, training.groups), originals)
     if points is not None and points[1].has_near_copies:
         near = _confirmed(near_copies(points[1].values, points[0].values), *points)
         at = places_among(test.hashes.keys, test.hashes[points[0].rows[near.rows]].keys)

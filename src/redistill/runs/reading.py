@@ -39,7 +39,7 @@ def open_batch(data: Any, schema: Schema, options: FitOptions) -> Draft:
     """Open rows for a run to audit. They have one label each, even if the run had votes."""
     name = schema.task if cells_for(schema).labels_in_table else Classes.name
     label, id_column = options.label or schema.label, options.id or schema.id
-    schema = replace(schema, task=name, group=None, label=label, id=id_column)
+    schema = replace(schema, task=name, group=None, time=None, label=label, id=id_column)
     data = folders[1] if (folders := split_folders(data)) else data
     draft = open_labelled(data, schema, cells := cells_for(schema), options, is_batch=True)
     for flag, column in (("label", options.label), ("id", options.id)):

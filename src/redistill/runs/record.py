@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from redistill.arrays import Labels
+from redistill.arrays import Ints, Labels
 from redistill.checks.decisions import Decision
 from redistill.data import Skipped
 from redistill.data.packed import Texts
@@ -39,6 +39,7 @@ class FittedRun(Outcome):
     unsaved: RunModel | None = None  # The caller's estimator, for as long as this process lasts.
     options: Mapping[str, Any]  # What the user asked for.
     imported: Sequence[Decision] = ()  # From `--checked`.
+    relabelled: Ints | None = None  # The ledger's.
     test: TestResult | None = None
     problems: Problems = NO_PROBLEMS
     points: Points | None = None  # For a later audit to compare its rows with.

@@ -68,7 +68,7 @@ class Reopened:
             return whole
         ledger = self.ledger()
         is_taken = np.isin(whole.positions, list(ledger.decided))
-        first = np.argsort(self.finder.draw(whole.positions, self.options.seed), kind="stable")
+        first = np.argsort(ledger.draw(whole, self.options.seed), kind="stable")
         is_taken[first[: SAMPLED_ROWS + len(ledger.drawn)]] = True
         return whole.take(np.flatnonzero(is_taken))
 

@@ -11,6 +11,7 @@ from pyarrow import parquet
 
 from redistill.arrays import Ints
 from redistill.checks.decisions import CHECKED_FILE, to_lines
+from redistill.checks.staleness import write_relabelled
 from redistill.figures.audit import CHECKED
 from redistill.inputs import cache_folder
 from redistill.runs import manifest
@@ -41,11 +42,13 @@ def write_files(folder: Path, run: FittedRun, summary: Mapping[str, Any]) -> Non
     for name, frame in run.view.tables(run).items():
         write_csv(folder / name, frame)
     (folder / CHECKED_FILE).write_bytes(to_lines(run.imported))
+    write_relabelled(folder, np.zeros(0, np.uint64) if run.relabelled is None else run.relabelled)
     write_json(folder / manifest.SUMMARY, summary)
     entries = {
         "model": run.model.kind,
         **({"audited_by": run.batch.run} if run.batch else {}),
         "options": run.options,
+        "label_kind": summary["label_kind"],
         "source": origin_to_json(dataset.origin),
         "features": {"cache": cache_folder(), "encoders": run.model.encoders()},
     }

@@ -9,13 +9,15 @@ import pandas as pd
 
 from redistill.arrays import Bools, Floats, Ints, Labels, Matrix
 from redistill.evidence.ballots import Ballots
+from redistill.evidence.kinds import LabelKind
 from redistill.evidence.label_sets import LabelSets
 from redistill.evidence.labels import BLANK, Observations, Observed
 from redistill.figures.annotators import measure_annotators
 from redistill.figures.audit import conflicting
 from redistill.figures.result import FitResult
 from redistill.figures.summary import Summary
-from redistill.folds.duplicates import identical_rows
+from redistill.figures.verdict import FEWEST_ROWS
+from redistill.folds.duplicates import copies_of
 from redistill.folds.problem import Problem, Seen
 from redistill.folds.survey import Survey, take
 from redistill.input_types import InputTypes
@@ -23,6 +25,7 @@ from redistill.intervals import Sample
 from redistill.linear.store import Store
 from redistill.models.base import Models, Scorer
 from redistill.progress import Progress
+from redistill.search.ahead import ahead_of
 from redistill.search.classes import ClassSearch
 from redistill.search.label_sets import fit_label_sets
 from redistill.search.labels import EncodedLabels
@@ -49,17 +52,17 @@ class Fitting:
     progress: Progress
     sample_size: int | None = None
     device: str | None = None
+    times: Floats | None = None
     has_copies: bool = True  # Whether rows with the same features are copies.
 
     def one_class(self, labels: EncodedLabels, models_of: ModelsOf, scoring: str) -> FitResult:
         fitting, survey = self._in_memory(labels.to_fit(), labels.is_checked)
-        search = ClassSearch(
-            lambda observed, progress: models_of(fitting._problem(observed), progress),
-            labels if survey is None else labels.take(survey.searched),
-            fitting.sample,
-            scoring,
-            self.progress,
-        )
+        own = labels if survey is None else labels.take(survey.searched)
+        search = fitting._search(own, models_of, scoring)
+        if fitting.times is not None and len(fitting.sample) >= FEWEST_ROWS:
+            search.ahead = ahead_of(
+                fitting.times, lambda past: fitting._before(past)._search(own, models_of, scoring)
+            )
         if survey is None:
             found = search.findings(search.learnt, self.rng)
         else:
@@ -71,15 +74,15 @@ class Fitting:
             audit = replace(audit, suggested=audit.top_classes[:, 0])
             quality = labels.observed.accuracies(audit.proba(classes))
             annotators = pd.DataFrame(quality, index=labels.annotators)
-            if found.proba is not None and isinstance(own := search.labels.observed, Ballots):
+            if found.proba is not None and isinstance(own.observed, Ballots):
                 checked = search.sample, search.labels.trusted, found.proba
-                annotators = measure_annotators(annotators, own, *checked)
-        is_bounded = posterior.prior.most_rates is not None and annotators is None
+                annotators = measure_annotators(annotators, own.observed, *checked)
         summary = replace(
-            Summary.of(audit, classes, found.bounds, found.checks, found.held_out),
+            Summary.of(
+                audit, classes, found.bounds, search.evidence.kind, found.checks, found.held_out
+            ),
             method=found.model.method,
             settings=dict(sorted(models.settings.items())),
-            is_cautious=is_bounded and labels.class_shares is None,
             disputed_share=posterior.disputed_share,
             xi=np.array([*models.xi_curve]),
             xi_agreement=np.array([*models.xi_curve.values()]),
@@ -89,7 +92,7 @@ class Fitting:
         scorers = found.model.scorer, found.learnt.plain.scorer
         return FitResult(*scorers, named, found.verdict, summary, annotators, models.out_of_fold())
 
-    def label_sets(self, classes: Labels, sets: LabelSets) -> FitResult:
+    def label_sets(self, classes: Labels, sets: LabelSets, kind: LabelKind) -> FitResult:
         fitting, survey = self._in_memory(sets, sets.is_checked)
         some = slice(None) if survey is None else survey.searched
         problem, origin = fitting._problem(sets.take(some)), np.full(len(self.weights), -1)
@@ -102,7 +105,16 @@ class Fitting:
             return model.logits(problem.features[unseen]) if len(unseen) else sets.marks[:, :0]
 
         rows = origin, logits, self.weights, self.sample, self._identical(survey)
-        return fit_label_sets(problem, sets, classes, *rows, self.progress)
+        return fit_label_sets(problem, sets, classes, kind, *rows, self.progress)
+
+    def _search(self, labels: EncodedLabels, models_of: ModelsOf, scoring: str) -> ClassSearch:
+        def models(observed: Observed, progress: Progress) -> Models:
+            return models_of(self._problem(observed), progress)
+
+        return ClassSearch(models, labels, self.sample, scoring, self.progress)
+
+    def _before(self, past: Bools) -> "Fitting":
+        return replace(self, weights=self.weights * past, sample=self.sample.within(past))
 
     def _in_memory(self, observed: Observations, checked: Bools) -> tuple["Fitting", Survey | None]:
         """Return the fit of the rows that the search is to see."""
@@ -121,6 +133,7 @@ class Fitting:
             weights=self.weights[some],
             groups=None if groups is None else groups[some],
             sample=self.sample.in_subset(some),
+            times=None if self.times is None else self.times[some],
         )
         self.progress("Reading rows", 2, 2)
         return fitting, survey
@@ -133,6 +146,7 @@ class Fitting:
             types=self.types,
             weights=self.weights,
             groups=self.groups,
+            times=self.times,
             device=self.device,
             has_copies=self.has_copies,
         )
@@ -140,4 +154,5 @@ class Fitting:
     def _identical(self, survey: Survey | None) -> Ints:
         if survey is not None:
             return survey.identical
-        return identical_rows(self.features) if self.has_copies else np.arange(len(self.weights))
+        copies = copies_of(self.features) if self.has_copies else None
+        return np.arange(len(self.weights)) if copies is None else copies

@@ -10,15 +10,17 @@ import numpy as np
 
 from redistill.arrays import Bools, Floats, Labels
 from redistill.evidence.inference import Posterior, infer
+from redistill.evidence.kinds import LabelKind
 from redistill.evidence.labels import BLANK, FEWEST_ROWS_OF_CLASS, SingleLabels
 from redistill.evidence.reading import Scores, has_signal
+from redistill.evidence.settling import kind_of_batch, settled
 from redistill.figures.audit import CodedAudit, audit_rows
 from redistill.figures.checks import measure_labels, measure_models
 from redistill.figures.noise_range import UNKNOWN, range_of_classes
 from redistill.figures.result import FitResult
 from redistill.figures.summary import Predicted, Summary
 from redistill.figures.verdict import FEWEST_ROWS
-from redistill.intervals import Sample
+from redistill.intervals import NO_SAMPLE, Sample
 from redistill.models.probabilities import scores_of
 from redistill.search.labels import EncodedLabels
 
@@ -33,23 +35,30 @@ class Named:
 
 
 def judge_held_out(
-    proba: Floats, labels: EncodedLabels, *, is_rich: bool, is_drawn: bool = False
-) -> tuple[Posterior, CodedAudit]:
+    proba: Floats, labels: EncodedLabels, kind: LabelKind, sample: Sample = NO_SAMPLE
+) -> tuple[Posterior, CodedAudit, LabelKind]:
     """`proba` are of the given labels. If they do not predict those, no row is judged."""
     given, labelled = labels.given, labels.given != BLANK
     signal = has_signal(proba[:, labelled], given[labelled])
     sizes = np.bincount(given[labelled], minlength=len(proba))
     judged = labelled & (sizes > FEWEST_ROWS_OF_CLASS)[given] & signal
-    evidence = labels.evidence(judged, is_rich=is_rich, is_drawn=is_drawn)
-    found = infer(scores_of(proba) if signal else Scores(), evidence)
+    scores = scores_of(proba) if signal else Scores()
+    evidence = settled(scores, labels.evidence(judged, kind=kind, sample=sample))
+    found = infer(scores, evidence)
     if not signal:
         unknown = ~labelled & ~labels.is_checked
         found.proba[:, unknown] = proba[:, unknown]
-    return found, _audit(found, labels, judged, is_rich)
+    return found, _audit(found, labels, judged, evidence.kind), evidence.kind
 
 
 def judge_batch(
-    proba: Floats, labels: EncodedLabels, sample: Sample, earlier: Floats, *, is_rich: bool
+    proba: Floats,
+    labels: EncodedLabels,
+    sample: Sample,
+    earlier: Floats,
+    kind: LabelKind,
+    *,
+    has_drifted: bool,
 ) -> FitResult:
     """`proba` is of the true class, from a model whose own labels had the transition `earlier`.
 
@@ -58,9 +67,13 @@ def judge_batch(
     given, trusted, is_known = labels.given, labels.trusted, earlier.sum(axis=1) > 0
     logits = np.log(proba + np.where(is_known, 1e-5, 1e-12)[:, None]).astype(np.float32)
     judged, scores = (given != BLANK) & is_known[given], Scores(of_truth=logits)
+    if not kind.is_judged:  # Its model foretells the labels, with whatever flips they had.
+        earlier = np.diag(1.0 * is_known)
     labels = replace(labels, observed=SingleLabels(given, len(earlier), earlier))
-    evidence = labels.evidence(judged, is_rich=is_rich, is_drawn=bool(len(sample)))
+    evidence = labels.evidence(judged, kind=kind, sample=sample)
     evidence = replace(evidence, weights=evidence.weights * judged)
+    kind = kind_of_batch(logits, evidence, has_drifted=has_drifted)
+    evidence = replace(evidence, kind=kind)
     found, checks, bounds = infer(scores, evidence), None, UNKNOWN
     if evidence.checked:
         believed = np.empty_like(found.proba)
@@ -73,14 +86,14 @@ def judge_batch(
         bounds = range_of_classes(
             logits[:, judged], given[judged], np.ones(judged.sum()), likeliest
         )
-    audit = _audit(found, labels, judged, is_rich)
+    audit = _audit(found, labels, judged, kind)
     predicted = Predicted(np.arange(len(given)), proba.argmax(axis=0))
-    summary = Summary.of(audit, len(earlier), bounds, checks, predicted)
+    summary = Summary.of(audit, len(earlier), bounds, kind, checks, predicted)
     named = audit.named(labels.classes, np.zeros(len(given), bool), labels.is_checked)
     return FitResult(Named(labels.classes), _NOTHING, named, _NOTHING, summary)
 
 
-def _audit(found: Posterior, labels: EncodedLabels, judged: Bools, is_rich: bool) -> CodedAudit:
+def _audit(found: Posterior, labels: EncodedLabels, judged: Bools, kind: LabelKind) -> CodedAudit:
     blank = np.flatnonzero(labels.given == BLANK)
-    audit = audit_rows(found.proba, labels.given, judged, is_rich)
+    audit = audit_rows(found.proba, labels.given, judged, kind)
     return audit.suggesting(blank, found.proba[:, blank]).settled(labels.trusted)

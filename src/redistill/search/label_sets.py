@@ -8,10 +8,16 @@ import numpy as np
 import scipy
 
 from redistill.arrays import Floats, Ints, Labels
+from redistill.evidence.kinds import LabelKind
 from redistill.evidence.label_sets import LabelSets
 from redistill.evidence.labels import BLANK
 from redistill.evidence.rates import fit_rates
-from redistill.evidence.set_inference import infer_sets, with_checked_sets
+from redistill.evidence.set_inference import (
+    infer_sets,
+    kind_of_sets,
+    tempered_sets,
+    with_checked_sets,
+)
 from redistill.figures.audit import conflicting
 from redistill.figures.label_sets import Ranked, audit_sets, measure_sets, summarise_sets
 from redistill.figures.rankings import METRIC, compare_rankings
@@ -21,7 +27,7 @@ from redistill.folds.problem import Problem, Split
 from redistill.folds.survey import runs_of
 from redistill.intervals import Sample
 from redistill.models import logistic
-from redistill.models.base import Blend, Fit, Scorer
+from redistill.models.base import Blend, Fit, FlippedLabels, Scorer
 from redistill.models.lift import Lift
 from redistill.models.sigmoids import LabelSetModels
 from redistill.progress import Progress
@@ -35,6 +41,7 @@ def fit_label_sets(
     problem: Problem[LabelSets],
     sets: LabelSets,
     classes: Labels,
+    kind: LabelKind,
     origin: Ints,
     unseen_logits: Callable[[Scorer], Floats],
     weights: Floats,
@@ -52,8 +59,11 @@ def fit_label_sets(
     progress("Teaching", 0, 1)
     models, seen = LabelSetModels(problem), problem.observed
     progress("Teaching", 1, 1)
+    kind = replace(kind, is_rich=problem.types.is_rich)
+    kind = kind.judged_by("inputs", if_so=not models.reads_columns)
     ours = plain = Blended.first_of({logistic.NAME: models.plain})
     proba, judged, ranked = sets.shares(slice(None)), np.zeros(len(origin), bool), None
+    of_truth = plain.scorer
     verdict, unseen = no_signal(len(problem), METRIC), np.flatnonzero(origin < 0)
     if models.teachers:
         teacher, verdict = _teacher(problem, models)
@@ -61,8 +71,13 @@ def fit_label_sets(
         ours, verdict = (
             (plain, fall_back(verdict)) if verdict.outcome == "worse" else (teacher, verdict)
         )
-        posterior = infer_sets(teacher.logits, seen, problem.weights)
-        if seen.is_checked.any():
+        posterior, rates = infer_sets(teacher.logits, seen, problem.weights)
+        kind = kind_of_sets(kind, teacher.logits, posterior, seen, sample, problem.columns)
+        of_truth = ours.scorer
+        if not kind.is_judged and ours is not plain:
+            flipped = FlippedLabels(ours.scorer, rates.missed, rates.spurious)
+            ours = Blended(flipped, flipped.through(ours.logits), ours.method)
+        if seen.is_checked.any() and kind.is_judged:
             before = ours.logits > 0
             ours, posterior = _taught(problem, models.lift, ours, teacher.logits, posterior)
             moved = np.mean(((ours.logits > 0) != before).any(axis=0))
@@ -73,38 +88,45 @@ def fit_label_sets(
         )
         proba[:, judged] = posterior[:, origin[judged]]
     logits = np.zeros_like(proba)
-    logits[:, unseen] = unseen_logits(ours.scorer)
+    logits[:, unseen] = unseen_logits(ours.scorer if kind.is_judged else of_truth)
     if models.teachers:
         for rows in runs_of(
             unseen[sets.is_labelled[unseen] & (weights[unseen] > 0)], identical, len(problem)
         ):
             shares = weights[rows] / weights[rows].mean()
             proba[:, rows], judged[rows] = (
-                infer_sets(logits[:, rows], sets.take(rows), shares),
+                infer_sets(logits[:, rows], sets.take(rows), shares)[0],
                 True,
             )
     proba = np.where(np.isnan(proba), scipy.special.expit(logits), proba)
-    proba = np.where(sets.is_checked, sets.checks, proba).astype(float)
+    proba = tempered_sets(np.where(sets.is_checked, sets.checks, proba).astype(float), sets, kind)
     answers = np.unique(replace(sets, checks=sets.marks).patterns(), return_inverse=True)[1]
     conflicts = conflicting(identical, np.where(sets.is_labelled, answers, BLANK))
-    audit = audit_sets(sets, proba, judged, conflicts, classes)
+    audit = audit_sets(sets, proba, judged, conflicts, classes, kind)
     our_logits, plain_logits = (ranked.ours, ranked.plain) if ranked else (None, None)
     checks, firmer = measure_sets(our_logits, plain_logits, sets, origin, sample)
-    summary = summarise_sets(sets, proba, audit, ranked, checks)
+    summary = summarise_sets(sets, proba, audit, ranked, checks, kind)
     summary = replace(summary, method=ours.method, settings=models.settings)
     return FitResult(ours.scorer, plain.scorer, audit, firmer or verdict, summary)
 
 
-def judge_label_sets(logits: Floats, classes: Labels, sets: LabelSets, sample: Sample) -> FitResult:
+def judge_label_sets(
+    logits: Floats, classes: Labels, sets: LabelSets, sample: Sample, kind: LabelKind
+) -> FitResult:
     """Judge by held-out logits of each label truly applying, with no model fitted."""
     rows, proba = np.flatnonzero(sets.is_labelled), scipy.special.expit(logits)
     ranked = Ranked(sets.marks[:, rows], np.ones(len(rows), np.float32), logits[:, rows])
-    proba[:, rows] = infer_sets(ranked.ours, sets.take(rows), ranked.weights)
-    proba = with_checked_sets(proba, logits, sets, None).astype(float)
-    audit = audit_sets(sets, proba, sets.is_labelled, np.zeros_like(sets.is_labelled), classes)
+    proba[:, rows] = infer_sets(ranked.ours, sets.take(rows), ranked.weights)[0]
+    kind = kind_of_sets(kind, logits, proba, sets, sample, None)
+    if kind.is_judged:
+        proba = with_checked_sets(proba, logits, sets, None)
+    proba = tempered_sets(np.where(sets.is_checked, sets.checks, proba).astype(float), sets, kind)
+    audit = audit_sets(
+        sets, proba, sets.is_labelled, np.zeros_like(sets.is_labelled), classes, kind
+    )
     checks = measure_sets(logits, None, sets, np.arange(logits.shape[1]), sample)[0]
     nothing: Any = None  # There is no plain model, and so no verdict.
-    summary = summarise_sets(sets, proba, audit, ranked, checks)
+    summary = summarise_sets(sets, proba, audit, ranked, checks, kind)
     return FitResult(Named(classes), nothing, audit, nothing, summary)
 
 

@@ -11,8 +11,10 @@ from redistill.arrays import Bools, Floats, Ints, Labels
 from redistill.evidence.ballots import Ballots
 from redistill.evidence.checks import Checked
 from redistill.evidence.inference import Evidence
+from redistill.evidence.kinds import UNSTATED, LabelKind
 from redistill.evidence.labels import BLANK, Observed
 from redistill.folds.problem import Problem
+from redistill.intervals import Sample
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +38,7 @@ class EncodedLabels:
     annotators: pd.Index | None = None
     class_shares: Floats | None = None  # The true ones, roughly.
     confidence: Floats | None = None  # The labeller's, for each row; NaN where it gave none.
+    kind: LabelKind = UNSTATED  # As stated.
 
     @property
     def given(self) -> Ints:
@@ -60,17 +63,24 @@ class EncodedLabels:
         rows = self.filled
         return self.observed.filled(rows, self.trusted[rows]) if len(rows) else self.observed
 
+    def presumed(self, *, is_rich: bool, is_only_rich: bool) -> LabelKind:
+        """Return the kind of label, as far as what the caller gave settles it."""
+        kind = replace(self.kind, is_rich=is_rich or is_only_rich)
+        kind = kind.judged_by("votes", if_so=isinstance(self.observed, Ballots))
+        is_sure = self.confidence is not None and not np.isnan(self.confidence).all()
+        return kind.judged_by("inputs", if_so=is_only_rich).judged_by("confidence", if_so=is_sure)
+
     def evidence(
         self,
         judged: Bools,
         *,
-        is_rich: bool,
-        is_drawn: bool,
+        kind: LabelKind,
+        sample: Sample,
         problem: Problem[Observed] | None = None,
     ) -> Evidence:
         """Return the evidence of these rows as they are, or of a `problem` that was made of them.
 
-        `is_drawn` says that some check was drawn at random.
+        `sample` holds the checks that were drawn at random.
         """
         origin = np.arange(len(judged)) if problem is None else problem.origin
         known = np.flatnonzero(self.is_checked & (origin >= 0))
@@ -79,10 +89,8 @@ class EncodedLabels:
             self.observed,
             np.ones(len(judged), np.float32),
             judged,
-            # Whoever labels a text sees what the model sees, and errs most on the hard rows, where
-            # no plateau can show it. Votes show their errors by disagreeing, but for shared ones.
-            may_be_outcomes=not is_rich or isinstance(self.observed, Ballots),
-            checked=Checked.of(*checks, is_drawn) if len(known) else None,
+            kind,
+            checked=Checked.of(*checks, sample) if len(known) else None,
             class_shares=self.class_shares,
             confidence=self.confidence,
         )

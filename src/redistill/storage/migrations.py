@@ -16,6 +16,7 @@ RENAMED_FIELDS: dict[str, dict[str, str]] = {
     "summary": {"transition": "flips"},
 }
 DROPPED_FIELDS: dict[str, tuple[str, ...]] = {
+    "summary": ("is_cautious",),
     "regression summary": ("xi", "xi_grid", "xi_errors"),
 }
 RENAMED_KINDS: dict[str, str] = {}

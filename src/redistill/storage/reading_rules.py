@@ -10,7 +10,7 @@ from dataclasses import dataclass, fields
 class ReadingRules:
     """The defaults are today's. Format 1 did none of these things."""
 
-    number: int = 2  # As a run stores them: the first format that read in this way.
+    number: int = 3  # As a run stores them: the first format that read in this way.
 
     # Text files.
     refuses_other_formats: bool = True  # Such as SQLite, which would pass for delimited text.
@@ -30,6 +30,7 @@ class ReadingRules:
     inline_pictures: bool = True  # Data URIs.
     finds_embeddings: bool = True  # In any column of long lists that is not named as a label.
     hides_soft_labels: bool = True  # The columns of `export --soft` are no inputs.
+    finds_structure: bool = True  # Groups, time, and columns that give the label away.
 
     # Labels and votes.
     reads_tool_exports: bool = True
@@ -46,5 +47,6 @@ class ReadingRules:
 CURRENT_RULES = ReadingRules()
 RULES = {
     1: ReadingRules(1, *(False for _ in fields(ReadingRules)[1:])),
-    2: CURRENT_RULES,
+    2: ReadingRules(2, finds_structure=False),
+    3: CURRENT_RULES,
 }

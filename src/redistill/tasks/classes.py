@@ -146,7 +146,8 @@ class ClassFit(LabelFit):
         return judge_batch(
             *(predicted.T, labels, sample_of(arguments)),
             noise.reindex(classes, columns=classes, fill_value=0).to_numpy(float),
-            is_rich=not earlier.has_columns,
+            earlier.kind,
+            has_drifted=earlier.has_drifted,
         )
 
 

@@ -15,6 +15,7 @@ from redistill.data.infer_schema import Parsed
 from redistill.data.label_cells import list_writer, listed, literal_list
 from redistill.data.labels import checked_classes, full_stop_warnings, merge_spellings
 from redistill.errors import InputError, shell_word
+from redistill.evidence.kinds import LabelKind
 from redistill.evidence.label_sets import LabelSets
 from redistill.figures.audit import CHECKED, Audit
 from redistill.figures.rankings import compare_rankings
@@ -185,19 +186,24 @@ class LabelSetFit(LabelFit):
     ) -> FitResult:
         from redistill.estimators.held_out import label_logits
 
-        return self._judged(label_logits(proba.T), arguments)
+        kind = LabelKind.stated(how.get("label_kind")).judged_by(
+            "inputs", if_so=how["is_only_rich"]
+        )
+        return self._judged(label_logits(proba.T), arguments, kind)
 
     def judge_batch(
         self, predicted: Floats, arguments: dict[str, Any], earlier: Earlier
     ) -> FitResult:
-        return self._judged(scipy.special.logit(predicted.T.clip(1e-6, 1 - 1e-6)), arguments)
+        return self._judged(
+            scipy.special.logit(predicted.T.clip(1e-6, 1 - 1e-6)), arguments, earlier.kind
+        )
 
-    def _judged(self, logits: Floats, arguments: dict[str, Any]) -> FitResult:
+    def _judged(self, logits: Floats, arguments: dict[str, Any], kind: LabelKind) -> FitResult:
         marks = arguments["y"].to_numpy(np.float32).T
         checks = arguments["checked"].T if "checked" in arguments else marks * np.nan
         names = np.array(self.classes, dtype=object)
         return judge_label_sets(
-            logits.astype(np.float32), names, LabelSets(marks, checks), sample_of(arguments)
+            logits.astype(np.float32), names, LabelSets(marks, checks), sample_of(arguments), kind
         )
 
     def _sets(self, indicators: Bools | Floats) -> Labels:
@@ -280,11 +286,16 @@ class LabelSetView(LabelView):
     def propose(
         self, beliefs: Beliefs, row: int, written: Any, given: Any, threshold: float
     ) -> dict[str, Any] | None:
-        own, proba = set(self.cells.names(given)), (beliefs.proba_by_label or [])[row]
-        wrong = {name for name, p in proba.items() if abs((name in own) - p) >= threshold}
-        confidence = np.prod([abs((name in own) - proba[name]) for name in wrong])
-        after = self.cells.joined(own ^ wrong)
-        return {"after": after, "p_wrong": beliefs.p_wrong[row], "confidence": confidence}
+        """A row gets its likeliest set, if that is sure as a whole. None is ever left empty."""
+        proba = (beliefs.proba_by_label or [])[row]
+        likely = {name for name, p in proba.items() if p > 0.5}
+        confidence = np.prod([max(p, 1 - p) for p in proba.values()])
+        found = {"after": self.cells.joined(likely), "confidence": confidence}
+        return (
+            found | {"p_wrong": beliefs.p_wrong[row]}
+            if likely and confidence >= threshold
+            else None
+        )
 
     def _posterior(self, outcome: Outcome, rows: Any) -> tuple[Bools, Floats]:
         """Return which labels are given, and that each applies, as (n_rows, n_classes)."""

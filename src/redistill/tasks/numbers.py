@@ -118,7 +118,7 @@ class NumberFit(LabelFit):
     def predict(self, estimator: Any, features: Matrix) -> dict[str, Labels]:
         predicted = estimator.predict(features)
         columns = {"predicted": predicted, "confidence": np.full(len(predicted), np.nan)}
-        scatter = estimator.search_.scatter
+        scatter = estimator.search_ and estimator.search_.scatter
         return columns if scatter is None else columns | {"scatter": scatter.predict(features)}
 
     def score(self, result: FitResult, features: Matrix, labels: Labels, scoring: str) -> Scores:
@@ -134,8 +134,8 @@ class NumberFit(LabelFit):
 
     def noise_of(self, lines: pd.DataFrame, model: Any) -> Floats:
         """Return the search's `usual`. Earlier formats have only targets and their predictions."""
-        if (usual := model.estimator.search_.usual) is not None:
-            return usual
+        if (search := model.estimator.search_) and search.usual is not None:
+            return search.usual
         lines = lines[lines.given.notna() & (lines.status != CHECKED)]
         return lines[["given", "suggested"]].to_numpy(float)[evenly(len(lines), MOST_POINTS)].T
 
@@ -144,7 +144,7 @@ class NumberFit(LabelFit):
     ) -> FitResult:
         given = np.asarray(arguments["y"], float)
         checked = np.asarray(arguments.get("checked", given * np.nan), float)
-        evidence = TargetEvidence.of(given, checked, None)
+        evidence = TargetEvidence.of(given, checked, None, earlier.kind)
         return judge_targets(predicted, evidence, sample_of(arguments), earlier.noise)
 
 
@@ -152,7 +152,7 @@ class NumberView(LabelView):
     plain = "ridge regression on the same features, tuned, and trusting every target"
 
     def figures(self, outcome: Outcome) -> dict[str, Any]:
-        """TargetEvidence are shown for evenly spaced rows, to keep the page small."""
+        """Targets are shown for evenly spaced rows, to keep the page small."""
         audit = outcome.audit
         rows = np.flatnonzero(outcome.dataset.is_labelled)
         rows = rows[np.linspace(0, len(rows) - 1, min(len(rows), MOST_POINTS)).astype(int)]

@@ -14,6 +14,7 @@ from redistill.data.infer_schema import Parsed
 from redistill.data.labels import has_label, merge_labels
 from redistill.errors import InputError
 from redistill.estimators.budget import Costs
+from redistill.evidence.kinds import LabelKind
 from redistill.figures.audit import Audit
 from redistill.figures.result import FitResult
 from redistill.figures.verdict import Verdict
@@ -56,7 +57,8 @@ class Earlier:
 
     noise: Floats  # From `LabelFit.noise_of`.
     classes: list[str]
-    has_columns: bool  # Its rows are a table's records, and not texts or pictures.
+    kind: LabelKind
+    has_drifted: bool  # The batch has, from that run's rows.
 
 
 @dataclass(frozen=True, eq=False)

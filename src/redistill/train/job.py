@@ -10,6 +10,7 @@ import torch
 from torch.utils.data import TensorDataset
 
 from redistill import deep
+from redistill.arrays import Ints
 from redistill.checks.ledger import Ledger
 from redistill.data import Dataset
 from redistill.deep.learner import choose_device
@@ -18,7 +19,7 @@ from redistill.figures.result import FitResult
 from redistill.figures.verdict import no_signal
 from redistill.progress import Observer
 from redistill.runs.checked import dropped_rows, gather_checks, with_new_classes
-from redistill.runs.fitting import doubts_about_test
+from redistill.runs.fitting import without_leaks
 from redistill.runs.held_out import StoredPredictions
 from redistill.runs.network import Design, NetworkModel, Pixels, read_pixels, usual_side
 from redistill.runs.options import FitOptions
@@ -86,9 +87,11 @@ def train_rows(
         plain = plan.train(deep.CrossEntropy(), "Training plainly, to compare", None)
     ours = plan.train(method, "Training", plain.network if plain else None)
     run = _described(_audited(dataset, ours, ledger, plan, observer), method, plan, observer)
-    found = [duplicates(dataset), *([] if test is None else [leaks(test, dataset)])]
-    run = replace(run, curves=_curves(ours, plain), problems=Problems(found, test=test))
-    return run if test is None else replace(run, test=_scored(test, plan, ours, plain))
+    run = replace(run, curves=_curves(ours, plain), problems=Problems([duplicates(dataset)]))
+    if test is None:
+        return run
+    run, kept = without_leaks(run, test, leaks(test, dataset), observer)
+    return replace(run, test=_scored(test, kept, plan, ours, plain) if len(kept) else None)
 
 
 def _prepare(
@@ -119,8 +122,6 @@ def _prepare(
         test_pixels = read_pixels(_pictures(test), side=side, grey=grey, progress=observer.progress)
         test = _readable(test, test_pixels)
         test_rows = _tensors(test, test_pixels, classes)
-        warnings = doubts_about_test(test, dataset)
-        dataset = remark(dataset, observer, warnings=warnings)
     plan = Plan(
         design=Design(options.network, classes, pixels.values.shape[1], side),
         training=_tensors(dataset, pixels, classes),
@@ -192,14 +193,16 @@ def _described(run: FittedRun, method: deep.Method, plan: Plan, observer: Observ
 
 
 def _scored(
-    test: Dataset, plan: Plan, ours: deep.Training, plain: deep.Training | None
+    test: Dataset, kept: Ints, plan: Plan, ours: deep.Training, plain: deep.Training | None
 ) -> TestResult:
     def predict(run: deep.Training) -> Any:
         assert plan.test is not None
         model = NetworkModel(plan.design, run.network)
-        return model.names(model.logits(plan.test.tensors[0].numpy()))
+        return model.names(model.logits(plan.test.tensors[0].numpy()))[kept]
 
-    scores, verdict = score_classes(test.labels, predict(ours), predict(plain) if plain else None)
+    scores, verdict = score_classes(
+        test.labels[kept], predict(ours), predict(plain) if plain else None
+    )
     verdict = verdict and replace(verdict, plain="the same network trained plainly")
     return TestResult(scores, verdict, test.skipped)
 

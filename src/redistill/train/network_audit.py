@@ -7,6 +7,7 @@ import numpy as np
 from scipy import optimize
 
 from redistill.arrays import Floats, Ints
+from redistill.evidence.kinds import OF_PICTURES
 from redistill.evidence.labels import BLANK, SingleLabels
 from redistill.evidence.posterior import probabilities
 from redistill.figures.audit import Audit, conflicting
@@ -35,11 +36,11 @@ def judge_labels(
     """
     classes, unchecked = np.array(names, dtype=object), np.full(len(codes), BLANK)
     labels = EncodedLabels(classes, SingleLabels(codes, len(names)), unchecked)
-    posterior, rows = judge_held_out(averaged.T, labels, is_rich=True)
+    posterior, rows, kind = judge_held_out(averaged.T, labels, OF_PICTURES)
     conflicts = conflicting(np.unique(hashes, return_inverse=True)[1], codes)
     return Calibration(
         rows.named(classes, conflicts),
-        Summary.of(rows, len(names), UNKNOWN),
+        Summary.of(rows, len(names), UNKNOWN, kind),
         _mean_confidence(posterior.prior.logits.T),
         posterior.prior.of_labels is not None,
     )

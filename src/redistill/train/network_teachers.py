@@ -21,7 +21,7 @@ def checked_labels(dataset: Dataset, ledger: Ledger | None) -> dict[int, str]:
     """Return the trusted label of each checked row, by its place in `dataset`."""
     if ledger is None or not ledger.labels():
         return {}
-    arguments = fit_for(dataset.schema).fit_arguments(dataset, ledger.trusted(dataset))
+    arguments = fit_for(dataset.schema).fit_arguments(dataset, ledger.trusted(dataset, 0))
     return pd.Series(arguments["checked"]).dropna().to_dict()
 
 

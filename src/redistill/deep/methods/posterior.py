@@ -15,6 +15,7 @@ from redistill.deep.methods.base import Method
 from redistill.deep.schedule import require_range
 from redistill.deep.trainer import HELD_OUT, KEPT, Trainer
 from redistill.errors import InputError
+from redistill.evidence.kinds import OF_PICTURES
 from redistill.evidence.labels import BLANK, SingleLabels
 from redistill.folds.assignment import assign_folds
 from redistill.folds.duplicates import identical_rows
@@ -135,5 +136,5 @@ def _posterior(held_out: Tensor, labels: Tensor, checked: Mapping[int, int]) -> 
     trusted[list(checked)] = list(checked.values())
     given = SingleLabels(labels.cpu().numpy(), len(proba))
     known = EncodedLabels(np.arange(len(proba)), given, trusted)
-    posterior, _ = judge_held_out(proba, known, is_rich=True)
+    posterior = judge_held_out(proba, known, OF_PICTURES)[0]
     return torch.as_tensor(np.ascontiguousarray(posterior.proba.T), device=labels.device)

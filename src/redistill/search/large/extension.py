@@ -21,6 +21,7 @@ from redistill.figures.audit import CodedAudit, audit_rows
 from redistill.figures.gain import Labelled, compare_on_labels
 from redistill.figures.verdict import trails
 from redistill.folds.survey import Survey, take
+from redistill.intervals import NO_SAMPLE
 from redistill.linear.model import LinearModel
 from redistill.linear.store import Store
 from redistill.models import logistic
@@ -66,13 +67,15 @@ class Extension:
             notes = {"given": labels.given.astype(np.int32), "halves": self.survey.halves}
             self.store.keep(notes | {"weights": self.weights * self.usable}, self.problem.device)
             # A model that has the class shares is worth more than one of more rows with their bias.
-            if self.usable.sum() > self.usable[some].sum() and labels.class_shares is None:
+            if self.usable.sum() > self.usable[some].sum() and not (
+                labels.class_shares is not None and search.evidence.kind.is_judged
+            ):
                 learnt, teachers = self._of_every_row(unseen) or (learnt, None)
         self._step(5)
         found = search.findings(learnt, self.rng)
         if found.held_out and (learnt is search.learnt or search.evidence.checked):
             found = replace(found, held_out=replace(found.held_out, rows=some[learnt.rows]))
-        audit = self._audit(found, teachers)
+        audit = self._audit(found, learnt, teachers)
         self._step(6)
         return replace(found, audit=audit)
 
@@ -132,7 +135,9 @@ class Extension:
             ]
             if hits[0] > hits[1]:
                 return None
-        scores = Scores(of_truth=problem.placed(logits), earlier=sampled.posterior.prior)
+        scores = Scores(
+            of_truth=problem.placed(logits),
+        )
         posterior = infer(scores, evidence.labels_alone)
         solution = family.on_store(store, (models[0] + models[1]) * 0.5, half=None, count=total)
         self.models.settings = {
@@ -205,15 +210,18 @@ class Extension:
         features = problem.placed(problem.features)
         return host(held_out_logits(models, features, halves, problem.classes)[:, problem.order])
 
-    def _audit(self, found: Findings, teachers: list[Scorer] | None) -> CodedAudit:
+    def _audit(self, found: Findings, learnt: Learnt, teachers: list[Scorer] | None) -> CodedAudit:
         """Apply the sample's posterior to every row, and flag them by one threshold."""
         labels, classes, given = self.labels, self.problem.classes, self.labels.given
-        model = Blend.of([(1, found.model.scorer)], -found.learnt.balance)
+        model, kind = (
+            Blend.of([(1, learnt.ours.scorer)], -learnt.balance),
+            self.search.evidence.kind,
+        )
         if isinstance(labels.observed, Ballots):
             audit = self._audit_votes(logits_of(model, self.store))
         else:
-            transition = found.learnt.posterior.prior.noise.transition
-            if teachers is None and found.learnt.unaided is not None:
+            transition = learnt.posterior.prior.noise.transition
+            if teachers is None and self.search.evidence.overrules_labels:
                 transition = shrunk_transition(found.audit.confusions(classes))
             table = NoiseModel.of(transition, given).table
             job = AuditRows(teachers or [model] * 2, found.model.scorer, table)
@@ -223,19 +231,22 @@ class Extension:
                 audit = audit.reweighed(
                     label_weights(audit.p_wrong, labels.confidence, given, weights)
                 )
+            if not kind.is_judged:
+                surprises = float(audit.p_wrong[self.usable].sum())
+                audit = audit.tempered(kind.credence(surprises, self.usable.sum()))
         if teachers is None:  # The model has seen the sample, whose own audit is held out.
             audit = audit.replaced(self.survey.searched, found.audit)
         sizes = np.bincount(given[given != BLANK], minlength=classes)
         judged = self.usable & (sizes > FEWEST_ROWS_OF_CLASS)[given] & found.verdict.signal
         top = audit.top_classes, audit.top_probabilities
-        audit = CodedAudit.of(given, audit.p_wrong, judged, *top, self.models.is_rich)
+        audit = CodedAudit.of(given, audit.p_wrong, judged, *top, kind)
         return audit.settled(labels.trusted)
 
     def _audit_votes(self, logits: Floats) -> CodedAudit:
         """Learn the annotators afresh in each run of rows, so that few votes are held at once."""
-        proba = probabilities(logits)
+        proba, kind = probabilities(logits), self.search.evidence.kind
         for rows in self.survey.runs(self.usable, len(self.survey.searched)):
-            own = self.labels.take(rows).evidence(self.usable[rows], is_rich=True, is_drawn=False)
+            own = self.labels.take(rows).evidence(self.usable[rows], kind=kind, sample=NO_SAMPLE)
             evidence = replace(own.labels_alone, weights=self.weights[rows])
             proba[:, rows] = infer(Scores(of_truth=logits[:, rows]), evidence).proba
         return audit_rows(proba, self.labels.given, np.ones(len(self.usable), bool))
