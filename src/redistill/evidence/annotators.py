@@ -17,6 +17,7 @@ from redistill.evidence.posterior import probabilities
 from redistill.evidence.transition import estimate_transition, likeliest_strength
 
 STEPS = 8
+STEPS_OF_PAIRS = 40  # Only the model can say which of two voters is right, and EM hears it slowly.
 RATE_PRIOR = 4.0  # How many votes the crowd's error rate counts for in an annotator's.
 PAIRS_PRIOR = 100.0  # How many pairs of votes the crowd's correlation counts for in an annotator's.
 FLOOR = 1e-6
@@ -37,7 +38,7 @@ def vote_likelihoods(votes: sparse.csr_array, prior: Floats, mass: Floats) -> Fl
     # Counted once. Rules fire together for other reasons than the class, such as a short text,
     # and EM would make that the class, until a rule told against its own label.
     turnout, silence = cast.turnout(probabilities(prior + by_row) * mass)
-    for _ in range(STEPS):
+    for _ in range(STEPS_OF_PAIRS if np.bincount(cast.rows).max() == 2 else STEPS):
         belief = prior + by_row
         rows = cast.rows[learned]
         crowd = estimate_transition(

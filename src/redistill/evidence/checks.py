@@ -24,7 +24,7 @@ Features: TypeAlias = Callable[[Ints], Floats]
 
 # The prior standard deviations of the correction's terms, in logits.
 OFFSET_SD, LABEL_SD, PRIOR_SD, FEATURE_SD = 0.3, 1.0, 1.0, 2.0
-TRUST_SD, EVEN_SD = 0.3, 1.0
+TRUST_SD, EVEN_SD = 0.6, 1.0
 ALL_CHANGED = 0.9
 
 

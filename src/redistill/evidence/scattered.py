@@ -17,7 +17,7 @@ from redistill.evidence.transition import ranks_within
 
 Inputs: TypeAlias = Callable[[Ints], Matrix | None]  # Gives the columns of some rows, if known.
 
-FEWEST_FLIPS = 8
+FEWEST_FLIPS, FEWEST_ROWS = 8, 3  # Among the surer half: of all classes, and of one that counts.
 # What disputes may rise by from the surer half of the rows to all: as a share of that half's lead
 # over chance, and of its own rate of disputes.
 RISE_OF_LEAD, RISE_OF_RATE = 0.2, 0.8
@@ -42,7 +42,8 @@ def are_scattered_flips(
 
 def _are_flat(predicted: Ints, disputed: Bools, surer: Bools) -> bool:
     counts, flips = np.bincount(predicted[surer]), np.bincount(predicted[surer], disputed[surer])
-    counts, flips, rate = counts[counts > 0], flips[counts > 0], disputed[surer].mean()
+    counts, flips = counts[counts >= FEWEST_ROWS], flips[counts >= FEWEST_ROWS]
+    rate = flips.sum() / max(counts.sum(), 1)
     if len(counts) < 2 or not FEWEST_FLIPS <= flips.sum() < counts.sum():
         return False
     rise, error = disputed.mean() - rate, disputed.std() / np.sqrt(len(disputed))

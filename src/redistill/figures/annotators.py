@@ -1,18 +1,62 @@
-"""Each annotator's accuracy as checked rows show it, and who beats whom on the same rows."""
+"""How sure each annotator's accuracy is, what checked rows show of it, and who beats whom."""
 
 from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
+import scipy
+from scipy import sparse
 
-from redistill.arrays import Bools, Floats, Ints
+from redistill.arrays import Bools, Floats, Ints, evenly
 from redistill.evidence.ballots import Ballots
 from redistill.evidence.labels import BLANK
+from redistill.evidence.posterior import probabilities
 from redistill.figures.verdict import FEWEST_ROWS
 from redistill.intervals import Z_95, Sample
 
 MOST_COMPARED = 30
+MOST_ROWS, LOG_ODDS_SD = 20_000, 2.5
+
+
+def allowing_for_each_other(table: pd.DataFrame, ballots: Ballots, prior: Floats) -> pd.DataFrame:
+    """Widen the intervals of `Ballots.accuracies`, which take the others' errors as known.
+
+    When two annotators disagree, only the class-major `prior` tells whose error it was. So each
+    interval is joined with that of a joint fit, with one accuracy for each annotator and a scale on
+    the prior. Rules of one label are left as they are.
+    """
+    if ballots.annotators > MOST_COMPARED:
+        return table
+    classes, some = ballots.classes, evenly(prior.shape[1], MOST_ROWS)
+    cast, prior = ballots.votes[some].tocoo(), prior[:, some] - prior[:, some].mean(axis=0)
+    who, labels = np.divmod(cast.col, classes)
+    shape, centre = (len(some), ballots.annotators), np.r_[np.ones(ballots.annotators), 0]
+
+    def fit(point: Floats) -> tuple[float, Floats]:
+        """Return the log-likelihood, and each row's slopes in the log odds and the log scale."""
+        right, start = scipy.special.expit(point[who]), np.exp(point[-1]) * prior
+        joint = scipy.special.log_softmax(start, axis=0)
+        np.add.at(joint, (labels, cast.row), point[who] + np.log(classes - 1))
+        value = scipy.special.logsumexp(joint, axis=0).sum() + np.log1p(-right).sum()
+        proba = probabilities(joint)
+        slopes = sparse.coo_array((proba[labels, cast.row] - right, (cast.row, who)), shape)
+        return value, np.c_[slopes.toarray(), ((proba - probabilities(start)) * start).sum(axis=0)]
+
+    def objective(point: Floats) -> tuple[float, Floats]:
+        (value, slopes), away = fit(point), (point - centre) / LOG_ODDS_SD
+        return float(away @ away / 2 - value), away / LOG_ODDS_SD - slopes.sum(axis=0)
+
+    point = scipy.optimize.minimize(objective, centre, jac=True, bounds=[(-9, 9)] * len(centre)).x
+    slopes = fit(point)[1]
+    variances = np.linalg.inv(slopes.T @ slopes + np.eye(len(point)) / LOG_ODDS_SD**2).diagonal()
+    share, reach = scipy.special.expit(point[:-1]), Z_95 * np.sqrt(variances[:-1])
+    low, high = (share + share * (1 - share) * reach * [[-1], [1]]).clip(0, 1)
+    kinds = np.bincount(np.unique(cast.col) // classes, minlength=ballots.annotators)
+    return table.assign(
+        low=np.where(kinds > 1, np.minimum(table["low"], low), table["low"]),
+        high=np.where(kinds > 1, np.maximum(table["high"], high), table["high"]),
+    )
 
 
 def measure_annotators(

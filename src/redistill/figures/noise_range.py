@@ -15,6 +15,7 @@ Range: TypeAlias = tuple[float, float]
 
 UNKNOWN: Range = (0.0, 1.0)
 SUREST_SHARES = (0.1, 0.25, 0.5)
+FLAT = 0.18  # The rise in disputes beyond the surer half, over its lead. Chance gives twice this.
 SURPRISES = 0.03  # Of the surest predictions, which go wrong though no label does.
 
 
@@ -40,7 +41,13 @@ def range_of_classes(oof_logits: Floats, labels: Ints, weights: Floats, likelies
     hidden = min(shares.max() - 1 / np.count_nonzero(shares), 1 - shares.max())
     fall = max(steps[-1].value - floor.value, 0)  # What is still falling may fall as far again.
     most = _share(disputed | (likeliest != labels), weights).high + hidden
-    return _bounded(floor.low - fall, most)
+    # Where the model is weak, its surest rows are disputed about as often as the rest.
+    lead, rise = (
+        1 - steps[-1].value - 1 / len(shares),
+        _share(disputed, weights).high - steps[-1].value,
+    )
+    firmness = np.clip(2 - rise / max(FLAT * lead, 1e-9), 0, 1)
+    return _bounded((floor.low - fall) * firmness, most)
 
 
 def range_of_label_sets(shown: float, oof_logits: Floats, marks: Floats, weights: Floats) -> Range:

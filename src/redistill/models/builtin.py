@@ -132,13 +132,13 @@ class BuiltIn(Models):
         def review(found: Posterior) -> Lesson:
             penalty, earlier = self._penalty(own, found, split), as_read(found)[1]
             model, student = lift.regress(found.if_judged, penalty, split)
-            members = np.stack([host(student), *(fit.logits for fit in self.trees)])
+            members = np.stack([host(student), *(fit.logits for fit in others)])
             stack = distil_stack(members, found.if_judged, evidence.weights)
             model = model * stack.shares[0] + LinearModel(0 * model.coef, stack.offsets)
             logits = stack.logits(members)
             teachers = {
                 name: earlier,
-                "second teacher": self._teacher(model, self.trees, stack.shares[1:], logits, split),
+                "second teacher": self._teacher(model, others, stack.shares[1:], logits, split),
             }
             return Lesson(
                 Scores(of_truth=logits),

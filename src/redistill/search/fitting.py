@@ -7,12 +7,12 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from redistill.arrays import Bools, Floats, Ints, Labels, Matrix
+from redistill.arrays import Bools, Floats, Ints, Labels, Matrix, host
 from redistill.evidence.ballots import Ballots
 from redistill.evidence.kinds import LabelKind
 from redistill.evidence.label_sets import LabelSets
 from redistill.evidence.labels import BLANK, Observations, Observed
-from redistill.figures.annotators import measure_annotators
+from redistill.figures.annotators import allowing_for_each_other, measure_annotators
 from redistill.figures.audit import conflicting
 from redistill.figures.result import FitResult
 from redistill.figures.summary import Summary
@@ -74,6 +74,8 @@ class Fitting:
             audit = replace(audit, suggested=audit.top_classes[:, 0])
             quality = labels.observed.accuracies(audit.proba(classes))
             annotators = pd.DataFrame(quality, index=labels.annotators)
+            if isinstance(seen := search.problem.observed, Ballots) and not len(own.filled):
+                annotators = allowing_for_each_other(annotators, seen, host(posterior.prior.logits))
             if found.proba is not None and isinstance(own.observed, Ballots):
                 checked = search.sample, search.labels.trusted, found.proba
                 annotators = measure_annotators(annotators, own.observed, *checked)

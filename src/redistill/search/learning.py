@@ -11,9 +11,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+import scipy
 
 from redistill.arrays import Floats, Ints
-from redistill.evidence.checks import Features
+from redistill.evidence.checks import Checked, Features
 from redistill.evidence.inference import Evidence, Posterior, infer
 from redistill.evidence.labels import NoiseModel, Observed
 from redistill.evidence.reading import Scores
@@ -24,6 +25,8 @@ from redistill.models.base import Fit, Lesson, Models
 from redistill.parallel import each
 from redistill.progress import Progress
 from redistill.search.blending import Blended, blend
+
+MIXES = np.linspace(0, 1.25, 6)  # How far to go from the model without checks to the one with them.
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,7 +122,15 @@ def learn(
 
     learnt, *others = map(blended, parts, zip(*studied, strict=True))
     progress("Comparing models", 1, 1)
-    return replace(learnt, unaided=others[0].ours if others else None)
+    if lesser is None:
+        return learnt
+    unaided, checked = others[0].ours, evidence.checked
+    is_apart = (lesser.class_shares is None) == (evidence.class_shares is None)
+    if checked and checked.is_telling and is_apart and learnt.ours is not plain:
+        pair, weigh = {"aided": learnt.ours, "unaided": unaided}, partial(_as_checked, checked)
+        if mixed := blend(pair, weigh, problem.cv_groups):
+            learnt = replace(learnt, ours=replace(mixed, method=learnt.ours.method))
+    return replace(learnt, unaided=unaided)
 
 
 def _study(lesson: Lesson, evidence: Evidence, features: Features | None, split: Split) -> _Study:
@@ -145,6 +156,14 @@ def _as_given(models: Models, balanced: bool, members: Floats, rows: Ints) -> tu
     likelihood = NoiseModel.at_their_word(problem.labels, problem.classes).likelihood(rows)
     stack = fit_stack(members[..., rows], likelihood, weights[rows], offsets=balanced)
     return stack.shares, stack.offsets
+
+
+def _as_checked(checked: Checked, members: Floats, rows: Ints) -> tuple[Floats, Floats]:
+    """Go from the second member towards the first, as far as held-out checks bear that out."""
+    kept, mixes = np.isin(checked.rows, rows), np.c_[MIXES, 1 - MIXES]
+    logits = np.tensordot(mixes, members[..., checked.rows[kept]], 1)
+    fits = (scipy.special.log_softmax(logits, axis=1) * checked.truth[:, kept]).sum(axis=(1, 2))
+    return scipy.special.softmax(fits) @ mixes, np.zeros(members.shape[1])
 
 
 def _as_believed(

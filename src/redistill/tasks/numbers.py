@@ -38,16 +38,19 @@ from redistill.tasks.task import (
 )
 
 MOST_POINTS = 1500
-FEW_CODES = 10
+FEW_CODES, RARE = 10, 4
 
 
 def _are_counts(cells: Sequence[str]) -> bool:
     """Counts thin out towards their largest values, as the codes of classes do not."""
     tally = Counter(cell.strip() for cell in cells if not is_missing(cell))
-    if len(tally) <= FEW_CODES or not all(re.fullmatch(r"0|[1-9]\d*(\.0+)?", c) for c in tally):
+    fewest = FEW_CODES // 2 if tally.keys() & {"0", "0.0"} else FEW_CODES
+    if len(tally) <= fewest or not all(re.fullmatch(r"(0|[1-9]\d*)(\.0+)?", c) for c in tally):
         return False
     rows = [tally[cell] for cell in sorted(tally, key=float)]
-    return rows[-1] <= 4 and np.mean(rows[-len(rows) // 4 :]).item() < np.mean(rows) / 3
+    if len(rows) <= FEW_CODES and np.diff(rows[np.argmax(rows) :]).max(initial=0) > RARE:
+        return False
+    return rows[-1] <= RARE and np.mean(rows[-len(rows) // 4 :]).item() < np.mean(rows) / 3
 
 
 class Numbers(LabelCells):
