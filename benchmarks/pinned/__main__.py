@@ -35,14 +35,19 @@ def main() -> None:
     parser.add_argument("--cases", nargs="+", help="only these")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--out", type=Path, default=Path("results/pinned"))
+    parser.add_argument("--unstated", action="store_true", help="do not say that labels are judged")
     parser.add_argument("--pin", action="store_true", help="keep these as the figures to hold")
     options, rows = parser.parse_args(), []
-    bench = Bench(options.data, options.out)
+    bench = Bench(options.data, options.out, None if options.unstated else "judged")
     for group in options.groups:
         measure, names = GROUPS[group]
         for name in (name for name in names if name in (options.cases or names)):
             for seed in options.seeds:
-                path = options.out / group / f"{name}-{seed}.json"
+                path = (
+                    options.out
+                    / f"{group}{', unstated' * options.unstated}"
+                    / f"{name}-{seed}.json"
+                )
                 found = kept(path, partial(measure, bench, name, seed))
                 rows.append(dict(zip(KEYS, (group, name, seed), strict=True)) | found)
     ours = pd.DataFrame(rows).set_index(KEYS)

@@ -25,6 +25,12 @@ Measures = dict[str, float]
 class Bench:
     data: Path
     out: Path
+    label_kind: str | None = None
+
+    def made(self, estimator: type, **parameters: Any) -> Any:
+        return estimator(
+            **parameters, **({"label_kind": self.label_kind} if self.label_kind else {})
+        )
 
     def features(self, name: str) -> tuple[Any, Any]:
         """Return a set's training and test rows as this checkout encodes them."""
@@ -59,7 +65,7 @@ def real(bench: Bench, name: str, seed: int, *, shares: bool = False, checks: in
         drawn = np.random.default_rng([1, seed]).permutation(len(x)) < checks
         known = {"checked": np.where(drawn, true, None), "sampled": drawn}
     stated = data.rough_shares(seed).to_dict() if shares else None
-    model = redistill.Classifier(class_shares=stated, random_state=seed)
+    model = bench.made(redistill.Classifier, class_shares=stated, random_state=seed)
     test = x_test, data.test["label"].to_numpy()
     return classified(model, x, data.train["label"].to_numpy(), true, test, **known)
 
@@ -74,7 +80,7 @@ def voted(bench: Bench, name: str, seed: int) -> Measures:
 
 
 def flipped(load: Callable[..., Any], bench: Bench, name: str, seed: int) -> Measures:
-    case, model = load(bench.data, name, seed), redistill.Classifier(random_state=seed)
+    case, model = load(bench.data, name, seed), bench.made(redistill.Classifier, random_state=seed)
     return classified(model, case.x, case.given, case.true, (case.x_test, case.y_test))
 
 
@@ -83,7 +89,7 @@ def regressed(bench: Bench, name: str, seed: int) -> Measures:
     train, test = (pd.read_csv(bench.data / table / f"{part}.csv") for part in ("train", "test"))
     true, y_test = (one.pop(one.columns[-1]).to_numpy(float) for one in (train, test))
     given = redistill.noise.swap_targets(true, 0.2 * (noise == "swapped"), random_state=seed)
-    model = redistill.Regressor(random_state=seed)
+    model = bench.made(redistill.Regressor, random_state=seed)
     seconds = timed(lambda: model.fit(train, given), 1)[1]
     error = root_mean_squared_error(y_test, model.predict(test)) / y_test.std()
     found = finding_scores(given != true, model.audit_.p_wrong, model.audit_.flagged)
@@ -97,7 +103,7 @@ def tagged(bench: Bench, name: str, seed: int) -> Measures:
         for part in ("train", "test")
     )
     true, y_test = marks.to_numpy(), test.reindex(columns=marks.columns, fill_value=0).to_numpy()
-    given, model = swapped(true, np.random.default_rng(seed)), redistill.Classifier()
+    given, model = swapped(true, np.random.default_rng(seed)), bench.made(redistill.Classifier)
     seconds = timed(lambda: model.set_params(random_state=seed).fit(x, given), 1)[1]
     found = finding_scores((given != true).any(axis=1), model.audit_.p_wrong, model.audit_.flagged)
     precision = average_precision_score(y_test, model.predict_proba(x_test))

@@ -52,11 +52,15 @@ def test_help_lists_every_command_without_loading_a_numerical_library():
 
 
 def test_fit_says_what_it_chose_and_ends_with_the_verdict(home):
-    result = redistill("fit data.csv --test data.csv --scoring balanced_accuracy --out scored")
+    table = pd.read_csv(home / "data.csv")
+    pd.concat([table, table.assign(x=table.x + 0.1)]).to_csv("test.csv", index=False)
+
+    result = redistill("fit data.csv --test test.csv --scoring balanced_accuracy --out scored")
 
     summary = json.loads((home / "scored" / "summary.json").read_text())
     assert all(sentence in result.stderr for sentence in summary["notes"] + summary["warnings"])
-    assert "80 of 80 test rows" in result.stderr
+    assert "80 of 160 test rows" in result.stderr
+    assert summary["test"]["rows"] == 80
     assert summary["verdict"]["finding"] in result.stdout
     assert "Test balanced accuracy" in result.stdout
     assert "report.html" in result.stdout

@@ -25,6 +25,7 @@ def rows(count, seed):
     return pd.DataFrame(x.round(3), columns=["a", "b"]), true
 
 
+JUDGED = "--label-kind", "judged"
 X, TRUE = rows(800, 0)
 GIVEN = np.where(np.random.default_rng(1).random(800) < 0.25, np.roll(TRUE, 1), TRUE)
 
@@ -34,7 +35,7 @@ def home(tmp_path_factory):
     folder = tmp_path_factory.mktemp("figures")
     X.assign(label=GIVEN).to_csv(folder / "data.csv", index=False)
     rows(4000, 2)[0].to_csv(folder / "new.csv", index=False)
-    said = {"blind": redistill("fit", folder / "data.csv", "--out", folder / "blind")}
+    said = {"blind": redistill("fit", folder / "data.csv", "--out", folder / "blind", *JUDGED)}
     redistill("review", folder / "blind", "--queue", folder / "queue.csv", "--rows", 250)
     queue = pd.read_csv(folder / "queue.csv").assign(label=lambda q: TRUE[q.id - 1])
     queue.to_csv(folder / "queue.csv", index=False, sep=";", decimal=",")
@@ -52,8 +53,8 @@ def test_wherever_the_share_of_wrong_labels_is_given_so_is_its_range(home):
         assert low <= np.mean(GIVEN != TRUE) <= high
         assert f"{low:.0%} to {high:.0%}" in said[name]
         assert f"{low:.0%} to {high:.0%}" in (folder / name / "report.html").read_text("utf-8")
-    assert "take the cautious side" in said["blind"]
-    assert "take the cautious side" not in said["run"]
+    assert "only checked rows can narrow it" in said["blind"]
+    assert "only checked rows can narrow it" not in said["run"]
 
 
 def test_every_check_of_the_queue_measures_the_class_shares(home):

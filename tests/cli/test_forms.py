@@ -60,7 +60,9 @@ def codes(rng):
 def test_votes_from_the_fit_to_the_export(rng, codes):
     table, truth = points(np.eye(3)[codes], rng), NAMES[codes]
     table.to_csv("data.csv", index=False)
-    table.assign(label=truth).to_csv("test.csv", index=False)
+    points(np.eye(3)[codes], np.random.default_rng(1)).assign(label=truth).to_csv(
+        "test.csv", index=False
+    )
     votes = pd.DataFrame(
         (row + 1, name, NAMES[(code + (rng.random() > skill) * rng.integers(1, 3)) % 3])
         for name, skill in SKILLS.items()
@@ -99,7 +101,7 @@ def test_unlabelled_rows_are_suggested_and_filled_in_on_request(rng, codes):
     table = points(np.eye(3)[codes], rng).assign(label=np.where(is_blank, "", truth))
     table.to_csv("data.csv", index=False)
 
-    assert "--threshold" in redistill("fit data.csv")
+    assert "--threshold" in redistill("fit data.csv --label-kind judged")
 
     labels, summary = read("run/labels.csv"), Run.open("run").summary
     assert (summary["unlabelled"], summary["skipped"], summary["classes"]) == (160, 0, 3)
@@ -110,7 +112,7 @@ def test_unlabelled_rows_are_suggested_and_filled_in_on_request(rng, codes):
     assert Path("same.csv").read_bytes() == Path("data.csv").read_bytes()
 
     asked = answer_a_queue(truth).id - 1
-    redistill("fit data.csv --checked answers.csv")
+    redistill("fit data.csv --label-kind judged --checked answers.csv")
     redistill("export run --out full.csv --threshold 0.6")
     record = read("full.csv.changes.csv")
     assert set(record.change) == {"fill"}
@@ -125,7 +127,7 @@ def test_a_frame_with_gaps_keeps_its_numbers(rng, codes):
 
     classes = Run.fit(table.assign(label=codes + gaps), out="classes").labels.sort_index()
     table.assign(target=3 * table.u + table.v + gaps).to_csv("data.csv", index=False)
-    redistill("fit data.csv")
+    redistill("fit data.csv --label-kind judged")
     redistill("export run --out full.csv --threshold 0.99")
 
     assert np.array_equal(classes.given.isna(), np.isnan(gaps))
@@ -137,9 +139,9 @@ def test_several_labels_from_the_fit_to_the_export(rng):
     true, wrong = rng.random((ROWS, 3)) < 0.4, rng.random((ROWS, 3)) < 0.06
     table, truth = points(true, rng), sets(true)
     table.assign(label=sets(true ^ wrong)).to_csv("data.csv", index=False)
-    table.assign(label=truth).to_csv("test.csv", index=False)
+    points(true, rng).assign(label=truth).to_csv("test.csv", index=False)
 
-    redistill("fit data.csv --multi-label | --test test.csv")
+    redistill("fit data.csv --multi-label | --label-kind judged --test test.csv")
 
     labels, summary = read("run/labels.csv").sort_values("id"), Run.open("run").summary
     assert (labels["add"] == sets(true & wrong)).mean() > 0.96

@@ -77,8 +77,12 @@ def test_several_labels_a_row_are_audited_near_their_exact_posterior(seed):
     exact = 1 - right / (right + np.where(given, 1 - prior, prior) * 0.1)
     proba = 0.1 + 0.8 * prior
 
-    found = audit(given.astype(int), proba)
-    listed = audit([NAMES[row].tolist() for row in given], pd.DataFrame(proba, columns=NAMES))
+    found = audit(given.astype(int), proba, label_kind="judged")
+    listed = audit(
+        [NAMES[row].tolist() for row in given],
+        pd.DataFrame(proba, columns=NAMES),
+        label_kind="judged",
+    )
 
     assert np.abs(found.p_wrong_by_label - exact).mean() < 0.05
     assert_allclose(listed.p_wrong, found.p_wrong)

@@ -37,7 +37,7 @@ def test_an_uncertain_outcome_is_not_a_wrong_label(seed):
 
     model = Classifier(random_state=0).fit(x, outcomes(odds / 2, seed))
 
-    assert "trees" in model.search_.method or "tree teacher" in model.search_.method
+    assert "trees" in model.search_.method
     assert model.audit_.flagged.mean() < 0.02
     assert log_loss(y_new, model.predict_proba(x_new)) < log_loss(y_new, expit(new_odds / 2)) + 0.05
 
@@ -51,7 +51,7 @@ def test_flips_that_leave_a_plateau_are_found_and_undone(seed):
     peer = HistGradientBoostingClassifier(max_depth=3, random_state=0)
     disputed = cross_val_predict(peer, x.astype({"town": "category"}), true ^ wrong) != true ^ wrong
 
-    model = Classifier(scoring="log_loss", random_state=0).fit(x, true ^ wrong)
+    model = Classifier(scoring="log_loss", label_kind="judged", random_state=0).fit(x, true ^ wrong)
 
     ours, plain = (log_loss(y_new, one.predict_proba(x_new)) for one in (model, model.plain_))
     assert model.search_.noise_rate == pytest.approx(0.2, abs=0.05)

@@ -89,7 +89,10 @@ def test_checks_that_agree_with_the_default_hardly_move_its_model(blobs):
     blind, taught = fit(x, given), fit(x, given, checked=checks(true, slice(15)))
 
     assert_allclose(taught.predict_proba(x), blind.predict_proba(x), atol=0.05)
-    assert taught.verdict_ == blind.verdict_
+    assert (taught.verdict_.outcome, taught.verdict_.basis) == (
+        blind.verdict_.outcome,
+        "given labels",
+    )
     assert taught.search_.checks.noise_rate is None
 
 

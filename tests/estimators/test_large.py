@@ -264,7 +264,7 @@ def test_label_sets_outside_the_sample_are_judged(data):
     true = x[:, :3] > np.median(x[:, :3], axis=0)
     given = true & (np.random.default_rng(0).random(true.shape) > 0.2)
 
-    model = at_its_least(Classifier(), x, given.astype(int))
+    model = at_its_least(Classifier(label_kind="judged"), x, given.astype(int))
 
     assert set(model.audit_.status) == {"ok", "suspect"}
     assert roc_auc_score((given != true).any(axis=1), model.audit_.p_wrong) > 0.97

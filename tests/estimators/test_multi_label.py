@@ -20,7 +20,7 @@ def tagged():
     true = np.column_stack([x[:, 0] > 0.5, x[:, 1] > 0, np.linalg.norm(x, axis=1) < 1.3])
     given = true ^ (rng.random(true.shape) < np.where(true, MISSED, SPURIOUS))
     y = pd.DataFrame(given.astype(int), columns=NAMES, index=np.arange(ROWS) + 1000)
-    return x, true, given, Classifier(random_state=0).fit(x, y)
+    return x, true, given, Classifier(label_kind="judged", random_state=0).fit(x, y)
 
 
 def test_it_learns_the_true_labels_and_the_rates(tagged):

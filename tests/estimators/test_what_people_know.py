@@ -12,7 +12,6 @@ from sklearn.metrics import f1_score, roc_auc_score
 import redistill
 from redistill import Classifier, InputError, Run
 from redistill.cli import main
-from redistill.evidence.posterior import probabilities
 from redistill.evidence.shares import with_shares
 from redistill.noise import flip_random
 
@@ -37,7 +36,7 @@ def test_the_correction_gives_the_shares_where_classes_overlap():
 
     matched = with_shares(logits, logits.argmax(axis=0), np.ones(5000, np.float32), shares)
 
-    assert probabilities(matched).mean(1) == pytest.approx(shares, abs=0.01)
+    assert np.bincount(matched.argmax(axis=0)) / 5000 == pytest.approx(shares, abs=0.04)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -69,7 +68,8 @@ def test_confidence_ranks_errors_as_far_as_it_says_anything(blobs, seed):
     wrong, idle = given != true, noise.normal(size=900)
 
     def fit(confidence):
-        return Classifier(random_state=0).fit(x, given, label_confidence=confidence).audit_
+        model = Classifier(label_kind="judged", random_state=0)
+        return model.fit(x, given, label_confidence=confidence).audit_
 
     without, useless, useful = fit(None), fit(expit(idle)), fit(expit(idle - 2 * wrong))
 

@@ -19,7 +19,7 @@ def test_a_toy_task_is_fitted_reported_exported_and_predicts(monkeypatch, tmp_pa
     times = [spelt(seconds) for seconds in 60 * laps]
     pd.DataFrame({"laps": laps, "label": ["55:00", *times[1:]]}).to_csv("races.csv", index=False)
 
-    redistill.Run.fit("races.csv", memory=memory)
+    redistill.Run.fit("races.csv", memory=memory, label_kind="judged")
     CliRunner().invoke(main, "export run --threshold 0.9 --out copy.csv", catch_exceptions=False)
 
     run = redistill.Run.open("run")

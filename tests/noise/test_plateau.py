@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
+from redistill.evidence.kinds import LabelKind
 from redistill.evidence.plateau import shown_rates
 from redistill.figures.audit import flag_threshold
 
@@ -30,6 +31,7 @@ def test_a_plateau_lets_its_own_classs_flips_be_believed(seed, flips):
 
 @pytest.mark.parametrize("is_rich", [False, True])
 def test_the_threshold_of_flags_never_jumps(is_rich):
-    thresholds = [flag_threshold(rate, is_rich) for rate in np.linspace(0, 0.6, 6001)]
+    kind = LabelKind("judged", is_rich=is_rich)
+    thresholds = [flag_threshold(rate, kind) for rate in np.linspace(0, 0.6, 6001)]
 
     assert np.abs(np.diff(thresholds)).max() < 0.01

@@ -6,8 +6,10 @@ import pandas as pd
 import pytest
 from PIL import Image
 
+from redistill.evidence.kinds import LabelKind
 from redistill.figures.audit import Audit
 from redistill.figures.result import FitResult
+from redistill.figures.summary import Summary
 from redistill.figures.verdict import Verdict
 from redistill.report import render
 from redistill.report.summary import summarise
@@ -66,16 +68,20 @@ def make_findings():
         audit = Audit(dataset.labels, names[believed], 0.1 + 0.8 * flagged, flagged, status)
         recall = np.resize([0.8, np.nan], len(names))
         agreement = [0.5, 0.7, 0.6][: len(xi)]
-        details = SimpleNamespace(
-            **dict.fromkeys(["flips", "class_noise", "plain_recall"]),
-            xi=xi,
-            xi_agreement=agreement,
-            method="a student",
-            settings={},
-            noise_rate=0.2,
+        top = np.c_[believed, np.where(flagged, codes, (codes - 1) % len(names))]
+        counts = np.zeros((len(names), len(names)))
+        np.add.at(counts, (believed, codes), 1)
+        details = Summary(
+            *("a student", {}, counts / counts.sum(axis=1, keepdims=True).clip(1), 0.2),
+            class_noise=np.bincount(codes, audit.p_wrong) / np.bincount(codes),
             recall=recall,
-            top_classes=np.c_[believed, np.where(flagged, codes, (codes - 1) % len(names))],
+            plain_recall=recall * np.nan,
+            top_classes=top,
             top_probabilities=np.tile([0.9, 0.1], (ROWS, 1)),
+            noise_range=(0.0, 1.0),
+            kind=LabelKind("judged", "stated"),
+            xi=np.array(xi),
+            xi_agreement=np.array(agreement),
         )
         model = SimpleNamespace(classes=names, encoders=list, kind="estimator")
         result = FitResult(model, None, audit, verdict, details)

@@ -52,7 +52,9 @@ def fitted(tmp_path_factory):
         home = tmp_path_factory.mktemp("form")
         table, flags = table_and_flags(form, home)
         table.to_csv(home / "data.csv", index=False)
-        return table.set_index("id"), Run.fit(home / "data.csv", out=home / "run", **flags)
+        return table.set_index("id"), Run.fit(
+            home / "data.csv", out=home / "run", label_kind="judged", **flags
+        )
 
     return fit
 

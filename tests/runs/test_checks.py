@@ -66,7 +66,7 @@ def test_a_corrected_source_still_tells_how_its_labels_went_wrong(tmp_path):
     decide(tmp_path, finder_of(ROWS), 0, reason="random")
     corrected = finder_of([("red", "b"), *ROWS[1:]])
 
-    trusted = Ledger(corrected, tmp_path).trusted(corrected.dataset)
+    trusted = Ledger(corrected, tmp_path).trusted(corrected.dataset, 0)
 
     assert (trusted.given[0], trusted.checked[0], trusted.sampled[0] > 0) == ("a", "b", True)
 
@@ -79,7 +79,7 @@ def test_only_labelled_rows_that_the_draw_reached_are_sampled(tmp_path):
     ]:
         decide(tmp_path, finder, position, action, reason=reason)
 
-    trusted = Ledger(finder, tmp_path).trusted(finder.dataset)
+    trusted = Ledger(finder, tmp_path).trusted(finder.dataset, 0)
 
     assert trusted.checked.tolist() == ["b", None, "b", "b", None, None]
     assert trusted.sampled.nonzero()[0].tolist() == [0, 3]

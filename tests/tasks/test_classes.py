@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import accuracy_score, balanced_accuracy_score
 
+from redistill.evidence.kinds import LabelKind
 from redistill.figures.audit import audit_rows
 from redistill.figures.result import FitResult
 from redistill.figures.summary import Summary
@@ -17,7 +18,7 @@ def figures():
     proba = np.where(np.arange(2)[:, None] == GIVEN, 1 - P_WRONG, P_WRONG)
     coded = audit_rows(proba, GIVEN, np.ones(5, bool))
     audit = coded.named(np.array(["a", "b"]), np.zeros(5, bool))
-    summary = Summary.of(coded, 2, (0, 1))
+    summary = Summary.of(coded, 2, (0, 1), LabelKind("judged"))
     result = FitResult(SimpleNamespace(classes=["a", "b"]), None, audit, None, summary)
     return ClassView(Classes(["a", "b"], {})).figures(Outcome(None, result, audit))
 

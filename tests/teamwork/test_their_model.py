@@ -122,7 +122,7 @@ def test_an_estimator_predicts_until_its_run_is_reopened(reads):
     rng = np.random.default_rng(0)
     texts = [f"{name} {name}s w{rng.integers(99)} w{rng.integers(99)}" for name in TRUE]
     table = TABLE[["id", "label"]].assign(text=texts) if reads == "texts" else TABLE
-    table.to_csv("data.csv", index=False)
+    table[30:].to_csv("data.csv", index=False)
     estimator = {
         "features": GaussianNB(),
         "table": make_pipeline(make_column_transformer(("passthrough", ["x", "z"])), GaussianNB()),
@@ -133,6 +133,6 @@ def test_an_estimator_predicts_until_its_run_is_reopened(reads):
 
     assert (run.predict(table) == TRUE).mean() > 0.9
     assert run.summary["test"]["accuracy"] > 0.85
-    assert roc_auc_score(WRONG, refitted("run").audit.p_wrong) > 0.95
+    assert roc_auc_score(WRONG[30:], refitted("run").audit.p_wrong) > 0.95
     with pytest.raises(InputError, match="your own estimator"):
         Run.open("run").predict(table)

@@ -164,7 +164,8 @@ class VectorColumn:
         return cls(source, column, usual)
 
     def at(self, positions: Ints) -> dict[str, Any]:
-        batches = (batch for piece in self.pieces(positions) for batch in piece.batches())
+        parts = self.source.split(positions)
+        batches = (one for part in parts for one in _vector_batches(*part, self.column, self.width))
         return _gathered(batches, len(positions), self.width)
 
     def pieces(self, positions: Ints) -> Iterator[Piece]:

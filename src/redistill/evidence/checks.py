@@ -26,6 +26,7 @@ Features: TypeAlias = Callable[[Ints], Floats]
 OFFSET_SD, LABEL_SD, PRIOR_SD, FEATURE_SD = 0.3, 1.0, 1.0, 2.0
 TRUST_SD, EVEN_SD = 0.6, 1.0
 ALL_CHANGED = 0.9
+CHECK_ERRORS, FEW_CHECKS = 0.02, 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,12 +38,14 @@ class Checked:
         is_telling: False for a list of corrections, which says nothing of how often labels are
             right, and so cannot speak for other rows.
         is_stale: Whether many rows have come or changed since the sample was drawn.
+        error_rate: Of the checks themselves.
     """
 
     rows: Ints
     truth: Floats
     is_telling: bool = True
     is_stale: bool = False
+    error_rate: float = CHECK_ERRORS
 
     @classmethod
     def of(cls, rows: Ints, trusted: Ints, given: Ints, classes: int, sample: Sample) -> "Checked":
@@ -79,6 +82,11 @@ def with_checks(
     mean = proba.mean(axis=1, keepdims=True)
     even = -EVEN_SD * np.log(mean + 1e-3)
 
+    # One or two surprises are not left to turn every row like them.
+    reach = (len(checked.rows) / (len(checked.rows) + FEW_CHECKS)) ** 0.5
+    slips = checked.error_rate / (len(prior) - 1 if rivals else len(prior))
+    heard = checked.truth * (1 - slips * (len(prior) if rivals else 2)) + slips
+
     def terms(rows: Ints) -> tuple[Floats, list[Floats], Floats]:
         basis = [
             np.full((len(rows), 1), OFFSET_SD, np.float32),
@@ -87,14 +95,14 @@ def with_checks(
             *([] if features is None else [FEATURE_SD * features(rows)]),
         ]
         own = prior[:, rows], label[:, rows]
-        return own[0] + own[1], [TRUST_SD * own[0], TRUST_SD * own[1], even], np.hstack(basis)
+        tied = [reach * TRUST_SD * one for one in own]
+        return own[0] + own[1], [*tied, even], reach * np.hstack(basis)
 
     def loss(logits: Floats) -> tuple[float, Floats]:
-        chances, truth = link(logits), checked.truth
-        value = (truth * np.log(chances + 1e-30)).sum()
-        if not rivals:
-            value += ((1 - truth) * np.log(link(-logits) + 1e-30)).sum()
-        return -float(value), chances - truth
+        chances = link(logits)
+        joint = chances * heard
+        total = joint.sum(axis=0) if rivals else joint + (1 - chances) * (1 - heard)
+        return -float(np.log(total).sum()), chances - joint / total
 
     weights, rows = fit_correction(*terms(checked.rows), loss), np.arange(prior.shape[1])
     return np.hstack([corrected(*terms(rows[at]), *weights) for at in blocks(len(rows), 1024)])

@@ -17,7 +17,7 @@ from redistill.evidence.transition import ranks_within
 
 Inputs: TypeAlias = Callable[[Ints], Matrix | None]  # Gives the columns of some rows, if known.
 
-FEWEST_FLIPS, FEWEST_ROWS = 8, 3  # Among the surer half: of all classes, and of one that counts.
+FEWEST_FLIPS, FEWEST_ROWS = 5, 3  # Among the surer half: of all classes, and of one that counts.
 # What disputes may rise by from the surer half of the rows to all: as a share of that half's lead
 # over chance, and of its own rate of disputes.
 RISE_OF_LEAD, RISE_OF_RATE = 0.2, 0.8
@@ -49,7 +49,7 @@ def _are_flat(predicted: Ints, disputed: Bools, surer: Bools) -> bool:
     rise, error = disputed.mean() - rate, disputed.std() / np.sqrt(len(disputed))
     lead = 1 - rate - ((counts / counts.sum()) ** 2).sum()
     squares = ((flips - rate * counts) ** 2 / counts).sum() / (rate * (1 - rate))
-    allowed = scipy.special.chdtri(len(counts) - 1, 0.01)
+    allowed = scipy.special.chdtri(len(counts) - 1, 0.01 / (len(counts) - 1))
     allowed = max(allowed, len(counts) + UNEVEN_RATES**2 * counts.sum() * rate / (1 - rate))
     return bool(rise + error <= min(RISE_OF_LEAD * lead, RISE_OF_RATE * rate) and squares < allowed)
 

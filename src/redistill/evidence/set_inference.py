@@ -14,13 +14,15 @@ from redistill.evidence.settling import by_checks
 from redistill.intervals import Sample
 
 SWAP_STEPS = 20
+FEWEST_ROWS = 5  # What the usual rate of labels counts for, beside that among rows of one count.
 
 
 def infer_sets(logits: Floats, sets: LabelSets, weights: Floats) -> tuple[Floats, Rates]:
     """Judge each label by its held-out logit, and the row's labels as a whole.
 
-    A row with fewer labels than expected has probably lost one. One with many is not the more
-    likely to be wrong. Every row must have an answer or a check, which counts only in its place.
+    A row with fewer labels than expected has probably lost one. Many labels count against a
+    row only as far as spurious ones explain how common such rows are. Every row must have an answer
+    or a check, which counts only in its place.
     """
     marks = np.where(sets.is_labelled, sets.marks, sets.checks)
     sets = LabelSets(marks, np.full_like(marks, np.nan))
@@ -32,17 +34,31 @@ def infer_sets(logits: Floats, sets: LabelSets, weights: Floats) -> tuple[Floats
     members = np.stack([logits, *rivals])
     # The rates stay as the features showed them. Free, they would call every second label spurious.
     fitted = fit_rates(members, sets, weights, keeping=rates)
-    members[1, marks == 1] = 0
-    proba = scipy.special.expit(fitted.logits(members) + rates.log_odds(sets))
+    alone = rates.logits(logits[None])
+    priors = np.where(marks == 1, alone + _room(marks, rates, weights), fitted.logits(members))
+    proba = scipy.special.expit(priors + rates.log_odds(sets))
     # A row cannot have lost more labels than it was expected to have.
     lost = (proba * (marks == 0)).sum(axis=0) / np.maximum(expected.sum(axis=0), 1)
     proba /= np.where(marks == 0, np.maximum(lost, 1), 1)
-    prior = scipy.special.expit(rates.logits(logits[None]))
+    prior = scipy.special.expit(alone)
     proba += _swapped(prior, marks, rates, weights) * (prior - proba)
     counts = marks.sum(axis=1)
     rare = np.minimum(counts, len(weights) - counts) <= FEWEST_ROWS_OF_CLASS
     proba[rare] = marks[rare]
     return proba, rates
+
+
+def _room(marks: Floats, rates: Rates, weights: Floats) -> Floats:
+    """Return the logarithm of how much likelier than usual a row's last label is to be true.
+
+    Among rows with k − 1 labels, one more comes at the rate k·N(k) / N(k − 1), spurious or not.
+    """
+    counts, spurious = marks.sum(axis=0).astype(int), rates.spurious.sum()
+    usual = np.average(counts, weights=weights)
+    rows = np.bincount(counts, weights)
+    arrivals = (counts * rows[counts] + FEWEST_ROWS * usual) / (rows[counts - 1] + FEWEST_ROWS)
+    true = np.maximum(arrivals - spurious, arrivals / 4)
+    return np.log(true / max(usual - spurious, usual / 4)).astype(np.float32)
 
 
 def _swapped(prior: Floats, marks: Floats, rates: Rates, weights: Floats) -> Floats:

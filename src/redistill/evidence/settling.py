@@ -32,9 +32,13 @@ def settled(scores: Scores, evidence: Evidence, inputs: Inputs | None = None) ->
         shares = np.bincount(evidence.given[rows], weights[rows], observed.classes).astype(float)
         kind = kind.judged_by("shares", if_so=_differ(shares, evidence.class_shares))
     is_known = kind.is_judged and _is_unbounded(kind) and not (are_votes or evidence.checked)
-    if is_known or not scores.has_signal:
+    if is_known:
         return replace(evidence, kind=kind)
     bold, rows = read(scores, observed, weights, None), np.flatnonzero(weights)
+    if not scores.has_signal:  # No label was doubted, so checks can only show errors.
+        return replace(
+            evidence, kind=_by_checked_rows(kind, bold, evidence) if kind.is_open else kind
+        )
     logits, apparent = host(bold.logits), observed.apparent(bold.noise)
     if kind.is_open:
         predicted, margins = margins_of(logits)

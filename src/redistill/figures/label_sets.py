@@ -9,7 +9,7 @@ import scipy
 from redistill.arrays import Bools, Floats, Ints, Labels
 from redistill.evidence.kinds import LabelKind
 from redistill.evidence.label_sets import LabelSets
-from redistill.figures.audit import Audit, statuses
+from redistill.figures.audit import THRESHOLD, Audit, statuses
 from redistill.figures.noise_range import UNKNOWN, range_of_label_sets
 from redistill.figures.rankings import average_precisions, compare_rankings
 from redistill.figures.summary import Checks, noise_figures
@@ -138,8 +138,9 @@ def audit_sets(
 ) -> MultiLabelAudit:
     """`proba` is (n_labels, n_samples): the chance that each label truly applies."""
     by_label, suggested = np.nan_to_num(np.abs(proba - sets.marks)), proba > 0.5
-    flagged = (by_label > (0.75 if kind.is_open else 0.5)).any(axis=0) & ~sets.is_checked
-    suggested = np.where(flagged | sets.is_checked | ~sets.is_labelled, suggested, sets.marks == 1)
+    doubted = (by_label > ((1 + THRESHOLD) / 2 if kind.is_open else THRESHOLD)) & ~sets.is_checked
+    is_open, flagged = sets.is_labelled & ~sets.is_checked, doubted.any(axis=0)
+    suggested = np.where(is_open, (sets.marks == 1) ^ doubted, suggested)
     return MultiLabelAudit(
         sets.marks.T.astype(np.int8) if sets.is_labelled.all() else sets.marks.T,
         suggested.T.astype(np.int8),

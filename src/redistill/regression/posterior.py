@@ -13,7 +13,7 @@ import scipy
 from redistill.arrays import Bools, Floats, Ints, evenly
 from redistill.errors import InputError
 from redistill.evidence.kinds import RECORDED, UNSTATED, LabelKind
-from redistill.regression.cells import MODE_SHARE, RESOLUTION, Cells
+from redistill.regression.cells import HEAP_ROWS, MODE_SHARE, RESOLUTION, Cells
 from redistill.regression.mixture import (
     APART,
     FIRST_MODE,
@@ -208,6 +208,7 @@ def _are_modes(mixture: Mixture, is_sentinel: Bools, kinds: list[int]) -> bool:
     fewest = min(MODE_SHARE * sizes.sum(), 4 * len(mixture.rows.design))
     _, is_ranked, *are_common = (expected >= MODE_SHARE * sizes) & (sizes >= fewest)
     is_foretold = expected[0] >= max(MODE_SHARE, 2 * sizes[0] / sizes.sum()) * sizes[0]
+    is_foretold &= sizes[0] >= HEAP_ROWS
     if (APART in kinds and not is_foretold) or (RANKED in kinds and not is_ranked):
         return False
     widths, gates = np.exp(mixture.log_widths), mixture.gates[FIRST_MODE - ZERO :]

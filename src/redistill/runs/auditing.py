@@ -24,10 +24,10 @@ from redistill.runs.folder import reading
 from redistill.runs.held_out import AUDIT, AuditedBatch, StoredPredictions, keys_of
 from redistill.runs.judging import judge_rows
 from redistill.runs.lines import BATCH_ROWS, read_lines
-from redistill.runs.model import EncodedModel
+from redistill.runs.model import EncodedModel, require_width
 from redistill.runs.options import FitOptions
 from redistill.runs.overwriting import require_outside_run
-from redistill.runs.preparing import MOST_COMPARED, require_width
+from redistill.runs.preparing import MOST_COMPARED
 from redistill.runs.problems import (
     LEAK,
     Found,

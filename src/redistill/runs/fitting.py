@@ -32,7 +32,7 @@ from redistill.runs.held_out import ESTIMATOR, StoredPredictions, keys_of
 from redistill.runs.judging import judge_rows
 from redistill.runs.known import doubts_about_shares, shares_for, what_is_known
 from redistill.runs.memory import Budget
-from redistill.runs.model import FEATURES, EncodedModel, rows_for, taken_by
+from redistill.runs.model import FEATURES, EncodedModel, require_width, rows_for, taken_by
 from redistill.runs.options import FitOptions
 from redistill.runs.overwriting import require_outside_run
 from redistill.runs.preparing import (
@@ -41,7 +41,6 @@ from redistill.runs.preparing import (
     points_of,
     prepare,
     readable,
-    require_width,
 )
 from redistill.runs.probabilities import read_probabilities
 from redistill.runs.problems import Found, Points, find_problems, leaks

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from redistill.arrays import Labels, Matrix
-from redistill.data import Schema
+from redistill.data import Draft, Schema
 from redistill.errors import InputError
 from redistill.estimators import storage
 from redistill.inputs import TEXT, Encoded, Encoder, load_encoder, save_encoder
@@ -93,6 +93,18 @@ class EncodedModel:
         # An estimator refuses no rows, so one row of zeros shows what the columns would be.
         columns = fit.predict(self.estimator, np.zeros((1, self.encoder.width), np.float32))
         return RowPredictions({name: one[:0] for name, one in columns.items()}, encoded.unreadable)
+
+
+def require_width(draft: Draft, encoder: Encoder) -> None:
+    """Refuse later embeddings of another model, before any work is done."""
+    if draft.schema.is_embedded:
+        [vectors] = draft.store.at(draft.positions[:1]).values()
+        if vectors.shape[1] != encoder.width:
+            raise InputError(
+                f"{draft.features_path or draft.name} has embeddings of {vectors.shape[1]:,} "
+                f"numbers, but the run was fitted on {encoder.width:,}. Make them with the same "
+                "model."
+            )
 
 
 def taken_by(estimator: Any, schema: Schema) -> str:

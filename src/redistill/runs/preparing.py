@@ -8,7 +8,6 @@ from scipy import sparse
 from redistill.arrays import evenly
 from redistill.data import Dataset, Draft, Schema
 from redistill.data.sources import SAMPLED_ROWS
-from redistill.errors import InputError
 from redistill.inputs import EMBEDDING, TEXT, Encoded, Encoder, fit_encoder
 from redistill.inputs.embeddings import COLUMN
 from redistill.inputs.ngrams import NgramEncoder
@@ -89,18 +88,6 @@ def points_of(dataset: Dataset, prepared: Prepared, executor: Executor) -> Point
     rows, values = distinct_rows(dataset), as_points(prepared.encoded.points)
     places = np.searchsorted(prepared.dataset.positions, dataset.positions[rows])
     return Points(dataset, rows, values if len(places) == len(values) else values[places])
-
-
-def require_width(draft: Draft, encoder: Encoder) -> None:
-    """Refuse later embeddings of another model, before any work is done."""
-    if draft.schema.is_embedded:
-        [vectors] = draft.store.at(draft.positions[:1]).values()
-        if vectors.shape[1] != encoder.width:
-            raise InputError(
-                f"{draft.features_path or draft.name} has embeddings of {vectors.shape[1]:,} "
-                f"numbers, but the run was fitted on {encoder.width:,}. Make them with the same "
-                "model."
-            )
 
 
 def is_worth_encoding(schema: Schema, options: FitOptions) -> bool:

@@ -26,8 +26,7 @@ from redistill.runs.folder import reading
 from redistill.runs.formats import read_inputs
 from redistill.runs.held_out import StoredPredictions
 from redistill.runs.manifest import MODEL, ROWS, damaged, read_manifest, require_intact
-from redistill.runs.model import EncodedModel, RunModel
-from redistill.runs.preparing import require_width
+from redistill.runs.model import EncodedModel, RunModel, require_width
 from redistill.runs.writing import TOP_COLUMNS
 from redistill.similarity.distances import as_points
 from redistill.similarity.reference import FEWEST_ROWS

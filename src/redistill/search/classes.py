@@ -105,8 +105,10 @@ class ClassSearch:
         other = ClassSearch(
             models_of, fewer, Sample.of(blank >= 0), scoring, silent, every_row=True
         )
-        logits = other._of_every_row(other.learnt.ours)[:, problem.order]
-        self.learnt = replace(teach(None), unaided=Fit(other.learnt.ours.scorer, logits))
+        logits = other._of_every_row(unaided := other.delivered(other.learnt).ours)[
+            :, problem.order
+        ]
+        self.learnt = replace(teach(None), unaided=Fit(unaided.scorer, logits))
 
     def delivered(self, learnt: Learnt) -> Learnt:
         kind, balanced = self.evidence.kind, self.scoring == "balanced_accuracy"

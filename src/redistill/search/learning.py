@@ -26,7 +26,7 @@ from redistill.parallel import each
 from redistill.progress import Progress
 from redistill.search.blending import Blended, blend
 
-MIXES = np.linspace(0, 1.25, 6)  # How far to go from the model without checks to the one with them.
+MIXES = np.linspace(0, 1, 5)  # How far to go from the model without checks to the one with them.
 
 
 @dataclass(frozen=True, eq=False)

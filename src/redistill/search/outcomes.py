@@ -74,5 +74,5 @@ def of_outcomes(learnt: Learnt, kind: LabelKind, balanced: bool) -> Learnt:
 
     found = foretelling(ours)
     if found is not learnt.plain:
-        found = replace(found, method=f"{found.method}, for the chances of the labels as given")
-    return replace(learnt, ours=found, unaided=learnt.unaided and foretelling(learnt.unaided))
+        found = replace(found, method=f"{ours.method}, for the chances of the labels as given")
+    return replace(learnt, ours=found)

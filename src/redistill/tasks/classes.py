@@ -188,7 +188,10 @@ class ClassView(LabelView):
     def confused_classes(self, outcome: Outcome) -> list[tuple[str, str, float]]:
         names, details = np.asarray(outcome.result.model.classes).tolist(), outcome.result.details
         given = pd.Index(names).get_indexer(outcome.audit.given)
-        pairs = overlapping_classes(given, details.top_classes, details.top_probabilities)
+        top, proba = details.top_classes, details.top_probabilities
+        if details.kind.is_open:  # Classes overlap under either reading, but only one shows it.
+            proba = (2 * proba - (top == given[:, None])).clip(0, 1)
+        pairs = overlapping_classes(given, top, proba)
         return [(names[first], names[second], overlap) for first, second, overlap in pairs]
 
     def in_order_shown(self, audit: Audit, ranked: Ints) -> Ints:

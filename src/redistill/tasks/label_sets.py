@@ -231,12 +231,13 @@ class LabelSetView(LabelView):
         return columns | {"top_classes": names, "top_probabilities": top}
 
     def figures(self, outcome: Outcome) -> dict[str, Any]:
-        (given, proba), details = self._posterior(outcome, slice(None)), outcome.result.details
+        given, details = self._posterior(outcome, slice(None))[0], outcome.result.details
+        suggested = outcome.result.audit.suggested == 1
         columns = {
             "name": self.classes,
             "rows": given.sum(axis=0),
-            "add": ((proba > 0.5) & ~given).sum(axis=0),
-            "remove": (given & ~(proba > 0.5)).sum(axis=0),
+            "add": (suggested & ~given).sum(axis=0),
+            "remove": (given & ~suggested).sum(axis=0),
             "missed": details.missed,
             "spurious": details.spurious,
             "average_precision": details.average_precision,
@@ -246,8 +247,8 @@ class LabelSetView(LabelView):
 
     def groups(self, outcome: Outcome, ranked: Ints) -> dict[Group, Ints]:
         """A label is shown by the rows that should gain or lose it, and then those that have it."""
-        given, proba = self._posterior(outcome, ranked)
-        is_changed = given != (proba > 0.5)
+        given = self._posterior(outcome, ranked)[0]
+        is_changed = given != (outcome.result.audit.suggested[ranked] == 1)
         return {
             ("class", (name,)): np.r_[ranked[changed], ranked[own & ~changed]]
             for name, own, changed in zip(self.classes, given.T, is_changed.T, strict=True)

@@ -49,7 +49,7 @@ def test_random_questions_are_the_first_of_all_rows_whatever_was_checked(source,
     Run.fit(source / "shards", checked=checked, out=tmp_path)
     run = reopen(tmp_path, Observer())
 
-    questions = Asker(run.dataset, run.finder, 0).ask(run.beliefs(run.dataset), run.ledger(), 30)
+    questions = Asker(run.dataset, run.ledger(), 0).ask(run.beliefs(run.dataset), run.ledger(), 30)
 
     drawn = [run.dataset.positions[one.row] for one in questions if one.reason == "random"]
     assert drawn == np.argsort(run.finder.draw(np.arange(300), 0))[:30].tolist()
