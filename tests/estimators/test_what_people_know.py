@@ -12,7 +12,8 @@ from sklearn.metrics import f1_score, roc_auc_score
 import redistill
 from redistill import Classifier, InputError, Run
 from redistill.cli import main
-from redistill.evidence.shares import with_shares
+from redistill.evidence.posterior import probabilities
+from redistill.evidence.shares import SHARPNESS, with_shares
 from redistill.noise import flip_random
 
 
@@ -36,7 +37,7 @@ def test_the_correction_gives_the_shares_where_classes_overlap():
 
     matched = with_shares(logits, logits.argmax(axis=0), np.ones(5000, np.float32), shares)
 
-    assert np.bincount(matched.argmax(axis=0)) / 5000 == pytest.approx(shares, abs=0.04)
+    assert probabilities(SHARPNESS * matched).mean(1) == pytest.approx(shares, abs=0.01)
 
 
 @pytest.mark.parametrize("seed", range(3))

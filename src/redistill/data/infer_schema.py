@@ -21,7 +21,7 @@ from redistill.data.packed import Texts
 from redistill.data.schema import ID_AS_INPUT, Schema, SchemaOptions
 from redistill.data.sources import Files, Source, open_source, shard_paths
 from redistill.data.stores import FileColumns, HeldInputs, InputStore, vector_store
-from redistill.data.structure import find_group, find_time
+from redistill.data.structure import classes_recur, find_group, find_time
 from redistill.data.vote_layouts import ANNOTATOR_NAMES
 from redistill.errors import InputError, shell_word
 from redistill.inputs import (
@@ -363,14 +363,20 @@ def _read_time(
     found: Mapping[str, str],
     named: roles.NamedColumns,
 ) -> None:
-    """Take the column that was named, or else a date that does not give the label away."""
+    """Take the column that was named, or else a date by which whole classes are not sorted."""
     column, cure = named.time, ""
     if column is None and draft.schema.rules.finds_structure:
         kinds = {c: kind for c, kind in found.items() if kind == DATE.name and c not in named.keep}
         reader = ValueReader(sample, draft.positions[rows], {})
         dates = {name: reader.read(name, DATE.name) for name in kinds}
         leaks = find_leaks(dates, kinds, draft.labels[rows]) if len(draft.labels) else {}
-        column = find_time({name: days for name, days in dates.items() if name not in leaks})
+        column = find_time(
+            {
+                name: days
+                for name, days in dates.items()
+                if not leaks.get(name) or classes_recur(days, draft.labels[rows])
+            }
+        )
         cure = f" (if its order means nothing, pass --keep {shell_word(column or '')})"
     if column is None:
         return

@@ -68,3 +68,9 @@ def find_time(dates: Mapping[str, Floats]) -> str | None:
         and len(np.unique(days)) >= FEWEST_TIMES
     }
     return max(usable, key=usable.__getitem__, default=None)
+
+
+def classes_recur(days: Floats, labels: Labels) -> bool:
+    """Whether each class has rows in most fifths of the time, so that any can be held out."""
+    fifths = np.argsort(np.argsort(days)) * 5 // len(days)
+    return bool((pd.crosstab(fifths, labels) > 0).sum().min() >= 3)

@@ -26,7 +26,7 @@ Features: TypeAlias = Callable[[Ints], Floats]
 OFFSET_SD, LABEL_SD, PRIOR_SD, FEATURE_SD = 0.3, 1.0, 1.0, 2.0
 TRUST_SD, EVEN_SD = 0.6, 1.0
 ALL_CHANGED = 0.9
-CHECK_ERRORS, FEW_CHECKS = 0.02, 10
+FEW_CHECKS = 15
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,28 +38,33 @@ class Checked:
         is_telling: False for a list of corrections, which says nothing of how often labels are
             right, and so cannot speak for other rows.
         is_stale: Whether many rows have come or changed since the sample was drawn.
-        error_rate: Of the checks themselves.
+        worth: What each counts for, which is less if its reviewer is known to err.
     """
 
     rows: Ints
     truth: Floats
     is_telling: bool = True
     is_stale: bool = False
-    error_rate: float = CHECK_ERRORS
+    worth: Floats | float = 1.0
 
     @classmethod
-    def of(cls, rows: Ints, trusted: Ints, given: Ints, classes: int, sample: Sample) -> "Checked":
-        """Each argument has an entry for each check."""
+    def of(
+        cls, rows: Ints, trusted: Ints, given: Ints, errors: Floats, classes: int, sample: Sample
+    ) -> "Checked":
+        """Each argument has an entry for each check. `errors` are their chances of being wrong."""
         distinct, places = np.unique(rows, return_inverse=True)
         counts = np.zeros((classes, len(distinct)), np.float32)
         np.add.at(counts, (trusted, places), 1)
         changed = np.count_nonzero((trusted != given) & (given != BLANK))
         is_telling = len(sample) or changed < ALL_CHANGED * len(rows)
-        return cls(distinct, counts / counts.sum(axis=0), bool(is_telling), sample.is_stale)
+        worth = np.bincount(places, (1 - errors * classes / (classes - 1)).clip(0) ** 2)
+        truth, worth = counts / counts.sum(axis=0), worth / counts.sum(axis=0)
+        return cls(distinct, truth, bool(is_telling), sample.is_stale, worth.astype(np.float32))
 
     def among(self, rows: Bools) -> "Checked":
         kept = rows[self.rows]
-        return replace(self, rows=self.rows[kept], truth=self.truth[:, kept])
+        worth = np.broadcast_to(self.worth, len(kept))[kept]
+        return replace(self, rows=self.rows[kept], truth=self.truth[:, kept], worth=worth)
 
 
 def with_checks(
@@ -84,8 +89,6 @@ def with_checks(
 
     # One or two surprises are not left to turn every row like them.
     reach = (len(checked.rows) / (len(checked.rows) + FEW_CHECKS)) ** 0.5
-    slips = checked.error_rate / (len(prior) - 1 if rivals else len(prior))
-    heard = checked.truth * (1 - slips * (len(prior) if rivals else 2)) + slips
 
     def terms(rows: Ints) -> tuple[Floats, list[Floats], Floats]:
         basis = [
@@ -99,10 +102,11 @@ def with_checks(
         return own[0] + own[1], [*tied, even], reach * np.hstack(basis)
 
     def loss(logits: Floats) -> tuple[float, Floats]:
-        chances = link(logits)
-        joint = chances * heard
-        total = joint.sum(axis=0) if rivals else joint + (1 - chances) * (1 - heard)
-        return -float(np.log(total).sum()), chances - joint / total
+        chances, truth = link(logits), checked.truth
+        fits = truth * np.log(chances + 1e-30)
+        if not rivals:
+            fits += (1 - truth) * np.log(link(-logits) + 1e-30)
+        return -float((fits * checked.worth).sum()), (chances - truth) * checked.worth
 
     weights, rows = fit_correction(*terms(checked.rows), loss), np.arange(prior.shape[1])
     return np.hstack([corrected(*terms(rows[at]), *weights) for at in blocks(len(rows), 1024)])

@@ -39,6 +39,7 @@ class EncodedLabels:
     class_shares: Floats | None = None  # The true ones, roughly.
     confidence: Floats | None = None  # The labeller's, for each row; NaN where it gave none.
     kind: LabelKind = UNSTATED  # As stated.
+    check_errors: Floats | None = None  # The chance that each row's check is wrong.
 
     @property
     def given(self) -> Ints:
@@ -56,7 +57,10 @@ class EncodedLabels:
     def take(self, rows: Ints) -> "EncodedLabels":
         confidence = None if self.confidence is None else self.confidence[rows]
         observed, trusted = self.observed.take(rows), self.trusted[rows]
-        return replace(self, observed=observed, trusted=trusted, confidence=confidence)
+        errors = None if self.check_errors is None else self.check_errors[rows]
+        return replace(
+            self, observed=observed, trusted=trusted, confidence=confidence, check_errors=errors
+        )
 
     def to_fit(self) -> Observed:
         """Return what was observed, where a checked label stands in for a blank."""
@@ -84,7 +88,8 @@ class EncodedLabels:
         """
         origin = np.arange(len(judged)) if problem is None else problem.origin
         known = np.flatnonzero(self.is_checked & (origin >= 0))
-        checks = origin[known], self.trusted[known], self.given[known], len(self.classes)
+        errors = np.zeros(len(known)) if self.check_errors is None else self.check_errors[known]
+        checks = origin[known], self.trusted[known], self.given[known], errors, len(self.classes)
         evidence = Evidence(
             self.observed,
             np.ones(len(judged), np.float32),
