@@ -46,6 +46,7 @@ class Sample:
         population: All the rows that they were drawn from.
         is_finite: Whether a mean is of those very rows, and not of new ones like them.
         unmeasured: The share of the rows that came too late to be drawn, and may be anything.
+        slips: The share of the outcomes that were misjudged, either way.
     """
 
     rows: Ints
@@ -53,6 +54,7 @@ class Sample:
     population: Bools
     is_finite: bool = True
     unmeasured: float = 0.0
+    slips: float = 0.0
 
     @classmethod
     def of(cls, chances: Floats | Bools) -> "Sample":
@@ -60,6 +62,12 @@ class Sample:
         rows, population = np.flatnonzero(chances > 0), chances != TOO_LATE
         unmeasured = float(1 - population.mean()) if len(rows) else 0.0
         return cls(rows, 1 / chances[rows].astype(float), population, unmeasured=unmeasured)
+
+    def erring(self, errors: Floats | None) -> "Sample":
+        """Allow for each row's chance of being misjudged."""
+        if errors is None or not len(self):
+            return self
+        return replace(self, slips=float(np.average(errors[self.rows], weights=self.weights)))
 
     @property
     def is_stale(self) -> bool:
@@ -80,7 +88,7 @@ class Sample:
         kept = np.isin(self.rows, some)
         rows, population = np.searchsorted(some, self.rows[kept]), self.population[some]
         population[rows] = len(rows) > len(some) / 2
-        return Sample(rows, self.weights[kept], population, False, self.unmeasured)
+        return Sample(rows, self.weights[kept], population, False, self.unmeasured, self.slips)
 
     def mean(self, outcomes: Floats | Bools, expected: Floats) -> tuple[float, float]:
         """Return the mean of `outcomes` and its standard error. Only the drawn ones are read."""
@@ -90,6 +98,9 @@ class Sample:
 
     def share(self, outcomes: Floats | Bools, expected: Floats) -> Estimate:
         found, rest = Estimate.wilson(*self.effective(outcomes, expected)), self.unmeasured
+        if slips := min(self.slips, 0.5):
+            ends = (found.low - slips) / (1 - slips), found.high / (1 - slips)
+            found = Estimate(found.value, max(ends[0], 0.0), min(ends[1], 1.0))
         if not rest:
             return found
         low, high = (1 - rest) * found.low, (1 - rest) * found.high + rest

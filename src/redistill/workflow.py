@@ -1,7 +1,7 @@
 """The front door: a run folder with its report, from Python or from the command line."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import fields, replace
 from functools import partial
 from os import PathLike, fspath
@@ -13,12 +13,14 @@ import numpy as np
 import pandas as pd
 
 from redistill.arrays import Floats, Labels
+from redistill.checks.withdrawing import withdraw
 from redistill.data import ReadOptions
 from redistill.errors import InputError
 from redistill.export.job import export
 from redistill.inputs import TEXT
 from redistill.progress import Observer, Progress, silent
 from redistill.report import render
+from redistill.report.comparison import Comparison
 from redistill.report.notebook import notebook_view
 from redistill.report.summary import summarise
 from redistill.runs import fitting
@@ -39,13 +41,14 @@ if TYPE_CHECKING:
     from redistill.listening import Server
 
 Location: TypeAlias = str | PathLike[str]
+Checks: TypeAlias = Location | pd.DataFrame | pd.Series | Mapping[Any, Any]
 Options = TypeVar("Options", bound=ReadOptions)
 _WARNING = Observer(warn=partial(warnings.warn, stacklevel=4))
 
 
 def publish(run: FittedRun, out: Path) -> dict[str, Any]:
     """Write a whole run folder, or leave `out` as it was. Return the summary."""
-    summary = summarise(run)
+    summary = summarise(run, out)
     page = render(run, summary, out)
     with replacing(out) as staging:
         write_files(staging, run, summary)
@@ -93,7 +96,7 @@ class Run:
         scoring: str = "accuracy",
         test: Location | pd.DataFrame | None = None,
         test_features: Any = None,
-        checked: Location | pd.DataFrame | pd.Series | Mapping[Any, Any] | None = None,
+        checked: Checks | Sequence[Checks] | None = None,
         seed: int = 0,
         device: str | None = None,
         memory: str | int | None = None,
@@ -118,7 +121,8 @@ class Run:
         """Do what `redistill fit` does. Each keyword is the flag of the same name.
 
         `features`, `test_features` and `votes` may be arrays as well as `.npy` files. `votes` and
-        `checked` may be DataFrames, and `checked` may map ids to labels. `header=False` is
+        `checked` may be DataFrames, and `checked` may map ids to labels, or be a list.
+        `header=False` is
         `--no-header`. `progress` is called with a stage's name, the steps done and their total.
 
         `merge` may map old classes to new ones, and `probabilities` may be an array or a DataFrame.
@@ -229,7 +233,7 @@ class Run:
         out: Location,
         label: str | None = None,
         id: str | None = None,
-        checked: Location | pd.DataFrame | pd.Series | Mapping[Any, Any] | None = None,
+        checked: Checks | Sequence[Checks] | None = None,
         features: Any = None,
         sheet: str | None = None,
         encoding: str | None = None,
@@ -244,7 +248,9 @@ class Run:
         run = audit_batch(self._saved, self.folder, data, options, observer, folder)
         return self._published(run, folder, data, options)
 
-    def review(self, *, port: int | None = None, browser: bool = True, **source: Any) -> "Server":
+    def review(
+        self, *, port: int | None = None, browser: bool = True, reviewer: str = "", **source: Any
+    ) -> "Server":
         """Do what `redistill review` does, in the background, until the result's `stop()`.
 
         `source` is `data`, `features`, `votes` or `encoding`, where the run cannot find its own.
@@ -253,7 +259,9 @@ class Run:
         from redistill import review
 
         reopened = review.open_run(self.folder, _WARNING, **self._held | source)
-        return review.server_for(review.Session(reopened, publish), port, browser=browser).start()
+        return review.server_for(
+            review.Session(reopened, publish, reviewer=reviewer), port, browser=browser
+        ).start()
 
     def export(
         self, out: Location, *, threshold: float | None = None, soft: bool = False, **source: Any
@@ -267,6 +275,14 @@ class Run:
         reopened = reopen(self.folder, Observer(), **self._held | source)
         path = Path(out).expanduser()
         return export(reopened, path, _WARNING, threshold=threshold, soft=soft).out
+
+    def compare(self, later: "Run") -> Comparison:
+        """Do what `redistill compare` does. The result prints as it does, and has its `rows`."""
+        return Comparison.of(self.folder, later.folder)
+
+    def withdraw(self, *, ids: Collection[str] = (), reviewers: Collection[str] = ()) -> int:
+        """Do what `redistill withdraw` does, and return the number of answers."""
+        return withdraw(self.folder, [*map(str, ids)], reviewers)
 
     def serve(self, *, host: str = "127.0.0.1", port: int | None = None) -> "Server":
         """Do what `redistill serve` does, in the background, until the result's `stop()`."""

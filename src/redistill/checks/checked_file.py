@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from redistill.checks.decisions import DROP, LABEL, Decision, chance_of
-from redistill.checks.row_keys import RowFinder, RowKey
+from redistill.checks.row_keys import RowFinder, RowKey, seen_of
 from redistill.data import Dataset, Schema, Table, read_table
 from redistill.data.label_cells import plain_labels
 from redistill.errors import InputError
@@ -30,7 +30,7 @@ _FINGERPRINT = re.compile(r"([0-9a-f]{32})-(\d{1,9})-(\d{1,9})")
 
 
 @dataclass(frozen=True)
-class _Line:
+class Line:
     place: str  # For messages.
     id: str
     label: str | None
@@ -40,6 +40,21 @@ class _Line:
     given: str | None  # None if the file has no such column.
     fingerprint: str
     chance: str
+    reviewer: str
+    seen: Mapping[str, str] | None  # Of the inputs that the file has.
+
+    @classmethod
+    def all_of(cls, table: Table, schema: Schema, reviewer: str) -> list["Line"]:
+        return list(_lines(table, schema, reviewer))
+
+    @property
+    def hash(self) -> str:
+        """That of its row's content, if it has a fingerprint."""
+        return self.fingerprint[:32] * bool(_FINGERPRINT.fullmatch(self.fingerprint))
+
+    @property
+    def why(self) -> str:
+        return RANDOM if self.sampled else self.reason if self.reason != RANDOM else ""
 
     @property
     def is_answered(self) -> bool:
@@ -51,33 +66,27 @@ def fingerprint(key: RowKey) -> str:
     return f"{key.hash}-{key.copy}-{key.copies}"
 
 
-def read_checked(source: Any, finder: RowFinder) -> tuple[list[Decision], list[str]]:
-    """Return a decision for each line that was filled in, and warnings."""
-    schema = finder.dataset.schema
+def read_checked(source: Any, dataset: Dataset) -> Table:
+    schema = dataset.schema
     if isinstance(source, Mapping | pd.Series):
         source = pd.DataFrame(list(source.items()), columns=["id", "label"], dtype=object)
     expect = [schema.id, schema.label, "checked"]
     is_escaped = any(from_text(name) != name for name in schema.classes)
     rules = ReadingRules(unescapes_cells=not is_escaped)  # A class may be spelt `'+ve`.
-    table = _as_queue(read_table(source, expect=expect, rules=rules), finder.dataset)
-    lines = list(_lines(table, schema))
-    answered = [line for line in lines if line.is_answered]
-    if not answered:
-        raise InputError(f"{table.name} holds no checked label. Fill in its column of labels.")
-    decisions: dict[int, Decision] = {}
+    return _as_queue(read_table(source, expect=expect, rules=rules), dataset)
+
+
+def decisions_of(lines: list[Line], finder: RowFinder) -> tuple[list[Decision], list[str]]:
+    """Return a decision for each row and reviewer, and the ids of the rows that are not found."""
+    decisions: dict[tuple[int, str], Decision] = {}
     lost = []
-    for line, position in zip(answered, _positions(answered, finder), strict=True):
+    for line, position in zip(lines, _positions(lines, finder), strict=True):
         if position is None:
             lost.append(line.id)
         else:
-            decision = _decision(line, finder.key(position))
-            decisions[position] = _merged(decisions.get(position, decision), decision, line)
-    if not decisions:
-        raise InputError(
-            f"{table.name}: none of its rows is among those fitted. If it is a queue, and the data "
-            "is the same but read with other flags, delete its 'fingerprint' column to go by id."
-        )
-    return list(decisions.values()), _warnings(table.name, lines, lost)
+            decision, key = _decision(line, finder.key(position)), (position, line.reviewer)
+            decisions[key] = _merged(decisions.get(key, decision), decision, line)
+    return list(decisions.values()), lost
 
 
 def _as_queue(table: Table, dataset: Dataset) -> Table:
@@ -100,7 +109,7 @@ def _as_queue(table: Table, dataset: Dataset) -> Table:
     return replace(table, columns=columns)
 
 
-def _lines(table: Table, schema: Schema) -> Iterator[_Line]:
+def _lines(table: Table, schema: Schema, reviewer: str) -> Iterator[Line]:
     def cells(*names: str | None, needed: bool = False) -> list[str]:
         column = next(filter(None, (table.match(name) for name in names if name)), None)
         if column is None and needed:
@@ -120,6 +129,16 @@ def _lines(table: Table, schema: Schema) -> Iterator[_Line]:
         return cells_for(schema).spelt(typed)
 
     known, answers = set(schema.classes), cells("label", "checked", schema.label, needed=True)
+    shown = {
+        name: map(from_text, cells(f"input {name}", name))
+        for name, kind in schema.input_kinds.items()
+        if kind.shown_as in ("text", "value")
+        and table.match("fingerprint")
+        and (table.match(name) or table.match(f"input {name}"))
+    }
+    seen: list[Mapping[str, str] | None] = [
+        seen_of(zip(shown, own, strict=True)) for own in zip(*shown.values(), strict=True)
+    ]
     takes_none = cells_for(schema).blank_is_label
     columns = zip(
         cells("id", schema.id, needed=True),
@@ -133,6 +152,8 @@ def _lines(table: Table, schema: Schema) -> Iterator[_Line]:
         cells("fingerprint"),
         # Clearing `sampled` is enough to say that the rows were not taken as they came.
         cells("chance" if any(cells("sampled")) else None),
+        [name or reviewer for name in cells("reviewer")],
+        seen or [None] * len(table),
         strict=True,
     )
     for number, (name, label, drop, sampled, *rest) in enumerate(columns, start=1):
@@ -140,7 +161,7 @@ def _lines(table: Table, schema: Schema) -> Iterator[_Line]:
         if label == "" and not cells_for(schema).blank_is_label:
             raise InputError(f"{place}: {quoted([answers[number - 1]])} {cells_for(schema).unread}")
         marks = _is_marked(drop, "drop", place), _is_marked(sampled, "sampled", place)
-        yield _Line(place, name, label, *marks, *rest)
+        yield Line(place, name, label, *marks, *rest)
 
 
 def _is_unread(cell: str, schema: Schema) -> bool:
@@ -153,7 +174,7 @@ def _is_marked(cell: str, column: str, place: str) -> bool:
     return cell.casefold() in _YES
 
 
-def _positions(lines: list[_Line], finder: RowFinder) -> Iterator[int | None]:
+def _positions(lines: list[Line], finder: RowFinder) -> Iterator[int | None]:
     """Yield None for a row that was edited, or that the fit leaves out."""
     dataset = finder.dataset
     named: dict[str, list[int | None]] = {row.id: [None] for row in dataset.skipped}
@@ -165,7 +186,11 @@ def _positions(lines: list[_Line], finder: RowFinder) -> Iterator[int | None]:
         if parts := _FINGERPRINT.fullmatch(line.fingerprint):
             copies = int(parts[2]), int(parts[3])
             name, given = from_text(line.id), line.given or ""
-            yield finder.find(RowKey(name, parts[1], given, *copies, dataset.schema.label))
+            # The file's other columns are not known, so the names must differ from today's.
+            seen = line.seen and {**line.seen, "": ""}
+            yield finder.find(
+                RowKey(name, parts[1], given, *copies, dataset.schema.label, seen=seen)
+            )
             continue
         found = named.get(line.id) or named.get(from_text(line.id), [])
         if len(found) != 1:
@@ -177,16 +202,18 @@ def _positions(lines: list[_Line], finder: RowFinder) -> Iterator[int | None]:
         yield found[0]
 
 
-def _decision(line: _Line, key: RowKey) -> Decision:
-    reason = RANDOM if line.sampled else line.reason if line.reason != RANDOM else ""
+def _decision(line: Line, key: RowKey) -> Decision:
     if line.fingerprint and line.given is not None and key.copies == 1:
         key = replace(key, given=line.given)  # The source may have been corrected since.
     action, label = (DROP, None) if line.drop else (LABEL, line.label)
-    is_drawn = line.reason in (RANDOM, UNSURE) and reason and line.chance
-    return Decision(action, key, label, reason, chance=_chance(line) if is_drawn else None)
+    is_drawn = line.reason in (RANDOM, UNSURE) and line.why and line.chance
+    named: dict[str, Any] = {"reviewer": line.reviewer, "has_fingerprint": bool(line.hash)}
+    return Decision(
+        action, key, label, line.why, chance=_chance(line) if is_drawn else None, **named
+    )
 
 
-def _chance(line: _Line) -> float:
+def _chance(line: Line) -> float:
     try:
         return chance_of(line.chance.replace(",", "."))
     except ValueError:
@@ -196,7 +223,7 @@ def _chance(line: _Line) -> float:
         ) from None
 
 
-def _merged(earlier: Decision, decision: Decision, line: _Line) -> Decision:
+def _merged(earlier: Decision, decision: Decision, line: Line) -> Decision:
     if earlier.label != decision.label:
         raise InputError(
             f"{line.place}: the id {quoted([line.id])} has another answer further up. Keep one."
@@ -204,7 +231,7 @@ def _merged(earlier: Decision, decision: Decision, line: _Line) -> Decision:
     return earlier if earlier.reason == RANDOM else decision
 
 
-def _warnings(name: str, lines: list[_Line], lost: list[str]) -> list[str]:
+def warnings_of(name: str, lines: list[Line], lost: list[str]) -> list[str]:
     warnings = []
     if lost:
         warnings.append(

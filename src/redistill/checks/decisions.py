@@ -15,16 +15,21 @@ from redistill.checks.row_keys import RowKey
 from redistill.errors import InputError
 
 # In a run folder.
-CHECKED_FILE = "checked.jsonl"  # What `--checked` gave the fit.
+CHECKED_FILE = "checked.jsonl"  # All that `--checked` has given its fits.
 DECISIONS = "decisions.jsonl"  # From the review page. No fit writes it.
+EXAMPLES = "examples.parquet"  # Trusted examples from outside the data.
+ASKED = "asked.json"  # The rows that windows and queues hold. Losing it loses no answer.
 
-FORMAT = 2  # Of a line. One that format 1 could express is written as that.
+FORMAT = 3  # Of a line. One that an earlier format could express is written as that.
 LABEL, DROP, SKIP = "label", "drop", "skip"
 UNDO = "undo"  # Format 1's, which leaves a row with no answer.
 REVERT = "revert"  # Takes back one answer, so that the one before it stands.
 SAMPLE = "sample"  # The random draw reached a row that was decided already.
 # The reasons of rows that a person chose: from the list, as a likely error, or within a filter.
-PICKED, SUSPECT, DOUBTFUL = CHOSEN = "picked", "suspect", "doubtful"
+PICKED, SUSPECT, DOUBTFUL = "picked", "suspect", "doubtful"
+OVERLAP = "overlap"  # Another reviewer has the row too, and neither sees the other's answer.
+DISPUTE = "dispute"  # It is asked again, with the answers that differ, to settle it.
+CHOSEN = PICKED, SUSPECT, DOUBTFUL, OVERLAP, DISPUTE
 
 
 def now() -> str:
@@ -40,6 +45,8 @@ class Decision:
     time: str = field(default_factory=now)  # Answers given at once share it, and are one step.
     step: str | None = None  # The time of the answer that is reverted.
     chance: float | None = None  # Its question's, if it was drawn.
+    reviewer: str = ""
+    has_fingerprint: bool = False  # It came from a line that names its row by content.
 
 
 @dataclass(frozen=True)
@@ -91,14 +98,16 @@ def to_lines(decisions: Iterable[Decision]) -> bytes:
 def _to_json(decision: Decision) -> dict[str, Any]:
     later = {"step": decision.step, "chance": decision.chance}
     added = {name: value for name, value in later.items() if value is not None}
+    newest = {"reviewer": decision.reviewer, "has_fingerprint": decision.has_fingerprint}
+    named = {name: value for name, value in newest.items() if value}
     return {
-        "format": FORMAT if added else 1,
+        "format": FORMAT if named or decision.row.seen else 2 if added else 1,
         "action": decision.action,
-        "row": vars(decision.row),
+        "row": {k: v for k, v in vars(decision.row).items() if k != "seen" or v},
         "label": decision.label,
         "reason": decision.reason,
         "time": decision.time,
-        **added,
+        **added | named,
     }
 
 
@@ -113,7 +122,10 @@ def _parse(line: Any, path: Path) -> Decision:
     key = RowKey(**line["row"])
     step = str(line["step"]) if action == REVERT else None
     chance = None if line.get("chance") is None else chance_of(line["chance"])
-    return Decision(action, key, label, str(line["reason"]), str(line["time"]), step, chance)
+    named = str(line.get("reviewer", "")), bool(line.get("has_fingerprint"))
+    return Decision(
+        action, key, label, str(line["reason"]), str(line["time"]), step, chance, *named
+    )
 
 
 def chance_of(value: str | float) -> float:

@@ -21,15 +21,23 @@ from redistill.cli.options import PATH
 )
 @click.option("--label", metavar="COL", help="The column of labels, if it is not the run's.")
 @click.option("--id", metavar="COL", help="The column that names each row, if it is not the run's.")
-@click.option(
-    "--checked", type=PATH, metavar="FILE", help="Trusted labels for some rows, as id,label."
-)
+@shared.checked
+@shared.gate
+@shared.as_json
 @shared.label_kind
 @shared.features
 @shared.local_encoder
 @shared.table
 @shared.device
-def audit(run: Path, data: Path, out: Path, encoder: Path | None, **flags: Any) -> None:
+def audit(
+    run: Path,
+    data: Path,
+    out: Path,
+    encoder: Path | None,
+    fail_above: float | None,
+    as_json: bool,
+    **flags: Any,
+) -> None:
     """Rank the labels of DATA, which RUN never saw, and say whether DATA has drifted.
 
     FOLDER gets a report and labels.csv, and can be given to `review` and `export` as a run can.
@@ -41,5 +49,8 @@ def audit(run: Path, data: Path, out: Path, encoder: Path | None, **flags: Any) 
 
     saved = SavedRun.open(run, encoder=encoder, device=flags["device"])
     publish_job(
-        lambda observer: audit_batch(saved, run, data, FitOptions(**flags), observer, out), out
+        lambda observer: audit_batch(saved, run, data, FitOptions(**flags), observer, out),
+        out,
+        fail_above,
+        as_json=as_json,
     )

@@ -1,9 +1,11 @@
 """How a command that makes a run ends."""
 
+import json
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import click
 from rich.console import Console
 from rich.text import Text
 
@@ -20,23 +22,49 @@ from redistill.report.headline import (
     share_figures,
 )
 from redistill.runs.folder import require_free
-from redistill.runs.manifest import ANNOTATORS, LABELS, PROBLEMS, REPORT, SKIPPED
+from redistill.runs.manifest import ANNOTATORS, DISPUTES, LABELS, PROBLEMS, REPORT, SKIPPED
 from redistill.runs.record import FittedRun
 from redistill.workflow import publish
 
 STYLES = {"helped": "bold green", "worse": "bold red"}
 HEADING_WIDTH = 28
+GATE_FAILED = 3
 
 
-def publish_job(job: Callable[[Observer], FittedRun], out: Path) -> None:
-    """Do a job that makes a run, write that to `out`, and say what it found."""
+def publish_job(
+    job: Callable[[Observer], FittedRun],
+    out: Path,
+    fail_above: float | None = None,
+    *,
+    as_json: bool = False,
+) -> None:
+    """Do a job that makes a run, write that to `out`, say what it found, and apply any gate."""
     require_free(out)
     with Terminal() as terminal:
         summary = publish(job(terminal.observer), out)
     console = Console(soft_wrap=True)
-    console.print()
-    for line in conclusion(summary, out):
+    if as_json:
+        click.echo(json.dumps(summary, indent=2))
+    for line in () if as_json else (Text(), *conclusion(summary, out)):
         console.print(line)
+    if fail_above is not None:
+        click.echo(f"\n{_gate(summary, fail_above)}", err=True)
+        if summary["noise_range"][0] > fail_above:
+            raise click.exceptions.Exit(GATE_FAILED)
+
+
+def _gate(summary: Mapping[str, Any], most: float) -> str:
+    low, high = summary["noise_range"]
+    found = f"{low:.1%} to {high:.1%} of the labels are wrong"
+    if low > most:
+        return f"The gate fails: {found}, which is above {100 * most:g}%."
+    if high <= most:
+        return f"The gate passes: {found}, which is within {100 * most:g}%."
+    cure = "State --label-kind, or check" if is_open(summary) else "Check"
+    return (
+        f"The gate passes, as more than {100 * most:g}% is neither shown nor ruled out: {found}. "
+        f"{cure} rows to narrow that."
+    )
 
 
 def conclusion(summary: Mapping[str, Any], out: Path) -> Iterator[Text]:
@@ -59,6 +87,13 @@ def conclusion(summary: Mapping[str, Any], out: Path) -> Iterator[Text]:
     yield _line("Labels to check", str(out / LABELS))
     if counts := [f"{kind} {n:,}" for kind, n in summary["problems"]["counts"].items() if n]:
         yield _line("Other problems", f"{out / PROBLEMS} ({', '.join(counts)})")
+    reviewers = summary["reviewers"] or {}
+    if agreement := reviewers.get("agreement"):
+        yield _line(
+            "Reviewers agree", f"{agreement['value']:.0%} on {reviewers['shared']:,} shared rows"
+        )
+    if listed := [f"{why} {n:,}" for why, n in reviewers.get("disputes", {}).items()]:
+        yield _line("Answers to settle", f"{out / DISPUTES} ({', '.join(listed)})")
     if summary["annotators"]:
         yield _line("Annotators", str(out / ANNOTATORS))
     if summary["skipped"]:

@@ -97,14 +97,14 @@ from redistill.cli.options import PATH
 @click.option(
     "--test-features", type=PATH, metavar="FILE.npy", help="With --features: those of --test."
 )
-@click.option(
-    "--checked", type=PATH, metavar="FILE", help="Trusted labels for some rows, as id,label."
-)
+@shared.checked
+@shared.gate
+@shared.as_json
 @shared.out
 @shared.seed
 @shared.device
 @shared.streaming
-def fit(data: Path, out: Path, **options: Any) -> None:
+def fit(data: Path, out: Path, fail_above: float | None, as_json: bool, **options: Any) -> None:
     """Fit the best model that DATA's labels allow, rank them, and say whether it helped.
 
     DATA is a table (CSV, TSV, Excel, Parquet or JSON Lines), a labelling tool's export, a folder
@@ -115,4 +115,9 @@ def fit(data: Path, out: Path, **options: Any) -> None:
     from redistill.runs import fitting
     from redistill.runs.options import FitOptions
 
-    publish_job(lambda observer: fitting.fit(data, FitOptions(**options), observer, out), out)
+    publish_job(
+        lambda observer: fitting.fit(data, FitOptions(**options), observer, out),
+        out,
+        fail_above,
+        as_json=as_json,
+    )

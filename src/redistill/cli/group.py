@@ -11,7 +11,19 @@ from redistill.cli.text import printable
 from redistill.errors import InputError
 
 # Each is in the module of its name.
-COMMANDS = ("demo", "fit", "review", "export", "audit", "predict", "serve", "train", "corrupt")
+COMMANDS = (
+    "demo",
+    "fit",
+    "review",
+    "withdraw",
+    "export",
+    "audit",
+    "compare",
+    "predict",
+    "serve",
+    "train",
+    "corrupt",
+)
 INTERRUPTED = 130
 
 
@@ -23,6 +35,12 @@ class Commands(click.Group):
         if cmd_name not in COMMANDS:
             return None
         return getattr(import_module(f"redistill.cli.{cmd_name}"), cmd_name)
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command is not None:
+            _refuse_repeats(ctx, command, rest)
+        return name, command, rest
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -36,6 +54,14 @@ class Commands(click.Group):
             if os.environ.get("REDISTILL_TRACEBACK"):
                 raise
             raise click.ClickException(printable(explain(error))) from error
+
+
+def _refuse_repeats(ctx: click.Context, command: click.Command, words: list[str]) -> None:
+    """Click would keep only the last of a flag's values."""
+    for option in command.params:
+        takes_one = isinstance(option, click.Option) and not (option.multiple or option.is_flag)
+        if takes_one and sum(word.partition("=")[0] in option.opts for word in words) > 1:
+            raise click.UsageError(f"{option.opts[0]} takes one value. Give it once.", ctx)
 
 
 def explain(error: Exception) -> str:

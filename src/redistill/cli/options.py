@@ -79,3 +79,17 @@ label_kind = click.option(
     type=click.Choice(["judged", "recorded"]),
     help="Whether a label is someone's reading of the input, which can be wrong, or what happened.",
 )
+checked = click.option(
+    "--checked",
+    type=PATH,
+    metavar="FILE",
+    multiple=True,
+    help="Trusted labels, as id,label or inputs with a label. Repeatable. The run keeps them.",
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+gate = click.option(
+    "--fail-above",
+    type=click.FloatRange(0, 1, max_open=True),
+    metavar="SHARE",
+    help="End with status 3 if the share of wrong labels is shown to be above this, such as 0.1.",
+)

@@ -34,9 +34,16 @@ from redistill.errors import shell_word
     metavar="N",
     help="How many questions --queue holds.",
 )
+@click.option("--reviewer", default="", metavar="NAME", help="Who answers. The page also asks.")
 @shared.source
 def review(
-    run: Path, port: int | None, no_browser: bool, queue: Path | None, rows: int, **source: Any
+    run: Path,
+    port: int | None,
+    no_browser: bool,
+    queue: Path | None,
+    rows: int,
+    reviewer: str,
+    **source: Any,
 ) -> None:
     """Open a page on this machine that asks about one row of RUN at a time.
 
@@ -51,7 +58,7 @@ def review(
     with Terminal() as terminal:
         reopened = open_run(run, terminal.observer, **source)
         if queue is not None:
-            questions = write_queue(reopened, queue, rows)
+            questions = write_queue(reopened, queue, rows, reviewer.strip())
             advice = _advice(
                 queue,
                 questions,
@@ -60,7 +67,7 @@ def review(
             )
             click.echo(printable(advice))
             return
-        session = Session(reopened, publish, terminal.progress)
+        session = Session(reopened, publish, terminal.progress, reviewer=reviewer.strip())
     server = server_for(session, port, browser=not no_browser)
     click.echo(f"Review at {server.address}\nEach answer is saved at once. Stop with Ctrl-C.")
     server.run()

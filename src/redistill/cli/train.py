@@ -55,7 +55,13 @@ def _option(name: str, kind: Any, text: str, **more: Any) -> Any:
 @_option(
     "folds", click.IntRange(min=2), "posterior: of the rows, each held out in turn.", metavar="N"
 )
-@_option("checked", PATH, "posterior: trusted labels for some rows, as id,label.", metavar="FILE")
+@_option(
+    "checked",
+    PATH,
+    "posterior: trusted labels for some rows, as id,label.",
+    metavar="FILE",
+    multiple=True,
+)
 @_option("xi", float, "distill: the teacher's weight, which may be above 1.", metavar="X")
 @_option("percentile", float, "forward: of the anchors. mentornet: of losses kept.", metavar="X")
 @_option("warm-up", int, "decoupling, mentornet, coteaching: in passes.", metavar="N")

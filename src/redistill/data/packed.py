@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from redistill.arrays import Ints
+from redistill.arrays import Bools, Ints
 from redistill.tables.table import cells_of
 
 DIGEST_BYTES = 16
@@ -87,6 +87,9 @@ class Texts(Packed):
         ordered = self.values.sort()
         repeats = ordered[1:].filter(pc.equal(ordered[1:], ordered[:-1]))
         return Texts(self.values.filter(pc.is_in(self.values, repeats.unique())).unique())
+
+    def matching(self, text: str) -> Bools:
+        return np.array(pc.equal(self.values.cast(pa.large_string()), text))
 
     def keys(self) -> Ints:
         """Hash each text, alike in every table."""

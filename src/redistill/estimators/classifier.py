@@ -17,7 +17,7 @@ from redistill.errors import InputError
 from redistill.estimators import stored_rows, validation
 from redistill.estimators.agreement import agreement
 from redistill.estimators.budget import Costs
-from redistill.estimators.known import SharesWarning, known_labels
+from redistill.estimators.known import SharesWarning, checked_errors, known_labels
 from redistill.estimators.label_matrix import is_label_matrix, label_sets
 from redistill.estimators.labels import without_abstentions
 from redistill.estimators.models import ClassModel
@@ -114,6 +114,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         progress: Progress | None = None,
         label_confidence: ArrayLike | None = None,
         time: ArrayLike | None = None,
+        check_errors: ArrayLike | None = None,
     ) -> Self:
         """Fit to dense, sparse or memory-mapped rows, a Dask array, or a DataFrame as it is.
 
@@ -129,6 +130,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             label_confidence: How sure the labeller was of each label, from 0 to 1, or NaN.
             time: Each row's date or place in time. Periods are then held out whole, and checks
                 measure the model forward in time.
+            check_errors: The chance that each row's check is wrong, where that is known.
         """
         if self.scoring not in SCORINGS:
             raise InputError(f"scoring is {self.scoring!r}. Use one of {', '.join(SCORINGS)}.")
@@ -145,6 +147,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         )
         labels = without_abstentions(y, self.abstain)
         confidence = stored_rows.in_memory(label_confidence)
+        errors = checked_errors(stored_rows.in_memory(check_errors), len(rows))
         times = validation.checked_times(stored_rows.in_memory(time), len(rows))
         result = self._fit(
             rows,
@@ -157,6 +160,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             progress,
             confidence,
             times,
+            errors,
         )
         if (disputed := getattr(result.details, "disputed_share", None)) is not None:
             warnings.warn(SharesWarning.about(result.model.classes, disputed), stacklevel=2)
@@ -199,6 +203,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         progress: Progress | None,
         confidence: Any,
         times: Floats | None,
+        errors: Floats | None,
     ) -> FitResult:
         weights = validation.checked_weights(sample_weight, len(rows))
         groups = validation.checked_groups(groups, len(rows))
@@ -217,6 +222,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         else:
             known = {"shares": self.class_shares, "confidence": confidence, "kind": self.label_kind}
             labels = known_labels(y, checked, len(rows), annotators=self.annotators, **known)
+            labels = replace(labels, check_errors=errors)
             classes, is_checked = labels.classes, labels.is_checked
         every_class = multi_label or self.annotators
         sizes = len(rows), rows.width, rows.matrix.shape[1] if self.estimator is None else 0
@@ -231,7 +237,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             rows.types,
             np.ones(len(rows)) if weights is None else weights,
             groups,
-            validation.checked_sample(sampled, is_checked),
+            validation.checked_sample(sampled, is_checked).erring(errors),
             rng,
             progress or silent,
             size if size < len(rows) else None,

@@ -44,6 +44,7 @@ def judge_probabilities(
     rows, get = len(proba), arguments.get
     known = {"shares": class_shares, "confidence": get("label_confidence"), "kind": label_kind}
     labels = known_labels(arguments["y"], get("checked"), rows, annotators=annotators, **known)
+    labels = replace(labels, check_errors=get("check_errors"))
     table = pd.DataFrame(proba, columns=classes).reindex(columns=labels.classes, fill_value=0)
     proba = table.to_numpy(np.float32) + np.float32(1e-12)
     fitting = Fitting(
@@ -51,7 +52,7 @@ def judge_probabilities(
         InputTypes(None, is_only_rich, is_only_rich=is_only_rich),
         np.ones(rows),
         validation.checked_groups(get("groups"), rows),
-        validation.checked_sample(get("sampled"), labels.is_checked),
+        validation.checked_sample(get("sampled"), labels.is_checked).erring(get("check_errors")),
         validation.generator(random_state),
         get("progress") or silent,
         has_copies=False,

@@ -89,6 +89,18 @@ def _listed(classes: list[Any]) -> str:
     return quoted(classes) if isinstance(classes[0], str) else ", ".join(map(str, classes[:8]))
 
 
+def checked_errors(errors: Any, rows: int) -> Floats | None:
+    if errors is None:
+        return None
+    require_length("check_errors", np.asarray(errors), rows)
+    chances = pd.to_numeric(pd.Series(np.asarray(errors)).fillna(0), errors="coerce").to_numpy(
+        float
+    )
+    if not ((chances >= 0) & (chances <= 1)).all():
+        raise InputError("check_errors must hold a chance from 0 to 1 for each row, or NaN.")
+    return chances
+
+
 def checked_confidence(confidence: Any, rows: int) -> Floats | None:
     if confidence is None:
         return None

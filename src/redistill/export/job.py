@@ -4,8 +4,6 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
-
 from redistill.data import Dataset, Source
 from redistill.errors import InputError
 from redistill.evidence.kinds import OPEN
@@ -111,7 +109,7 @@ def _among_familiar_rows(run: Reopened, changes: list[Change], observer: Observe
     batch = getattr(run.options.probabilities, "batch", None)
     if batch is None:
         return changes
-    is_odd = np.isin(run.finder.dataset.hashes.keys, batch.unfamiliar)
+    is_odd = batch.marks(run.finder.dataset)
     kept = [change for change in changes if not (change.by == MODEL and is_odd[change.row])]
     if left := len(changes) - len(kept):
         observer.warn(

@@ -11,8 +11,10 @@ from redistill.arrays import Ints, evenly
 from redistill.data import Dataset
 from redistill.data.packed import Texts
 from redistill.figures.audit import CHECKED
+from redistill.parallel import blocks
 from redistill.runs.manifest import to_plain
-from redistill.runs.problems import KINDS, LEAK
+from redistill.runs.problems import KINDS, LEAK, MOST_SHOWN, places_among
+from redistill.runs.reasons import SIMILAR_ROWS, Reasons
 from redistill.runs.record import FittedRun
 from redistill.tasks.task import Group
 
@@ -24,7 +26,7 @@ MOST_COLUMNS, MOST_WHOLE_COLUMNS = 20, 200
 MOST_CELLS = 80_000
 _MOST_GROUPED = 50_000
 _TASK_REMARKS = ("votes", "labels")  # Every row has these keys, whatever its task.
-MOST_SHOWN, LONGEST_SHOWN = 8, 300  # Of each kind, and in characters.
+LONGEST_SHOWN = 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,6 +101,8 @@ def _describe(run: FittedRun, rows: Ints, longest: int, most: int) -> list[dict[
         own = (kinds[name].preview(cells[at]) for name, cells in shown.shown_as("picture").items())
         return next(own, None if run.pictures is None else run.pictures[row])
 
+    reasons, similar = Reasons(run.dataset), _similar(run, ascending)
+
     def entries(row: int, at: int) -> dict[str, Any]:
         return {
             "id": shown.ids[at],
@@ -109,6 +113,9 @@ def _describe(run: FittedRun, rows: Ints, longest: int, most: int) -> list[dict[
             "flagged": audit.flagged[row],
             "status": audit.status[row],
             **dict.fromkeys(_TASK_REMARKS) | view.example(run, row),
+            "why": reasons.of(
+                audit.given[row], {n: own[at] for n, own in values.items()}, similar[at]
+            ),
             "texts": {name: shorten(cells[at], longest) for name, cells in texts.items()},
             "columns": {
                 name: shorten(str(kinds[name].preview(values[name][at])))
@@ -119,6 +126,29 @@ def _describe(run: FittedRun, rows: Ints, longest: int, most: int) -> list[dict[
 
     pairs = zip(rows.tolist(), places.tolist(), strict=True)
     return [to_plain(entries(row, at)) | {"picture": picture(row, at)} for row, at in pairs]
+
+
+def _similar(run: FittedRun, rows: Ints) -> list[list[tuple[str, Any]]]:
+    """Return the id and label of the labelled rows nearest to each, among those compared."""
+    dataset, points, found = run.dataset, run.points, [list[tuple[str, Any]]() for _ in rows]
+    if points is None or not len(rows):
+        return found
+    places = places_among(dataset.hashes[rows].keys, dataset.hashes[points.rows].keys)
+    among = np.flatnonzero(dataset.is_labelled[points.rows])
+    among = among[evenly(len(among), _MOST_GROUPED)]
+    others, values = points.rows[among], points.values[among]
+    squares = np.einsum("ij,ij->i", values, values)
+    for block in blocks(len(rows), 128):
+        distances = squares - 2 * points.values[places[block]] @ values.T
+        for at, own in zip(range(len(rows))[block], distances, strict=True):
+            near = np.argpartition(own, min(SIMILAR_ROWS, len(own) - 1))[: SIMILAR_ROWS + 1]
+            near = others[near[np.argsort(own[near])]]
+            found[at] = [
+                (dataset.ids[one], dataset.labels[one])
+                for one in near[near != rows[at]][:SIMILAR_ROWS]
+                if places[at] >= 0
+            ]
+    return found
 
 
 def problem_counts(run: FittedRun) -> dict[str, Any]:
@@ -136,6 +166,9 @@ def problem_examples(run: FittedRun) -> dict[str, list[dict[str, Any]]]:
         sides = [_side(own, found.ids, found.positions, rows)]
         if found.other_ids[0]:
             sides.append(_side(run.dataset, found.other_ids, found.other_positions, rows))
+        for side in sides[1] if run.batch and found.kind == LEAK else ():
+            original = run.batch.originals.get(side["id"], {}) if run.batch else {}
+            side.update(original, inputs=shorten(original.get("inputs", ""), LONGEST_SHOWN))
         pairs = zip(found.scores[rows].tolist(), *sides, strict=True)
         examples[found.kind] = [{"score": score, "rows": shown} for score, *shown in pairs]
     return examples

@@ -7,13 +7,15 @@ from typing import Any
 from redistill.evidence.kinds import OPEN
 from redistill.figures.noise_range import UNKNOWN
 from redistill.figures.verdict import FEWEST_ROWS
+from redistill.intervals import STALE
 from redistill.report.numerals import count, interval, number, percent
 
 WIDE_RANGE = 0.1
 MOST_SHARES_SAID = 6
 UNRELIABLE = (
     "Under drift the flags are unreliable: the model also disputes right labels where rows are new "
-    "to it. Check rows with `redistill review`, or fit on rows like these."
+    "to it. problems.csv lists any unfamiliar rows. If the data should not have changed, look at "
+    "its source. If it should, check rows with `redistill review`, or fit on rows like these."
 )
 
 
@@ -94,7 +96,7 @@ def _label_figures(summary: Mapping[str, Any]) -> Iterator[Figure]:
     ):
         low, high = summary["noise_range"] or UNKNOWN
         detail = f"{percent(summary['noise_rate'])} estimated from the labels"
-        if is_open(summary) or has_drifted(summary):
+        if is_open(summary) or (has_drifted(summary) and not low):
             detail = (
                 "no estimate under drift" if has_drifted(summary) else "it depends on their kind"
             )
@@ -107,9 +109,10 @@ def about_range(summary: Mapping[str, Any]) -> str | None:
     """Say why the share of errors is uncertain, if no checks have narrowed it."""
     if unmeasured := (summary["checks"] or {}).get("unmeasured"):
         return (
-            f"About {percent(unmeasured, 0)} of the rows came or were relabelled after the checked "
-            "rows were drawn. They are unmeasured, so the intervals allow for anything among them. "
-            "The next questions of `redistill review` go to them."
+            f"About {percent(unmeasured, 0)} of the rows are unmeasured: they came or were "
+            "relabelled after the checked rows were drawn, or their answers are in dispute. The "
+            "intervals allow for anything there, and the next questions of `redistill review` go "
+            "to them."
         )
     if is_open(summary) and (summary["verdict"] or {}).get("signal", True):
         return (
@@ -148,7 +151,10 @@ def check_figures(summary: Mapping[str, Any]) -> Iterator[Figure]:
         return
     right = "All labels right" if summary["by_label"] else "True accuracy"
     for key, name in (("noise_rate", f"{errors_name(summary)}, measured"), ("accuracy", right)):
-        if estimate := checks[key]:
+        if checks[key] and checks.get("unmeasured", 0) > STALE:
+            detail = f"{percent(checks['unmeasured'], 0)} of the rows are unmeasured"
+            yield Figure(name.removesuffix(", measured"), interval(checks[key]), detail)
+        elif estimate := checks[key]:
             yield Figure(name, percent(estimate["value"], 0), f"95% interval {interval(estimate)}")
 
 
@@ -174,6 +180,10 @@ def about_checks(summary: Mapping[str, Any]) -> str | None:
 
 
 def _bought(checks: Mapping[str, Any], is_multi_label: bool) -> str:
+    if checks.get("unmeasured", 0) > STALE:
+        return (
+            f"The {count(checks['sampled'])} rows drawn at random speak for only some of the data."
+        )
     if checks["accuracy"] is None:
         drawn = f"Checked rows drawn at random: {count(checks['sampled'])}."
         if rate := checks["noise_rate"]:

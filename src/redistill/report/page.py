@@ -5,6 +5,7 @@ import hashlib
 import re
 import shlex
 from collections.abc import Mapping
+from dataclasses import asdict
 from datetime import UTC, datetime
 from functools import partial
 from importlib.metadata import version
@@ -24,6 +25,7 @@ from redistill.report.numerals import chance, count, interval, number, percent
 from redistill.report.pictures import SmallPicture
 from redistill.runs.held_out import StoredPredictions
 from redistill.runs.record import FittedRun
+from redistill.tasks.task import Curve
 
 LONGEST_SIDE, LOSSLESS_SIDE = 224, 64
 _SCRIPT = files(__package__).joinpath("templates/search.js").read_text(encoding="utf-8")
@@ -45,10 +47,13 @@ def render(run: FittedRun, summary: Mapping[str, Any], folder: Path) -> str:
     environment.filters.update(interval=interval, shell_word=shell_word, breakable=_breakable)
     thumbnail = partial(SmallPicture.of, side=LONGEST_SIDE, lossless_side=LOSSLESS_SIDE, quality=75)
     environment.globals.update(layout=charts, thumbnail=thumbnail)
+    history = [one for one in summary["history"] if one.get("label") == summary["label"]]
     return environment.get_template("report.html").render(
         run=summary,
         about=_about(run, folder),
         about_checks=about_checks(summary),
+        history=history,
+        history_curves=_history_curves(history),
         unreliable=UNRELIABLE,
         about_range=about_range(summary),
         figures=headline_figures(summary),
@@ -58,6 +63,37 @@ def render(run: FittedRun, summary: Mapping[str, Any], folder: Path) -> str:
         script=Markup(_SCRIPT),
         script_source=Markup(SCRIPT_SOURCE),
     )
+
+
+def _history_curves(history: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Plot each figure that two fits have, between the ends of its interval."""
+    rates = [
+        (
+            one["noise_range"][1],
+            one["noise_rate"] if one["is_measured"] else None,
+            one["noise_range"][0],
+        )
+        for one in history
+    ]
+    accuracies = [
+        [(one["accuracy"] or {}).get(end) for end in ("high", "value", "low")] for one in history
+    ]
+    return [
+        asdict(
+            Curve(
+                title,
+                "Fit",
+                title,
+                range(1, len(history) + 1),
+                dict(
+                    zip(("at most", "measured", "at least"), zip(*points, strict=True), strict=True)
+                ),
+                True,
+            )
+        )
+        for title, points in (("Wrong labels", rates), ("Accuracy", accuracies))
+        if sum(own[0] is not None for own in points) > 1
+    ]
 
 
 def _about(run: FittedRun, folder: Path) -> dict[str, Any]:

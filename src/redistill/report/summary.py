@@ -11,6 +11,8 @@ from redistill.checks.asking import outlook
 from redistill.figures.audit import CHECKED
 from redistill.figures.verdict import Verdict
 from redistill.report.examples import likeliest_errors, problem_counts
+from redistill.runs.disputes import about_reviewers
+from redistill.runs.history import with_latest
 from redistill.runs.manifest import to_plain
 from redistill.runs.record import FittedRun
 from redistill.storage.codec import FORMAT
@@ -29,8 +31,8 @@ _TASK_FIGURES = (
 )
 
 
-def summarise(run: FittedRun) -> dict[str, Any]:
-    """Return the content of `summary.json`."""
+def summarise(run: FittedRun, folder: Path | None = None) -> dict[str, Any]:
+    """Return the content of `summary.json`, with the history that `folder` has."""
     dataset, audit, details, view = run.dataset, run.audit, run.result.details, run.view
     figures, checks = view.figures(run), getattr(details, "checks", None)
     kind = details.kind
@@ -52,6 +54,7 @@ def summarise(run: FittedRun) -> dict[str, Any]:
         "noise_range": _range(run),
         "label_kind": {"name": kind.name, "basis": kind.basis, "finding": str(kind)},
         "checks": checks and {k: v for k, v in asdict(checks).items() if k != "class_shares"},
+        "reviewers": about_reviewers(run.ledger),
         "outlook": outlook(dataset.is_labelled) | ({"labels_only": True} if is_network else {})
         if awaits_checks
         else None,
@@ -73,7 +76,8 @@ def summarise(run: FittedRun) -> dict[str, Any]:
         **dict.fromkeys(_TASK_FIGURES) | figures,
         "curves": [asdict(curve) for curve in curves if _has_points(curve)],
     }
-    return dict(to_plain(summary))
+    summary = dict(to_plain(summary))
+    return summary | {"history": with_latest(folder, summary)}
 
 
 def _range(run: FittedRun) -> tuple[float, float]:
@@ -81,7 +85,7 @@ def _range(run: FittedRun) -> tuple[float, float]:
     details = run.result.details
     is_measured = details.checks is not None and details.checks.noise_rate is not None
     low, high = details.noise_range
-    return low * (is_measured or not (run.batch and run.batch.has_drifted)), high
+    return low * (is_measured or not (run.batch and run.batch.is_unfamiliar(run.dataset))), high
 
 
 def _title(path: str | None) -> str:

@@ -2,7 +2,9 @@
 
 import mimetypes
 import re
+from dataclasses import replace
 from typing import Any
+from urllib.parse import unquote
 
 from flask import Flask, Response, abort, request, send_file
 from werkzeug.exceptions import HTTPException
@@ -13,10 +15,10 @@ from redistill.report.page import SCRIPT_SOURCE
 from redistill.report.pictures import SmallPicture
 from redistill.review.filters import Filters
 from redistill.review.journal import Answer
-from redistill.review.session import FIX, MOST_SELECTED, TEACH, OvertakenError, Session
+from redistill.review.session import FIX, MOST_SELECTED, TEACH, OvertakenError, Session, Who
 from redistill.runs.manifest import REPORT
 
-LONGEST_REQUEST = 2**22
+LONGEST_REQUEST, LONGEST_NAME = 2**22, 80
 LARGE_SIDE, SMALL_SIDE, LOSSLESS_SIDE = 1400, 240, 128
 _REPORT_POLICY = (
     f"default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src {SCRIPT_SOURCE}; "
@@ -83,7 +85,7 @@ def _add_pages(app: Flask, session: Session) -> None:
 def _add_views(app: Flask, session: Session) -> None:
     @app.get("/api/overview")
     def overview() -> dict[str, Any]:
-        return session.overview()
+        return session.overview(_who(session).reviewer)
 
     @app.get("/api/facets")
     def facets() -> dict[str, Any]:
@@ -92,7 +94,7 @@ def _add_views(app: Flask, session: Session) -> None:
     @app.get("/api/list")
     def rows() -> dict[str, Any]:
         page = session.page(Filters.of(request.args), request.args.get("offset", 0, int))
-        return {"page": page, **session.overview()}
+        return {"page": page, **session.overview(_who(session).reviewer)}
 
     @app.get("/api/selection")
     def selection() -> dict[str, Any]:
@@ -100,11 +102,14 @@ def _add_views(app: Flask, session: Session) -> None:
 
     @app.get("/api/history")
     def history() -> dict[str, Any]:
-        return {"page": session.history(request.args.get("offset", 0, int)), **session.overview()}
+        return {
+            "page": session.history(request.args.get("offset", 0, int)),
+            **session.overview(_who(session).reviewer),
+        }
 
     @app.get("/api/rows/<name>")
     def row(name: str) -> dict[str, Any]:
-        return {"card": session.card(name), **session.overview()}
+        return {"card": session.card(name), **session.overview(_who(session).reviewer)}
 
     @app.get("/api/rows/<name>/similar")
     def similar(name: str) -> dict[str, Any]:
@@ -113,8 +118,12 @@ def _add_views(app: Flask, session: Session) -> None:
 
 def _add_actions(app: Flask, session: Session) -> None:
     def question(mode: str, filters: Filters) -> dict[str, Any]:
-        card = session.next_card(mode or TEACH, filters) if mode in ("", TEACH, FIX) else None
-        return {"card": card, **session.overview()}
+        card = (
+            session.next_card(mode or TEACH, filters, _who(session))
+            if mode in ("", TEACH, FIX)
+            else None
+        )
+        return {"card": card, **session.overview(_who(session).reviewer)}
 
     @app.post("/api/next")
     def next_row() -> dict[str, Any]:
@@ -126,9 +135,20 @@ def _add_actions(app: Flask, session: Session) -> None:
         name, queue = _field(body, "row"), _queue(body)
         answer = _answer(body, _field(body, "reason"))
         try:
-            saved = session.decide(name, answer.action, answer.label, answer.reason, answer.seen)
+            saved = session.decide(
+                name,
+                answer.action,
+                answer.label,
+                answer.reason,
+                answer.seen,
+                _who(session).reviewer,
+            )
         except OvertakenError as error:
-            return {"error": str(error), "card": session.card(name), **session.overview()}, 409
+            return {
+                "error": str(error),
+                "card": session.card(name),
+                **session.overview(_who(session).reviewer),
+            }, 409
         return saved | question(*queue)
 
     @app.post("/api/decide-many")
@@ -136,24 +156,40 @@ def _add_actions(app: Flask, session: Session) -> None:
         rows = _field(request.get_json(), "rows", dict)
         if len(rows) > MOST_SELECTED:
             abort(400, f"At most {MOST_SELECTED:,} rows can be answered at once. Select fewer.")
-        return session.decide_many({name: _answer(one, PICKED) for name, one in rows.items()})
+        return session.decide_many(
+            {
+                name: replace(_answer(one, PICKED), reviewer=_who(session).reviewer)
+                for name, one in rows.items()
+            }
+        )
 
     @app.post("/api/undo")
     def undo() -> dict[str, Any]:
-        return session.undo(_field(request.get_json(), "step")) | session.overview()
+        return session.undo(_field(request.get_json(), "step")) | session.overview(
+            _who(session).reviewer
+        )
 
     @app.post("/api/redo")
     def redo() -> dict[str, Any]:
-        return session.redo(_field(request.get_json(), "step")) | session.overview()
+        return session.redo(_field(request.get_json(), "step")) | session.overview(
+            _who(session).reviewer
+        )
 
     @app.post("/api/refit")
     def refit() -> dict[str, Any]:
         session.refit()
-        return session.overview()
+        return session.overview(_who(session).reviewer)
 
     @app.post("/api/export")
     def export() -> dict[str, Any]:
         return {"message": session.export()}
+
+
+def _who(session: Session) -> Who:
+    window, name = (
+        unquote(request.headers.get(one, ""))[:LONGEST_NAME] for one in ("X-Window", "X-Reviewer")
+    )
+    return Who(window, " ".join(name.split()) or session.reviewer)
 
 
 def _queue(body: Any) -> tuple[str, Filters]:

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
 from redistill.arrays import Bools, Matrix
-from redistill.checks.decisions import Decision
+from redistill.checks.decisions import OVERLAP, PICKED, Decision
 from redistill.checks.ledger import Ledger
 from redistill.data.votes import CastVotes
 from redistill.errors import InputError
@@ -16,11 +16,11 @@ from redistill.figures.questions import RANDOM
 from redistill.review.opinions import Opinions
 from redistill.review.sheet import Sheet
 from redistill.runs.preparing import Prepared
+from redistill.runs.reasons import SIMILAR_ROWS, Reasons
 from redistill.runs.reopening import Reopened
 from redistill.tables.table import cell_text
 from redistill.tasks.task import in_words
 
-SIMILAR_ROWS = 5
 LONGEST_TEXT, LONGEST_GLIMPSE = 50_000, 240
 MOST_VALUES, MOST_GLIMPSED_VALUES = 300, 8
 MOST_FEATURES_AT_ONCE = 10**7  # Among more, similar rows would keep a question waiting.
@@ -49,6 +49,7 @@ class Cards:
     def __init__(self, run: Reopened, prepared: Prepared) -> None:
         self.sheet, self._dataset, self._prepared = Sheet(run), run.finder.dataset, prepared
         self._neighbours = Neighbours(prepared.encoded.features, prepared.dataset.is_labelled)
+        self._reasons = Reasons(prepared.dataset)
         self._encoded = np.searchsorted(self._dataset.positions, prepared.dataset.positions)
 
     def name(self, row: int) -> str:
@@ -76,11 +77,15 @@ class Cards:
         chances.setdefault(given, max(1 - sum(chances.values()), 0.0))
         if beliefs.proba_by_label is not None:
             chances = beliefs.proba_by_label[0]
-        has_odds = reason != RANDOM and beliefs.is_judged[0]
+        has_odds = reason not in (RANDOM, OVERLAP) and beliefs.is_judged[0]
         is_quick = self._prepared.encoded.features.size <= MOST_FEATURES_AT_ONCE
         is_quick &= self._place(row) is not None
+        similar = self.similar(row, ledger.labels()) if is_quick else None
         return {
             **content,
+            "why": self._why(row, similar or [])
+            if has_odds and opinions.flagged[row] | (reason == PICKED)
+            else "",
             **self._votes(row, ledger),
             **self.standing(row, opinions, ledger),
             **({} if has_odds else {"pWrong": None, "suggested": None}),
@@ -88,7 +93,7 @@ class Cards:
             "others": [name for name in likeliest if name != given],
             "candidates": list(chances) if has_odds else sorted(chances),
             "chances": list(chances.items()) if has_odds else None,
-            "similar": self.similar(row, ledger.labels()) if is_quick else None,
+            "similar": similar,
         }
 
     def lines(self, rows: Sequence[int], opinions: Opinions, ledger: Ledger) -> list[Any]:
@@ -128,6 +133,16 @@ class Cards:
 
     def glimpses(self, rows: Sequence[int]) -> list[dict[str, Any]]:
         return self._contents(rows, whole=False) if rows else []
+
+    def _why(self, row: int, similar: list[dict[str, Any]]) -> str:
+        dataset = self._dataset
+        if not dataset.is_labelled[row]:
+            return ""
+        values = {}
+        if (place := self._place(row)) is not None:
+            values = {n: own[place] for n, own in self._prepared.dataset.shown_as("value").items()}
+        near = [(one["id"], dataset.labels[self.row(one["row"])]) for one in similar]
+        return self._reasons.of(dataset.labels[row], values, near)
 
     def _place(self, row: int) -> int | None:
         place = int(np.searchsorted(self._encoded, row))

@@ -7,8 +7,10 @@ from datetime import datetime, timedelta
 from redistill.checks.decisions import (
     CHOSEN,
     DECISIONS,
+    DISPUTE,
     DROP,
     LABEL,
+    OVERLAP,
     REVERT,
     SKIP,
     Decision,
@@ -30,6 +32,7 @@ class Answer:
     reason: str
     seen: str | None = None  # The time of the answer that the row was shown with, or "".
     chance: float | None = None  # Of the question that it answers.
+    reviewer: str = ""
 
 
 @dataclass(frozen=True)
@@ -57,12 +60,13 @@ class Journal:
     def classes(self) -> list[str]:
         return [*self._run.finder.dataset.schema.classes, *self.ledger.new_classes()]
 
-    @property
-    def last_step(self) -> str | None:
-        """The latest that can be undone."""
+    def last_step(self, reviewer: str = "") -> str | None:
+        """Return the latest of a reviewer's that can be undone."""
         ledger = self.ledger
         standing = (e for e in reversed(ledger.history) if ledger.stands(e) and not e.is_imported)
-        return next((entry.decision.time for entry in standing), None)
+        return next(
+            (entry.decision.time for entry in standing if entry.decision.reviewer == reviewer), None
+        )
 
     def save(self, answers: Mapping[int, Answer]) -> Saved:
         """Write the answers as one step. Skipping a row never erases the answer that it has."""
@@ -73,17 +77,26 @@ class Journal:
         for at, answer in answers.items():
             earlier = ledger.decided.get(at)
             said = answer.action, spelt[answer.label] if answer.action == LABEL else None
-            if earlier and answer.action == SKIP:
+            is_again = answer.reason in (OVERLAP, DISPUTE)
+            if earlier and answer.action == SKIP and not is_again:
                 said = earlier.action, earlier.label
             is_asked_afresh = ledger.is_chosen(at) and answer.reason not in CHOSEN
-            if earlier and said == _said(earlier) and not is_asked_afresh:
+            if (
+                earlier
+                and said == _said(earlier)
+                and not (is_asked_afresh or is_again or at in ledger.standing.aside)
+            ):
                 continue
-            if answer.seen in (None, earlier.time if earlier else ""):
+            if answer.reason == OVERLAP or answer.seen in (None, earlier.time if earlier else ""):
                 key, reason = self._run.finder.key(at), answer.reason[:40]
-                due[at] = Decision(said[0], key, said[1], reason, chance=answer.chance)
+                due[at] = Decision(
+                    said[0], key, said[1], reason, chance=answer.chance, reviewer=answer.reviewer
+                )
             else:
                 overtaken.append(at)
-        return Saved(self.write(due.values()), list(due), overtaken)
+        return Saved(
+            self.write(self._run.finder.with_what_was_seen(due.values())), list(due), overtaken
+        )
 
     def undo(self, step: str) -> list[Entry]:
         """Take back those of a step's answers that still stand."""

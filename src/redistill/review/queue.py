@@ -2,20 +2,23 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
 import pandas as pd
 
-from redistill.checks.asking import Asker
+from redistill.checks.asking import OVERLAP_EVERY, Asker, for_a_second_opinion, to_settle
 from redistill.checks.checked_file import ROW_ID, fingerprint
-from redistill.checks.decisions import DROP, SKIP
+from redistill.checks.decisions import DISPUTE, OVERLAP, SKIP
+from redistill.checks.leases import OF_QUEUE
 from redistill.checks.ledger import Ledger
 from redistill.errors import InputError
 from redistill.figures.questions import RANDOM
 from redistill.report.pictures import SmallPicture
 from redistill.review.contents import Contents
+from redistill.runs.disputes import in_words as in_dispute
 from redistill.runs.reopening import Reopened
 from redistill.storage.atomic import write_whole
 from redistill.tables.names import name_key
@@ -26,10 +29,10 @@ NO_LABELS = "[]"  # An empty cell would be no answer.
 _BEFORE = ("id", "label", "given", "suggested")
 _AFTER = ("drop", "sampled", "reason", "chance", "fingerprint")
 _LONGEST_SIDE = 512
-_NOT_SHOWN = (ROW_ID, "sampled", "reason", "chance", "fingerprint")
+_NOT_SHOWN = (ROW_ID, "reviewer", "sampled", "reason", "chance", "fingerprint")
 
 
-def write_queue(run: Reopened, out: Path, count: int) -> int:
+def write_queue(run: Reopened, out: Path, count: int, reviewer: str = "") -> int:
     """Write up to `count` questions, and return their number.
 
     Earlier answers from `--checked` are carried over, so that the newest queue holds them all.
@@ -50,7 +53,10 @@ def write_queue(run: Reopened, out: Path, count: int) -> int:
     def written(label: str | None) -> str | None:
         return NO_LABELS if label == "" and ledger.cells.blank_is_label else label or None
 
-    reasons = _reasons(run, ledger, count)
+    with ledger.leases.lock():
+        holder = f"queue {out.absolute()}"
+        reasons = _reasons(run, ledger, count, reviewer, ledger.leases.held(but=holder))
+        ledger.leases.take(holder, dataset.positions[list(reasons)].tolist(), OF_QUEUE)
     for row, (reason, chance) in reasons.items():
         position = int(dataset.positions[row])
         key, decision = ledger.finder.key(position), ledger.decided.get(position)
@@ -61,21 +67,33 @@ def write_queue(run: Reopened, out: Path, count: int) -> int:
             else in_words(beliefs.suggested[row])
         )
         # An answer to a row that a person chose is asked for afresh, since now it will measure.
-        answer = None if ledger.is_chosen(position) else labels.get(position)
+        is_afresh = reason in (OVERLAP, DISPUTE) or ledger.is_chosen(position)
+        answer = None if is_afresh else labels.get(position)
         before = (key.id, written(answer), key.given, written(suggested))
-        is_dropped = decision is not None and decision.action == DROP
+        is_dropped = position in ledger.dropped() and not is_afresh
         marks = "yes" * is_dropped, "yes" * (reason == RANDOM)
         after = (*marks, reason, "" if chance is None else f"{chance:g}", fingerprint(key))
         cells = contents.cells(row).items()
         inputs = ledger.cells.remarks(dataset, row) | {
             _heading(n): c[:LONGEST_CELL] for n, c in cells
         }
+        named = {
+            "reviewer": decision.reviewer
+            if decision and (answer is not None or is_dropped)
+            else reviewer
+        }
+        named |= {"answers": in_dispute(ledger.decisions(position))} if reason == DISPUTE else {}
         lines.append(
-            dict(zip(_BEFORE, before, strict=True)) | inputs | dict(zip(_AFTER, after, strict=True))
+            dict(zip(_BEFORE, before, strict=True))
+            | inputs
+            | {n: c for n, c in named.items() if c}
+            | dict(zip(_AFTER, after, strict=True))
         )
     unanswered = sum(line["label"] is None and not line["drop"] for line in lines)
     if not unanswered:
-        raise InputError(f"Every row of {run.folder} is decided, so there is nothing to ask.")
+        raise InputError(
+            f"Every row of {run.folder} is decided or in another queue, so there is nothing to ask."
+        )
     out.parent.mkdir(parents=True, exist_ok=True)
     if is_for_studio:
         pictures = [next(iter(contents.pictures(row).values()), None) for row in reasons]
@@ -83,33 +101,63 @@ def write_queue(run: Reopened, out: Path, count: int) -> int:
         choices |= {"None of these": NO_LABELS} if ledger.cells.blank_is_label else {}
         write_tasks(out, lines, pictures, choices, ledger.cells.settings.get("separator"))
     else:
-        write_csv(out, pd.DataFrame(lines, dtype=object))
+        table = pd.DataFrame(lines, dtype=object)
+        write_csv(out, table[[*(name for name in table if name not in _AFTER), *_AFTER]])
     return unanswered
 
 
-def _reasons(run: Reopened, ledger: Ledger, count: int) -> dict[int, tuple[str, float | None]]:
-    """Return each row's reason and chance: the answers carried over, and then the questions."""
-    dataset = run.dataset
+def _reasons(
+    run: Reopened, ledger: Ledger, count: int, reviewer: str, held: set[int]
+) -> dict[int, tuple[str, float | None]]:
+    """Return each row's reason and chance: answers carried over, disputes, and then questions.
+
+    Some questions are rows that another queue holds, or that another reviewer has answered.
+    """
+    dataset, answers = run.dataset, ledger.answers()
+    rows = {at: row for row, at in enumerate(dataset.positions.tolist())}
     carried = {ledger.finder.find(decision.row) for decision in ledger.imported}
+    pending = sorted(held - ledger.decided.keys(), key=lambda at: ledger.finder.key(at).hash)
+    shared = [at for at in (*pending, *for_a_second_opinion(ledger, reviewer)) if at in rows]
+    shared = shared[: count // OVERLAP_EVERY]
     reasons = {
-        row: (RANDOM if at in ledger.drawn else ledger.decided[at].reason, ledger.chances.get(at))
-        for row, at in enumerate(dataset.positions.tolist())
-        if at in carried and at in ledger.decided
+        rows[at]: (
+            RANDOM if at in ledger.drawn else _first_reason(ledger, at),
+            ledger.chances.get(at),
+        )
+        for at in rows
+        if at in carried and at in answers and at not in shared
     }
-    asker = Asker(dataset, ledger, run.options.seed)
+    disputed = [at for at in to_settle(ledger) if at in rows][:count]
+    reasons |= {rows[at]: (DISPUTE, None) for at in disputed}
+    asker, asked = Asker(dataset, ledger, run.options.seed), len(disputed)
     # A random question may fall on a row that has its answer, which leaves room for another.
-    for question in asker.ask(run.beliefs(dataset), ledger, count + len(ledger.decided)):
+    for question in asker.ask(run.beliefs(dataset), ledger, count + len(ledger.decided), held):
         position = int(dataset.positions[question.row])
+        if shared and asked % OVERLAP_EVERY == OVERLAP_EVERY - 1:
+            reasons[rows[shared.pop()]], asked = (OVERLAP, None), asked + 1
+        if asked >= count:
+            break
+        is_taken = reasons.get(question.row, ("",))[0] == OVERLAP or position in shared
+        if position in ledger.standing.aside or is_taken:
+            continue
         reasons[question.row] = question.reason, ledger.chances.get(position, question.chance)
         decision = ledger.decided.get(position)
-        count -= decision is None or decision.action == SKIP or ledger.is_chosen(position)
-        if not count:
-            break
+        asked += decision is None or decision.action == SKIP or ledger.is_chosen(position)
     return reasons
 
 
+def _first_reason(ledger: Ledger, position: int) -> str:
+    """An answer that is carried over must not read as a question that is asked afresh."""
+    reason = ledger.decided[position].reason
+    return "" if reason in (OVERLAP, DISPUTE) else reason
+
+
 def _heading(name: str) -> str:
-    return f"input {name}" if name_key(name) in (*_BEFORE, "votes", "rowid", *_AFTER) else name
+    return (
+        f"input {name}"
+        if name_key(name) in (*_BEFORE, "votes", "rowid", "reviewer", "answers", *_AFTER)
+        else name
+    )
 
 
 def write_tasks(
@@ -120,7 +168,7 @@ def write_tasks(
     separator: str | None,
 ) -> None:
     """Write `lines` for Label Studio. `choices` maps what is shown to what is exported."""
-    names = [name for name in lines[0] if name not in ("id", "label", "drop")]
+    names = [name for name in dict.fromkeys(chain(*lines)) if name not in ("id", "label", "drop")]
     keys = {
         name: name if name.isidentifier() and name.isascii() else f"input_{at}"
         for at, name in enumerate(names)

@@ -6,9 +6,9 @@ from pathlib import Path
 from threading import Thread
 from typing import Any, TypeAlias
 
-from redistill.checks.ledger import Ledger
 from redistill.errors import InputError
 from redistill.progress import Observer
+from redistill.runs.checked import Kept
 from redistill.runs.executor import Executor
 from redistill.runs.fitting import fit_rows
 from redistill.runs.folder import reading
@@ -25,7 +25,7 @@ from redistill.train.options import TrainOptions
 Publish: TypeAlias = Callable[[FittedRun, Path], dict[str, Any]]
 
 
-def refit(run: Reopened, prepared: Prepared, ledger: Ledger, observer: Observer) -> FittedRun:
+def refit(run: Reopened, prepared: Prepared, ledger: Kept, observer: Observer) -> FittedRun:
     """Fit every row again, on this machine. `prepared` has them, unless they are streamed."""
     options, whole, held = run.options, run.finder.dataset, run.options.probabilities
     if run.training is not None:
@@ -56,12 +56,12 @@ class Refitter:
         self._manifest = run.manifest
         self.status: dict[str, Any] = {}
 
-    def start(self, ledger: Ledger, done: Callable[[dict[str, Any]], None]) -> None:
+    def start(self, ledger: Kept, done: Callable[[dict[str, Any]], None]) -> None:
         if "stage" not in self.status:
             self._progress("Starting", 0, 1)
             Thread(target=self._work, args=[ledger, done], daemon=True).start()
 
-    def _work(self, ledger: Ledger, done: Callable[[dict[str, Any]], None]) -> None:
+    def _work(self, ledger: Kept, done: Callable[[dict[str, Any]], None]) -> None:
         try:
             done(self._refit(ledger))
             self.status = {}
@@ -69,7 +69,7 @@ class Refitter:
             cause = str(error) if isinstance(error, InputError | OSError) else repr(error)
             self.status = {"error": f"The refit failed, and your answers are safe. {cause}"}
 
-    def _refit(self, ledger: Ledger) -> dict[str, Any]:
+    def _refit(self, ledger: Kept) -> dict[str, Any]:
         run, observer = self._run, Observer(self._progress)
         self._require_unchanged()
         fitted = refit(run, self._prepared, ledger, observer)

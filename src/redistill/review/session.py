@@ -3,15 +3,25 @@
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import islice
 from threading import RLock
 from typing import Any
 
 import numpy as np
 
-from redistill.checks.asking import Asker
-from redistill.checks.decisions import DOUBTFUL, PICKED, SAMPLE, SUSPECT, Decision, now
+from redistill.checks.asking import OVERLAP_EVERY, Asker, for_a_second_opinion, to_settle
+from redistill.checks.decisions import (
+    DISPUTE,
+    DOUBTFUL,
+    OVERLAP,
+    PICKED,
+    SAMPLE,
+    SUSPECT,
+    Decision,
+    now,
+)
+from redistill.checks.leases import OF_WINDOW
 from redistill.checks.ledger import Entry
 from redistill.errors import InputError
 from redistill.figures.questions import RANDOM
@@ -23,6 +33,7 @@ from redistill.review.journal import Answer, Journal
 from redistill.review.opinions import UNSURE, Opinions
 from redistill.review.refitting import Publish, Refitter
 from redistill.review.tally import gains, round_done, tally
+from redistill.runs.disputes import in_words
 from redistill.runs.lines import find_lines
 from redistill.runs.manifest import SUMMARY, read_json
 from redistill.runs.preparing import prepare
@@ -38,10 +49,24 @@ class OvertakenError(InputError):
     """Another window answered a row after this one showed it."""
 
 
+@dataclass(frozen=True)
+class Who:
+    """The window that a request comes from, and the reviewer at it. Either may be unknown."""
+
+    window: str = ""
+    reviewer: str = ""
+
+
+ANYONE = Who()
+
+
 class Session:
     """Its methods may be called from several threads."""
 
-    def __init__(self, run: Reopened, publish: Publish, progress: Progress = silent) -> None:
+    def __init__(
+        self, run: Reopened, publish: Publish, progress: Progress = silent, *, reviewer: str = ""
+    ) -> None:
+        self.reviewer = reviewer  # Of any window that names none.
         self._run, self._dataset = run, run.finder.dataset
         encoded = run.dataset if self._dataset.origin.streamed else self._dataset
         prepared = prepare(encoded, run.options, Observer(progress))
@@ -59,19 +84,35 @@ class Session:
         self._first_summary = summary
         self._adopt(Opinions(run, run.lines), summary, run.fitted_answers())
 
-    def next_card(self, mode: str = TEACH, filters: Filters = EVERY_ROW) -> dict[str, Any] | None:
+    def next_card(
+        self, mode: str = TEACH, filters: Filters = EVERY_ROW, who: Who = ANYONE
+    ) -> dict[str, Any] | None:
         """Return the next question, or None once there is none.
 
-        Within filters no row is drawn at random, as it would not stand for all of them.
+        Within filters no row is drawn at random, as it would not stand for all of them. A row that
+        another window or a queue holds is asked only when no other is left.
         """
-        with self._lock:
+        leases, holder = self._journal.ledger.leases, f"window {who.window}"
+        with self._lock, leases.lock():
+            held = leases.held(but=holder)
             if mode == TEACH and filters == EVERY_ROW:
-                return self._next_drawn()
-            show, sort, reason = (
-                ("suspect", "", SUSPECT) if mode == FIX else ("open", UNSURE, DOUBTFUL)
-            )
-            rows = self._select(replace(filters, show=show, sort=sort))
-            return self._card(int(rows[0]), reason) if len(rows) else None
+                card = (
+                    self._asked_again(who, held)
+                    or self._next_drawn(held)
+                    or self._next_drawn(set())
+                )
+            else:
+                show, sort, reason = (
+                    ("suspect", "", SUSPECT) if mode == FIX else ("open", UNSURE, DOUBTFUL)
+                )
+                rows = self._select(replace(filters, show=show, sort=sort))[: len(held) + 1]
+                rows = rows[
+                    np.argsort(np.isin(self._dataset.positions[rows], [*held]), kind="stable")
+                ]
+                card = self._card(int(rows[0]), reason) if len(rows) else None
+            if card and who.window:
+                leases.take(holder, [self._position(card["row"])], OF_WINDOW)
+            return card
 
     def card(self, name: str) -> dict[str, Any]:
         """Return a row that a person opens."""
@@ -84,12 +125,20 @@ class Session:
         return self.cards.similar(self.cards.row(name), checked)
 
     def decide(
-        self, name: str, action: str, label: str, reason: str, seen: str | None = None
+        self,
+        name: str,
+        action: str,
+        label: str,
+        reason: str,
+        seen: str | None = None,
+        reviewer: str = "",
     ) -> dict[str, Any]:
         """Return the `step` and what was `saved`, once it is on the disk. Both may be None."""
         with self._lock:
             position = self._position(name)
-            answer = Answer(action, label, reason, seen, self._chances.get((position, reason)))
+            answer = Answer(
+                action, label, reason, seen, self._chances.get((position, reason)), reviewer
+            )
             saved = self._journal.save({position: answer})
             if saved.overtaken:
                 raise OvertakenError(
@@ -148,7 +197,7 @@ class Session:
     def facets(self) -> dict[str, list[Any]]:
         return facets(self._opinions)
 
-    def overview(self) -> dict[str, Any]:
+    def overview(self, reviewer: str = "") -> dict[str, Any]:
         with self._lock:
             ledger = self._journal.ledger
             counts = tally(ledger, len(self._dataset))
@@ -166,7 +215,8 @@ class Session:
                 "unfitted": unfitted,
                 "roundDone": round_done(counts, fitted, unfitted),
                 "recent": self._lines(list(islice(standing, RECENT_ROWS))),
-                "lastStep": self._journal.last_step,
+                "lastStep": self._journal.last_step(reviewer),
+                "reviewer": reviewer,
                 "revision": self._journal.size,
                 "fits": self._fitted_at,
                 "gains": gains(counts, self._summary, self._first_summary),
@@ -199,11 +249,26 @@ class Session:
             self._opinions, self._beliefs, self._summary = opinions, beliefs, summary
             self._fitted, self._fitted_at = fitted, now()
 
-    def _next_drawn(self) -> dict[str, Any] | None:
+    def _asked_again(self, who: Who, held: set[int]) -> dict[str, Any] | None:
+        """Return a row to settle or, now and then, one for a second opinion."""
+        ledger = self._journal.ledger
+        if disputed := [at for at in to_settle(ledger) if at not in held]:
+            card = self._card(self._row(disputed[0]), DISPUTE)
+            return card | {"answers": in_words(ledger.decisions(disputed[0]))}
+        own = sum(entry.decision.reviewer == who.reviewer for entry in ledger.history)
+        is_due = own % OVERLAP_EVERY == OVERLAP_EVERY - 1
+        shared = (
+            [at for at in for_a_second_opinion(ledger, who.reviewer) if at not in held]
+            if is_due
+            else []
+        )
+        return self._card(self._row(shared[0]), OVERLAP) | {"earlier": None} if shared else None
+
+    def _next_drawn(self, held: set[int]) -> dict[str, Any] | None:
         journal = self._journal
         if len(journal.ledger.decided) == len(self._dataset):
             return None
-        while questions := self._asker.ask(self._beliefs, journal.ledger, 1):
+        while questions := self._asker.ask(self._beliefs, journal.ledger, 1, held):
             row = int(self._asked[questions[0].row])
             position = int(self._dataset.positions[row])
             chance = self._chances[position, questions[0].reason] = questions[0].chance
@@ -233,6 +298,7 @@ class Session:
                 **glimpse,
                 **answer_of(entry.decision),
                 "time": entry.decision.time,
+                "reviewer": entry.decision.reviewer,
                 "reason": "imported" if entry.is_imported else entry.decision.reason,
                 "fate": "undone"
                 if entry.is_undone

@@ -1,5 +1,6 @@
 """The job of `redistill audit`: a run's judgement of labelled rows that it never saw."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -19,7 +20,8 @@ from redistill.inputs.protocol import EncodeOptions
 from redistill.progress import Observer
 from redistill.runs import manifest
 from redistill.runs.checked import gather_checks
-from redistill.runs.drift import drift_of
+from redistill.runs.columns import moved_columns
+from redistill.runs.drift import drift_of, with_columns
 from redistill.runs.folder import reading
 from redistill.runs.held_out import AUDIT, AuditedBatch, StoredPredictions, keys_of
 from redistill.runs.judging import judge_rows
@@ -30,6 +32,8 @@ from redistill.runs.overwriting import require_outside_run
 from redistill.runs.preparing import MOST_COMPARED
 from redistill.runs.problems import (
     LEAK,
+    MOST_SHOWN,
+    UNFAMILIAR,
     Found,
     Points,
     distinct_rows,
@@ -42,10 +46,12 @@ from redistill.runs.record import FittedRun
 from redistill.runs.saved import SavedRun
 from redistill.similarity.distances import as_points
 from redistill.similarity.near_copies import near_copies
+from redistill.tables.spreadsheet import from_text
 from redistill.tasks import fit_for
 from redistill.tasks.class_values import extended
 
 _MOST_EARLIER_ROWS = 50_000
+_NOT_INPUTS = "status", "unfamiliar", "confidence", "votes", "add", "remove"
 
 
 def audit_batch(
@@ -60,10 +66,8 @@ def audit_batch(
         require_width(draft, saved.model.encoder)
     dataset = draft.finish(observer.progress)
     observer.hear(dataset.notes, dataset.warnings)
-    ledger, warnings = gather_checks(dataset, options.checked, out)
-    dataset, values, points, is_odd = _predicted(
-        saved, remark(dataset, observer, warnings=warnings), observer
-    )
+    dataset, ledger = gather_checks(dataset, options.checked, out, observer)
+    dataset, values, points, is_odd = _predicted(saved, dataset, observer)
 
     earlier, leaks = _record(folder, dataset, points)
     if exact := np.count_nonzero(leaks.scores == 1):
@@ -86,11 +90,24 @@ def audit_batch(
         )
     # Other shares of the classes leave a sure prediction as it is. Other targets do not.
     is_odd |= bool(rest["inputs"]["drifted"] or (rest["labels"]["drifted"] and not fit.classes))
-    kind = manifest.read_manifest(folder).get("label_kind") or {"name": OPEN, "basis": None}
+    stored = manifest.read_manifest(folder)
+    drift["inputs"] = with_columns(
+        drift["inputs"], moved_columns(stored.get("columns", {}), dataset)
+    )
+    if is_odd.any():
+        rows = np.flatnonzero(is_odd)
+        nobody = Texts.of([""] * len(rows))
+        problems = problems.plus(
+            Found(
+                UNFAMILIAR, dataset.ids[rows], nobody, np.ones(len(rows)), dataset.positions[rows]
+            )
+        )
+    kind = stored.get("label_kind") or {"name": OPEN, "basis": None}
     batch = AuditedBatch(
         *(folder.resolve().name, fit.noise_of(earlier, saved.model), drift, problems),
         LabelKind(kind["name"], kind["basis"]),
         np.unique(dataset.hashes.keys[is_odd]),
+        _originals(folder, leaks),
     )
     held = StoredPredictions(
         AUDIT, fit.classes, keys_of(dataset), values, saved.model.encoders(), batch
@@ -155,6 +172,25 @@ def _record(folder: Path, dataset: Dataset, points: Points | None) -> tuple[pd.D
     ids, other_ids = dataset.ids[rows], Texts.of(others[rows].tolist())
     leaks = Found(LEAK, ids, other_ids, scores[rows], dataset.positions[rows])
     return pd.concat(read_lines(folder, lines, lines)), leaks
+
+
+def _originals(folder: Path, leaks: Found) -> dict[str, dict[str, str]]:
+    """Return the label and the cells that the run's labels.csv has for the plainest leaks."""
+    wanted = {*leaks.other_ids[np.argsort(-leaks.scores, kind="stable")[:MOST_SHOWN]]}
+    found: dict[str, dict[str, str]] = {}
+    with suppress(OSError, ValueError, KeyError):  # A view, which may be deleted.
+        how: dict[str, Any] = {"dtype": str, "keep_default_na": False, "encoding": "utf-8-sig"}
+        for lines in (
+            pd.read_csv(folder / manifest.LABELS, chunksize=BATCH_ROWS, **how) if wanted else ()
+        ):
+            lines = lines[lines["id"].map(from_text).isin(wanted)].map(from_text)
+            own = [name for name in lines.loc[:, "status":] if name not in _NOT_INPUTS]
+            for line in lines.to_dict("records"):
+                found[line["id"]] = {
+                    "label": line["given"],
+                    "inputs": " · ".join(line[name] for name in own),
+                }
+    return found
 
 
 def _near_leaks(folder: Path, dataset: Dataset, points: Points | None) -> tuple[Ints, Floats]:

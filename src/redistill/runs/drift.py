@@ -34,6 +34,15 @@ def drift_of(
     }
 
 
+def with_columns(inputs: dict[str, Any], moved: list[dict[str, Any]]) -> dict[str, Any]:
+    """Add the columns that moved to the finding of the inputs."""
+    said = "; ".join(
+        f"{quoted([one['name']])}, where {one['finding']}" for one in moved[:_MOST_NAMED]
+    )
+    finding = inputs["finding"] + f" Columns that moved: {said}." * bool(moved)
+    return inputs | {"finding": finding, "columns": moved}
+
+
 def _classes(cells: LabelCells, earlier: Labels, labels: Labels) -> dict[str, Any]:
     """Test the total variation between the two sets of shares, by dealing the labels at random."""
     old, new = (_counts(cells, one) for one in (earlier, labels))

@@ -9,7 +9,6 @@ from warnings import catch_warnings
 import numpy as np
 
 from redistill.arrays import Ints, Labels
-from redistill.checks.ledger import Ledger
 from redistill.data import Dataset, Draft
 from redistill.errors import InputError
 from redistill.estimators import result_of
@@ -17,9 +16,12 @@ from redistill.estimators.known import SharesWarning
 from redistill.input_types import TypedRows
 from redistill.inputs import Encoded
 from redistill.linear.devices import checked_device
+from redistill.linear.store import stacked
 from redistill.progress import Observer
 from redistill.runs import memory
 from redistill.runs.checked import (
+    Kept,
+    as_corrected,
     dropped_rows,
     gather_checks,
     has_checks,
@@ -27,6 +29,7 @@ from redistill.runs.checked import (
     with_new_classes,
 )
 from redistill.runs.cluster import executor_for
+from redistill.runs.examples import examples_for, with_examples, without_examples
 from redistill.runs.executor import Executor
 from redistill.runs.held_out import ESTIMATOR, StoredPredictions, keys_of
 from redistill.runs.judging import judge_rows
@@ -76,17 +79,16 @@ def fit(data: Any, options: FitOptions, observer: Observer, out: Path | None = N
         dataset, n_rows = executor.read(draft), len(draft.ids)
         del draft
         observer.hear(dataset.notes, dataset.warnings)
-        ledger, warnings = gather_checks(dataset, options.checked, out)
+        dataset, ledger = gather_checks(dataset, options.checked, out, observer)
         if options.probabilities is not None:
             held, doubts = read_probabilities(options.probabilities, dataset, n_rows)
             return judge_rows(
-                remark(dataset, observer, warnings=warnings + doubts),
+                remark(dataset, observer, warnings=doubts),
                 held,
                 ledger,
                 options,
                 observer,
             )
-        dataset = remark(dataset, observer, warnings=warnings)
         return fit_rows(data, dataset, plan, ledger, options, executor, observer)
 
 
@@ -94,7 +96,7 @@ def fit_rows(
     data: Any,
     dataset: Dataset,
     ready: StreamPlan | Prepared | None,
-    ledger: Ledger | None,
+    ledger: Kept | None,
     options: FitOptions,
     executor: Executor,
     observer: Observer,
@@ -173,9 +175,10 @@ def _estimator(task: LabelFit, options: FitOptions) -> Any:
 
 
 def _search(
-    prepared: Prepared, ledger: Ledger | None, options: FitOptions, observer: Observer
+    prepared: Prepared, ledger: Kept | None, options: FitOptions, observer: Observer
 ) -> FittedRun:
     dataset, trusted = with_decisions(prepared.dataset, ledger, options.seed, observer)
+    dataset, examples = examples_for(dataset, ledger, options, observer)
     task, takes, features = fit_for(dataset.schema), FEATURES, prepared.encoded.features
     if len(dataset) < len(prepared.dataset):
         features = features[np.searchsorted(prepared.dataset.positions, dataset.positions)]
@@ -188,10 +191,16 @@ def _search(
     arguments = task.fit_arguments(dataset, trusted)
     parameters, more = what_is_known(dataset, options.class_shares, options.label_kind)
     estimator.set_params(**parameters)
-    rows = TypedRows(features, prepared.encoder.types)
+    arguments, rows = arguments | more, TypedRows(features, prepared.encoder.types)
+    if examples is not None:
+        arguments = with_examples(task, dataset, trusted, arguments, examples)
+        rows = rows._replace(
+            rows=stacked([features, prepared.encoder.encode(examples.inputs).features])
+        )
     with catch_warnings(action="ignore", category=SharesWarning):
-        estimator.fit(rows, **arguments | more, progress=observer.progress)
-    result = result_of(estimator)
+        estimator.fit(rows, **arguments, progress=observer.progress)
+    result = as_corrected(without_examples(result_of(estimator), len(dataset)), trusted)
+    predicted = None if dataset.origin.streamed else task.predict(estimator, features)["predicted"]
     dataset = remark(dataset, observer, warnings=doubts_about_shares(result))
     if dataset.origin.streamed:  # Its stored model should not grow with the rows.
         estimator = copy(estimator)
@@ -203,8 +212,8 @@ def _search(
         task.audit(result, dataset.labels),
         model=EncodedModel(prepared.encoder, estimator, takes=takes),
         options=options.to_json(),
-        imported=ledger.imported if ledger else (),
-        relabelled=ledger.relabelled if ledger else None,
+        ledger=ledger,
+        predicted=predicted,
         cut_short=prepared.encoded.cut_short,
     )
 

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from redistill.arrays import Floats, Ints
+from redistill.arrays import Bools, Floats, Ints
 from redistill.data import Dataset
 from redistill.data.packed import Texts
 from redistill.errors import InputError
@@ -45,10 +45,14 @@ class AuditedBatch:
     problems: Problems
     kind: LabelKind  # That run's.
     unfamiliar: Ints  # The keys of the inputs that its model cannot vouch for.
+    originals: Mapping[str, Any] = field(default_factory=dict)  # Of leaks, to show, by their ids.
 
-    @property
-    def has_drifted(self) -> bool:
-        return any(part["drifted"] for part in self.drift.values())
+    def marks(self, dataset: Dataset) -> Bools:
+        return np.isin(dataset.hashes.keys, self.unfamiliar)
+
+    def is_unfamiliar(self, dataset: Dataset) -> bool:
+        """Whether so many rows are, that the model's disputes show nothing of the labels."""
+        return bool(self.drift["inputs"]["drifted"] or self.marks(dataset).all())
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +97,7 @@ class StoredPredictions:
             "drift": dict(self.batch.drift),
             "kind": vars(self.batch.kind),
             "unfamiliar": self.batch.unfamiliar,
+            "originals": dict(self.batch.originals),
             "compared": self.batch.problems.compared,
             "problems": [_stored(found) for found in self.batch.problems.found],
         }
@@ -115,7 +120,14 @@ class StoredPredictions:
                 LabelKind(**batch.get("kind", {})),
                 batch.get("unfamiliar", np.zeros(0, np.uint64)),
             )
-            batch = AuditedBatch(batch["run"], batch["noise"], batch["drift"], problems, *known)
+            batch = AuditedBatch(
+                batch["run"],
+                batch["noise"],
+                batch["drift"],
+                problems,
+                *known,
+                batch.get("originals", {}),
+            )
         names = stored["origin"], stored["classes"]
         return cls(*names, stored["keys"], stored["values"], stored["encoders"], batch)
 

@@ -5,13 +5,14 @@ from warnings import catch_warnings
 
 import numpy as np
 
-from redistill.checks.ledger import Ledger
+from redistill.arrays import Floats, Labels
 from redistill.data import Dataset
 from redistill.estimators.known import SharesWarning
 from redistill.evidence.kinds import LabelKind
 from redistill.figures.audit import CHECKED, CONFLICT, conflicting
 from redistill.progress import Observer
-from redistill.runs.checked import with_decisions
+from redistill.runs.checked import Kept, as_corrected, with_decisions
+from redistill.runs.examples import require_no_examples
 from redistill.runs.held_out import METHODS, StoredPredictions
 from redistill.runs.known import doubts_about_shares, what_is_known
 from redistill.runs.options import FitOptions
@@ -20,14 +21,14 @@ from redistill.runs.problems import Points, distinct_rows, find_problems
 from redistill.runs.reading import remark
 from redistill.runs.record import FittedRun
 from redistill.similarity.distances import as_points
-from redistill.tasks import fit_for
+from redistill.tasks import LabelFit, fit_for
 from redistill.tasks.task import Earlier
 
 
 def judge_rows(
     dataset: Dataset,
     held: StoredPredictions,
-    ledger: Ledger | None,
+    ledger: Kept | None,
     options: FitOptions,
     observer: Observer,
 ) -> FittedRun:
@@ -48,11 +49,12 @@ def judge_rows(
 def judged(
     dataset: Dataset,
     held: StoredPredictions,
-    ledger: Ledger | None,
+    ledger: Kept | None,
     options: FitOptions,
     observer: Observer,
 ) -> FittedRun:
     """Judge the labels alone."""
+    require_no_examples(ledger, "a run that fits no model")
     whole, (dataset, trusted) = dataset, with_decisions(dataset, ledger, options.seed, observer)
     fit, is_only_rich = fit_for(dataset.schema), dataset.schema.is_only_rich
     values = held.of(whole, fit.classes)[np.searchsorted(whole.positions, dataset.positions)]
@@ -67,8 +69,9 @@ def judged(
     else:
         kind = LabelKind.stated(options.label_kind) if options.label_kind else held.batch.kind
         kind = replace(kind, is_rich=is_only_rich).judged_by("inputs", if_so=is_only_rich)
-        earlier = Earlier(held.batch.noise, held.classes, kind, held.batch.has_drifted)
+        earlier = Earlier(held.batch.noise, held.classes, kind, held.batch.is_unfamiliar(dataset))
         result = fit.judge_batch(values, arguments, earlier)
+    result = as_corrected(result, trusted)
     result = replace(result, details=replace(result.details, method=METHODS[held.origin]))
     audit = fit.audit(result, dataset.labels)
     if fit.classes:
@@ -82,6 +85,12 @@ def judged(
         *(dataset, result, audit),
         model=held,
         options=options.to_json(),
-        imported=ledger.imported if ledger else (),
-        relabelled=ledger.relabelled if ledger else None,
+        ledger=ledger,
+        predicted=_predicted(fit, values),
     )
+
+
+def _predicted(fit: LabelFit, values: Floats) -> Labels | None:
+    if fit.cells.form == "class":
+        return np.array(fit.classes, dtype=object)[values.argmax(axis=1)]
+    return values[:, 0] if fit.cells.form == "number" else None

@@ -1,6 +1,6 @@
 """The lines of a run's `rows.parquet`, matched to its source as that is now."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 from pyarrow import parquet
 
-from redistill.arrays import Bools, Ints
+from redistill.arrays import Ints
+from redistill.checks.row_keys import RowFinder
 from redistill.data import Dataset
 from redistill.data.packed import Digests
 from redistill.figures.audit import CHECKED, NOT_JUDGED
 from redistill.runs.folder import reading
-from redistill.runs.manifest import ROWS
+from redistill.runs.manifest import COHORT, ROWS
 from redistill.tasks import view_for
 from redistill.tasks.task import Beliefs
 
@@ -27,19 +28,39 @@ def find_lines(folder: Path, dataset: Dataset, *, is_changed: bool) -> Ints:
         with reading(folder), parquet.ParquetFile(folder / ROWS, pre_buffer=False) as file:
             recorded = file.read(["position"], use_threads=False)["position"].to_numpy()
         return _last_places(recorded, dataset.positions)
-    by_inputs, by_label, by_id = _places(folder, dataset)
+    by_inputs, by_label, by_id, *_ = _places(folder, dataset)
     if (by_inputs < 0).all():
         raise LookupError
     return np.where(by_id >= 0, by_id, by_label)
 
 
-def relabelled_rows(folder: Path, dataset: Dataset) -> Bools:
-    """Mark the rows that a run has under another label. A damaged record shows none."""
+def cohorts_of(folder: Path, finder: RowFinder, checked: Collection[int]) -> Ints:
+    """Return each row's cohort: the one that it has in a run, or else a new one.
+
+    A row that is `checked` keeps its own when it is mended. A record that knows none of the rows,
+    or is damaged, makes them all one.
+    """
+    dataset = finder.dataset
     try:
-        by_inputs, by_label, _ = _places(folder, dataset)
+        by_inputs, by_label, _, by_name, by_both = _places(folder, dataset)
+        stored = parquet.read_table(
+            folder / ROWS,
+            columns=[COHORT] if COHORT in parquet.read_schema(folder / ROWS).names else [],
+        )
     except (OSError, ValueError, KeyError):
-        return np.zeros(len(dataset), bool)
-    return (by_inputs >= 0) & (by_label < 0)
+        return np.zeros(len(dataset), np.int16)
+    if finder.has_own_ids:
+        by_inputs, by_label = (
+            np.where(by_name >= 0, by_name, by_inputs),
+            np.where(by_name >= 0, by_both, by_label),
+        )
+    lines = np.where(np.isin(dataset.positions, [*checked]) & (by_label < 0), by_inputs, by_label)
+    earlier = (
+        stored[COHORT].to_numpy() if stored.num_columns else np.zeros(lines.max() + 2, np.int16)
+    )
+    newest = earlier.max() // 2 * 2 + 2 + 2 * (earlier.max() % 2)
+    cohorts = np.where(lines >= 0, earlier[lines], newest - (by_inputs >= 0))
+    return cohorts.astype(np.int16) * bool((lines >= 0).any())
 
 
 def _places(folder: Path, dataset: Dataset) -> list[Ints]:
@@ -90,11 +111,12 @@ def _keys_of_lines(block: Any) -> Ints:
 
 
 def _keys(hashes: Digests, labels: Any, ids: Any) -> Ints:
-    """Return (3, n_rows) numbers: for the inputs, for those and the label, and with the id too."""
+    """Number each row by its inputs, with its label, with its id too; by id, and with its label."""
     labels, ids = (np.array([str(cell) for cell in one], dtype=object) for one in (labels, ids))
-    with_label = pd.util.hash_array(hashes.keys ^ pd.util.hash_array(labels, categorize=False))
+    labels, ids = (pd.util.hash_array(one, categorize=False) for one in (labels, ids))
+    with_label = pd.util.hash_array(hashes.keys ^ labels)
     return np.array(
-        [hashes.keys, with_label, with_label ^ pd.util.hash_array(ids, categorize=False)]
+        [hashes.keys, with_label, with_label ^ ids, ids, pd.util.hash_array(ids) ^ labels]
     )
 
 

@@ -11,8 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from redistill.checks.decisions import CHECKED_FILE, DECISIONS
-from redistill.checks.staleness import RELABELLED
+from redistill.checks.decisions import ASKED, CHECKED_FILE, DECISIONS, EXAMPLES
 from redistill.errors import InputError
 from redistill.storage.codec import FORMAT
 
@@ -25,6 +24,9 @@ SKIPPED = "skipped.csv"
 ANNOTATORS = "annotators.csv"
 PROBLEMS = "problems.csv"
 POINTS = "points.safetensors"
+HISTORY = "history.jsonl"
+DISPUTES = "disputes.csv"
+COHORT = "cohort"  # A column of ROWS.
 SUMMARY = "summary.json"
 REPORT = "report.html"
 RUN_FILES = (
@@ -33,7 +35,10 @@ RUN_FILES = (
     ROWS,
     CHECKED_FILE,
     DECISIONS,
-    RELABELLED,
+    EXAMPLES,
+    ASKED,
+    HISTORY,
+    DISPUTES,
     LABELS,
     SKIPPED,
     PROBLEMS,

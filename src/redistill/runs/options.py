@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from redistill.checks.importing import sources_of
 from redistill.data import SchemaOptions
 from redistill.errors import InputError
 from redistill.estimators.budget import parse_size
@@ -37,6 +38,8 @@ class FitOptions(SchemaOptions):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_options(self)
+        checked = sources_of(self.checked)
+        object.__setattr__(self, "checked", checked if len(checked) > 1 else [*checked, None][0])
         LabelKind.stated(self.label_kind)
         object.__setattr__(self, "class_shares", parse_shares(self.class_shares))
         if self.scoring not in METRICS:
@@ -62,17 +65,25 @@ class FitOptions(SchemaOptions):
     @property
     def data(self) -> list[Any]:
         """The paths or values that a fit reads besides its training data."""
-        return [getattr(self, name) for name in DATA_FLAGS]
+        return [*(getattr(self, name) for name in DATA_FLAGS), *sources_of(self.checked)]
 
     def to_json(self) -> dict[str, Any]:
         """Return the options for the manifest, where data held in memory is only named."""
         options = {option.name: getattr(self, option.name) for option in fields(self)}
         # A review refits from these, and may be started in another folder.
         is_local = self.encoder not in (None, "ngrams") and Path(self.encoder or "").is_dir()
-        return options | {
-            name: _describe(options[name])
-            for name in (*DATA_FLAGS, "estimator", *["encoder"] * is_local)
-        }
+        return (
+            options
+            | {
+                name: _describe(options[name])
+                for name in (*DATA_FLAGS, "estimator", *["encoder"] * is_local)
+            }
+            | (
+                {"checked": [*map(_describe, self.checked)]}
+                if isinstance(self.checked, list)
+                else {}
+            )
+        )
 
 
 def is_in_memory(described: str) -> bool:

@@ -49,7 +49,12 @@ def require_outside_run(inputs: Iterable[Any], out: Path) -> None:
 
 def _sources(manifest: Mapping[str, Any]) -> list[Any]:
     source, options = manifest.get("source") or {}, manifest.get("options") or {}
-    return [source.get("path"), source.get("features_path"), *map(options.get, DATA_FLAGS)]
+    return [
+        source.get("path"),
+        source.get("features_path"),
+        *map(options.get, DATA_FLAGS),
+        *(options["checked"] if isinstance(options.get("checked"), list) else []),
+    ]
 
 
 def _paths(values: Iterable[Any]) -> list[Path]:

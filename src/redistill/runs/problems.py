@@ -18,8 +18,9 @@ from redistill.similarity.near_copies import Copies, are_worded_alike, near_copi
 from redistill.similarity.reference import FEWEST_ROWS, SAMPLE_ROWS, Reference
 
 DUPLICATE, NEAR_DUPLICATE, LEAK, OUTLIER = "duplicate", "near duplicate", "leak", "outlier"
-CONFUSED = "confused classes"
-KINDS = (LEAK, DUPLICATE, NEAR_DUPLICATE, OUTLIER, CONFUSED)
+CONFUSED, UNFAMILIAR = "confused classes", "unfamiliar"
+KINDS = (LEAK, UNFAMILIAR, DUPLICATE, NEAR_DUPLICATE, OUTLIER, CONFUSED)
+MOST_SHOWN = 8  # Of each kind, in a report.
 _NARROWEST_EMBEDDING = 32  # In fewer dimensions, two rows are often close by chance.
 MOST_KEPT = 50_000
 

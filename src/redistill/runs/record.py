@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from redistill.arrays import Ints, Labels
-from redistill.checks.decisions import Decision
+from redistill.arrays import Labels
 from redistill.data import Skipped
 from redistill.data.packed import Texts
 from redistill.figures.verdict import Verdict
@@ -38,8 +37,8 @@ class FittedRun(Outcome):
     model: RunModel
     unsaved: RunModel | None = None  # The caller's estimator, for as long as this process lasts.
     options: Mapping[str, Any]  # What the user asked for.
-    imported: Sequence[Decision] = ()  # From `--checked`.
-    relabelled: Ints | None = None  # The ledger's.
+    ledger: Any = None  # The `Kept` answers, if there are any.
+    predicted: Labels | None = None  # By the model, for each row, if they are in memory.
     test: TestResult | None = None
     problems: Problems = NO_PROBLEMS
     points: Points | None = None  # For a later audit to compare its rows with.

@@ -16,7 +16,6 @@ import pandas as pd
 
 from redistill.arrays import Ints
 from redistill.checks.decisions import CHECKED_FILE, Decision, read_log
-from redistill.checks.ledger import Ledger
 from redistill.checks.row_keys import RowFinder
 from redistill.data import Dataset, Draft, Origin, Schema, Source
 from redistill.data.sources import Files, open_source
@@ -24,6 +23,7 @@ from redistill.errors import InputError
 from redistill.figures.audit import CHECKED
 from redistill.progress import Observer
 from redistill.runs import demo, manifest
+from redistill.runs.checked import Kept
 from redistill.runs.executor import Executor
 from redistill.runs.folder import reading
 from redistill.runs.formats import by_its_rules, read_inputs, read_origin
@@ -68,7 +68,7 @@ class Reopened:
             return whole
         ledger = self.ledger()
         is_taken = np.isin(whole.positions, list(ledger.decided))
-        first = np.argsort(ledger.draw(whole, self.options.seed), kind="stable")
+        first = np.argsort(self.finder.draw(whole.positions, self.options.seed), kind="stable")
         is_taken[first[: SAMPLED_ROWS + len(ledger.drawn)]] = True
         return whole.take(np.flatnonzero(is_taken))
 
@@ -84,8 +84,14 @@ class Reopened:
         """The one that made the run, and learns from checks when it is given again."""
         return "fit" if self.training is None else "train"
 
-    def ledger(self) -> Ledger:
-        return Ledger(self.finder, self.folder, self.imported)
+    def ledger(self) -> Kept:
+        ledger = Kept(self.finder, self.folder, self.imported)
+        ledger.cohorts = self._cohorts
+        return ledger
+
+    @cached_property
+    def _cohorts(self) -> Ints:
+        return Kept(self.finder, self.folder, self.imported).with_cohorts().cohorts
 
     def beliefs(self, dataset: Dataset) -> Beliefs:
         """Return what the run believes of some of `self.dataset`."""

@@ -10,19 +10,21 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from redistill.arrays import Ints
-from redistill.checks.decisions import CHECKED_FILE, to_lines
-from redistill.checks.staleness import write_relabelled
+from redistill.checks.decisions import CHECKED_FILE, EXAMPLES, to_lines
 from redistill.figures.audit import CHECKED
-from redistill.inputs import cache_folder
+from redistill.inputs import NUMBER, cache_folder
 from redistill.runs import manifest
+from redistill.runs.columns import profile
+from redistill.runs.disputes import disputes
 from redistill.runs.formats import inputs_to_json, origin_to_json
+from redistill.runs.history import write_history
 from redistill.runs.manifest import write_json
 from redistill.runs.problems import write_points
 from redistill.runs.record import FittedRun
 from redistill.tables.spreadsheet import LONGEST_CELL, write_csv
 
 BATCH_ROWS = 2**15
-TOP_COLUMNS = ("top_classes", "top_probabilities")
+TOP_COLUMNS = ("top_classes", "top_probabilities", "predicted", manifest.COHORT)
 
 
 def write_files(folder: Path, run: FittedRun, summary: Mapping[str, Any]) -> None:
@@ -41,18 +43,34 @@ def write_files(folder: Path, run: FittedRun, summary: Mapping[str, Any]) -> Non
     (folder / manifest.ANNOTATORS).touch()  # An empty file removes an earlier run's.
     for name, frame in run.view.tables(run).items():
         write_csv(folder / name, frame)
-    (folder / CHECKED_FILE).write_bytes(to_lines(run.imported))
-    write_relabelled(folder, np.zeros(0, np.uint64) if run.relabelled is None else run.relabelled)
+    _write_answers(folder, run.ledger)
+    write_history(folder, summary["history"])
     write_json(folder / manifest.SUMMARY, summary)
     entries = {
         "model": run.model.kind,
         **({"audited_by": run.batch.run} if run.batch else {}),
         "options": run.options,
         "label_kind": summary["label_kind"],
+        "columns": profile(dataset),
         "source": origin_to_json(dataset.origin),
         "features": {"cache": cache_folder(), "encoders": run.model.encoders()},
     }
     manifest.write_manifest(folder, entries)
+
+
+def _write_answers(folder: Path, ledger: Any) -> None:
+    """A file that is not written here stays as it is, so a fit can only add to the answers."""
+    (folder / manifest.DISPUTES).touch()
+    if ledger is None:
+        return
+    if ledger.added:
+        kept = ledger.folder and ledger.folder / CHECKED_FILE
+        lines = kept.read_bytes().rstrip(b"\n") if kept and kept.is_file() else b""
+        (folder / CHECKED_FILE).write_bytes(lines + b"\n" * bool(lines) + to_lines(ledger.added))
+    if ledger.examples is not None:
+        ledger.examples.to_parquet(folder / EXAMPLES)
+    if len(listed := disputes(ledger)):
+        write_csv(folder / manifest.DISPUTES, listed)
 
 
 def rows_table(run: FittedRun, rows: Ints, *, with_top: bool = True) -> pd.DataFrame:
@@ -68,7 +86,15 @@ def rows_table(run: FittedRun, rows: Ints, *, with_top: bool = True) -> pd.DataF
         "flagged": audit.flagged[rows],
         "status": audit.status[rows],
     }
-    return pd.DataFrame(columns | run.view.columns(run, rows, with_top=with_top))
+    columns |= run.view.columns(run, rows, with_top=with_top)
+    if run.batch:
+        columns["unfamiliar"] = run.batch.marks(dataset.take(rows))
+    if with_top and run.predicted is not None:
+        columns["predicted"] = run.predicted[rows]
+    if with_top and run.ledger is not None and run.ledger.cohorts.any():
+        places = np.searchsorted(run.ledger.finder.dataset.positions, dataset.positions[rows])
+        columns[manifest.COHORT] = run.ledger.cohorts[places]
+    return pd.DataFrame(columns)
 
 
 def ranking(p_wrong: Any, is_blank: Any, status: Any) -> Ints:
@@ -93,15 +119,23 @@ def _write_rows(path: Path, run: FittedRun) -> None:
 
 
 def _labels(run: FittedRun) -> Iterator[pd.DataFrame]:
-    """Texts stand beside the labels unless they are streamed, as this is not the disk's order."""
+    """Inputs stand beside the labels unless they are streamed, as this is not the disk's order."""
     dataset, audit = run.dataset, run.audit
-    texts = {} if dataset.origin.streamed else dataset.texts
+    texts, values = (
+        ({}, {}) if dataset.origin.streamed else (dataset.texts, dataset.shown_as("value"))
+    )
     for rows in _batches(ranking(audit.p_wrong, ~dataset.is_labelled, audit.status)):
         table = rows_table(run, rows, with_top=False).drop(columns=["position", "hash"])
-        for name, cells in texts.items():
-            heading = f"input {name}" if name in table else name
-            table[heading] = [cells[row][:LONGEST_CELL] for row in rows]
-        yield table.round({"p_wrong": 6, "confidence": 6})
+        inputs = {
+            name: [cells[row][:LONGEST_CELL] for row in rows] for name, cells in texts.items()
+        }
+        for name, cells in values.items():
+            kind = dataset.schema.input_kinds[name]
+            inputs[name] = (
+                cells[rows] if kind is NUMBER else [kind.preview(cells[row]) for row in rows]
+            )
+        named = {f"input {name}" if name in table else name: one for name, one in inputs.items()}
+        yield pd.concat([table.round({"p_wrong": 6, "confidence": 6}), pd.DataFrame(named)], axis=1)
 
 
 def _problems(run: FittedRun) -> Iterator[pd.DataFrame]:

@@ -1,6 +1,6 @@
 """Blending models by their held-out logits, which are class-major: (n_classes, n_samples)."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -29,7 +29,7 @@ class Blended(Fit):
 
 
 def blend(
-    fits: dict[str, Fit], weigh: Weigh, cv_groups: Ints, *, standardise: bool = False
+    fits: Mapping[str, Fit], weigh: Weigh, cv_groups: Ints, *, standardise: bool = False
 ) -> Blended | None:
     """Blend on the rows that the fits scored. Return None if none of them gets a weight.
 

@@ -143,6 +143,7 @@ class ClassFit(LabelFit):
         trusted = classes.get_indexer(arguments.get("checked", [None] * len(given)))
         noise = pd.DataFrame(earlier.noise, earlier.classes, earlier.classes)
         labels = EncodedLabels(classes.to_numpy(), SingleLabels(given, len(classes)), trusted)
+        labels = replace(labels, check_errors=arguments.get("check_errors"))
         return judge_batch(
             *(predicted.T, labels, sample_of(arguments)),
             noise.reindex(classes, columns=classes, fill_value=0).to_numpy(float),

@@ -154,6 +154,11 @@ class LabelSetFit(LabelFit):
         checks = {} if trusted is None else {"checked": self.cells.indicators(trusted.checked)}
         return arguments | checks | {"y": y}
 
+    def with_examples(self, arguments: dict[str, Any], labels: Labels) -> dict[str, Any]:
+        marks = self.cells.indicators(labels)
+        y = pd.DataFrame(np.r_[arguments["y"], marks * np.nan], columns=self.classes)
+        return arguments | {"y": y, "checked": np.r_[arguments["checked"], marks]}
+
     def audit(self, result: FitResult, labels: Labels) -> Audit:
         audit = result.audit
         given, suggested = self._sets(audit.given), self._sets(audit.suggested)

@@ -49,6 +49,11 @@ class Trusted:
     given: Labels  # As first given, even where the source has been corrected since.
     checked: Labels  # None for a row that is not checked.
     sampled: Floats  # The chance with which each was drawn, or zero if it was not.
+    errors: Floats  # The chance that each check is wrong.
+    mended: float = (
+        0.0  # The share of labels that `given` has wrong, and the source no longer does.
+    )
+    relabelled: float = 0.0  # The share of unchecked ones that may have been mended with them.
 
 
 @dataclass(frozen=True, eq=False)
@@ -209,7 +214,15 @@ class LabelFit(ABC):
         """Return `y`, and any checks, as arguments of the estimator's `fit`."""
         if trusted is None:
             return {"y": dataset.labels}
-        return {"y": trusted.given, "checked": trusted.checked, "sampled": trusted.sampled}
+        arguments = {"y": trusted.given, "checked": trusted.checked, "sampled": trusted.sampled}
+        has_errors = self.cells.form == "class" and trusted.errors.any()
+        return arguments | ({"check_errors": trusted.errors} if has_errors else {})
+
+    def with_examples(self, arguments: dict[str, Any], labels: Labels) -> dict[str, Any]:
+        """Add rows that have a check and no label to the `fit_arguments` of some with checks."""
+        blank = np.full(len(labels), "" if labels.dtype == object else np.nan, labels.dtype)
+        y, checked = np.r_[arguments["y"], blank], np.r_[arguments["checked"], labels]
+        return arguments | {"y": y, "checked": checked}
 
     def audit(self, result: FitResult, labels: Labels) -> Audit:
         """Return the audit of a dataset's labels, written as the dataset writes them."""
@@ -337,7 +350,8 @@ def probability_columns(classes: Iterable[Any], proba: Floats) -> dict[str, Floa
 
 def sample_of(arguments: Mapping[str, Any]) -> Sample:
     """Return the rows among `LabelFit.fit_arguments` that were checked at random."""
-    return Sample.of(arguments.get("sampled", np.zeros(len(arguments["y"]), bool)))
+    chances = arguments.get("sampled", np.zeros(len(arguments["y"]), bool))
+    return Sample.of(chances).erring(arguments.get("check_errors"))
 
 
 def entries(columns: Mapping[str, Any]) -> list[dict[str, Any]]:

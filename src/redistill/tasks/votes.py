@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -92,6 +93,10 @@ class VoteFit(ClassFit):
         labels, names = cast.classes[cast.codes[kept]], cast.names[voters].tolist()
         votes = Votes(rows, annotators, labels, names, count=len(dataset))
         return super().fit_arguments(dataset, trusted) | {"y": votes}
+
+    def with_examples(self, arguments: dict[str, Any], labels: Labels) -> dict[str, Any]:
+        votes = replace(arguments["y"], count=arguments["y"].count + len(labels))
+        return arguments | {"y": votes, "checked": np.r_[arguments["checked"], labels]}
 
     def audit(self, result: FitResult, labels: Labels) -> Audit:
         """Leaving rows out can turn a tie, and the label that was read is the one to judge."""

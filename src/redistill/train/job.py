@@ -11,14 +11,13 @@ from torch.utils.data import TensorDataset
 
 from redistill import deep
 from redistill.arrays import Ints
-from redistill.checks.ledger import Ledger
 from redistill.data import Dataset
 from redistill.deep.learner import choose_device
 from redistill.errors import InputError
 from redistill.figures.result import FitResult
 from redistill.figures.verdict import no_signal
 from redistill.progress import Observer
-from redistill.runs.checked import dropped_rows, gather_checks, with_new_classes
+from redistill.runs.checked import Kept, dropped_rows, gather_checks, with_new_classes
 from redistill.runs.fitting import without_leaks
 from redistill.runs.held_out import StoredPredictions
 from redistill.runs.network import Design, NetworkModel, Pixels, read_pixels, usual_side
@@ -52,15 +51,14 @@ def train_network(data: Path, options: TrainOptions, out: Path, observer: Observ
     dataset, ledger = read_training(data, progress=observer.progress), None
     observer.hear(dataset.notes, dataset.warnings)
     if options.method == "posterior":
-        ledger, warnings = gather_checks(dataset, options.checked, out)
-        dataset = remark(dataset, observer, warnings=warnings)
+        dataset, ledger = gather_checks(dataset, options.checked, out, observer)
     return train_rows(data, dataset, ledger, options, observer, checkpoints=out / CHECKPOINTS)
 
 
 def train_rows(
     data: Path,
     dataset: Dataset,
-    ledger: Ledger | None,
+    ledger: Kept | None,
     options: TrainOptions,
     observer: Observer,
     *,
@@ -97,7 +95,7 @@ def train_rows(
 def _prepare(
     data: Path,
     dataset: Dataset,
-    ledger: Ledger | None,
+    ledger: Kept | None,
     options: TrainOptions,
     checkpoints: Path | None,
     observer: Observer,
@@ -157,7 +155,7 @@ def _tensors(dataset: Dataset, pixels: Pixels, classes: list[str]) -> TensorData
 
 
 def _audited(
-    dataset: Dataset, ours: deep.Training, ledger: Ledger | None, plan: Plan, observer: Observer
+    dataset: Dataset, ours: deep.Training, ledger: Kept | None, plan: Plan, observer: Observer
 ) -> FittedRun:
     model = NetworkModel(plan.design, ours.network)
     if ours.held_out is not None:

@@ -6,30 +6,30 @@ import numpy as np
 import pandas as pd
 
 from redistill.arrays import Floats
-from redistill.checks.ledger import Ledger
 from redistill.data import Dataset
 from redistill.progress import Observer
+from redistill.runs.checked import Kept
 from redistill.runs.held_out import PROBABILITIES, StoredPredictions, keys_of
 from redistill.runs.judging import judged
 from redistill.runs.network import NetworkModel
 from redistill.runs.options import FitOptions
 from redistill.runs.record import FittedRun
-from redistill.tasks import fit_for
 
 
-def checked_labels(dataset: Dataset, ledger: Ledger | None) -> dict[int, str]:
+def checked_labels(dataset: Dataset, ledger: Kept | None) -> dict[int, str]:
     """Return the trusted label of each checked row, by its place in `dataset`."""
     if ledger is None or not ledger.labels():
         return {}
-    arguments = fit_for(dataset.schema).fit_arguments(dataset, ledger.trusted(dataset, 0))
-    return pd.Series(arguments["checked"]).dropna().to_dict()
+    places = pd.Index(dataset.positions).get_indexer(pd.Index(list(ledger.labels())))
+    pairs = zip(places.tolist(), ledger.labels().values(), strict=True)
+    return {row: label for row, label in sorted(pairs) if row >= 0}
 
 
 def judged_by_teachers(
     dataset: Dataset,
     model: NetworkModel,
     held_out: Floats,
-    ledger: Ledger | None,
+    ledger: Kept | None,
     seed: int,
     observer: Observer,
 ) -> FittedRun:
@@ -45,5 +45,8 @@ def judged_by_teachers(
         unmeasured = dict.fromkeys(("accuracy", "plain_accuracy", "unchecked_accuracy"))
         details = replace(details, checks=replace(details.checks, thresholds=[], **unmeasured))
     return replace(
-        run, result=replace(run.result, details=details), model=replace(model, teachers=held)
+        run,
+        result=replace(run.result, details=details),
+        model=replace(model, teachers=held),
+        predicted=None,
     )

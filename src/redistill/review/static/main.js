@@ -72,6 +72,7 @@ async function showState(reply) {
   showPlace(isOpened);
   showPanel(state);
   showRecent(state.recent, open);
+  if (document.activeElement !== byId("reviewer")) byId("reviewer").value = state.reviewer;
   byId("undo").disabled = !state.lastStep;
   byId("redo").disabled = !undone.length;
   clearTimeout(poll);
@@ -229,6 +230,9 @@ for (const [name, command] of Object.entries({ ...commands, "round-refit": comma
     command();
   });
 }
+// Typing a name answers nothing.
+byId("reviewer").addEventListener("keydown", (event) => (event.stopPropagation(), event.key === "Enter" && focus()));
+byId("reviewer").addEventListener("input", ({ target }) => (sessionStorage.reviewer = target.value));
 listen(picker, { ...commands, save: () => choices.isEdited && commands.keep() });
 document.addEventListener("visibilitychange", () => document.hidden || catchUp());
 addEventListener("hashchange", () => {

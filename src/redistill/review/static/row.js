@@ -7,6 +7,8 @@ const LONG_TEXT = 280;
 const FEW_PIXELS = 16;
 
 function why(card, isOpened) {
+  if (card.reason === "dispute") return ["To settle", `The answers so far are set aside, and yours will stand. ${card.answers ?? ""}`];
+  if (card.reason === "overlap") return ["A second opinion", "Another reviewer has answered this row. Judge it afresh."];
   if (card.earlier && !isOpened) return ["Drawn now, and answered before", "You chose this row yourself then. Judge it afresh, so that it can count."];
   if (card.earlier && card.earlier.action !== "skip") return ["Answered before", "Skip or Esc leaves your answer as it is."];
   if (card.reason === "random") return ["Drawn at random", "It measures your labels, so the model's odds are hidden. Judge it afresh."];
@@ -16,7 +18,7 @@ function why(card, isOpened) {
 }
 
 export function showRow(card, isOpened) {
-  const isRandom = card.reason === "random";
+  const isRandom = card.reason === "random" || card.reason === "overlap";
   const question = byId("question");
   question.className = card.reason;
   question.dataset.id = card.id;
@@ -24,6 +26,7 @@ export function showRow(card, isOpened) {
   byId("back").hidden = !isOpened;
   byId("row-id").textContent = rowName(card).replace(/^row /, "Row ");
   byId("earlier").textContent = card.earlier ? `Your answer: ${outcome(card.earlier, card.given)}` : "";
+  byId("why").textContent = card.why;
   byId("content").replaceChildren(...content(card));
   byId("content").scrollTop = 0;
   byId("votes").textContent = card.votes ? `Votes: ${card.votes}` : "";
