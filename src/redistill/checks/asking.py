@@ -33,12 +33,15 @@ class Asker:
 
         Rows that a person chose take no turn from the questions, and are no longer in doubt.
         """
-        free = np.flatnonzero(~np.isin(self._positions, [*{*held} - ledger.decided.keys()]))
+        waiting, moved = {*held} - ledger.decided.keys(), ledger.moved()
+        free = np.flatnonzero(~np.isin(self._positions, list(waiting)))
         positions = self._positions[free]
         is_chosen = np.isin(positions, list(filter(ledger.is_chosen, ledger.decided)))
         asked = np.isin(positions, list(ledger.decided)) & ~is_chosen
         draw = catching_up(
-            self._draw, self._cohorts, np.isin(self._positions, [*ledger.drawn, *held])
+            np.where(np.isin(self._positions, list(moved)), np.inf, self._draw),
+            self._cohorts,
+            np.isin(self._positions, list((ledger.drawn | waiting) - moved)),
         )
         questions = (
             next_questions(

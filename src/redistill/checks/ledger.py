@@ -26,6 +26,7 @@ from redistill.checks.decisions import (
 from redistill.checks.leases import Leases
 from redistill.checks.reviewers import SURE, Opinions, Panel
 from redistill.checks.row_keys import RowFinder
+from redistill.checks.sampling import is_relabelled
 from redistill.figures.questions import RANDOM
 from redistill.tables.names import counted, quoted
 from redistill.tasks import cells_for
@@ -157,6 +158,15 @@ class Ledger:
         answers = self.decisions(position)
         is_own = bool(answers) and all(decision.reason in CHOSEN for decision in answers)
         return is_own and position not in self.drawn
+
+    def moved(self) -> set[int]:
+        """Return the rows that were drawn and then relabelled. They stand for no cohort."""
+        relabelled = self.finder.dataset.positions[is_relabelled(self.cohorts)]
+        return {
+            at
+            for at in self.sampled & {*relabelled.tolist()}
+            if any(one.row.given != self.finder.given(at) for one in self.decisions(at))
+        }
 
     def labels(self) -> dict[int, str]:
         return self.standing.labels

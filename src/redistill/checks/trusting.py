@@ -38,12 +38,7 @@ def _chances(ledger: Ledger, dataset: Dataset, cohorts: Ints, seed: int) -> Floa
     def marked(some: Iterable[int]) -> Bools:
         return np.isin(positions, list(some))
 
-    # A row that was drawn before it was relabelled stands for neither its old cohort nor its new.
-    moved = {
-        at
-        for at in ledger.sampled & {*positions[is_relabelled(cohorts)].tolist()}
-        if any(one.row.given != ledger.finder.given(at) for one in ledger.decisions(at))
-    }
+    moved = ledger.moved()
     drawn, sampled = ledger.sampled - moved, np.zeros(len(positions), np.float32)
     rows = np.flatnonzero(marked(drawn & standing.labels.keys()))
     chances = np.array([ledger.chances.get(at, np.nan) for at in positions[rows].tolist()])

@@ -139,7 +139,7 @@ def audit_sets(
     """`proba` is (n_labels, n_samples): the chance that each label truly applies."""
     by_label, suggested = np.nan_to_num(np.abs(proba - sets.marks)), proba > 0.5
     doubted = (by_label > ((1 + THRESHOLD) / 2 if kind.is_open else THRESHOLD)) & ~sets.is_checked
-    is_open, flagged = sets.is_labelled & ~sets.is_checked, doubted.any(axis=0)
+    is_open, flagged = sets.is_labelled & ~sets.is_checked, doubted.sum(axis=0) > 0
     suggested = np.where(is_open, (sets.marks == 1) ^ doubted, suggested)
     return MultiLabelAudit(
         sets.marks.T.astype(np.int8) if sets.is_labelled.all() else sets.marks.T,

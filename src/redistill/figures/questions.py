@@ -51,6 +51,7 @@ def next_questions(
         top_probabilities: The chances of each row's likeliest classes, (n, up to 3).
         draw: One fixed random number for each row.
         sampled: The asked rows that the random order has reached.
+        count: Of the rows that have no answer.
         drawn: Those that either kind of question has. By default, all of them.
     """
     order, random, answered = np.argsort(draw, kind="stable"), int(sampled.sum()), int(asked.sum())
@@ -61,7 +62,8 @@ def next_questions(
     queues = {RANDOM: iter(order[~sampled[order]]), UNSURE: iter(unasked[np.argsort(waits)])}
     total, undrawn = priority.sum(), len(order) - int((asked if drawn is None else drawn).sum())
     questions: dict[int, Question] = {}
-    while len(questions) < count:
+    last = answered + count
+    while answered < last:
         reason = RANDOM if 2 * random <= answered else UNSURE
         row = next((at for at in queues[reason] if reason == RANDOM or at not in questions), None)
         if row is None:

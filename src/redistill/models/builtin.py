@@ -33,7 +33,7 @@ from redistill.progress import Progress
 
 SMALL_CELLS = 5_000_000  # Of rows × classes. Each split holds several arrays of that size.
 SOFTMAX_PENALTY = 0.2  # Over the ridge penalty that suits the same targets. Its loss curves less.
-SHARED_ERRORS = 2.0
+SHARED_ERRORS = 3.0
 LITTLE_NOISE = 0.1  # With more, ridge is the better plain model of the lift.
 
 
@@ -180,13 +180,14 @@ class BuiltIn(Models):
         """Compare the scatter of the posterior with that of the given labels.
 
         The best ridge penalty is in proportion to the variance of the noise in its targets. The
-        posterior of a text shares its errors with its neighbours', so they count for more.
+        posterior of a text shares its errors with its neighbours', so they count for more: the
+        more so, the fewer classes they can fall on.
         """
         rows = self.problem.indices(split)[some_rows(of_labels)]
         now = found.if_judged[:, rows] - probabilities(host(found.prior.logits[:, rows]))
         then = self.problem.targets(rows) - host(of_labels[:, rows])
         ratio = (now**2).sum() / max((then**2).sum(), 1e-9)
-        shared = SHARED_ERRORS if self.problem.types.is_rich else 1
+        shared = 1 + self.problem.types.is_rich * SHARED_ERRORS / self.problem.classes
         return self.lift.penalty * shared * float(np.clip(ratio, 0.03, 1))
 
     def _students(

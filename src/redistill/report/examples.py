@@ -142,10 +142,10 @@ def _similar(run: FittedRun, rows: Ints) -> list[list[tuple[str, Any]]]:
         distances = squares - 2 * points.values[places[block]] @ values.T
         for at, own in zip(range(len(rows))[block], distances, strict=True):
             near = np.argpartition(own, min(SIMILAR_ROWS, len(own) - 1))[: SIMILAR_ROWS + 1]
-            near = others[near[np.argsort(own[near])]]
+            ranked = others[near[np.argsort(own[near])]]
             found[at] = [
                 (dataset.ids[one], dataset.labels[one])
-                for one in near[near != rows[at]][:SIMILAR_ROWS]
+                for one in ranked[ranked != rows[at]][:SIMILAR_ROWS]
                 if places[at] >= 0
             ]
     return found

@@ -11,7 +11,7 @@ import pandas as pd
 
 from redistill.checks.asking import OVERLAP_EVERY, Asker, for_a_second_opinion, to_settle
 from redistill.checks.checked_file import ROW_ID, fingerprint
-from redistill.checks.decisions import DISPUTE, OVERLAP, SKIP
+from redistill.checks.decisions import DISPUTE, OVERLAP
 from redistill.checks.leases import OF_QUEUE
 from redistill.checks.ledger import Ledger
 from redistill.errors import InputError
@@ -129,20 +129,17 @@ def _reasons(
     }
     disputed = [at for at in to_settle(ledger) if at in rows][:count]
     reasons |= {rows[at]: (DISPUTE, None) for at in disputed}
-    asker, asked = Asker(dataset, ledger, run.options.seed), len(disputed)
-    # A random question may fall on a row that has its answer, which leaves room for another.
-    for question in asker.ask(run.beliefs(dataset), ledger, count + len(ledger.decided), held):
+    shared = shared[: count - len(disputed)]
+    fresh, asked = count - len(disputed) - len(shared), len(disputed)
+    asker, taken = Asker(dataset, ledger, run.options.seed), {*shared, *ledger.standing.aside}
+    for question in asker.ask(run.beliefs(dataset), ledger, fresh, held):
         position = int(dataset.positions[question.row])
-        if shared and asked % OVERLAP_EVERY == OVERLAP_EVERY - 1:
+        if shared and asked % OVERLAP_EVERY == OVERLAP_EVERY - 2:
             reasons[rows[shared.pop()]], asked = (OVERLAP, None), asked + 1
-        if asked >= count:
-            break
-        is_taken = reasons.get(question.row, ("",))[0] == OVERLAP or position in shared
-        if position in ledger.standing.aside or is_taken:
-            continue
-        reasons[question.row] = question.reason, ledger.chances.get(position, question.chance)
-        decision = ledger.decided.get(position)
-        asked += decision is None or decision.action == SKIP or ledger.is_chosen(position)
+        if position not in taken:
+            reasons[question.row] = question.reason, ledger.chances.get(position, question.chance)
+            asked += position not in ledger.decided
+    reasons |= {rows[at]: (OVERLAP, None) for at in shared}
     return reasons
 
 
