@@ -26,6 +26,7 @@ from redistill.report.summary import summarise
 from redistill.runs import fitting
 from redistill.runs.auditing import audit_batch
 from redistill.runs.folder import reading, replacing, require_free
+from redistill.runs.history import with_latest, write_history
 from redistill.runs.manifest import PROBLEMS, REPORT, SUMMARY, read_json
 from redistill.runs.options import FitOptions
 from redistill.runs.record import FittedRun
@@ -48,10 +49,12 @@ _WARNING = Observer(warn=partial(warnings.warn, stacklevel=4))
 
 def publish(run: FittedRun, out: Path) -> dict[str, Any]:
     """Write a whole run folder, or leave `out` as it was. Return the summary."""
-    summary = summarise(run, out)
-    page = render(run, summary, out)
+    summary = summarise(run)
+    history = with_latest(out, summary)
+    page = render(run, summary, out, history)
     with replacing(out) as staging:
         write_files(staging, run, summary)
+        write_history(staging, history)
         (staging / REPORT).write_text(page, encoding="utf-8", errors="backslashreplace")
     return summary
 
@@ -122,8 +125,8 @@ class Run:
 
         `features`, `test_features` and `votes` may be arrays as well as `.npy` files. `votes` and
         `checked` may be DataFrames, and `checked` may map ids to labels, or be a list.
-        `header=False` is
-        `--no-header`. `progress` is called with a stage's name, the steps done and their total.
+        `header=False` is `--no-header`.
+        `progress` is called with a stage's name, the steps done and their total.
 
         `merge` may map old classes to new ones, and `probabilities` may be an array or a DataFrame.
         `estimator` is a scikit-learn classifier, to fit in place of our models. It is not stored,

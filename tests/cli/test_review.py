@@ -120,7 +120,7 @@ def test_a_port_that_is_taken_is_named():
         ("review memory", "--data"),
         ("review run --queue data.csv", "may hold answers"),
         ("review run --queue queue.xlsx", ".csv name"),
-        ("fit sizes.csv --checked data.csv", "needs the columns"),
+        ("fit sizes.csv --checked data.csv", "data.csv, data row 1: 'high'"),
         ("fit data.csv --checked absent.csv", "absent.csv"),
         ("export run --data data.csv --out data.csv", "never overwritten"),
         ("export run --out sizes.csv", "not an earlier export"),

@@ -71,8 +71,8 @@ def test_a_run_still_knows_its_source(name):
 def test_a_new_fit_into_the_run_uses_its_review():
     assert redistill.Run.open("tickets").summary["checks"]["sampled"] == 24
 
-    with pytest.warns(UserWarning, match="fitted with --checked"):
-        run = redistill.Run.fit("tickets.csv", out="tickets", text="text", encoder="ngrams")
+    run = redistill.Run.fit("tickets.csv", out="tickets", text="text", encoder="ngrams")
 
+    assert run.summary["checks"]["sampled"] == 24
     assert run.labels.loc[0, ["suggested", "status"]].tolist() == ["card", "checked"]
     assert 1 not in run.labels.index

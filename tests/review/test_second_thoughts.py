@@ -89,6 +89,11 @@ def test_a_recent_row_comes_into_view_in_a_small_window(folder, host, tabs):
 def test_two_windows_on_one_row_get_a_notice(folder, host, tabs):
     address = host(folder)
     one, other = tabs(address), tabs(address)
+    assert one.shown != other.shown
+    for tab in (one, other):
+        tab.evaluate("location.hash = 'list?search=t11'")
+        tab.settle()
+        tab.click("li[data-id=t11] .open")
     given, label = (one.text_content(f"#{side} bdi") for side in ("keep", "accept"))
     row = one.press("ArrowRight")
 

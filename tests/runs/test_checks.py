@@ -4,10 +4,11 @@ import pandas as pd
 import pytest
 
 from redistill import InputError, Run
-from redistill.checks.checked_file import read_checked
 from redistill.checks.decisions import Decision, append, read_log
+from redistill.checks.importing import import_checked
 from redistill.checks.ledger import Ledger
 from redistill.checks.row_keys import RowFinder
+from redistill.checks.trusting import trusted_by
 from redistill.runs.reading import read_training
 
 ROWS = [("red", "a"), ("green", "b"), ("twin", "a"), ("twin", "b"), ("twin", "b"), ("blue", "a")]
@@ -17,6 +18,11 @@ def finder_of(rows, column="label"):
     return RowFinder(
         read_training(pd.DataFrame(rows, columns=["text", column]), text="text", label=column)
     )
+
+
+def read_checked(source, finder):
+    found = import_checked(source, finder, [])
+    return found.decisions, found.warnings
 
 
 def decide(folder, finder, position, action="label", label="b", reason=""):
@@ -66,7 +72,7 @@ def test_a_corrected_source_still_tells_how_its_labels_went_wrong(tmp_path):
     decide(tmp_path, finder_of(ROWS), 0, reason="random")
     corrected = finder_of([("red", "b"), *ROWS[1:]])
 
-    trusted = Ledger(corrected, tmp_path).trusted(corrected.dataset, 0)
+    trusted = trusted_by(Ledger(corrected, tmp_path), corrected.dataset, 0)
 
     assert (trusted.given[0], trusted.checked[0], trusted.sampled[0] > 0) == ("a", "b", True)
 
@@ -79,7 +85,7 @@ def test_only_labelled_rows_that_the_draw_reached_are_sampled(tmp_path):
     ]:
         decide(tmp_path, finder, position, action, reason=reason)
 
-    trusted = Ledger(finder, tmp_path).trusted(finder.dataset, 0)
+    trusted = trusted_by(Ledger(finder, tmp_path), finder.dataset, 0)
 
     assert trusted.checked.tolist() == ["b", None, "b", "b", None, None]
     assert trusted.sampled.nonzero()[0].tolist() == [0, 3]
@@ -93,7 +99,7 @@ def test_a_torn_line_costs_only_itself_and_a_later_format_is_refused(tmp_path):
 
     assert [d.row.id for d in read_log(log).decisions] == ["1", "1", "2"]
     assert "line 3" in read_log(log).warnings[0]
-    log.write_text(json.dumps({"format": 3}))
+    log.write_text(json.dumps({"format": 4}))
     with pytest.raises(InputError, match="Upgrade"):
         read_log(log)
 
@@ -144,10 +150,11 @@ def test_checked_rows_stand_last_and_may_name_a_new_class(noisy, tmp_path):
     assert last.suggested.tolist() == [7, table.label[1]]
     assert set(last.status) == {"checked"}
     assert not last.flagged.any()
-    assert (run.summary["checks"]["changed"], run.summary["outlook"]) == (1, None)
+    first = run.summary
+    assert (first["checks"]["changed"], first["outlook"]) == (1, None)
     assert not {"0-0000", "0-0001"} & {row["id"] for row in run.summary["errors"]}
-    with pytest.warns(UserWarning, match="fitted with --checked"):
-        assert Run.fit(table, out=tmp_path).summary["checks"] is None
+    with pytest.warns(UserWarning, match="lack: '7'"):
+        assert Run.fit(table, out=tmp_path).summary["checks"] == first["checks"]
 
 
 def test_a_new_fit_keeps_the_decisions_and_uses_them(run, copy, noisy, clean):

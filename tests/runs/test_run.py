@@ -18,7 +18,7 @@ def test_a_fit_from_python_leaves_the_whole_folder(run):
     names = {path.name for path in run.folder.iterdir() if not path.name.startswith(".")}
 
     assert names == {
-        *("manifest.json", "rows.parquet", "model"),
+        *("manifest.json", "rows.parquet", "model", "history.jsonl"),
         *("labels.csv", "summary.json", "skipped.csv", "problems.csv", "report.html"),
     }
     stored = {path.suffix for path in (run.folder / "model").rglob("*.*")}

@@ -41,7 +41,7 @@ def read_examples(
     try:
         rows = as_dataset(cells, schema)
     except InputError as error:
-        raise InputError(f"{table.name}: {error}") from None
+        raise InputError(str(error).replace("The DataFrame", table.name)) from None
     own = pd.Series(finder.dataset.positions, finder.dataset.hashes.keys)
     own = own[~own.index.duplicated()].reindex(rows.hashes.keys).to_numpy()
     decisions = [

@@ -126,7 +126,7 @@ def _require_same_rows(
     numbers, answers = np.array([int(line.id) - 1 for line in new]), [line.label for line in new]
     labels = pd.Series(dataset.labels, dataset.positions).astype(str)
     shifts = np.arange(-FARTHEST_SHIFT, FARTHEST_SHIFT + 1)
-    codes, names = pd.factorize(labels)
+    codes, names = pd.factorize(labels, use_na_sentinel=False)
     near = pd.Series(codes, dataset.positions).reindex((numbers[:200] + shifts[:, None]).ravel())
     hits = (
         near.to_numpy().reshape(len(shifts), -1) == names.get_indexer(pd.Index(answers[:200]))

@@ -274,6 +274,8 @@ def _rounds(entries: Sequence[Entry]) -> list[dict[str, Decision]]:
     for entry in entries:
         decision = entry.decision
         if decision.action == SKIP:
+            # Only format 1 wrote any other skip after an answer, which it then erased.
+            rounds = rounds if decision.reason in (OVERLAP, DISPUTE) else []
             continue
         if not (rounds and entry.is_blind) or "" in rounds[-1]:
             rounds.append({})

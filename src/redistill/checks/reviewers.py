@@ -59,9 +59,9 @@ class Panel:
         return cls({n: (wrong[n], sizes[n]) for n in sizes if n != _SOURCE}, agreement, chances)
 
     def error_rate(self, reviewer: str) -> float:
-        """A reviewer whom no one has contradicted is taken to be right."""
+        """Return a high estimate, as few rows show it. It is zero until they are contradicted."""
         wrong, answers = self.errors.get(reviewer, (0.0, 0))
-        return wrong / (answers + OF_REVIEWER.sum())
+        return min((wrong + min(wrong, wrong**0.5)) / (answers + OF_REVIEWER.sum() / 2), 1.0)
 
 
 def _odds(name: str, wrong: float | None, answers: int) -> float:

@@ -50,6 +50,16 @@ def range_of_classes(oof_logits: Floats, labels: Ints, weights: Floats, likelies
     return _bounded((floor.low - fall) * firmness, most)
 
 
+def beyond_the_usual(agrees: Bools, usual: Estimate) -> float:
+    """Return the least share of a batch's labels that went wrong, for so few to agree with a model.
+
+    `usual` is how often the model agreed with its own held-out labels, on rows like these.
+    """
+    now = Estimate.wilson(float(agrees.mean()), len(agrees))
+    fall = usual.value - now.value - np.hypot(now.high - now.value, usual.value - usual.low)
+    return float(max(fall, 0) / max(usual.value, 1e-9))
+
+
 def range_of_label_sets(shown: float, oof_logits: Floats, marks: Floats, weights: Floats) -> Range:
     """Judge by (n_labels, n_samples) logits, and the share of errors `shown` by the flags."""
     return _bounded(shown, _share(((oof_logits > 0) != marks).any(axis=0), weights).high)

@@ -72,7 +72,7 @@ class Summary:
         noise_range: What the share of wrong labels may be: by random checks, its 95% interval.
         kind: The kind of label, and what settled it. Models of earlier formats have none.
         disputed_share: A class whose stated share the checks refuted, so that none was used.
-        agreement: The share of the held-out rows' labels that the delivered model predicts.
+        agreement: The share of the `held_rows`' labels that the delivered model predicts.
         xi: The values of ξ at which the paper's student was tried, if that was asked for.
         xi_agreement: Its held-out agreement with the given labels at each.
     """
@@ -91,6 +91,7 @@ class Summary:
     kind: LabelKind | None = None
     disputed_share: int | None = None
     agreement: float | None = None
+    held_rows: int = 0
     xi: Floats = field(default_factory=lambda: np.zeros(0))
     xi_agreement: Floats = field(default_factory=lambda: np.zeros(0))
 
@@ -125,6 +126,7 @@ class Summary:
             top_probabilities=audit.top_probabilities,
             checks=checks,
             agreement=agreement,
+            held_rows=0 if held_out is None else len(held_out.rows),
             **noise_figures(audit.noise_rate, bounds, checks, kind),
         )
 

@@ -4,7 +4,7 @@ import base64
 import hashlib
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
 from functools import partial
@@ -34,7 +34,9 @@ SCRIPT_SOURCE = f"'sha256-{base64.b64encode(hashlib.sha256(_SCRIPT.encode()).dig
 _BETWEEN_WORDS = re.compile(r"(?<=[_/|])|(?<=[a-z])(?=[A-Z])|(?<=[a-z][.:])(?=\w)")
 
 
-def render(run: FittedRun, summary: Mapping[str, Any], folder: Path) -> str:
+def render(
+    run: FittedRun, summary: Mapping[str, Any], folder: Path, history: Sequence[dict[str, Any]] = ()
+) -> str:
     """Return the report of a run that is to be written to `folder`."""
     environment = Environment(
         loader=PackageLoader(__package__),
@@ -47,7 +49,7 @@ def render(run: FittedRun, summary: Mapping[str, Any], folder: Path) -> str:
     environment.filters.update(interval=interval, shell_word=shell_word, breakable=_breakable)
     thumbnail = partial(SmallPicture.of, side=LONGEST_SIDE, lossless_side=LOSSLESS_SIDE, quality=75)
     environment.globals.update(layout=charts, thumbnail=thumbnail)
-    history = [one for one in summary["history"] if one.get("label") == summary["label"]]
+    history = [one for one in history if one.get("label") == summary["label"]]
     return environment.get_template("report.html").render(
         run=summary,
         about=_about(run, folder),

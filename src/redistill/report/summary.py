@@ -12,7 +12,6 @@ from redistill.figures.audit import CHECKED
 from redistill.figures.verdict import Verdict
 from redistill.report.examples import likeliest_errors, problem_counts
 from redistill.runs.disputes import about_reviewers
-from redistill.runs.history import with_latest
 from redistill.runs.manifest import to_plain
 from redistill.runs.record import FittedRun
 from redistill.storage.codec import FORMAT
@@ -31,8 +30,8 @@ _TASK_FIGURES = (
 )
 
 
-def summarise(run: FittedRun, folder: Path | None = None) -> dict[str, Any]:
-    """Return the content of `summary.json`, with the history that `folder` has."""
+def summarise(run: FittedRun) -> dict[str, Any]:
+    """Return the content of `summary.json`."""
     dataset, audit, details, view = run.dataset, run.audit, run.result.details, run.view
     figures, checks = view.figures(run), getattr(details, "checks", None)
     kind = details.kind
@@ -76,8 +75,7 @@ def summarise(run: FittedRun, folder: Path | None = None) -> dict[str, Any]:
         **dict.fromkeys(_TASK_FIGURES) | figures,
         "curves": [asdict(curve) for curve in curves if _has_points(curve)],
     }
-    summary = dict(to_plain(summary))
-    return summary | {"history": with_latest(folder, summary)}
+    return dict(to_plain(summary))
 
 
 def _range(run: FittedRun) -> tuple[float, float]:

@@ -55,7 +55,9 @@ def write_queue(run: Reopened, out: Path, count: int, reviewer: str = "") -> int
 
     with ledger.leases.lock():
         holder = f"queue {out.absolute()}"
-        reasons = _reasons(run, ledger, count, reviewer, ledger.leases.held(but=holder))
+        held = ledger.leases.held(but=holder)
+        is_any_free = len(held | ledger.decided.keys()) < len(dataset)
+        reasons = _reasons(run, ledger, count, reviewer, held if is_any_free else set())
         ledger.leases.take(holder, dataset.positions[list(reasons)].tolist(), OF_QUEUE)
     for row, (reason, chance) in reasons.items():
         position = int(dataset.positions[row])
@@ -91,9 +93,7 @@ def write_queue(run: Reopened, out: Path, count: int, reviewer: str = "") -> int
         )
     unanswered = sum(line["label"] is None and not line["drop"] for line in lines)
     if not unanswered:
-        raise InputError(
-            f"Every row of {run.folder} is decided or in another queue, so there is nothing to ask."
-        )
+        raise InputError(f"Every row of {run.folder} is decided, so there is nothing to ask.")
     out.parent.mkdir(parents=True, exist_ok=True)
     if is_for_studio:
         pictures = [next(iter(contents.pictures(row).values()), None) for row in reasons]

@@ -108,6 +108,7 @@ def audit_batch(
         LabelKind(kind["name"], kind["basis"]),
         np.unique(dataset.hashes.keys[is_odd]),
         _originals(folder, leaks),
+        stored.get("agreement"),
     )
     held = StoredPredictions(
         AUDIT, fit.classes, keys_of(dataset), values, saved.model.encoders(), batch

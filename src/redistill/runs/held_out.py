@@ -46,6 +46,7 @@ class AuditedBatch:
     kind: LabelKind  # That run's.
     unfamiliar: Ints  # The keys of the inputs that its model cannot vouch for.
     originals: Mapping[str, Any] = field(default_factory=dict)  # Of leaks, to show, by their ids.
+    agreement: tuple[float, int] | None = None  # That run's with its held-out labels, of so many.
 
     def marks(self, dataset: Dataset) -> Bools:
         return np.isin(dataset.hashes.keys, self.unfamiliar)
@@ -98,6 +99,7 @@ class StoredPredictions:
             "kind": vars(self.batch.kind),
             "unfamiliar": self.batch.unfamiliar,
             "originals": dict(self.batch.originals),
+            "agreement": self.batch.agreement,
             "compared": self.batch.problems.compared,
             "problems": [_stored(found) for found in self.batch.problems.found],
         }
@@ -127,6 +129,7 @@ class StoredPredictions:
                 problems,
                 *known,
                 batch.get("originals", {}),
+                batch.get("agreement"),
             )
         names = stored["origin"], stored["classes"]
         return cls(*names, stored["keys"], stored["values"], stored["encoders"], batch)

@@ -10,6 +10,7 @@ from redistill.data import Dataset
 from redistill.estimators.known import SharesWarning
 from redistill.evidence.kinds import LabelKind
 from redistill.figures.audit import CHECKED, CONFLICT, conflicting
+from redistill.intervals import Estimate
 from redistill.progress import Observer
 from redistill.runs.checked import Kept, as_corrected, with_decisions
 from redistill.runs.examples import require_no_examples
@@ -69,7 +70,9 @@ def judged(
     else:
         kind = LabelKind.stated(options.label_kind) if options.label_kind else held.batch.kind
         kind = replace(kind, is_rich=is_only_rich).judged_by("inputs", if_so=is_only_rich)
-        earlier = Earlier(held.batch.noise, held.classes, kind, held.batch.is_unfamiliar(dataset))
+        batch = held.batch
+        agreement = Estimate.wilson(*batch.agreement) if batch.agreement else None
+        earlier = Earlier(batch.noise, held.classes, kind, batch.is_unfamiliar(dataset), agreement)
         result = fit.judge_batch(values, arguments, earlier)
     result = as_corrected(result, trusted)
     result = replace(result, details=replace(result.details, method=METHODS[held.origin]))

@@ -17,7 +17,6 @@ from redistill.runs import manifest
 from redistill.runs.columns import profile
 from redistill.runs.disputes import disputes
 from redistill.runs.formats import inputs_to_json, origin_to_json
-from redistill.runs.history import write_history
 from redistill.runs.manifest import write_json
 from redistill.runs.problems import write_points
 from redistill.runs.record import FittedRun
@@ -44,18 +43,23 @@ def write_files(folder: Path, run: FittedRun, summary: Mapping[str, Any]) -> Non
     for name, frame in run.view.tables(run).items():
         write_csv(folder / name, frame)
     _write_answers(folder, run.ledger)
-    write_history(folder, summary["history"])
     write_json(folder / manifest.SUMMARY, summary)
     entries = {
         "model": run.model.kind,
         **({"audited_by": run.batch.run} if run.batch else {}),
         "options": run.options,
         "label_kind": summary["label_kind"],
+        "agreement": _agreement(run.result.details),
         "columns": profile(dataset),
         "source": origin_to_json(dataset.origin),
         "features": {"cache": cache_folder(), "encoders": run.model.encoders()},
     }
     manifest.write_manifest(folder, entries)
+
+
+def _agreement(details: Any) -> tuple[float, int] | None:
+    rows = getattr(details, "held_rows", 0)
+    return (details.agreement, rows) if rows else None
 
 
 def _write_answers(folder: Path, ledger: Any) -> None:

@@ -16,11 +16,11 @@ from redistill.evidence.reading import Scores, has_signal
 from redistill.evidence.settling import kind_of_batch, settled
 from redistill.figures.audit import CodedAudit, audit_rows
 from redistill.figures.checks import measure_labels, measure_models
-from redistill.figures.noise_range import UNKNOWN, range_of_classes
+from redistill.figures.noise_range import UNKNOWN, beyond_the_usual, range_of_classes
 from redistill.figures.result import FitResult
 from redistill.figures.summary import Predicted, Summary
 from redistill.figures.verdict import FEWEST_ROWS
-from redistill.intervals import NO_SAMPLE, Sample
+from redistill.intervals import NO_SAMPLE, Estimate, Sample
 from redistill.models.probabilities import scores_of
 from redistill.search.labels import EncodedLabels
 
@@ -59,6 +59,7 @@ def judge_batch(
     kind: LabelKind,
     *,
     has_drifted: bool,
+    agreement: Estimate | None,
 ) -> FitResult:
     """`proba` is of the true class, from a model whose own labels had the transition `earlier`.
 
@@ -86,6 +87,9 @@ def judge_batch(
         bounds = range_of_classes(
             logits[:, judged], given[judged], np.ones(judged.sum()), likeliest
         )
+        if agreement is not None and not has_drifted:
+            excess = beyond_the_usual((proba.argmax(axis=0) == given)[judged], agreement)
+            bounds = max(bounds[0], excess), bounds[1]
     audit = _audit(found, labels, judged, kind)
     predicted = Predicted(np.arange(len(given)), proba.argmax(axis=0))
     summary = Summary.of(audit, len(earlier), bounds, kind, checks, predicted)

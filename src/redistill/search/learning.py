@@ -14,7 +14,7 @@ import numpy as np
 import scipy
 
 from redistill.arrays import Floats, Ints
-from redistill.evidence.checks import Checked, Features
+from redistill.evidence.checks import FEW_CHECKS, Checked, Features
 from redistill.evidence.inference import Evidence, Posterior, infer
 from redistill.evidence.labels import NoiseModel, Observed
 from redistill.evidence.reading import Scores
@@ -163,7 +163,8 @@ def _as_checked(checked: Checked, members: Floats, rows: Ints) -> tuple[Floats, 
     kept, mixes = np.isin(checked.rows, rows), np.c_[MIXES, 1 - MIXES]
     logits = np.tensordot(mixes, members[..., checked.rows[kept]], 1)
     fits = (scipy.special.log_softmax(logits, axis=1) * checked.truth[:, kept]).sum(axis=(1, 2))
-    return scipy.special.softmax(fits) @ mixes, np.zeros(members.shape[1])
+    doubt = 2 * MIXES * FEW_CHECKS / len(checked.rows)  # A few checks must earn their change.
+    return scipy.special.softmax(fits - doubt) @ mixes, np.zeros(members.shape[1])
 
 
 def _as_believed(

@@ -149,6 +149,7 @@ class ClassFit(LabelFit):
             noise.reindex(classes, columns=classes, fill_value=0).to_numpy(float),
             earlier.kind,
             has_drifted=earlier.has_drifted,
+            agreement=earlier.agreement,
         )
 
 

@@ -18,7 +18,7 @@ from redistill.evidence.kinds import LabelKind
 from redistill.figures.audit import Audit
 from redistill.figures.result import FitResult
 from redistill.figures.verdict import Verdict
-from redistill.intervals import Sample
+from redistill.intervals import Estimate, Sample
 from redistill.tables.names import counted
 from redistill.tables.table import cell_text
 
@@ -64,6 +64,7 @@ class Earlier:
     classes: list[str]
     kind: LabelKind
     has_drifted: bool  # The batch has, from that run's rows.
+    agreement: Estimate | None = None  # Of that run's model with its held-out labels.
 
 
 @dataclass(frozen=True, eq=False)

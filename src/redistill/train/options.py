@@ -1,11 +1,10 @@
 """What a user can ask of `redistill train`. This module loads no heavy library."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from redistill.checks.importing import sources_of
 from redistill.errors import InputError
 
 CHECKPOINTS = ".checkpoints"  # In the run folder, until the run is written.
@@ -53,7 +52,7 @@ class TrainOptions:
     device: str | None
     # These are left out of a checkpoint's name, which has what follows from them instead.
     encoding: str | None = field(default=None, repr=False)
-    checked: Any = field(default=None, repr=False)  # A path, or several.
+    checked: Sequence[Path] = field(default=(), repr=False)
     loss: str | None = field(default=None, repr=False)
     parameters: Mapping[str, Any] = field(default_factory=dict)
 
@@ -77,10 +76,9 @@ class TrainOptions:
     def to_json(self) -> dict[str, Any]:
         """A review trains again from these, and may be started in another folder."""
         flags = asdict(self)
-        files = [str(Path(one).absolute()) for one in sources_of(self.checked)]
         paths = {
             "test": self.test and str(Path(self.test).absolute()),
-            "checked": files if len(files) > 1 else [*files, None][0],
+            "checked": [str(Path(one).absolute()) for one in self.checked],
         }
         return flags.pop("parameters") | flags | paths
 

@@ -12,9 +12,12 @@ from redistill.runs.executor import Executor
 
 
 def assert_same_run(streamed, whole):
-    assert (streamed / "labels.csv").read_bytes() == (whole / "labels.csv").read_bytes()
+    # A streamed run keeps no inputs to put beside the labels, and no predictions.
+    labels, with_inputs = (pd.read_csv(run / "labels.csv") for run in (streamed, whole))
+    assert_frame_equal(labels, with_inputs[labels.columns])
     assert (streamed / "skipped.csv").read_bytes() == (whole / "skipped.csv").read_bytes()
-    assert_frame_equal(*(pd.read_parquet(run / "rows.parquet") for run in (streamed, whole)))
+    rows, with_predictions = (pd.read_parquet(run / "rows.parquet") for run in (streamed, whole))
+    assert_frame_equal(rows, with_predictions.drop(columns="predicted"))
 
 
 def test_shards_give_the_run_that_memory_gives(sharded, whole):
