@@ -120,6 +120,8 @@ class Run:
         time: str | None = None,
         keep: str | Sequence[str] | None = (),
         xi_curve: bool = False,
+        classes: Any = None,
+        effort: str = "normal",
     ) -> Self:
         """Do what `redistill fit` does. Each keyword is the flag of the same name.
 
@@ -128,6 +130,7 @@ class Run:
         `header=False` is `--no-header`.
         `progress` is called with a stage's name, the steps done and their total.
 
+        `classes` may be a DataFrame, a list of names, or a mapping to their descriptions.
         `merge` may map old classes to new ones, and `probabilities` may be an array or a DataFrame.
         `estimator` is a scikit-learn classifier, to fit in place of our models. It is not stored,
         so only the object returned here can predict with it.

@@ -95,3 +95,12 @@ def test_faults_are_named():
         Classifier().fit(X, pd.Series([["u"], ["u", "v"]] * 20))
     with pytest.raises(InputError, match="fitted to 3"):
         Classifier().fit(X, Y).plain_.predict(X[:, :2])
+
+
+def test_a_frame_of_only_numbers_and_dates_is_fitted():
+    days = pd.date_range("2024-01-01", periods=120)
+    frame = pd.DataFrame({"size": np.arange(120) % 7, "day": days})
+
+    model = Classifier(random_state=0).fit(frame, days.month > 2)
+
+    assert model.score(frame, days.month > 2) > 0.95

@@ -2,22 +2,21 @@
 
 import json
 import math
-import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-
 from redistill.checks.row_keys import RowKey
 from redistill.errors import InputError
+from redistill.storage.atomic import append_lines
 
 # In a run folder.
 CHECKED_FILE = "checked.jsonl"  # All that `--checked` has given its fits.
 DECISIONS = "decisions.jsonl"  # From the review page. No fit writes it.
 EXAMPLES = "examples.parquet"  # Trusted examples from outside the data.
+OPINIONS = "opinions.jsonl"  # From `redistill ask`. No fit writes it.
 ASKED = "asked.json"  # The rows that windows and queues hold. Losing it loses no answer.
 
 FORMAT = 3  # Of a line. One that an earlier format could express is written as that.
@@ -75,20 +74,7 @@ def read_log(path: Path) -> Log:
 
 
 def append(path: Path, decisions: Iterable[Decision]) -> int:
-    """Return the number of bytes added, once they are on the disk. Processes take turns."""
-    with FileLock(path.with_name(f".{path.name}.lock")), path.open("ab+", buffering=0) as file:
-        size = file.seek(0, os.SEEK_END)
-        file.seek(max(size - 1, 0))
-        # A line that a power cut tore must not swallow the next one.
-        rest = (b"" if file.read(1) in (b"", b"\n") else b"\n") + to_lines(decisions)
-        try:
-            while rest:
-                rest = rest[file.write(rest) :]
-            os.fsync(file.fileno())
-        except OSError:
-            file.truncate(size)
-            raise
-        return file.tell() - size
+    return append_lines(path, to_lines(decisions))
 
 
 def to_lines(decisions: Iterable[Decision]) -> bytes:

@@ -12,13 +12,7 @@ from redistill.cli.options import PATH
 @click.command(short_help="Fit a model, rank the labels to check, and write a report.")
 @click.argument("data", type=PATH)
 @click.option("--label", metavar="COL", help="The column of labels or numeric targets.")
-@click.option(
-    "--text",
-    metavar="COL",
-    multiple=True,
-    help="A column of text. May be repeated; only the columns named are then used.",
-)
-@click.option("--id", metavar="COL", help="The column that names each row.")
+@shared.columns
 @click.option("--group", metavar="COL", help="Rows that share this column stay in one fold.")
 @click.option("--time", metavar="COL", help="The column of dates or numbers that orders the rows.")
 @click.option(
@@ -27,12 +21,13 @@ from redistill.cli.options import PATH
     multiple=True,
     help="A column to take for no group, time or leak. May be repeated.",
 )
-@click.option("--ignore", metavar="COL", multiple=True, help="A column to skip. May be repeated.")
 @shared.features
+@shared.encoder
 @click.option(
-    "--encoder",
-    metavar="NAME",
-    help="A model on the Hugging Face hub, a folder, or `ngrams`, which needs no download.",
+    "--effort",
+    type=click.Choice(["normal", "high"]),
+    default="normal",
+    help="With high, a slow entailment model reads each text too.",
 )
 @shared.table
 @click.option(
@@ -41,6 +36,7 @@ from redistill.cli.options import PATH
     help="Overrides the guess from the label column.",
 )
 @shared.label_kind
+@shared.codebook(required=False)
 @click.option(
     "--votes",
     type=PATH,

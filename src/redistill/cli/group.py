@@ -13,7 +13,9 @@ from redistill.errors import InputError
 # Each is in the module of its name.
 COMMANDS = (
     "demo",
+    "label",
     "fit",
+    "ask",
     "review",
     "withdraw",
     "export",

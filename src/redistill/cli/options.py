@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
@@ -92,4 +92,56 @@ gate = click.option(
     type=click.FloatRange(0, 1, max_open=True),
     metavar="SHARE",
     help="End with status 3 if the share of wrong labels is shown to be above this, such as 0.1.",
+)
+columns = _together(
+    click.option(
+        "--text",
+        metavar="COL",
+        multiple=True,
+        help="A column of text. May be repeated; only the columns named are then used.",
+    ),
+    click.option("--id", metavar="COL", help="The column that names each row."),
+    click.option(
+        "--ignore", metavar="COL", multiple=True, help="A column to skip. May be repeated."
+    ),
+)
+encoder = click.option(
+    "--encoder",
+    metavar="NAME",
+    help="A model on the Hugging Face hub, a folder, or `ngrams`, which needs no download.",
+)
+codebook = partial(
+    click.option,
+    "--classes",
+    type=PATH,
+    metavar="FILE",
+    help="A codebook: a table of class, and perhaps description and example.",
+)
+language_model = _together(
+    click.option(
+        "--endpoint",
+        required=True,
+        metavar="URL",
+        help="An OpenAI-compatible server, such as http://127.0.0.1:8080/v1. Rows are sent there.",
+    ),
+    click.option(
+        "--model", required=True, metavar="NAME", help="The model, as the server names it."
+    ),
+    click.option(
+        "--workers",
+        type=click.IntRange(1, 256),
+        default=8,
+        metavar="N",
+        help="How many requests run side by side, 8 by default.",
+    ),
+    click.option(
+        "--timeout",
+        type=click.FloatRange(0, min_open=True),
+        default=120.0,
+        metavar="SECONDS",
+        help="How long to wait for a reply before asking again, 120 by default.",
+    ),
+    click.option(
+        "--dry-run", is_flag=True, help="Show one prompt and the tokens, and send nothing."
+    ),
 )

@@ -42,11 +42,12 @@ class Terminal:
             self._bars.stop()
 
     def progress(self, stage: str, done: int, total: int, /) -> None:
-        if self._bar is None or stage != self._stage:
+        """What follows a colon in the stage's name may change while the stage lasts."""
+        if self._bar is None or stage.partition(":")[0] != self._stage:
             if self._bar is not None:
                 self._bars.remove_task(self._bar)
-            self._stage, self._bar = stage, self._bars.add_task(stage, total=total)
-        self._bars.update(self._bar, completed=done, total=total)
+            self._stage, self._bar = stage.partition(":")[0], self._bars.add_task(stage)
+        self._bars.update(self._bar, description=stage, completed=done, total=total)
         overdue = time.monotonic() - self._last_line > SECONDS_BETWEEN_LOG_LINES
         if overdue and not self._console.is_interactive:
             self._last_line = time.monotonic()

@@ -11,6 +11,7 @@ import numpy as np
 
 from redistill.arrays import Bools, Ints, Labels, evenly
 from redistill.data import roles
+from redistill.data.codebook import column_of
 from redistill.data.dataset import Draft
 from redistill.data.folders import labelled_pictures
 from redistill.data.label_cells import plain_column
@@ -64,6 +65,7 @@ class LabelReader(Protocol):
     name: str
     settings: Mapping[str, Any]
     labels_in_table: bool
+    are_votes: bool
     form: Literal["class", "set", "number"]
 
     def parse(self, table: Table, column: str) -> Parsed: ...
@@ -152,7 +154,11 @@ def infer_schema(
     read_names(draft, source, id_column, group)
     draft.schema = replace(draft.schema, id=id_column, group=group)
     _read_time(draft, source, sample, rows, found, named)
-    if named.confidence is not None:
+    if (
+        named.confidence is not None
+        and task.form == "class"
+        and task.labels_in_table | task.are_votes
+    ):
         stated = source.take(columns=[named.confidence])
         draft.confidence = read_confidence(stated, named.confidence, draft.positions)
         draft.notes.append(f"The labeller's confidence: {named.confidence!r}.")
@@ -283,7 +289,13 @@ def _embedding_columns(
 def _label_column(
     source: Source, options: SchemaOptions, named: roles.NamedColumns, *, is_embedded: bool
 ) -> str:
-    is_optional = options.votes is not None
+    is_optional = options.votes is not None or options.classes is not None
+    if (
+        options.classes
+        and not named.label
+        and (column := column_of(source.sample, options.classes))
+    ):
+        return column
     try:
         return roles.choose_label(
             source.sample,
@@ -294,6 +306,7 @@ def _label_column(
         )
     except InputError as error:
         advice = advice_on_votes(source.sample, options)
+        advice = advice or ["If it has none, name the classes with --classes."]
         raise InputError(" ".join([str(error), *advice])) from None
 
 

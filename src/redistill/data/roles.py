@@ -16,6 +16,7 @@ from redistill.tables.table import Table
 from redistill.tables.tools.export import Items, export_of
 
 _LOST, _HIDDEN = "lost pictures", "annotation"
+LABEL_CONFIDENCE = "label_confidence"  # The column that `redistill label` writes.
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ class NamedColumns:
             return None if column is None else table.find(column, flag)
 
         export = export_of(table)
+        is_own = table.dialect.rules.finds_structure and LABEL_CONFIDENCE not in options.columns
+        own = LABEL_CONFIDENCE if is_own and LABEL_CONFIDENCE in table.columns else None
         named = cls(
             found(options.label, "--label"),
             [table.find(column, "--text") for column in options.text],
@@ -45,7 +48,7 @@ class NamedColumns:
             found(options.group, "--group"),
             [table.find(column, "--ignore") for column in options.ignore],
             {*hidden, *({*export.bookkeeping} - {*export.questions} if export else ())},
-            found(options.label_confidence, "--label-confidence"),
+            found(options.label_confidence, "--label-confidence") or own,
             found(options.time, "--time"),
             [table.find(column, "--keep") for column in options.keep],
         )

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from redistill.data.codebook import read_codebook
 from redistill.inputs import CATEGORY, EMBEDDING, InputKind, kind_named
 from redistill.storage.reading_rules import CURRENT_RULES, ReadingRules
 from redistill.tables.table import cell_text
@@ -49,9 +50,11 @@ class SchemaOptions(ReadOptions):
     multi_label: str | None = None
     label_confidence: str | None = None
     merge: Any = ()  # Texts of the form OLD=NEW, to which a mapping is turned.
+    classes: Any = None  # A `Codebook`, to which a table, a list or a mapping is turned.
     probabilities: Any = None  # Another model's, held out. Then no input is needed.
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "classes", read_codebook(self.classes))
         if isinstance(self.merge, Mapping):
             pairs = ["=".join(map(cell_text, pair)) for pair in self.merge.items()]
             object.__setattr__(self, "merge", pairs)

@@ -19,7 +19,7 @@ from redistill.estimators.agreement import agreement
 from redistill.estimators.budget import Costs
 from redistill.estimators.known import SharesWarning, checked_errors, known_labels
 from redistill.estimators.label_matrix import is_label_matrix, label_sets
-from redistill.estimators.labels import without_abstentions
+from redistill.estimators.labels import with_opinions, without_abstentions
 from redistill.estimators.models import ClassModel
 from redistill.estimators.own_estimator import EstimatorLearner, indexable, stand_in
 from redistill.evidence.kinds import LabelKind
@@ -115,6 +115,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         label_confidence: ArrayLike | None = None,
         time: ArrayLike | None = None,
         check_errors: ArrayLike | None = None,
+        second_opinions: ArrayLike | None = None,
     ) -> Self:
         """Fit to dense, sparse or memory-mapped rows, a Dask array, or a DataFrame as it is.
 
@@ -131,6 +132,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
             time: Each row's date or place in time. Periods are then held out whole, and checks
                 measure the model forward in time.
             check_errors: The chance that each row's check is wrong, where that is known.
+            second_opinions: A column for each further labeller, with None where it gave none.
+                Each counts for what it proves to be worth.
         """
         if self.scoring not in SCORINGS:
             raise InputError(f"scoring is {self.scoring!r}. Use one of {', '.join(SCORINGS)}.")
@@ -161,6 +164,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             confidence,
             times,
             errors,
+            second_opinions,
         )
         if (disputed := getattr(result.details, "disputed_share", None)) is not None:
             warnings.warn(SharesWarning.about(result.model.classes, disputed), stacklevel=2)
@@ -204,17 +208,18 @@ class Classifier(ClassifierMixin, BaseEstimator):
         confidence: Any,
         times: Floats | None,
         errors: Floats | None,
+        opinions: Any,
     ) -> FitResult:
         weights = validation.checked_weights(sample_weight, len(rows))
         groups = validation.checked_groups(groups, len(rows))
         rng = validation.generator(self.random_state)
         multi_label = not self.annotators and is_label_matrix(y)
-        extras = self.estimator, self.class_shares, confidence
+        extras = self.estimator, self.class_shares, confidence, opinions
         if multi_label and (any(one is not None for one in extras) or self.scoring != "accuracy"):
             raise InputError(
-                "y is a matrix of labels, but estimator, scoring, class_shares and "
-                "label_confidence are for one class a row. Leave them out, or fit one Classifier "
-                "for each column."
+                "y is a matrix of labels, but estimator, scoring, class_shares, label_confidence "
+                "and second_opinions are for one class a row. Leave them out, or fit one "
+                "Classifier for each column."
             )
         if multi_label:
             classes, sets = label_sets(y, checked, len(rows))
@@ -222,7 +227,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         else:
             known = {"shares": self.class_shares, "confidence": confidence, "kind": self.label_kind}
             labels = known_labels(y, checked, len(rows), annotators=self.annotators, **known)
-            labels = replace(labels, check_errors=errors)
+            labels = with_opinions(replace(labels, check_errors=errors), opinions)
             classes, is_checked = labels.classes, labels.is_checked
         every_class = multi_label or self.annotators
         sizes = len(rows), rows.width, rows.matrix.shape[1] if self.estimator is None else 0

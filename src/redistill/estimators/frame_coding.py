@@ -29,7 +29,8 @@ class FrameCoding:
         if not isinstance(X, pd.DataFrame) or X.empty:
             return None
         is_category = np.array([not _is_amount(column) for _, column in X.items()])
-        if not (is_category.any() or X.isna().any(axis=None)):
+        has_times = any(map(_is_time, (column for _, column in X.items())))
+        if not (is_category.any() or has_times or X.isna().any(axis=None)):
             return None
         words, amounts = _columns(X, is_category)
         return cls(
@@ -57,6 +58,10 @@ class FrameCoding:
         if self.numbers is not None:
             parts.append(NumberEncoder.from_state(self.numbers).encode(amounts, EncodeOptions()))
         return side_by_side([part.features for part in parts])
+
+
+def _is_time(column: pd.Series) -> bool:
+    return pd.api.types.infer_dtype(column).startswith(("date", "timedelta"))
 
 
 def _is_amount(column: pd.Series) -> bool:

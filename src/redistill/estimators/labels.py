@@ -1,5 +1,6 @@
 """From a caller's `y` and `checked` to class numbers, for rows that have one class each."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from redistill.errors import InputError
 from redistill.estimators.validation import classes_of, label_column, require_length
 from redistill.evidence.ballots import Ballots
 from redistill.evidence.labels import BLANK, SingleLabels
+from redistill.evidence.opinions import Seconded
 from redistill.search.labels import EncodedLabels, Votes
 
 
@@ -52,6 +54,23 @@ def voted_labels(y: Any, checked: ArrayLike | None, rows: int) -> EncodedLabels:
         classes=len(classes),
     )
     return EncodedLabels(classes, ballots, trusted, pd.Index(votes.names, name="annotator"))
+
+
+def with_opinions(labels: EncodedLabels, opinions: Any) -> EncodedLabels:
+    """Add a table of second opinions. One that names no known class is none."""
+    if opinions is None:
+        return labels
+    table, observed = pd.DataFrame(opinions).astype(object), labels.observed
+    require_length("second_opinions", np.asarray(table.iloc[:, 0]), len(labels.given))
+    classes = pd.Index(labels.classes, dtype=object)
+    codes = np.array(
+        [classes.get_indexer(pd.Index(said, dtype=object)) for _, said in table.items()]
+    )
+    if not isinstance(observed, Ballots):
+        return replace(labels, observed=Seconded(labels.given, len(classes), opinions=codes))
+    assert labels.annotators is not None
+    names = pd.Index([*labels.annotators, *table.columns], name=labels.annotators.name)
+    return replace(labels, observed=observed.joined(codes), annotators=names)
 
 
 def votes_in(y: Any, rows: int) -> Votes:

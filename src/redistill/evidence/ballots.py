@@ -84,12 +84,17 @@ class Ballots:
 
     def filled(self, rows: Ints, labels: Ints) -> "Ballots":
         """Give blank `rows` one vote each, from an annotator who comes after all the others."""
-        added = sparse.csr_array(
-            (np.ones(len(rows), np.float32), (rows, labels)), (len(self.given), self.classes)
-        )
-        given = self.given.copy()
-        given[rows] = labels
-        return Ballots(sparse.hstack([self.votes, added], format="csr"), given, self.classes)
+        said = np.full((1, len(self.given)), BLANK)
+        said[0, rows] = labels
+        return replace(self.joined(said), given=np.where(said[0] == BLANK, self.given, said[0]))
+
+    def joined(self, said: Ints) -> "Ballots":
+        """Add annotators, each a row of `said`. The majority's label stays as it was."""
+        annotators, rows = np.nonzero(said != BLANK)
+        cells = rows, annotators * self.classes + said[annotators, rows]
+        shape = len(self.given), len(said) * self.classes
+        added = sparse.csr_array((np.ones(len(rows), np.float32), cells), shape)
+        return replace(self, votes=sparse.hstack([self.votes, added], format="csr"))
 
     def accuracies(self, proba: Floats) -> dict[str, Floats | Ints]:
         """Return each annotator's share of right votes, given the rows' class-major posterior.

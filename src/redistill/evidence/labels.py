@@ -111,7 +111,7 @@ class SingleLabels:
     def apparent(self, noise: NoiseModel) -> Ints:
         return self.given
 
-    def filled(self, rows: Ints, labels: Ints) -> "SingleLabels":
+    def filled(self, rows: Ints, labels: Ints) -> Self:
         given = self.given.copy()
         given[rows] = labels
         return replace(self, given=given)

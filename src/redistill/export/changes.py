@@ -46,6 +46,7 @@ def find_changes(
     found = {
         row: {"after": dataset.labels[row], "by": VOTES}
         for row in np.flatnonzero(~cells.is_labelled(written) & dataset.is_labelled).tolist()
+        if cells.are_votes
     }
     merged = cells.merged(written)
     for row in np.flatnonzero(cells.is_labelled(written) & (merged != written)).tolist():

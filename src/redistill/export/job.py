@@ -94,6 +94,11 @@ def export(
 
 
 def _require_settled(run: Reopened, threshold: float | None) -> None:
+    if threshold and run.manifest.get("basis") == "codebook":
+        raise InputError(
+            f"The labels of {run.folder} are only matches with its codebook, so --threshold has no "
+            "confidence to go by. Check a hundred rows with `redistill review`, and refit."
+        )
     if threshold and (run.manifest.get("label_kind") or {}).get("name") == OPEN:
         again = "audit" if run.manifest.get("audited_by") else "fit"
         raise InputError(

@@ -11,7 +11,7 @@ from redistill.arrays import Floats, Ints
 from redistill.intervals import Z_95, mean_and_error
 
 Outcome: TypeAlias = Literal["helped", "no difference", "worse", "cannot tell"]
-Basis: TypeAlias = Literal["given labels", "checked rows", "test set"]
+Basis: TypeAlias = Literal["given labels", "checked rows", "test set", "codebook"]
 
 # An interval that includes zero counts as "no difference" only when it is this narrow.
 NEGLIGIBLE_ACCURACY = 0.02
@@ -54,6 +54,11 @@ class Verdict:
     @property
     def finding(self) -> str:
         """The result, in a sentence or two."""
+        if self.basis == "codebook":
+            return (
+                "Cannot tell: the labels are only matches with the codebook, so their accuracy and "
+                "the model's are unknown. Check a hundred rows with `redistill review`."
+            )
         if not self.signal:
             return (
                 "Cannot tell: no sign was found that the features predict the labels, "
@@ -83,6 +88,8 @@ class Verdict:
     @property
     def caveat(self) -> str:
         """What the result rests on, and what it cannot see."""
+        if self.basis == "codebook":
+            return "Until then, predictions have no confidence, and an export writes only checks."
         if self.basis == "test set":
             return (
                 f"This rests on a test set of {self.rows:,} rows, whose labels are taken as true. "

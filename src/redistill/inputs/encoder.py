@@ -128,6 +128,7 @@ def fit_encoder(
     name: str | Path | None = None,
     device: str | None = None,
     progress: Progress = silent,
+    hypothesis: str | None = None,
 ) -> tuple[Encoder, Encoded]:
     """Fit an encoder to the inputs, and return it with their features.
 
@@ -144,7 +145,8 @@ def fit_encoder(
     for kind, choice in sorted(choices.items()):
         members = sorted(column for column in kinds if kinds[column] == kind)
         columns = [inputs[column] for column in members]
-        fitted = known.kind_named(kind).fit_encoder(columns, replace(choice, progress=progress))
+        wanted = replace(choice, progress=progress, hypothesis=hypothesis)
+        fitted = known.kind_named(kind).fit_encoder(columns, wanted)
         parts.append(part := fitted.encode(columns, EncodeOptions(progress)))
         if part.features.shape[0] == 0:
             title, reason = known.kind_named(kind).title, next(iter(part.unreadable.values()))

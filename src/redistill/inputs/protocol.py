@@ -44,6 +44,7 @@ class ModelChoice:
     device: str | None = None
     notes: list[str] = field(default_factory=list)  # A kind that chooses for itself says so here.
     progress: Progress = silent
+    hypothesis: str | None = None  # If texts are also to be read beside this sentence.
 
 
 class ColumnEncoder(Protocol):

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
 from redistill.inputs.cells import Column, clean_text
+from redistill.inputs.entailment import EntailmentEncoder
 from redistill.inputs.ngrams import NgramEncoder
 from redistill.inputs.pretrained import Pretrained
 from redistill.inputs.protocol import ColumnEncoder, InputKind, ModelChoice
@@ -53,6 +55,9 @@ class TextKind(InputKind):
         return True
 
     def fit_encoder(self, columns: Sequence[Sequence[str]], choice: ModelChoice) -> ColumnEncoder:
+        if choice.hypothesis:
+            usual = self.fit_encoder(columns, replace(choice, hypothesis=None))
+            return EntailmentEncoder.fit(usual, columns, choice)
         if choice.name == NgramEncoder.name:
             return NgramEncoder.fit(columns)
         model = Pretrained(TEXT_LAYOUT, choice.name or DEFAULT_TEXT_MODEL)
@@ -74,6 +79,9 @@ class TextKind(InputKind):
         return ViewsEncoder.fit(sentences, columns, choice) if has_views else sentences
 
     def load(self, encoder: str, state: dict[str, Any], choice: ModelChoice) -> ColumnEncoder:
+        if encoder == EntailmentEncoder.name:
+            usual = self.load(state["usual"]["encoder"], state["usual"]["state"], choice)
+            return EntailmentEncoder.load(usual, state, choice.device)
         if encoder == NgramEncoder.name:
             return NgramEncoder(state["buckets"], state["idf"])
         load = ViewsEncoder.load if "projections" in state else SentenceEncoder.load

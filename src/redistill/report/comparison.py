@@ -120,7 +120,9 @@ def _read(folder: Path) -> tuple[dict[str, Any], pd.DataFrame, bool]:
 
 
 def _figures(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[Change]:
-    rates = [Estimate(one["noise_rate"], *(one.get("noise_range") or (0, 1))) for one in (old, new)]
+    rates = [
+        Estimate(one["noise_rate"] or 0, *(one.get("noise_range") or (0, 1))) for one in (old, new)
+    ]
     checks = [one["checks"] or {} for one in (old, new)]
     is_measured = all(one.get("noise_rate") and not one.get("unmeasured") for one in checks)
     basis = "checked rows (95% interval)" if is_measured else "the ranges that each allows"

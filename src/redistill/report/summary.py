@@ -11,6 +11,7 @@ from redistill.checks.asking import outlook
 from redistill.figures.audit import CHECKED
 from redistill.figures.verdict import Verdict
 from redistill.report.examples import likeliest_errors, problem_counts
+from redistill.runs.codebook import described
 from redistill.runs.disputes import about_reviewers
 from redistill.runs.manifest import to_plain
 from redistill.runs.record import FittedRun
@@ -67,6 +68,7 @@ def summarise(run: FittedRun) -> dict[str, Any]:
         "method": details.method,
         "settings": details.settings,
         "label": dataset.schema.label,
+        "codebook": described(dataset.schema, run.options),
         "inputs": dataset.schema.kinds,
         "encoders": run.model.encoders(),
         "notes": dataset.notes,

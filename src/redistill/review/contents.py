@@ -22,25 +22,32 @@ class Contents:
     """The rows' inputs or, as embeddings tell a person nothing, their table's cells."""
 
     def __init__(
-        self,
-        run: Reopened,
-        dataset: Dataset,
-        kinds: Mapping[str, InputKind] | None = None,
-        table: Table | None = None,
+        self, dataset: Dataset, kinds: Mapping[str, InputKind], table: Table | None = None
     ) -> None:
-        """A caller may have the `shown_kinds` at hand, and a `table` of these rows' cells."""
-        kinds = shown_kinds(run) if kinds is None else kinds
-        are_inputs = kinds.keys() <= dataset.schema.kinds.keys()
-        if table is None and not are_inputs and run.draft.source is not None:
-            table = run.draft.source.take(dataset.positions, list(kinds))
         self._columns = {
             name: (kind, dataset.inputs[name])
             if table is None
             else _cells(table, name, kind, dataset)
             for name, kind in kinds.items()
         }
+
+    @classmethod
+    def of(
+        cls,
+        run: Reopened,
+        dataset: Dataset,
+        kinds: Mapping[str, InputKind] | None = None,
+        table: Table | None = None,
+    ) -> "Contents":
+        """A caller may have the `shown_kinds` at hand, and a `table` of these rows' cells."""
+        kinds = shown_kinds(run) if kinds is None else kinds
+        are_inputs = kinds.keys() <= dataset.schema.kinds.keys()
+        if table is None and not are_inputs and run.draft.source is not None:
+            table = run.draft.source.take(dataset.positions, list(kinds))
+        contents = cls(dataset, kinds, table)
         if run.pictures is not None:
-            self._columns["picture"] = (PICTURE, [run.pictures[at] for at in dataset.positions])
+            contents._columns["picture"] = PICTURE, [run.pictures[at] for at in dataset.positions]
+        return contents
 
     def texts(self, row: int) -> dict[str, str]:
         return self._of(row, "text")

@@ -47,7 +47,7 @@ def write_queue(run: Reopened, out: Path, count: int, reviewer: str = "") -> int
     ledger, dataset = run.ledger(), run.dataset
     if is_for_studio and not ledger.cells.classes:
         raise InputError(f"A queue for Label Studio offers classes. Give {out} a .csv name.")
-    beliefs, contents, labels = run.beliefs(dataset), Contents(run, dataset), ledger.labels()
+    beliefs, contents, labels = run.beliefs(dataset), Contents.of(run, dataset), ledger.labels()
     lines = []
 
     def written(label: str | None) -> str | None:

@@ -33,6 +33,7 @@ from redistill.review.journal import Answer, Journal
 from redistill.review.opinions import UNSURE, Opinions
 from redistill.review.refitting import Publish, Refitter
 from redistill.review.tally import gains, round_done, tally
+from redistill.runs.codebook import described
 from redistill.runs.disputes import in_words
 from redistill.runs.lines import find_lines
 from redistill.runs.manifest import SUMMARY, read_json
@@ -71,6 +72,7 @@ class Session:
         encoded = run.dataset if self._dataset.origin.streamed else self._dataset
         prepared = prepare(encoded, run.options, Observer(progress))
         self.folder, self.cards, self.exports = run.folder, Cards(run, prepared), Exports(run)
+        self._codebook = described(self._dataset.schema, run.manifest["options"]) or []
         self._journal, self._lock = Journal(run), RLock()
         self._refitter = Refitter(run, prepared, publish)
         self._asker = Asker(run.dataset, self._journal.ledger, run.options.seed)
@@ -208,6 +210,7 @@ class Session:
             return {
                 "title": (self._summary or {}).get("title") or self.folder.name,
                 "classes": self._journal.classes,
+                "codebook": self._codebook,
                 "form": ledger.cells.form,
                 "separator": None,
                 **ledger.cells.settings,

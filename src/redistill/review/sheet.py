@@ -38,7 +38,7 @@ class Sheet:
                 for at, name in enumerate(self._kinds, start=1)
             }
             table = replace(self._source.sample, columns=columns)
-        return Contents(self._run, self._dataset.take(rows), self._kinds, table)
+        return Contents.of(self._run, self._dataset.take(rows), self._kinds, table)
 
     def search(self, typed: str) -> Bools:
         """Mark the rows whose id, texts and categories hold every word, in either case."""

@@ -13,6 +13,7 @@ from redistill.checks.decisions import (
     CHECKED_FILE,
     DECISIONS,
     EXAMPLES,
+    OPINIONS,
     Decision,
     Log,
     read_log,
@@ -20,6 +21,7 @@ from redistill.checks.decisions import (
 from redistill.checks.examples import with_kept
 from redistill.checks.importing import import_checked, sources_of
 from redistill.checks.ledger import Ledger
+from redistill.checks.replies import second_opinions
 from redistill.checks.row_keys import RowFinder
 from redistill.checks.trusting import trusted_by
 from redistill.data import Dataset
@@ -73,7 +75,7 @@ def gather_checks(
 
 
 def has_checks(checked: Any, out: Path | None) -> bool:
-    kept = CHECKED_FILE, DECISIONS, EXAMPLES, ASKED
+    kept = CHECKED_FILE, DECISIONS, EXAMPLES, OPINIONS, ASKED
     return bool(sources_of(checked)) or any(_has_lines(out, name) for name in kept)
 
 
@@ -108,6 +110,23 @@ def with_decisions(
     dataset = with_new_classes(dataset.without(dropped_rows(dataset, ledger)), ledger)
     dataset = remark(dataset, observer, **remarks_on(ledger))
     return dataset, trusted_by(ledger, dataset, seed) if ledger.labels() else None
+
+
+def with_opinions(
+    dataset: Dataset, ledger: Ledger | None, observer: Observer
+) -> tuple[Dataset, dict[str, Any]]:
+    """Return the argument of a fit for any second opinions that the run keeps."""
+    if ledger is None or ledger.cells.form != "class":
+        return dataset, {}
+    if (opinions := second_opinions(ledger.folder, dataset)) is None:
+        return dataset, {}
+    opinions = opinions.replace(dict(dataset.schema.merges))
+    notes = [
+        f"Second opinions from {quoted([str(model)])}: {counted(said.count(), 'row')}, of which "
+        f"{np.sum(said.notna() & (said != dataset.labels)):,} differ from the given label."
+        for model, said in opinions.items()
+    ]
+    return remark(dataset, observer, notes=notes), {"second_opinions": opinions}
 
 
 def with_new_classes(dataset: Dataset, ledger: Ledger | None) -> Dataset:

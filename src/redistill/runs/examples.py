@@ -68,6 +68,9 @@ def with_examples(
         "time": np.nan,
         "label_confidence": np.nan,
     }
+    if (opinions := arguments.get("second_opinions")) is not None:
+        longer = opinions.reindex(range(len(dataset) + len(examples)))
+        arguments = arguments | {"second_opinions": longer}
     return task.with_examples(arguments, examples.labels) | {
         name: np.r_[arguments[name], np.full(len(examples), fill)]
         for name, fill in fills.items()

@@ -27,6 +27,7 @@ from redistill.runs.checked import (
     has_checks,
     with_decisions,
     with_new_classes,
+    with_opinions,
 )
 from redistill.runs.cluster import executor_for
 from redistill.runs.examples import examples_for, with_examples, without_examples
@@ -62,7 +63,7 @@ def fit(data: Any, options: FitOptions, observer: Observer, out: Path | None = N
         require_outside_run([data, *options.data], out)
     budget = Budget.of(options, options.device, data)
     with executor_for(options.cluster, observer) as executor:
-        draft = open_training(data, options)
+        draft = open_training(data, options, observer.progress)
         task, plan = fit_for(draft.schema), None
         _estimator(task, options)
         shares_for(
@@ -191,7 +192,8 @@ def _search(
     arguments = task.fit_arguments(dataset, trusted)
     parameters, more = what_is_known(dataset, options.class_shares, options.label_kind)
     estimator.set_params(**parameters)
-    arguments, rows = arguments | more, TypedRows(features, prepared.encoder.types)
+    dataset, opinions = with_opinions(dataset, ledger, observer)
+    arguments, rows = arguments | more | opinions, TypedRows(features, prepared.encoder.types)
     if examples is not None:
         arguments = with_examples(task, dataset, trusted, arguments, examples)
         rows = rows._replace(
@@ -200,6 +202,7 @@ def _search(
     with catch_warnings(action="ignore", category=SharesWarning):
         estimator.fit(rows, **arguments, progress=observer.progress)
     result = as_corrected(without_examples(result_of(estimator), len(dataset)), trusted)
+    result = task.claims(result)
     predicted = None if dataset.origin.streamed else task.predict(estimator, features)["predicted"]
     dataset = remark(dataset, observer, warnings=doubts_about_shares(result))
     if dataset.origin.streamed:  # Its stored model should not grow with the rows.

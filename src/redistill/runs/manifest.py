@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from redistill.checks.decisions import ASKED, CHECKED_FILE, DECISIONS, EXAMPLES
+from redistill.checks.decisions import ASKED, CHECKED_FILE, DECISIONS, EXAMPLES, OPINIONS
 from redistill.errors import InputError
 from redistill.storage.codec import FORMAT
 
@@ -36,6 +36,7 @@ RUN_FILES = (
     CHECKED_FILE,
     DECISIONS,
     EXAMPLES,
+    OPINIONS,
     ASKED,
     HISTORY,
     DISPUTES,

@@ -8,6 +8,7 @@ from typing import Any
 
 from redistill.checks.importing import sources_of
 from redistill.data import SchemaOptions
+from redistill.data.codebook import as_lines
 from redistill.errors import InputError
 from redistill.estimators.budget import parse_size
 from redistill.evidence.kinds import LabelKind
@@ -16,6 +17,7 @@ from redistill.runs.known import parse_shares
 from redistill.tasks import check_options
 
 LARGEST_SEED = 2**32 - 1
+NORMAL, HIGH = "normal", "high"
 DATA_FLAGS = ("features", "test", "test_features", "checked", "votes", "probabilities")
 
 
@@ -34,6 +36,7 @@ class FitOptions(SchemaOptions):
     class_shares: Any = None
     label_kind: str | None = None
     xi_curve: bool = False
+    effort: str = NORMAL
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -42,6 +45,8 @@ class FitOptions(SchemaOptions):
         object.__setattr__(self, "checked", checked if len(checked) > 1 else [*checked, None][0])
         LabelKind.stated(self.label_kind)
         object.__setattr__(self, "class_shares", parse_shares(self.class_shares))
+        if self.effort not in (NORMAL, HIGH):
+            raise InputError(f"--effort {self.effort!r} is unknown. Use {NORMAL} or {HIGH}.")
         if self.scoring not in METRICS:
             raise InputError(f"--scoring {self.scoring!r} is unknown. Use {' or '.join(METRICS)}.")
         if not (isinstance(self.seed, Integral) and 0 <= int(self.seed) <= LARGEST_SEED):
@@ -72,18 +77,11 @@ class FitOptions(SchemaOptions):
         options = {option.name: getattr(self, option.name) for option in fields(self)}
         # A review refits from these, and may be started in another folder.
         is_local = self.encoder not in (None, "ngrams") and Path(self.encoder or "").is_dir()
-        return (
-            options
-            | {
-                name: _describe(options[name])
-                for name in (*DATA_FLAGS, "estimator", *["encoder"] * is_local)
-            }
-            | (
-                {"checked": [*map(_describe, self.checked)]}
-                if isinstance(self.checked, list)
-                else {}
-            )
-        )
+        named = (*DATA_FLAGS, "estimator", *["encoder"] * is_local)
+        options |= {name: _describe(options[name]) for name in named}
+        if isinstance(self.checked, list):
+            options["checked"] = [*map(_describe, self.checked)]
+        return options | {"classes": self.classes and as_lines(self.classes)}
 
 
 def is_in_memory(described: str) -> bool:

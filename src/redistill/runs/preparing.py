@@ -15,6 +15,7 @@ from redistill.inputs.text_views import SAMPLE_ROWS as TEXT_ROWS
 from redistill.linear.store import dense_width
 from redistill.progress import Observer
 from redistill.runs import memory
+from redistill.runs.codebook import hypothesis_for
 from redistill.runs.executor import Executor
 from redistill.runs.held_out import StoredPredictions
 from redistill.runs.memory import Budget
@@ -75,7 +76,12 @@ def prepare(dataset: Dataset, options: FitOptions, observer: Observer) -> Prepar
     elif name is None and TEXT.name in kinds.values() and not is_ours:
         name = NgramEncoder.name  # Only to compare rows, which is not worth a download.
     encoder, encoded = fit_encoder(
-        inputs, kinds, name=name, device=options.device, progress=observer.progress
+        inputs,
+        kinds,
+        name=name,
+        device=options.device,
+        progress=observer.progress,
+        hypothesis=hypothesis_for(dataset.schema, options),
     )
     return Prepared(readable(dataset, encoded, observer), encoder, encoded)
 
@@ -108,4 +114,5 @@ def _fit_to_sample(draft: Draft, size: int, options: FitOptions) -> tuple[Encode
     inputs, kinds = draft.store.at(positions), draft.schema.kinds
     # A worker has another working folder, so a local model goes by its whole path.
     name = options.to_json()["encoder"]
-    return fit_encoder(inputs, kinds, name=name, device=options.device)
+    hypothesis = hypothesis_for(draft.schema, options)
+    return fit_encoder(inputs, kinds, name=name, device=options.device, hypothesis=hypothesis)

@@ -11,15 +11,20 @@ from redistill.data.infer_schema import infer_schema
 from redistill.data.labels import read_merges
 from redistill.errors import InputError
 from redistill.progress import Observer, Progress, silent
+from redistill.runs.codebook import codebook_warnings
 from redistill.runs.options import FitOptions
 from redistill.tables.names import quoted
 from redistill.tasks import cells_for, choose_task
 from redistill.tasks.classes import Classes
 
 
-def open_training(data: Any, options: FitOptions, **recorded: Any) -> Draft:
+def open_training(
+    data: Any, options: FitOptions, progress: Progress = silent, **recorded: Any
+) -> Draft:
     """`recorded` is what `infer_schema` takes from a run that opens its source again."""
     draft = infer_schema(data, options, choose_task, **recorded)
+    cells_for(draft.schema).complete(draft, options, progress)
+    draft.warnings += codebook_warnings(draft.schema, options.classes)
     if options.merge:
         merges = read_merges(options.merge, draft.schema.classes)
         classes = [name for name in draft.schema.classes if name not in merges]

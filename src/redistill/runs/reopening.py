@@ -174,7 +174,7 @@ def reopen(
         draft = open_batch(data, known, replace(options, encoding=encoding, header=header))
     else:
         recorded = {"encoding": encoding, "header": header, "rules": schema.rules}
-        draft = open_training(data, options, **recorded, stream=origin.streamed)
+        draft = open_training(data, options, observer.progress, **recorded, stream=origin.streamed)
     dataset = by_its_rules(Executor(observer.progress).read(draft))
     is_changed = dataset.origin.digest != origin.digest
     try:

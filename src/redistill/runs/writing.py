@@ -49,6 +49,7 @@ def write_files(folder: Path, run: FittedRun, summary: Mapping[str, Any]) -> Non
         **({"audited_by": run.batch.run} if run.batch else {}),
         "options": run.options,
         "label_kind": summary["label_kind"],
+        "basis": run.result.verdict and run.result.verdict.basis,
         "agreement": _agreement(run.result.details),
         "columns": profile(dataset),
         "source": origin_to_json(dataset.origin),

@@ -1,10 +1,13 @@
 """Writing a file whole or not at all."""
 
+import os
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
+
+from filelock import FileLock
 
 
 @contextmanager
@@ -25,6 +28,23 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_whole(path: Path, content: bytes | Iterable[bytes]) -> None:
     with replacing(path) as partial, partial.open("wb") as file:
         file.writelines([content] if isinstance(content, bytes) else content)
+
+
+def append_lines(path: Path, lines: bytes) -> int:
+    """Return the number of bytes added, once they are on the disk. Processes take turns."""
+    with FileLock(path.with_name(f".{path.name}.lock")), path.open("ab+", buffering=0) as file:
+        size = file.seek(0, os.SEEK_END)
+        file.seek(max(size - 1, 0))
+        # A line that a power cut tore must not swallow the next one.
+        rest = (b"" if file.read(1) in (b"", b"\n") else b"\n") + lines
+        try:
+            while rest:
+                rest = rest[file.write(rest) :]
+            os.fsync(file.fileno())
+        except OSError:
+            file.truncate(size)
+            raise
+        return file.tell() - size
 
 
 @contextmanager

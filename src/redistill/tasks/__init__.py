@@ -6,6 +6,7 @@ from redistill.data import Schema, SchemaOptions
 from redistill.errors import InputError
 from redistill.tasks.classes import Classes, ClassFit, ClassView
 from redistill.tasks.label_sets import LabelSetFit, LabelSetView, SeveralLabels
+from redistill.tasks.matched import MatchedClasses, MatchedFit
 from redistill.tasks.numbers import NumberFit, Numbers, NumberView
 from redistill.tasks.task import LabelCells, LabelFit, LabelView, Outcome, Task
 from redistill.tasks.votes import VotedClasses, VoteFit, VoteView
@@ -15,6 +16,7 @@ __all__ = ["TASKS", "LabelCells", "LabelFit", "LabelView", "Outcome", "Task"]
 # The first that claims a column of labels reads it.
 TASKS: tuple[Task, ...] = (
     Task(VotedClasses, VoteFit, VoteView),
+    Task(MatchedClasses, MatchedFit, ClassView),
     Task(SeveralLabels, LabelSetFit, LabelSetView),
     Task(Numbers, NumberFit, NumberView),
     Task(Classes, ClassFit, ClassView),

@@ -100,7 +100,7 @@ class ClassFit(LabelFit):
     def estimator(self, scoring: str) -> Any:
         from redistill.estimators.classifier import Classifier
 
-        return Classifier(annotators=not self.cells.labels_in_table, scoring=scoring)
+        return Classifier(annotators=self.cells.are_votes, scoring=scoring)
 
     def predict(self, estimator: Any, features: Matrix) -> dict[str, Labels]:
         return class_columns(estimator.classes_, estimator.predict_proba(features))
@@ -125,7 +125,7 @@ class ClassFit(LabelFit):
         from redistill.estimators.held_out import judge_probabilities
 
         return judge_probabilities(
-            proba, self.classes, arguments, annotators=not self.cells.labels_in_table, **how
+            proba, self.classes, arguments, annotators=self.cells.are_votes, **how
         )
 
     def noise_of(self, lines: pd.DataFrame, model: Any) -> Floats:

@@ -19,6 +19,7 @@ from redistill.figures.audit import Audit
 from redistill.figures.result import FitResult
 from redistill.figures.verdict import Verdict
 from redistill.intervals import Estimate, Sample
+from redistill.progress import Progress
 from redistill.tables.names import counted
 from redistill.tables.table import cell_text
 
@@ -109,6 +110,7 @@ class LabelCells(ABC):
     option: ClassVar[str]  # Its value of --task, and of "task" in a summary.
     form: Literal["class", "set", "number"]  # What one row's label is.
     labels_in_table = True  # If not, `find_classes` reads them.
+    are_votes = False
     unread = "is not a label. Name a class."
 
     @property
@@ -175,6 +177,9 @@ class LabelCells(ABC):
         if empty := int((~draft.is_labelled).sum()):
             draft.notes.append(f"Without a label: {counted(empty, 'row')}. Each gets a suggestion.")
 
+    def complete(self, draft: Draft, options: Any, progress: Progress) -> None:  # noqa: B027
+        """Make any labels that follow from the inputs, once those are open."""
+
     def class_values(self, data: Any, options: SchemaOptions, dataset: Dataset) -> ClassValues:
         """Return the value behind each class, if a DataFrame held them as numbers or flags."""
         return None
@@ -208,7 +213,7 @@ class LabelFit(ABC):
 
     def costs(self, rows: int, width: int, columns: int) -> Costs:
         """Return what that estimator needs in memory."""
-        is_wide = self.cells.form == "set" or not self.cells.labels_in_table
+        is_wide = self.cells.form == "set" or self.cells.are_votes
         return Costs.of_classes(rows, width, columns, len(self.classes), every_class=is_wide)
 
     def fit_arguments(self, dataset: Dataset, trusted: Trusted | None) -> dict[str, Any]:
@@ -224,6 +229,10 @@ class LabelFit(ABC):
         blank = np.full(len(labels), "" if labels.dtype == object else np.nan, labels.dtype)
         y, checked = np.r_[arguments["y"], blank], np.r_[arguments["checked"], labels]
         return arguments | {"y": y, "checked": checked}
+
+    def claims(self, result: FitResult) -> FitResult:
+        """Return as much of a result as such labels can bear out."""
+        return result
 
     def audit(self, result: FitResult, labels: Labels) -> Audit:
         """Return the audit of a dataset's labels, written as the dataset writes them."""

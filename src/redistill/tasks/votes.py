@@ -28,7 +28,7 @@ MOST_ANNOTATORS = 200
 
 class VotedClasses(Classes):
     name = "votes"
-    labels_in_table = False
+    labels_in_table, are_votes = False, True
 
     @classmethod
     def check(cls, options: SchemaOptions) -> None:

@@ -69,7 +69,7 @@ export class Choices {
   }
 
   hint(name) {
-    const button = element("button", { tabIndex: -1, onclick: () => this.pick(name) }, named(name));
+    const button = element("button", { tabIndex: -1, title: form.meanings.get(name) ?? "", onclick: () => this.pick(name) }, named(name));
     if (form.separator) {
       button.ariaPressed = String(namesIn(this.left).includes(name));
       button.append(element("span", { className: "muted" }, this.odds(name)));
@@ -85,5 +85,6 @@ export class Choices {
 function showChoice(button, title, label) {
   button.disabled = label === undefined;
   button.querySelector("small").textContent = button.disabled ? "Nothing to choose" : title;
+  button.querySelector(".meaning").textContent = form.meanings.get(label) ?? "";
   button.querySelector("bdi").replaceChildren(...breakable(button.disabled ? "–" : inWords(label)));
 }

@@ -67,7 +67,7 @@ function complain(sentence) {
 async function showState(reply) {
   const isRefitted = state?.fits !== reply.fits;
   state = reply;
-  Object.assign(form, { name: state.form, separator: state.separator });
+  Object.assign(form, { name: state.form, separator: state.separator, meanings: new Map(state.codebook.map((one) => [one.name, one.description])) });
   if (isRefitted) offerFilters(await call("facets"));
   showPlace(isOpened);
   showPanel(state);

@@ -1,6 +1,6 @@
 // The side panel: how far the review is, and what it has bought.
 
-import { byId, count, element } from "./dom.js";
+import { byId, count, element, named } from "./dom.js";
 
 const WORTH_A_REFIT = 25;
 
@@ -13,6 +13,13 @@ export function showPanel(state) {
   showGains(state.gains);
   showRefit(state);
   showExport(state);
+  if (!byId("definitions").hasChildNodes()) showCodebook(state.codebook);
+}
+
+function showCodebook(entries) {
+  const inWords = ({ description, examples }) => [description, ...examples.map((example) => `“${example}”`)].join(" ");
+  byId("codebook").hidden = !entries.length;
+  byId("definitions").append(...entries.flatMap((entry) => [element("dt", {}, named(entry.name)), element("dd", { dir: "auto" }, inWords(entry))]));
 }
 
 function showTally({ rows, checked, changed, filled, dropped, skipped, goal, round }) {

@@ -1,0 +1,1 @@
+"""Labels and second opinions from a language model, on a server that the user names."""
