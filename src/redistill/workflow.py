@@ -27,7 +27,7 @@ from redistill.runs import fitting
 from redistill.runs.auditing import audit_batch
 from redistill.runs.folder import reading, replacing, require_free
 from redistill.runs.history import with_latest, write_history
-from redistill.runs.manifest import PROBLEMS, REPORT, SUMMARY, read_json
+from redistill.runs.manifest import PROBLEMS, REPORT, SUMMARY, identity_of, read_json, read_manifest
 from redistill.runs.options import FitOptions
 from redistill.runs.record import FittedRun
 from redistill.runs.reopening import reopen
@@ -151,7 +151,8 @@ class Run:
         publish(run, folder)
         for sentence in run.dataset.warnings:
             warnings.warn(sentence, stacklevel=3)
-        saved = SavedRun(run.dataset.schema, run.unsaved or run.model, run.class_values)
+        identity = identity_of(folder, read_manifest(folder))
+        saved = SavedRun(run.dataset.schema, run.unsaved or run.model, run.class_values, identity)
         held = {n: getattr(options, n) for n in ("features", "votes", "test", "test_features")}
         return cls(folder, saved, {"data": data, **held})
 
@@ -282,6 +283,16 @@ class Run:
         path = Path(out).expanduser()
         return export(reopened, path, _WARNING, threshold=threshold, soft=soft).out
 
+    def bundle(self, out: Location, **source: Any) -> Path:
+        """Do what `redistill bundle` does, and return the folder. `Run.open` predicts with it.
+
+        `source` is as for `review`.
+        """
+        from redistill.bundling.job import bundle
+
+        reopened = reopen(self.folder, Observer(), **self._held | source)
+        return bundle(reopened, SavedRun.open(self.folder), Path(out).expanduser(), _WARNING).folder
+
     def compare(self, later: "Run") -> Comparison:
         """Do what `redistill compare` does. The result prints as it does, and has its `rows`."""
         return Comparison.of(self.folder, later.folder)
@@ -290,11 +301,13 @@ class Run:
         """Do what `redistill withdraw` does, and return the number of answers."""
         return withdraw(self.folder, [*map(str, ids)], reviewers)
 
-    def serve(self, *, host: str = "127.0.0.1", port: int | None = None) -> "Server":
+    def serve(
+        self, *, host: str = "127.0.0.1", port: int | None = None, accuracy: float | None = None
+    ) -> "Server":
         """Do what `redistill serve` does, in the background, until the result's `stop()`."""
         from redistill.serving import server_for
 
-        return server_for(self._saved, host, port, _WARNING).start()
+        return server_for(self._saved, host, port, _WARNING, accuracy).start()
 
     @property
     def classes(self) -> Labels:

@@ -255,4 +255,4 @@ def test_a_real_server_answers(tickets, redistill):
     replies = pd.read_json("out.csv.replies.jsonl", lines=True)
     assert (len(replies), (replies.tokens_in > 50).all()) == (3, True)
     assert (replies.label.isin([*TOPICS]) | replies.fault.notna()).all()
-    assert labels().tolist() == replies.label.fillna("").tolist()
+    assert labels().tolist() == replies.label.astype(object).fillna("").tolist()

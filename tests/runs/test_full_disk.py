@@ -1,5 +1,6 @@
 """Writes that the kernel cuts short, as a full disk does, lose nothing that was there."""
 
+import re
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -59,7 +60,7 @@ def test_a_command_says_why_it_stopped(command, room):
         result = CliRunner().invoke(main, command)
 
     assert result.exit_code == 1
-    assert "File too large" in result.stderr
+    assert re.search(r"(copy|earlier.csv|queue.csv|asked.json): File too large", result.stderr)
     assert "fault in redistill" not in result.stderr
 
 

@@ -105,8 +105,10 @@ def conclusion(summary: Mapping[str, Any], out: Path) -> Iterator[Text]:
         )
     if summary["checks"]:
         yield _line("For a corrected copy", command("export", out, "--out", "PATH"))
-    if (summary["checks"] or {}).get("thresholds"):
-        yield _line("To accept the sure rows", command("predict", out, "DATA", "--accuracy", 0.9))
+    if summary["promises"]:
+        usual = min(summary["promises"], key=lambda one: abs(one["accuracy"] - 0.9))
+        accept = command("predict", out, "DATA", "--accuracy", usual["accuracy"])
+        yield _line(f"To accept the surest {usual['coverage']:.0%}", accept)
     if summary["unlabelled"] and not is_open(summary):
         fill = command("export", out, "--out", "PATH", "--threshold", 0.9)
         yield _line("To fill in labels", fill)

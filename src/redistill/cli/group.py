@@ -23,6 +23,7 @@ COMMANDS = (
     "compare",
     "predict",
     "serve",
+    "bundle",
     "train",
     "corrupt",
 )

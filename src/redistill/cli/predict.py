@@ -35,7 +35,7 @@ def predict(run: Path, data: Path, out: Path | None, encoder: Path | None, **fla
     """Write id,predicted,confidence for each row of DATA, in order.
 
     DATA is a table or a folder of Parquet shards with the columns that RUN was fitted on, a
-    picture or a folder of them, or a .npy file of embeddings.
+    picture or a folder of them, or a .npy file of embeddings. RUN may be a bundle.
     """
     from redistill.cli.terminal import Terminal
     from redistill.data import ReadOptions
@@ -71,6 +71,7 @@ def predict(run: Path, data: Path, out: Path | None, encoder: Path | None, **fla
 
 def _require_safe(out: Path, run: Path, sources: list[Path | None]) -> None:
     """Refuse to write over an input or a file of the run."""
+    from redistill.runs.bundled import DESCRIPTION, GRAPH, TOKENIZER
     from redistill.runs.overwriting import require_replaceable
 
     if out.is_dir():
@@ -79,3 +80,4 @@ def _require_safe(out: Path, run: Path, sources: list[Path | None]) -> None:
         raise InputError(f"Predictions are written as CSV, not as {out.suffix}. Use a .csv name.")
     # A folder of pictures is not changed by a table that is put beside them.
     require_replaceable(out, [path for path in sources if path and not path.is_dir()], run)
+    require_replaceable(out, [run / name for name in (DESCRIPTION, GRAPH, TOKENIZER)])

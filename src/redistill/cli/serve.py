@@ -23,12 +23,25 @@ from redistill.cli.options import PATH
     metavar="N",
     help="8000 by default, or any other if that is taken.",
 )
+@click.option(
+    "--accuracy",
+    type=float,
+    metavar="P",
+    help="Add accepted to each answer: true where the checks show this accuracy.",
+)
 @shared.local_encoder
 @shared.device
-def serve(run: Path, host: str, port: int | None, encoder: Path | None, device: str | None) -> None:
+def serve(
+    run: Path,
+    host: str,
+    port: int | None,
+    accuracy: float | None,
+    encoder: Path | None,
+    device: str | None,
+) -> None:
     """Answer POST /predict with RUN's predictions for a batch of texts, rows or pictures.
 
-    GET /openapi.json describes the requests, and GET /health says whether it is ready.
+    RUN may be a bundle. GET /openapi.json describes the requests, and GET /health names the run.
     """
     from redistill.cli.terminal import Terminal
     from redistill.runs.saved import SavedRun
@@ -36,7 +49,7 @@ def serve(run: Path, host: str, port: int | None, encoder: Path | None, device: 
     from redistill.serving.description import LIMITS
 
     saved = SavedRun.open(run, encoder=encoder, device=device)
-    server = server_for(saved, host, port, Terminal().observer)
+    server = server_for(saved, host, port, Terminal().observer, accuracy)
     click.echo(
         f"Serving at {server.address}\n"
         f"POST to {server.address}predict, as {server.address}openapi.json describes.\n"

@@ -148,7 +148,7 @@ class Shards(Files):
     def write_copy(self, edits: Edits, out: Path) -> list[str]:
         """Write a folder for a folder and a file for a file."""
         source = Path(self.sample.name).absolute()
-        if out.suffix.lower() in (".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".gz"):
+        if out.suffix.lower() not in ("", ".parquet", source.suffix.lower()):
             cure = "Pass a new folder to --out." if source.is_dir() else "End --out in .parquet."
             raise InputError(f"The copy of {source} stays Parquet, so not {out.name}. {cure}")
         typed = dict(edits.typed)

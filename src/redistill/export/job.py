@@ -30,6 +30,7 @@ from redistill.tables.names import counted
 from redistill.tables.spreadsheet import write_csv
 
 _LISTED_TOGETHER = 2**15
+_OF_MODELS = (".onnx", ".pkl", ".pickle", ".joblib", ".pt", ".pth", ".safetensors", ".h5", ".bin")
 
 
 @dataclass(frozen=True)
@@ -135,6 +136,11 @@ def _places_to_write(run: Reopened, out: Path) -> tuple[Path, Path]:
     if run.manifest["source"]["kind"] == demo.KIND:
         raise InputError(
             f"{run.folder} is the demo, which has no file to correct. Fit one of yours."
+        )
+    if out.suffix.lower() in _OF_MODELS:
+        raise InputError(
+            f"`redistill export` copies the data, so it cannot write {out.name}. For the model, "
+            "use `redistill bundle RUN --out FOLDER`."
         )
     out = out.resolve() if out.name in ("", "..") else out
     record = out.with_name(f"{out.name}.changes.csv")

@@ -47,7 +47,13 @@ def measure_labels(sample: Sample, given: Ints, trusted: Ints, proba: Floats) ->
 
 
 def measure_models(
-    checks: Checks, sample: Sample, trusted: Ints, proba: Floats, ours: Floats, **others: Floats
+    checks: Checks,
+    sample: Sample,
+    given: Ints,
+    trusted: Ints,
+    proba: Floats,
+    ours: Floats,
+    **others: Floats,
 ) -> Checks:
     """Add the accuracy of our logits, and of `others`, which are named as fields of `Checks`."""
     if len(sample) < FEWEST_ROWS:
@@ -58,7 +64,8 @@ def measure_models(
         name: sample.share(*_hits(logits.argmax(axis=0), trusted, proba))
         for name, logits in others.items()
     }
-    thresholds = thresholds_of(sample, probabilities(ours).max(axis=0), *hits)
+    labeller = _hits(given, trusted, proba) if np.mean(given == BLANK) < 0.05 else None
+    thresholds = thresholds_of(sample, probabilities(ours).max(axis=0), *hits, labeller)
     return replace(checks, accuracy=sample.share(*hits), thresholds=thresholds, **accuracies)
 
 

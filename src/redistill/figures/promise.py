@@ -6,7 +6,8 @@ risk on to the next, so the chance of passing any threshold that falls short sta
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 import numpy as np
 import scipy
@@ -21,6 +22,7 @@ COVERAGES = np.arange(1, 41) / 40
 STARTS = (0.1, 0.3, 0.5)
 FEWEST_CHECKS = 10  # Among the rows that a threshold accepts.
 MOST_CHECKS = 100_000
+ACCURACIES = (0.7, 0.8, 0.85, 0.9, 0.95, 0.98, 0.99)
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Threshold:
         coverage: Their share of all predictions.
         checks: How many of them were checked, among the rows drawn with known chances.
         draws: The number of plain random checks that would measure `accuracy` as closely.
+        whole: The accuracy of all rows, if the others keep their given labels.
     """
 
     confidence: float
@@ -38,6 +41,7 @@ class Threshold:
     accuracy: Estimate
     checks: int
     draws: float
+    whole: Estimate | None = None
 
     def p_value(self, accuracy: float) -> float:
         """Return the binomial chance of so many right, if only `accuracy` of the rows were."""
@@ -89,13 +93,18 @@ class Promise:
 
 
 def thresholds_of(
-    sample: Sample, confidence: Floats, right: Floats, expected: Floats
+    sample: Sample,
+    confidence: Floats,
+    right: Floats,
+    expected: Floats,
+    labeller: tuple[Floats, Floats] | None = None,
 ) -> list[Threshold]:
     """Measure accuracy against coverage, given each row's held-out confidence.
 
     Args:
         right: Whether the prediction is right, for the rows of `sample`.
         expected: A model's chance of that, for every row.
+        labeller: The same two for the given labels.
     """
     everyone = confidence[sample.population]
     levels = np.quantile(everyone, 1 - COVERAGES, method="lower").astype(float)
@@ -107,7 +116,12 @@ def thresholds_of(
             share, draws = accepted.effective(right, expected)
             share *= 1 - sample.unmeasured
             coverage, estimate = float(np.mean(everyone >= level)), Estimate.wilson(share, draws)
-            thresholds.append(Threshold(float(level), coverage, estimate, len(accepted), draws))
+            whole = labeller and sample.share(
+                *np.where(confidence >= level, (right, expected), labeller)
+            )
+            thresholds.append(
+                Threshold(float(level), coverage, estimate, len(accepted), draws, whole)
+            )
     return thresholds
 
 
@@ -126,6 +140,16 @@ def promise(thresholds: list[Threshold], accuracy: float, sampled: int) -> Promi
         if _laxest(grown, accuracy):
             return Promise(accuracy, None, 10 * math.ceil((total - sampled) / 10))
     return Promise(accuracy, None, None)
+
+
+def promises(thresholds: list[Threshold]) -> list[dict[str, Any]]:
+    """List those of some usual accuracies that can be promised, less any that a higher outdoes."""
+    found = {at: accuracy for accuracy in ACCURACIES if (at := _laxest(thresholds, accuracy))}
+    return [
+        {"accuracy": accuracy, "confidence": at.confidence, "coverage": at.coverage}
+        | {"whole": at.whole and asdict(at.whole)}
+        for at, accuracy in found.items()
+    ]
 
 
 def _laxest(thresholds: list[Threshold], accuracy: float) -> Threshold | None:

@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy import sparse
 
+from redistill.arrays import Ints
 from redistill.input_types import NativeColumns
 from redistill.inputs.cells import Column
 from redistill.inputs.protocol import ColumnEncoder, Encoded, EncodeOptions, InputKind, ModelChoice
@@ -59,14 +60,19 @@ class CategoryEncoder:
         indices = np.empty((len(columns[0]), len(columns)), dtype=np.int32)
         width = 0
         for index, (column, levels) in enumerate(zip(columns, self.levels, strict=True)):
-            known = {level: code for code, level in enumerate(levels)}
-            code_of = {value: known.get(_level(value), len(levels)) for value in set(column)}
-            indices[:, index] = [width + code_of[value] for value in column]
+            indices[:, index] = width + level_codes(column, levels)
             width += len(levels) + 1
         ones = np.ones(indices.size, dtype=np.float32)
         row_starts = np.arange(0, indices.size + 1, len(columns))
         features = sparse.csr_matrix((ones, indices.ravel(), row_starts), (len(indices), width))
         return Encoded(features.toarray() if width <= _WIDEST_DENSE else features)
+
+
+def level_codes(column: Sequence[str], levels: Sequence[str]) -> Ints:
+    """Return each value's place among the levels, or else their number."""
+    known = {level: code for code, level in enumerate(levels)}
+    code_of = {value: known.get(_level(value), len(levels)) for value in set(column)}
+    return np.array([code_of[value] for value in column], np.int64)
 
 
 def _level(value: str) -> str:

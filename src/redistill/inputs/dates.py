@@ -19,7 +19,7 @@ from redistill.tables.dates import (
 )
 
 _DATE_WORDS = {"date", "datetime", "timestamp", "datum", "fecha", "at"}
-_CYCLES_IN_DAYS = (1.0, 7.0, 365.2425)
+CYCLES_IN_DAYS = (1.0, 7.0, 365.2425)
 _CYCLE_WEIGHT = 0.4  # The six cyclic features together then count as much as the date itself.
 
 
@@ -63,14 +63,14 @@ class DateEncoder(NumberEncoder):
     def _expand(columns: Sequence[Floats]) -> Sequence[Floats]:
         series = []
         for days in columns:
-            angles = [2 * np.pi * np.nan_to_num(days % cycle) / cycle for cycle in _CYCLES_IN_DAYS]
+            angles = [2 * np.pi * np.nan_to_num(days % cycle) / cycle for cycle in CYCLES_IN_DAYS]
             # Rounding keeps a cycle that never varies from being scaled up from its float error.
             series += [days, *(wave(a).round(6) for a in angles for wave in (np.sin, np.cos))]
         return series
 
     @staticmethod
     def _weights(count: int) -> Floats:
-        return np.resize([1.0, *[_CYCLE_WEIGHT] * (2 * len(_CYCLES_IN_DAYS))], count)
+        return np.resize([1.0, *[_CYCLE_WEIGHT] * (2 * len(CYCLES_IN_DAYS))], count)
 
 
 DATE = DateKind(DateEncoder)

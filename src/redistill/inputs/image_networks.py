@@ -1,6 +1,6 @@
 """Running a vision model on a picture: as a graph built here, or by PyTorch."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -32,11 +32,11 @@ def can_be_built(folder: Path) -> bool:
         and not config.get("use_swiglu_ffn")
         and isinstance(config.get("image_size"), int)
         and isinstance(config.get("patch_size"), int)
-        and _processor(folder) is not None
+        and picture_steps(folder) is not None
     )
 
 
-def _processor(folder: Path) -> dict[str, Any] | None:
+def picture_steps(folder: Path) -> dict[str, Any] | None:
     """Return the processor's settings if they are of a known kind, and give one size of picture."""
     own = read_settings(folder / "preprocessor_config.json")
     kind = own.get("image_processor_type") or own.get("feature_extractor_type")
@@ -57,6 +57,18 @@ def _processor(folder: Path) -> dict[str, Any] | None:
     return steps if is_plain else None
 
 
+def resized(picture: Image.Image, steps: Mapping[str, Any]) -> Image.Image:
+    """Resize a picture to the steps' `size`, and keep the `final` size from its middle."""
+    size, final = steps["size"], steps["final"]
+    if edge := size.get("shortest_edge"):
+        width, height = (int(edge * length / min(picture.size)) for length in picture.size)
+    else:
+        width, height = size["width"], size["height"]
+    left, top = (width - final["width"]) // 2, (height - final["height"]) // 2
+    picture = picture.resize((width, height), steps["resample"])
+    return picture.crop((left, top, left + final["width"], top + final["height"]))
+
+
 class BuiltBackbone:
     """DINOv2 or ViT on ONNX Runtime."""
 
@@ -66,7 +78,7 @@ class BuiltBackbone:
     def __init__(
         self, folder: Path, files: list[Path], digest: str | None = None, *, quantised: bool = True
     ) -> None:
-        config, self._steps = read_settings(folder / "config.json"), _processor(folder) or {}
+        config, self._steps = read_settings(folder / "config.json"), picture_steps(folder) or {}
         self._side, final = config["patch_size"], self._steps["final"]
         self._grid = final["height"] // self._side, final["width"] // self._side
 
@@ -81,13 +93,7 @@ class BuiltBackbone:
     def pixels(self, picture: Image.Image) -> Floats:
         """Return (patches, channels × side × side)."""
         steps, (rows, columns), side = self._steps, self._grid, self._side
-        if edge := steps["size"].get("shortest_edge"):
-            width, height = (int(edge * length / min(picture.size)) for length in picture.size)
-        else:
-            width, height = steps["size"]["width"], steps["size"]["height"]
-        left, top = (width - steps["final"]["width"]) // 2, (height - steps["final"]["height"]) // 2
-        picture = picture.resize((width, height), steps["resample"])
-        picture = picture.crop((left, top, left + columns * side, top + rows * side))
+        picture = resized(picture, steps).crop((0, 0, columns * side, rows * side))
         mean, spread = (np.array(steps[key], np.float32) for key in ("image_mean", "image_std"))
         values = (np.asarray(picture, np.float32) * steps["rescale_factor"] - mean) / spread
         patches = values.reshape(rows, side, columns, side, 3).transpose(0, 2, 4, 1, 3)

@@ -110,7 +110,7 @@ class ImageEncoder:
 
         def decode(key: bytes) -> tuple[bytes, Floats | None]:
             try:
-                return key, backbone.pixels(_middle(open_picture(pictures[key])))
+                return key, backbone.pixels(middle_of(open_picture(pictures[key])))
             except InputError as error:
                 faults[key] = str(error)
                 return key, None
@@ -129,7 +129,7 @@ def _gathered(pairs: Iterator[tuple[bytes, Floats]], size: int) -> Iterator[dict
         yield batch
 
 
-def _middle(picture: Image.Image) -> Image.Image:
+def middle_of(picture: Image.Image) -> Image.Image:
     """Resizing a thin strip by its short side would take gigabytes, so keep its middle."""
     width, height = (min(side, _MAX_ASPECT * min(picture.size)) for side in picture.size)
     left, top = (picture.width - width) // 2, (picture.height - height) // 2

@@ -21,7 +21,7 @@ from redistill.tables.table import is_numeric
 
 _NORMAL_CENTRAL_RANGE = 3.29  # From the 5th to the 95th percentile, in standard deviations.
 _STORED = ("skewed", "log_units", "gappy", "medians", "spreads", "scales")
-_LINEAR_REACH = 4.0
+LINEAR_REACH = 4.0
 _SKEWED = 0.5  # Kelly's measure: the upper tail is three times the lower.
 # These name an id only if the values agree: there are musical keys and refractive indices.
 _WEAK_ID_WORDS = {"index", "idx", "key", "row", "no", "nr", "num", "number", "#", "ref", "code"}
@@ -177,9 +177,9 @@ def _standardisation(values: Floats) -> tuple[float, float, float]:
 def _robust_scores(values: Floats, median: float, spread: float) -> Floats:
     with np.errstate(over="ignore"):
         scores = np.nan_to_num((values - median) / spread)
-    excess = np.maximum(np.abs(scores) - _LINEAR_REACH, 0)
+    excess = np.maximum(np.abs(scores) - LINEAR_REACH, 0)
     # Twice a logarithm: even 1e300 lands within a few deviations of the linear range.
-    return scores.clip(-_LINEAR_REACH, _LINEAR_REACH) + np.sign(scores) * np.log1p(np.log1p(excess))
+    return scores.clip(-LINEAR_REACH, LINEAR_REACH) + np.sign(scores) * np.log1p(np.log1p(excess))
 
 
 def _decimal_mark(cells: CellReader, column: str, distinct: list[str], earlier: str | None) -> str:

@@ -47,7 +47,7 @@ def in_threads(work: Callable[[T], R], items: Iterable[T], threads: int | None) 
         pool.shutdown(cancel_futures=True)
 
 
-def open_session(model: Path | bytes, device: str | None = None) -> Any:
+def open_session(model: Path | bytes, device: str | None = None, *, is_fused: bool = True) -> Any:
     """Open a file or a built graph. A call uses one thread, and several may run at once."""
     import onnxruntime
 
@@ -56,8 +56,8 @@ def open_session(model: Path | bytes, device: str | None = None) -> Any:
     options.intra_op_num_threads = 1
     providers = _providers(device, onnxruntime.get_available_providers())
     if isinstance(model, bytes):
-        # A built graph is fused already, and the search for fusions would double the start-up.
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        if is_fused:  # The search for fusions would double the start-up.
+            options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         return onnxruntime.InferenceSession(model, options, providers=providers)
     try:
         session = onnxruntime.InferenceSession(model, options, providers=providers)

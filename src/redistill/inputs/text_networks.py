@@ -42,6 +42,11 @@ def is_bert(folder: Path) -> bool:
     )
 
 
+def quartile_layers(folder: Path) -> list[int]:
+    depth = read_settings(folder / "config.json").get("num_hidden_layers", 0)
+    return [depth * quarter // 4 for quarter in (1, 2, 3)]
+
+
 def load_text_network(
     folder: Path,
     weights: list[Path],
@@ -55,8 +60,7 @@ def load_text_network(
 
     The quantised graph is small, and is cached under the model's `digest`.
     """
-    depth = read_settings(folder / "config.json").get("num_hidden_layers", 0)
-    inner = [depth * quarter // 4 for quarter in (1, 2, 3)] if inner_layers else []
+    inner = quartile_layers(folder) if inner_layers else []
     if weights[0].suffix == ".onnx":
         return _onnx_network(folder, weights[0], device, any_output)
     if is_bert(folder) and device in (None, "cpu"):

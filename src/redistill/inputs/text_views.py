@@ -30,7 +30,7 @@ _LEAST_COLUMN_WIDTH = 256
 _NGRAMS = 8192
 _STORED = ("mean", "scale", "buckets", "idf", "matrix", "offset")
 _LEAST_VARIANCE = 0.25  # A view that is empty for most texts must not blow the others up.
-_LAYERS_IN_VIEW = (1, 3, 4)
+LAYERS_IN_VIEW = (1, 3, 4)
 _ROWS_TOGETHER = 512
 
 
@@ -119,7 +119,7 @@ def _embedding(vectors: Floats) -> Floats:
 
     The features keep only what varies in the fitted texts, so a foreign text looks usual there.
     """
-    layers = np.split(vectors, sum(_LAYERS_IN_VIEW), axis=1)[: sum(_LAYERS_IN_VIEW[:2])]
+    layers = np.split(vectors, sum(LAYERS_IN_VIEW), axis=1)[: sum(LAYERS_IN_VIEW[:2])]
     return unit_rows(np.sum([unit_rows(layer.astype(np.float32)) for layer in layers], axis=0))
 
 
@@ -139,8 +139,8 @@ def _standardised(vectors: Floats, mean: Floats, scale: Floats) -> Floats:
 
 
 def _split(outputs: Floats) -> list[Floats]:
-    width = outputs.shape[1] // sum(_LAYERS_IN_VIEW)
-    return np.split(outputs, width * np.cumsum(_LAYERS_IN_VIEW[:-1]), axis=1)
+    width = outputs.shape[1] // sum(LAYERS_IN_VIEW)
+    return np.split(outputs, width * np.cumsum(LAYERS_IN_VIEW[:-1]), axis=1)
 
 
 def _fit_projection(texts: Sequence[str], vectors: Floats, width: int) -> Projection:

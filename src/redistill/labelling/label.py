@@ -1,8 +1,10 @@
 """The job of `redistill label`: a copy of some data, with a model's labels where it had none."""
 
 import os
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
@@ -41,6 +43,7 @@ class Labelling:
     draft: Draft
     requests: Requests
     out: Path
+    takes_chances: bool  # Whether the copy can have a new column of confidences.
 
     @classmethod
     def of(
@@ -74,7 +77,7 @@ class Labelling:
         observer.note(f"To label: {counted(len(dataset), 'row')}, showing {quoted(kinds, 20)}.")
         contents, prompt = Contents(dataset, kinds), Prompt(options.classes)
         requests = Requests(dataset, contents, range(len(dataset)), prompt, endpoint, log)
-        return cls(draft, requests, out)
+        return cls(draft, requests, out, _takes_chances(draft, out))
 
     def write(self, tally: Tally) -> list[str]:
         """Return what the user should know of the copy."""
@@ -83,8 +86,7 @@ class Labelling:
         labels = {at: one.label or "" for at, one in replies.items()}
         chances = np.full(len(self.draft.ids), np.nan)
         chances[list(replies)] = [one.confidence for one in replies.values()]
-        is_new = source is None or LABEL_CONFIDENCE not in source.sample.columns
-        has_chances = is_new and not np.isnan(chances).all()
+        has_chances = self.takes_chances and not np.isnan(chances).all()
         if source is not None:
             added = Added([LABEL_CONFIDENCE], chances[:, None]) if has_chances else None
             edits = Edits(dataset.schema.label or "", {}, labels, set(), added=added)
@@ -108,6 +110,21 @@ def _open(data: Path, options: FitOptions, out: Path) -> Draft:
     draft = unlabelled_pictures(data, schema)
     _Unlabelled([], {}).find_classes(draft, options)
     return draft
+
+
+def _takes_chances(draft: Draft, out: Path) -> bool:
+    """Write a copy on trial, so that one which cannot be written is refused before any request."""
+    if (source := draft.source) is None:
+        return True
+    edits = Edits(draft.schema.label or "", {}, {0: draft.schema.classes[0]}, set())
+    added = Added([LABEL_CONFIDENCE], np.ones((len(draft.ids), 1)))
+    with TemporaryDirectory() as first, TemporaryDirectory() as second:
+        if LABEL_CONFIDENCE not in source.sample.columns:
+            with suppress(InputError):
+                source.write_copy(replace(edits, added=added), Path(first, out.name))
+                return True
+        source.write_copy(edits, Path(second, out.name))
+    return False
 
 
 def _is_blank(draft: Draft, dataset: Dataset) -> Bools:

@@ -47,8 +47,12 @@ class Columns:
         return np.column_stack([(rows - self.centres) / self.scales, *twins])
 
 
-def _ranks(values: Floats, quantiles: Floats) -> Floats:
-    """Interpolate ranks, scaled to a deviation of about 1. Tied knots share their mean rank."""
+def rank_knots(quantiles: Floats) -> tuple[Floats, Floats]:
+    """Return knots and their ranks, at a deviation of about 1. Tied ones share their mean rank."""
     knots, tie = np.unique(quantiles, return_inverse=True)
     levels = np.bincount(tie, np.linspace(-1, 1, KNOTS) * np.sqrt(3)) / np.bincount(tie)
-    return np.interp(values, knots, levels)
+    return knots, levels
+
+
+def _ranks(values: Floats, quantiles: Floats) -> Floats:
+    return np.interp(values, *rank_knots(quantiles))

@@ -9,6 +9,7 @@ import numpy as np
 
 from redistill.checks.asking import outlook
 from redistill.figures.audit import CHECKED
+from redistill.figures.promise import promises
 from redistill.figures.verdict import Verdict
 from redistill.report.examples import likeliest_errors, problem_counts
 from redistill.runs.codebook import described
@@ -54,6 +55,7 @@ def summarise(run: FittedRun) -> dict[str, Any]:
         "noise_range": _range(run),
         "label_kind": {"name": kind.name, "basis": kind.basis, "finding": str(kind)},
         "checks": checks and {k: v for k, v in asdict(checks).items() if k != "class_shares"},
+        "promises": promises(checks.thresholds) if checks else [],
         "reviewers": about_reviewers(run.ledger),
         "outlook": outlook(dataset.is_labelled) | ({"labels_only": True} if is_network else {})
         if awaits_checks

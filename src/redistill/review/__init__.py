@@ -8,7 +8,7 @@ from typing import Any
 from redistill.errors import InputError
 from redistill.listening import LOOPBACK, Server, listen
 from redistill.progress import Observer
-from redistill.review.app import create_app
+from redistill.review.app import LONGEST_REQUEST, create_app
 from redistill.review.session import Session
 from redistill.runs.folder import reading
 from redistill.runs.manifest import read_manifest
@@ -35,7 +35,9 @@ def open_run(folder: Path, observer: Observer, **source: Any) -> Reopened:
 
 def server_for(session: Session, port: int | None, *, browser: bool) -> Server:
     """Serve the page to this machine alone."""
-    server = Server(create_app(session), listen(LOOPBACK, port, USUAL_PORT), threads=6)
+    server = Server(
+        create_app(session), listen(LOOPBACK, port, USUAL_PORT), LONGEST_REQUEST, threads=6
+    )
     if browser:  # One that runs in the terminal would hold this thread.
         Thread(target=webbrowser.open, args=[server.address], daemon=True).start()
     return server

@@ -24,6 +24,7 @@ _REPORT_POLICY = (
     f"default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src {SCRIPT_SOURCE}; "
     "frame-ancestors 'none'"
 )
+_TOO_DEEP = "The request is nested too deeply."
 # Any port, since a tunnel may forward another.
 _OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")
 _HEADERS = {
@@ -49,6 +50,7 @@ def create_app(session: Session) -> Flask:
         HTTPException, lambda error: ({"error": error.description}, error.code)
     )
     app.register_error_handler(InputError, lambda error: ({"error": str(error)}, 400))
+    app.register_error_handler(RecursionError, lambda _: ({"error": _TOO_DEEP}, 400))
     app.register_error_handler(OSError, lambda error: ({"error": f"{error}."}, 500))
     _add_pages(app, session)
     _add_views(app, session)

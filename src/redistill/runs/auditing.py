@@ -26,7 +26,7 @@ from redistill.runs.folder import reading
 from redistill.runs.held_out import AUDIT, AuditedBatch, StoredPredictions, keys_of
 from redistill.runs.judging import judge_rows
 from redistill.runs.lines import BATCH_ROWS, read_lines
-from redistill.runs.model import EncodedModel, require_width
+from redistill.runs.model import require_width
 from redistill.runs.options import FitOptions
 from redistill.runs.overwriting import require_outside_run
 from redistill.runs.preparing import MOST_COMPARED
@@ -59,11 +59,11 @@ def audit_batch(
 ) -> FittedRun:
     """Judge `data` by the run in `folder`, with the decisions made so far in `out`."""
     saved.require_model()
+    manifest.read_manifest(folder)
     _require_no_model(out)
     require_outside_run([data, *options.data], out)
     draft = open_batch(data, saved.schema, options)
-    if isinstance(saved.model, EncodedModel):
-        require_width(draft, saved.model.encoder)
+    require_width(draft, saved.width)
     dataset = draft.finish(observer.progress)
     observer.hear(dataset.notes, dataset.warnings)
     dataset, ledger = gather_checks(dataset, options.checked, out, observer)

@@ -108,7 +108,7 @@ def fit_rows(
     if isinstance(ready, StreamPlan):
         budget = ready.budget
         if opened is not None:
-            require_width(opened, ready.encoder)
+            require_width(opened, ready.encoder.width)
             held = memory.bytes_of_rows(opened) + memory.OF_TEST_ROW * len(opened.ids)
             budget = budget.holding(held)
         dataset = dataset.without(dropped_rows(dataset, ledger))  # Stored features can lose no row.

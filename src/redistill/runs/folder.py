@@ -27,6 +27,7 @@ from redistill.runs.manifest import (
     read_json,
     read_manifest,
 )
+from redistill.storage.atomic import naming
 
 LOCK = ".lock"
 STAGING = ".staging"
@@ -62,7 +63,7 @@ def replacing(out: Path) -> Iterator[Path]:
     """
     require_free(out)
     out.mkdir(parents=True, exist_ok=True)
-    with FileLock(out / LOCK):
+    with naming(out), FileLock(out / LOCK):
         _finish(out)
         staging = out / STAGING
         shutil.rmtree(staging, ignore_errors=True)

@@ -16,6 +16,12 @@ def inputs_to_json(schema: Schema, class_values: ClassValues) -> dict[str, Any]:
     return {"schema": asdict(schema) | {"rules": schema.rules.number}, "class_values": class_values}
 
 
+def inputs_from_json(inputs: Mapping[str, Any]) -> tuple[Schema, ClassValues]:
+    stored = inputs["schema"]
+    parsed = {"rules": RULES[stored["rules"]], "abstain": tuple(stored.get("abstain", ()))}
+    return Schema(**stored | parsed), inputs["class_values"]
+
+
 def origin_to_json(origin: Origin) -> dict[str, Any]:
     stored = asdict(origin)
     if origin.dialect:
@@ -27,10 +33,9 @@ def read_inputs(folder: Path, manifest: Mapping[str, Any]) -> tuple[Schema, Clas
     """Return how a run reads its rows, and the values behind its classes."""
     try:
         inputs = read_json(folder / MODEL / INPUTS)
-        stored = inputs["schema"]
-        stored = format_1.schema(stored, manifest) if manifest["format"] == 1 else stored
-        stored |= {"rules": RULES[stored["rules"]], "abstain": tuple(stored.get("abstain", ()))}
-        return Schema(**stored), inputs["class_values"]
+        if manifest["format"] == 1:
+            inputs["schema"] = format_1.schema(inputs["schema"], manifest)
+        return inputs_from_json(inputs)
     except (OSError, ValueError, TypeError, KeyError) as error:
         raise damaged(folder, f"{MODEL}/{INPUTS} is unreadable") from error
 

@@ -99,6 +99,13 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     return manifest
 
 
+def identity_of(folder: Path, manifest: Mapping[str, Any]) -> dict[str, str]:
+    """Name one fit. Its `id` changes whenever its model or its rows do."""
+    digest = hashlib.sha256(json.dumps(manifest["sha256"], sort_keys=True).encode()).hexdigest()
+    made = {key: str(manifest.get(key, "")) for key in ("created", "version")}
+    return {"name": folder.resolve().name, "id": digest[:12], **made}
+
+
 def require_intact(folder: Path, manifest: Mapping[str, Any], part: str) -> None:
     """Refuse a part of the record, `MODEL` or `ROWS`, that is not as it was written."""
     listed = manifest.get("sha256")

@@ -95,14 +95,14 @@ class EncodedModel:
         return RowPredictions({name: one[:0] for name, one in columns.items()}, encoded.unreadable)
 
 
-def require_width(draft: Draft, encoder: Encoder) -> None:
+def require_width(draft: Draft, width: int | None) -> None:
     """Refuse later embeddings of another model, before any work is done."""
-    if draft.schema.is_embedded:
+    if draft.schema.is_embedded and width:
         [vectors] = draft.store.at(draft.positions[:1]).values()
-        if vectors.shape[1] != encoder.width:
+        if vectors.shape[1] != width:
             raise InputError(
                 f"{draft.features_path or draft.name} has embeddings of {vectors.shape[1]:,} "
-                f"numbers, but the run was fitted on {encoder.width:,}. Make them with the same "
+                f"numbers, but the run was fitted on {width:,}. Make them with the same "
                 "model."
             )
 

@@ -17,15 +17,17 @@ from redistill.data.dataset import MOST_WARNINGS_OF_BATCHES
 from redistill.data.stores import Batch, HeldInputs
 from redistill.errors import InputError
 from redistill.figures.promise import Promise, promise
+from redistill.figures.summary import Checks
 from redistill.inputs import row_hashes
 from redistill.inputs.protocol import EncodeOptions
 from redistill.progress import Observer
 from redistill.runs import memory
+from redistill.runs.bundled import BundledModel, is_bundle
 from redistill.runs.cluster import executor_for
 from redistill.runs.folder import reading
-from redistill.runs.formats import read_inputs
+from redistill.runs.formats import inputs_from_json, read_inputs
 from redistill.runs.held_out import StoredPredictions
-from redistill.runs.manifest import MODEL, ROWS, damaged, read_manifest, require_intact
+from redistill.runs.manifest import MODEL, ROWS, damaged, identity_of, read_manifest, require_intact
 from redistill.runs.model import EncodedModel, RunModel, require_width
 from redistill.runs.writing import TOP_COLUMNS
 from redistill.similarity.distances import as_points
@@ -80,18 +82,45 @@ class SavedRun:
     schema: Schema
     model: RunModel
     class_values: ClassValues
+    identity: Mapping[str, str] = field(default_factory=dict)  # From `identity_of`.
 
     @classmethod
     def open(
         cls, folder: Path, *, encoder: Path | None = None, device: str | None = None
     ) -> "SavedRun":
-        """Load a run's model, after checking that it is whole and of a known format."""
+        """Load a run's model or a bundle, once it is found whole and of a known format."""
+        if is_bundle(folder):
+            return cls._of_bundle(folder)
         with reading(folder):
             manifest = read_manifest(folder)
             require_intact(folder, manifest, MODEL)
             model = _load_model(folder, manifest.get("model"), encoder, device)
             schema, class_values = read_inputs(folder, manifest)
-            return cls(schema, model, class_values)
+            return cls(schema, model, class_values, identity_of(folder, manifest))
+
+    @classmethod
+    def _of_bundle(cls, folder: Path) -> "SavedRun":
+        try:
+            model = BundledModel.load(folder)
+            schema, class_values = inputs_from_json(model.described["reading"])
+            return cls(schema, model, class_values, model.described["run"])
+        except InputError:
+            raise
+        except (ValueError, TypeError, KeyError) as error:
+            raise InputError(f"The bundle {folder} is damaged ({error}). Make it again.") from error
+
+    @property
+    def checks(self) -> Checks | None:
+        if not isinstance(self.model, EncodedModel):
+            return getattr(self.model, "checks", None)
+        fitted = vars(self.model.estimator)  # A streamed run keeps no more of its search.
+        return fitted["search_"].checks if fitted.get("search_") else fitted.get("checks_")
+
+    @property
+    def width(self) -> int | None:
+        """That of the embeddings that it takes, if it takes any."""
+        model = self.model.encoder if isinstance(self.model, EncodedModel) else self.model
+        return getattr(model, "width", None) if self.schema.is_embedded else None
 
     def promise(self, accuracy: float) -> Promise:
         """Return the confidence from which `accuracy` holds, by the rows checked before the fit."""
@@ -100,17 +129,15 @@ class SavedRun:
             raise InputError(
                 f"--accuracy is {accuracy:g}. Give a share between 0 and 1, such as 0.95."
             )
-        if not (isinstance(self.model, EncodedModel) and cells_for(self.schema).form == "class"):
+        if not (
+            isinstance(self.model, EncodedModel | BundledModel)
+            and cells_for(self.schema).form == "class"
+        ):
             raise InputError(
                 "--accuracy is for a run of `redistill fit` with one class a row. Leave it out."
             )
-        fitted = vars(self.model.estimator)  # A streamed run keeps no more of its search.
-        checks = fitted["search_"].checks if fitted.get("search_") else fitted.get("checks_")
-        return (
-            promise(checks.thresholds, accuracy, checks.sampled)
-            if checks
-            else promise([], accuracy, 0)
-        )
+        checks = self.checks or Checks(0, 0, 0)
+        return promise(checks.thresholds, accuracy, checks.sampled)
 
     @property
     def class_names(self) -> list[str]:
@@ -173,6 +200,8 @@ class SavedRun:
         if extras.probabilities and not self.schema.classes:
             raise InputError("The run predicts a number, so it has no probabilities of classes.")
         if extras.unfamiliar and self.model.reference is None:
+            if isinstance(self.model, BundledModel):
+                raise InputError("A bundle cannot tell unfamiliar rows. Pass the run for that.")
             raise InputError(
                 "The run keeps no sample of its rows, by which to tell an unfamiliar one. "
                 f"`redistill fit` keeps one, given {FEWEST_ROWS} distinct rows or more. Fit again."
@@ -180,8 +209,8 @@ class SavedRun:
 
     def _require_room(self, draft: Draft, budget: memory.Budget) -> None:
         held = draft.ids.nbytes + (0 if budget.size is None else draft.store.nbytes)
+        require_width(draft, self.width)
         if isinstance(self.model, EncodedModel):
-            require_width(draft, self.model.encoder)
             held += memory.bytes_of_encoder(self.model.encoder)
         budget = replace(budget, reading=budget.reading + memory.bytes_to_read_ids(draft))
         working = _WORKING_BYTES + _BYTES_OF_CLASS * len(self.schema.classes)

@@ -140,7 +140,8 @@ class ClassSearch:
                 later = sample.within(scored.among)
                 checks = measure_models(
                     replace(checks, measured_ahead=len(later) if self.ahead else None),
-                    *(later, labels.trusted, proba, scored.plain if ours is plain else scored.ours),
+                    *(later, labels.given, labels.trusted, proba),
+                    scored.plain if ours is plain else scored.ours,
                     plain_accuracy=scored.plain,
                     unchecked_accuracy=scored.unaided,
                 )

@@ -81,7 +81,9 @@ def judge_batch(
         for fifth in (slice(first, None, 5) for first in range(5)):
             believed[:, fifth] = infer(scores, evidence.without(fifth)).proba[:, fifth]
         checks = measure_labels(sample, given, trusted, believed)
-        checks = replace(measure_models(checks, sample, trusted, believed, logits), thresholds=[])
+        checks = replace(
+            measure_models(checks, sample, given, trusted, believed, logits), thresholds=[]
+        )
     if judged.sum() >= FEWEST_ROWS:
         likeliest = found.proba.argmax(axis=0)[judged]
         bounds = range_of_classes(

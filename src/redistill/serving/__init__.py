@@ -11,10 +11,14 @@ from redistill.serving.requests import MOST_BYTES
 USUAL_PORT = 8000
 
 
-def server_for(saved: SavedRun, host: str, port: int | None, observer: Observer) -> Server:
+def server_for(
+    saved: SavedRun, host: str, port: int | None, observer: Observer, accuracy: float | None = None
+) -> Server:
     """Predict once first, so that a missing encoder shows now and the first request is quick."""
     saved.require_model()
-    inputs = inputs_of(saved)
+    inputs, promise = inputs_of(saved), None if accuracy is None else saved.promise(accuracy)
+    if promise:
+        (observer.note if promise.threshold else observer.warn)(str(promise))
     list(saved.predict(inputs.read(example(inputs))[0], ReadOptions(), Observer()))
     listener = listen(host, port, USUAL_PORT)
     hosts = {"localhost", host.lower(), host_of(listener)} if is_loopback(listener) else None
@@ -23,5 +27,4 @@ def server_for(saved: SavedRun, host: str, port: int | None, observer: Observer)
             f"Whoever can reach {host} can use the model: there is no password and no TLS. "
             "Put a proxy in front if that matters."
         )
-    # Up to this size a request is read, so that its refusal can be in JSON and name the cure.
-    return Server(create_app(saved, hosts), listener, max_request_body_size=8 * MOST_BYTES)
+    return Server(create_app(saved, hosts, promise), listener, MOST_BYTES)

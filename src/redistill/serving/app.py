@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Collection
+from importlib.metadata import version
 from threading import Lock
 from typing import Any
 
@@ -11,9 +12,9 @@ from werkzeug.exceptions import HTTPException
 
 from redistill.data import ReadOptions
 from redistill.errors import InputError
+from redistill.figures.promise import Promise
 from redistill.progress import Observer
 from redistill.runs.manifest import to_plain
-from redistill.runs.model import EncodedModel
 from redistill.runs.saved import Answers, Extras, SavedRun
 from redistill.serving.description import LIMITS, describe
 from redistill.serving.requests import MOST_BYTES, MOST_INPUTS, PROBABILITIES, Inputs, TooMany
@@ -27,12 +28,12 @@ _CURES = {
 
 
 def inputs_of(saved: SavedRun) -> Inputs:
-    model, is_embedded = saved.model, saved.schema.is_embedded
-    width = model.encoder.width if is_embedded and isinstance(model, EncodedModel) else None
-    return Inputs(saved.schema, width)
+    return Inputs(saved.schema, saved.width)
 
 
-def create_app(saved: SavedRun, hosts: Collection[str] | None = None) -> Flask:
+def create_app(
+    saved: SavedRun, hosts: Collection[str] | None = None, promise: Promise | None = None
+) -> Flask:
     """With `hosts`, a request must call the server by one of those names."""
     app, inputs, one_at_a_time = Flask(__name__, static_folder=None), inputs_of(saved), Lock()
     app.config["MAX_CONTENT_LENGTH"] = MOST_BYTES
@@ -54,6 +55,9 @@ def create_app(saved: SavedRun, hosts: Collection[str] | None = None) -> Flask:
     def health() -> dict[str, Any]:
         return {
             "status": "ok",
+            "version": version("redistill"),
+            "run": dict(saved.identity),
+            "accuracy": promise and promise.accuracy,
             "takes": inputs.keys,
             "columns": saved.schema.kinds,
             "classes": saved.classes.tolist(),
@@ -62,17 +66,17 @@ def create_app(saved: SavedRun, hosts: Collection[str] | None = None) -> Flask:
 
     @app.get("/openapi.json")
     def openapi() -> dict[str, Any]:
-        return describe(saved, inputs)
+        return describe(saved, inputs, has_promise=promise is not None)
 
     @app.post("/predict")
     def predict() -> dict[str, Any]:
-        data, with_probabilities = inputs.read(_body())
+        data, with_probabilities = inputs.read(_body(inputs))
         if not len(data):
             return {"predictions": [], "warnings": []}
         extras = Extras(with_probabilities, unfamiliar=saved.model.reference is not None)
         with one_at_a_time:  # The encoder uses every core, and memory stays that of one batch.
             parts = list(saved.predict(data, ReadOptions(), Observer(), extras=extras))
-        answers = Answers.joined(parts)
+        answers = Answers.joined(parts).accepting(promise)
         for at, reason in answers.unreadable.items():
             raise InputError(f"Input {at} (counting from 0): {reason}. Mend it, or leave it out.")
         return {"predictions": _predictions(answers, saved), "warnings": answers.warnings}
@@ -80,11 +84,12 @@ def create_app(saved: SavedRun, hosts: Collection[str] | None = None) -> Flask:
     return app
 
 
-def _body() -> Any:
+def _body(inputs: Inputs) -> Any:
     if not request.is_json:
         abort(415, "Send JSON, with the header Content-Type: application/json.")
+    inputs.require_few_values(body := request.get_data(cache=False))
     try:
-        return json.loads(request.get_data(cache=False))
+        return json.loads(body.decode("utf-8-sig"))
     except (ValueError, RecursionError) as error:
         raise InputError(f"The body is not JSON in UTF-8 ({error}). Mend it.") from error
 

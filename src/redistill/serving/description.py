@@ -30,11 +30,11 @@ _REFUSALS = {
 }
 
 
-def describe(saved: SavedRun, inputs: Inputs) -> dict[str, Any]:
+def describe(saved: SavedRun, inputs: Inputs, *, has_promise: bool = False) -> dict[str, Any]:
     error = _object({"error": {"type": "string", "description": "The cause, and its cure."}})
     bodies = [_body(key, inputs) for key in inputs.keys]
     request = {"schema": {"oneOf": bodies}, "example": example(inputs)}
-    answer = _object({"predictions": _list(_prediction(saved)), "warnings": _STRINGS})
+    answer = _object({"predictions": _list(_prediction(saved, has_promise)), "warnings": _STRINGS})
     predict = {
         "operationId": "predict",
         "summary": "Predict a batch. The answers are in its order.",
@@ -44,7 +44,7 @@ def describe(saved: SavedRun, inputs: Inputs) -> dict[str, Any]:
     }
     health = {
         "operationId": "health",
-        "summary": "Whether the model is loaded, what it takes, and the limits.",
+        "summary": "Which run is loaded, what it takes, and the limits.",
         "responses": {"200": _response("It is ready.", _object({"status": {"const": "ok"}}))},
     }
     return {
@@ -86,11 +86,13 @@ def _body(key: str, inputs: Inputs) -> dict[str, Any]:
     return body | {"additionalProperties": False}
 
 
-def _prediction(saved: SavedRun) -> dict[str, Any]:
-    always = {
+def _prediction(saved: SavedRun, has_promise: bool) -> dict[str, Any]:
+    always: dict[str, Any] = {
         "predicted": {"type": ["string", "number", "boolean"]},
         "confidence": {"type": ["number", "null"], "description": "Null for a numeric target."},
     }
+    if has_promise:
+        always["accepted"] = {"type": "boolean", "description": "False where it should defer."}
     doubt = {"type": "boolean", "description": "Whether the input is unlike any that was fitted."}
     shares = _object({name: {"type": "number"} for name in saved.schema.classes})
     return _object(

@@ -16,6 +16,8 @@ from redistill.tables.names import quoted
 MOST_INPUTS, MOST_BYTES = 1000, 32 * 2**20
 TEXTS, PICTURES, FEATURES, ROWS = "texts", "pictures", "features", "rows"
 PROBABILITIES = "probabilities"
+SPARE_COLUMNS = 300  # That a row may have besides those of the model.
+_MARKS = b",", b"[", b"{"
 _DATA_URI = re.compile(r"data:[^,]{0,100},")
 
 
@@ -37,6 +39,16 @@ class Inputs:
             return [FEATURES]
         kinds = list(self.schema.kinds.values())
         return [*[TEXTS] * (kinds == [TEXT.name]), *[PICTURES] * (kinds == [PICTURE.name]), ROWS]
+
+    def require_few_values(self, body: bytes) -> None:
+        """Count the marks outside strings, since parsing takes twenty times a body's size."""
+        most = MOST_INPUTS * (2 * max(self.width or 0, len(self.schema.kinds)) + SPARE_COLUMNS)
+        if sum(map(body.count, _MARKS)) <= most:
+            return
+        codes = np.frombuffer(body.replace(b"\\\\", b"").replace(b'\\"', b""), np.uint8)
+        outside = codes[~np.logical_xor.accumulate(codes == ord('"'))].tobytes()
+        if sum(map(outside.count, _MARKS)) > most:
+            raise TooMany(f"The request has too many values. Send up to {MOST_INPUTS:,} inputs.")
 
     def read(self, body: Any) -> tuple[Any, bool]:
         """Return the data to predict, and whether probabilities are wanted."""

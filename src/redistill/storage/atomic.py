@@ -1,5 +1,6 @@
 """Writing a file whole or not at all."""
 
+import errno
 import os
 import shutil
 from collections.abc import Iterable, Iterator
@@ -11,15 +12,28 @@ from filelock import FileLock
 
 
 @contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Let a full disk's error name `path`. It comes with no name, or with a temporary one."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            error.filename, error.strerror = str(path), os.strerror(error.errno)
+        raise
+
+
+@contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a path to write to, which takes the place of `path` if the block ends well."""
     if path.exists() and not path.is_file():  # A pipe or a device cannot be replaced.
-        yield path
+        with naming(path):
+            yield path
         return
     path = path.resolve()
     partial = path.with_name(f".{uuid4().hex}.partial")
     try:
-        yield partial
+        with naming(path):
+            yield partial
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
@@ -32,7 +46,11 @@ def write_whole(path: Path, content: bytes | Iterable[bytes]) -> None:
 
 def append_lines(path: Path, lines: bytes) -> int:
     """Return the number of bytes added, once they are on the disk. Processes take turns."""
-    with FileLock(path.with_name(f".{path.name}.lock")), path.open("ab+", buffering=0) as file:
+    with (
+        naming(path),
+        FileLock(path.with_name(f".{path.name}.lock")),
+        path.open("ab+", buffering=0) as file,
+    ):
         size = file.seek(0, os.SEEK_END)
         file.seek(max(size - 1, 0))
         # A line that a power cut tore must not swallow the next one.
@@ -54,7 +72,8 @@ def replacing_folder(path: Path) -> Iterator[Path]:
     partial = path.with_name(f".{uuid4().hex}.partial")
     try:
         partial.mkdir(parents=True)
-        yield partial
+        with naming(path):
+            yield partial
         if path.exists():
             path.rmdir()
         partial.rename(path)
@@ -72,7 +91,8 @@ def replacing_with_record(path: Path, record: Path) -> Iterator[tuple[Path, Path
     staging = place.with_name(f".{uuid4().hex}.partial")
     try:
         staging.mkdir(parents=True)
-        yield staging / path.name, staging / record.name
+        with naming(path):
+            yield staging / path.name, staging / record.name
         if place.is_dir():
             place.rmdir()
         place.unlink(missing_ok=True)

@@ -73,7 +73,7 @@ def new_delimiter(table: Table, out: Path) -> str | None:
         is_kept = dialect.format == "csv" and (dialect.delimiter == "\t") == (suffix == ".tsv")
         return None if is_kept else _DELIMITERS[suffix]
     fitting = _SUFFIXES.get(dialect.format, ())
-    if suffix in chain(*_SUFFIXES.values()) and (suffix not in fitting or own in fitting):
+    if suffix and (suffix not in fitting or own in fitting):
         endings = dict.fromkeys([own or next(iter(fitting), ".csv"), *_DELIMITERS])
         raise InputError(
             f"The copy of {table.name} keeps its format, so it cannot be {out.name}. "
