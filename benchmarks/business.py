@@ -61,11 +61,15 @@ def scores_of(case: Case, proba: Any) -> dict[str, float]:
 
 
 def run_ours(case: Case, scoring: str, seed: int) -> Scores:
-    model = redistill.Classifier(scoring=scoring, random_state=seed)
-    seconds = timed(lambda: model.fit(case.x, case.given), 1)[1]
-    found = finding_scores(case.given != case.true, model.audit_.p_wrong, model.audit_.flagged)
-    scores = scores_of(case, model.predict_proba(case.x_test))
-    return {"redistill": scores | found | {"seconds": seconds}}
+    scores = {}
+    for who, kind in {"redistill": None, "redistill, judged": "judged"}.items():
+        model = redistill.Classifier(scoring=scoring, label_kind=kind, random_state=seed)
+        seconds = timed(partial(model.fit, case.x, case.given), 1)[1]
+        found = finding_scores(case.given != case.true, model.audit_.p_wrong, model.audit_.flagged)
+        scores[who] = (
+            scores_of(case, model.predict_proba(case.x_test)) | found | {"seconds": seconds}
+        )
+    return scores
 
 
 def coded(case: Case) -> tuple[Any, Any, list[bool]]:

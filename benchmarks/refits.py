@@ -7,6 +7,7 @@ import numpy as np
 
 from redistill.arrays import Floats, Ints
 from redistill.evidence.inference import Evidence, Posterior
+from redistill.evidence.kinds import LabelKind
 from redistill.evidence.labels import BLANK, Observed
 from redistill.folds.problem import Problem, Split
 from redistill.input_types import InputTypes
@@ -55,7 +56,12 @@ class Refits:
         self.unchecked = cache(lambda: self.fit(nobody, Sample.of(nobody >= 0)))
 
     def fit(self, trusted: Ints, sample: Sample) -> Findings:
-        labels = EncodedLabels(np.arange(self.observed.classes), self.observed, trusted)
+        labels = EncodedLabels(
+            np.arange(self.observed.classes),
+            self.observed,
+            trusted,
+            kind=LabelKind.stated("judged"),
+        )
         search = ClassSearch(
             lambda *_: self.models, labels, sample, "accuracy", silent, every_row=True
         )

@@ -73,7 +73,10 @@ def measure(folder: Path, way: str, memory: str) -> dict[str, float]:
     on_cluster, steps, stages = "worker" in way, [], {}
     watch_steps(ClusterStore if on_cluster else LocalStore, steps)
     model = Classifier(
-        memory=memory, device="torch:cpu" if way == "torch" else None, random_state=0
+        label_kind="judged",
+        memory=memory,
+        device="torch:cpu" if way == "torch" else None,
+        random_state=0,
     )
     with ExitStack() as stack:
         if on_cluster:

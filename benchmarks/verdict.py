@@ -45,7 +45,7 @@ def simulate(seed: int) -> dict[str, Any]:
     x, y = draw_rows(rows + TEST_ROWS, classes, SHAPES[seed % 4], rng)
     flip = flip_pairs if noise == "pair" else flip_random
     given = y[:rows] if noise == "clean" else flip(y[:rows], rate, random_state=seed)
-    model = redistill.Classifier(random_state=seed).fit(x[:rows], given)
+    model = redistill.Classifier(label_kind="judged", random_state=seed).fit(x[:rows], given)
     ours, plain = (np.mean(one.predict(x[rows:]) == y[rows:]) for one in (model, model.plain_))
     verdict = model.verdict_
     return {

@@ -30,7 +30,11 @@ BATCH, CROWDS = 10, 50
 
 def without_checks(data: Path, name: str) -> Figures:
     rows = load(data, name)
-    search = redistill.Classifier(random_state=0).fit(rows.x, rows.observed.given).search_
+    search = (
+        redistill.Classifier(random_state=0, label_kind="judged")
+        .fit(rows.x, rows.observed.given)
+        .search_
+    )
     truth, (low, high) = float(np.mean(rows.observed.given != rows.true)), search.noise_range
     return {"true": truth, "estimate": search.noise_rate, "low": low, "high": high}
 

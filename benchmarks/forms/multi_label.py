@@ -64,7 +64,7 @@ def with_swapped_labels(data: Path, name: str, develop: int | None) -> Scores:
         by_label = get_label_quality_scores_per_class(lists, held_out)
         flagged = find_label_issues(lists, held_out, n_jobs=1)
         peers.append(scored(model.fit(x, given), -quality, -by_label, flagged))
-    ours = redistill.Classifier(random_state=0).fit(x, given)
+    ours = redistill.Classifier(label_kind="judged", random_state=0).fit(x, given)
     audit, search = ours.audit_, ours.search_
     return {
         "one-vs-rest and cleanlab": pd.DataFrame(peers).max().to_dict(),

@@ -32,7 +32,10 @@ def from_probabilities(data: Path, name: str, develop: int | None) -> Scores:
     model = ESTIMATORS["forest"] if case.is_table else linear
     x = case.x - case.x.mean(axis=0)
     held_out = cross_val_predict(model, x, case.given, method="predict_proba").astype(float)
-    wrong, ours = case.given != case.true, redistill.audit(case.given, held_out)
+    wrong, ours = (
+        case.given != case.true,
+        redistill.audit(case.given, held_out, label_kind="judged"),
+    )
     quality = get_label_quality_scores(case.given, held_out)
     return {
         "cleanlab": finding_scores(
@@ -47,7 +50,9 @@ def around_estimator(data: Path, name: str, develop: int | None) -> Scores:
     case, estimator = case_for(data, name, develop), ESTIMATORS[kind]
     cleaner = CleanLearning(clone(estimator), seed=0, find_label_issues_kwargs={"n_jobs": 1})
     issues = cleaner.fit(case.x, case.given).get_label_issues()
-    ours = redistill.Classifier(estimator=estimator, random_state=0).fit(case.x, case.given)
+    ours = redistill.Classifier(estimator=estimator, label_kind="judged", random_state=0).fit(
+        case.x, case.given
+    )
     wrong = case.given != case.true
     theirs = finding_scores(
         wrong, -issues["label_quality"].to_numpy(), issues["is_label_issue"].to_numpy()

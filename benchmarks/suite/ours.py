@@ -10,7 +10,7 @@ from benchmarks.suite.scores import calibration_error, finding_scores
 
 
 def run_ours(case: Case, threads: int) -> dict[str, Any]:
-    model = redistill.Classifier(random_state=0)
+    model = redistill.Classifier(label_kind="judged", random_state=0)
     _, seconds = timed(lambda: model.fit(case.x, case.given), threads)
     audit, wrong = model.audit_, case.given != case.true
     return {
