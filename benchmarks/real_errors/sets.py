@@ -11,8 +11,6 @@ from sklearn.pipeline import make_union
 
 from redistill.arrays import Bools, Floats, Matrix
 from redistill.inputs import TEXT, fit_encoder
-from redistill.inputs.protocol import EncodeOptions
-from redistill.inputs.vectors import unit_rows
 
 SETS = (
     "banking77_llm",
@@ -95,9 +93,4 @@ def features_of(data: RealSet, kind: str) -> tuple[Matrix, Matrix]:
 def _own_embedding(texts: list[str], model: str) -> Floats:
     """The vector that the model was published for, which is the first of the encoder's views."""
     encoder, _ = fit_encoder({"text": texts[:1]}, {"text": TEXT.name}, name=model)
-
-    def first_view(_: object, views: Floats) -> Floats:
-        return unit_rows(views[:, : views.shape[1] // 8].astype(np.float32))
-
-    sentences = encoder.blocks[0].encoder.sentences
-    return sentences.encode_through([first_view], [texts], EncodeOptions()).features
+    return encoder.blocks[0].encoder.published([texts])

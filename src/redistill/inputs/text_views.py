@@ -102,6 +102,15 @@ class ViewsEncoder:
         projections = [{key: getattr(one, key) for key in _STORED} for one in self.projections]
         return self.sentences.state() | {"projections": projections}
 
+    def published(self, columns: Sequence[Sequence[str]]) -> Floats:
+        """Return only the network's own embedding, where texts of one meaning lie near."""
+
+        def first_view(_: Sequence[str], vectors: Floats) -> Floats:
+            return unit_rows(_split(vectors)[0].astype(np.float32))
+
+        finishers = [first_view] * len(columns)
+        return self.sentences.encode_through(finishers, columns, EncodeOptions()).features
+
     def encode(self, columns: Sequence[Sequence[str]], options: EncodeOptions) -> Encoded:
         embeddings: list[list[Floats]] = [[] for _ in columns]
 

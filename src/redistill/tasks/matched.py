@@ -5,10 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import scipy
-from scipy import sparse
 
-from redistill.arrays import Floats, Ints, Labels, Matrix
+from redistill.arrays import Ints, Labels, Matrix
 from redistill.data import Dataset, Draft, SchemaOptions, Source
 from redistill.data.codebook import Codebook
 from redistill.errors import InputError
@@ -16,12 +14,12 @@ from redistill.figures.noise_range import UNKNOWN
 from redistill.figures.result import FitResult
 from redistill.figures.verdict import Verdict
 from redistill.inputs import TEXT, fit_encoder
-from redistill.inputs.vectors import unit_rows
+from redistill.inputs.text_views import ViewsEncoder
+from redistill.models.matching import best_matches
 from redistill.progress import Progress
 from redistill.tasks.classes import Classes, ClassFit
 from redistill.tasks.task import ClassValues
 
-ROUNDS, SHARPNESS, OF_CODEBOOK = 3, 4.0, 0.3
 MOST_TEXTS = 100_000
 
 
@@ -61,9 +59,14 @@ class MatchedClasses(Classes):
             inputs, kinds, name=options.encoder, device=options.device, progress=progress
         )
         phrases, owners = _phrases(options.classes)
-        described = encoder.encode(dict.fromkeys(texts, phrases)).features
+        described = dict.fromkeys(texts, phrases)
+        views = [(encoded.features, encoder.encode(described).features)]
+        if isinstance(reader := encoder.blocks[0].encoder, ViewsEncoder):
+            views.append(
+                (reader.published([*inputs.values()]), reader.published([*described.values()]))
+            )
         names = np.array([one.name for one in options.classes], dtype=object)
-        draft.labels = names[best_matches(encoded.features, described, owners)]
+        draft.labels = names[best_matches(views, owners)]
         draft.is_labelled = np.ones(len(draft.labels), bool)
         if len(set(draft.labels)) < 2:
             raise InputError(
@@ -96,36 +99,6 @@ class MatchedFit(ClassFit):
         if not estimator.search_.checks or not estimator.search_.checks.noise_rate:
             columns["confidence"] = columns["confidence"] * np.nan
         return columns
-
-
-def best_matches(texts: Matrix, phrases: Matrix, owners: Ints) -> Ints:
-    """Return each text's class, from the features of the `phrases` that describe their `owners`.
-
-    A name lies far from the texts that it stands for. So each class then moves towards the mean
-    of the other texts that match it.
-    """
-    texts = sparse.csr_array(texts) if sparse.issparse(texts) else texts
-    marks = (owners == np.arange(owners.max() + 1)[:, None]).astype(np.float32)
-    mean = np.asarray(texts.mean(axis=0)).ravel()
-    squares = np.asarray((texts * texts).sum(axis=1)).ravel() - 2 * texts @ mean + mean @ mean
-
-    def products(centres: Floats) -> Floats:
-        return texts @ centres.T - centres @ mean
-
-    def standard(scores: Floats) -> Floats:
-        scores = scores / np.sqrt(np.maximum(squares, 1e-9))[:, None]
-        return scores / max(scores.std(), 1e-9)
-
-    centres = np.asarray(marks @ phrases) / marks.sum(axis=1, keepdims=True)
-    scores = first = standard(products(unit_rows(centres - centres.mean(axis=0))))
-    for _ in range(ROUNDS):
-        members = scipy.special.softmax(SHARPNESS * scores, axis=1)
-        sums = (texts.T @ members).T - members.sum(axis=0)[:, None] * mean
-        inner, own = products(sums), members * squares[:, None]
-        lengths = (sums**2).sum(axis=1) - members * (2 * inner - own)
-        moved = standard((inner - own) / np.sqrt(np.maximum(lengths, 1e-9)))
-        scores = OF_CODEBOOK * first + (1 - OF_CODEBOOK) * moved
-    return scores.argmax(axis=1)
 
 
 def _phrases(codebook: Codebook) -> tuple[list[str], Ints]:
