@@ -1,4 +1,4 @@
-"""The benchmark's cases. docs/results/benchmark.md describes the data folder."""
+"""The benchmark's cases. docs/results.md describes the data folder."""
 
 from dataclasses import dataclass
 from pathlib import Path

@@ -24,7 +24,7 @@ from redistill.arrays import Floats
 SETS = ("airfoil_reg", "air_quality_reg")
 RATES = (0.0, 0.2)
 METHODS: dict[str, Callable[[], Any]] = {
-    "Regressor": lambda: Regressor(random_state=0),
+    "Regressor": lambda: Regressor(label_kind="judged", random_state=0),
     "RidgeCV": lambda: RidgeCV(np.logspace(-3, 4, 29)),
     "HuberRegressor": lambda: HuberRegressor(max_iter=1_000),
     "cleanlab": lambda: CleanLearning(seed=0),

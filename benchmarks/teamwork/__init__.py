@@ -1,1 +1,1 @@
-"""The measurements of docs/results/teamwork.md."""
+"""Your own probabilities, soft labels, batches, planted faults and serving."""

@@ -1,4 +1,4 @@
-"""Measure what docs/results/teamwork.md reports. It resumes from what --results holds.
+"""Measure what a team uses besides the fit. It resumes from what --results holds.
 
 python -m benchmarks.teamwork DATA --results FOLDER
 """

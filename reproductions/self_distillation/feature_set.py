@@ -28,7 +28,7 @@ class FeatureSet:
         for name in ("features.npz", "labels.csv", "test.csv"):
             if not (folder / name).is_file():
                 raise InputError(
-                    f"{folder / name} is missing. See docs/results/self-distillation.md."
+                    f"{folder / name} is missing. See reproductions/self_distillation/README.md."
                 )
         with np.load(folder / "features.npz") as arrays:
             scale = arrays.get("scale", 1)

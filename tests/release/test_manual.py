@@ -74,13 +74,13 @@ def test_python_examples_run_in_order(page):
 def test_commands_in_examples_are_well_formed(page):
     script = "".join(block.content for block in blocks(page, "sh", "bash")).replace("\\\n", " ")
     for line in re.findall(r"^redistill \w.*", script, re.MULTILINE):
-        _, name, *arguments = shlex.split(line, comments=True)
+        _, name, *arguments = shlex.split(line.partition(" > ")[0], comments=True)
         command = main.get_command(click.Context(main), name)
         assert command is not None, line
         command.make_context(name, arguments)
 
 
-@over(PAGES)
+@over([*PAGES, ROOT / "CHANGELOG.md", *sorted(ROOT.glob("reproductions/*/README.md"))])
 def test_links_lead_to_a_file_and_a_heading(page):
     def is_broken(link):
         target = page.parent / unquote(link.path) if link.path else page

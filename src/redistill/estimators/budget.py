@@ -1,6 +1,6 @@
 """How many rows a search can hold within a memory budget.
 
-docs/results/large-data.md checks the figures.
+docs/method.md lists the figures, and `benchmarks.scale` checks them.
 """
 
 import re
