@@ -9,7 +9,6 @@ from os.path import lexists
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
 
-import numpy as np
 import pandas as pd
 
 from redistill.arrays import Floats, Labels
@@ -17,7 +16,6 @@ from redistill.checks.withdrawing import withdraw
 from redistill.data import ReadOptions
 from redistill.errors import InputError
 from redistill.export.job import export
-from redistill.inputs import TEXT
 from redistill.progress import Observer, Progress, silent
 from redistill.report import render
 from redistill.report.comparison import Comparison
@@ -35,7 +33,7 @@ from redistill.runs.saved import NO_EXTRAS, Answers, Extras, SavedRun, read_rows
 from redistill.runs.writing import ranking, write_files
 from redistill.tables.formats import as_path
 from redistill.tables.spreadsheet import from_text
-from redistill.tasks import cells_for
+from redistill.tasks import cells_for, fit_for
 from redistill.tasks.class_values import restore
 
 if TYPE_CHECKING:
@@ -122,6 +120,7 @@ class Run:
         xi_curve: bool = False,
         classes: Any = None,
         effort: str = "normal",
+        retag: Mapping[str, str] | str | Sequence[str] | None = (),
     ) -> Self:
         """Do what `redistill fit` does. Each keyword is the flag of the same name.
 
@@ -201,10 +200,14 @@ class Run:
         encoding: str | None = None,
         header: bool | None = None,
     ) -> Floats:
-        """Return the chance of each true class, of shape (rows, classes), ordered as `classes`."""
+        """Return the chance of each true class, of shape (rows, classes), ordered as `classes`.
+
+        For token tags there is a row for each token.
+        """
         options = _options(ReadOptions, locals())
         columns = self._answer(data, options, progress, Extras(probabilities=True)).columns
-        return np.column_stack([columns[f"p({name})"] for name in self._saved.class_names])
+        named = [columns[f"p({name})"] for name in self._saved.class_names]
+        return fit_for(self._saved.schema).matrix(named)
 
     def predict_frame(
         self,
@@ -346,7 +349,7 @@ class Run:
     def _answer(
         self, data: Any, options: ReadOptions, progress: Progress | None, extras: Extras = NO_EXTRAS
     ) -> Answers:
-        takes_text = TEXT.name in self._saved.schema.kinds.values()
+        takes_text = any(one.shown_as == "text" for one in self._saved.schema.input_kinds.values())
         if takes_text and isinstance(data, str) and not data.startswith("~") and not lexists(data):
             raise InputError(
                 f"{data!r:.200} is not a file. To predict one text, put it in a list: [text]."

@@ -8,6 +8,7 @@ import numpy as np
 from redistill.arrays import Labels
 from redistill.figures.promise import Threshold
 from redistill.intervals import Estimate
+from redistill.spans import OUTSIDE
 
 # The least agreement, and the most accuracy that the run itself expects the bundle to lose.
 LEAST_AGREEMENT, MOST_LOSS = 0.85, 0.015
@@ -23,6 +24,7 @@ class Agreement:
     rows: int
     share: float
     loss: float | None = None
+    unit: str = "rows"
 
     @classmethod
     def of(cls, run: Columns, bundle: Columns, form: str) -> "Agreement":
@@ -30,6 +32,17 @@ class Agreement:
         if form == "number":
             spread = max(theirs.var(), (1e-6 * np.abs(theirs).max()) ** 2, 1e-300)
             return cls(len(ours), float(1 - np.mean((ours - theirs) ** 2) / spread))
+        if form == "tags":  # A long sentence would always differ somewhere.
+            same = np.concatenate(
+                [np.equal(*own) for own in zip(run["tags"], bundle["tags"], strict=True)]
+            )
+            tagged = np.concatenate([*run["tags"]]) != OUTSIDE
+            return cls(
+                max(int(np.sum(tagged | ~same)), 1),
+                float(1 - np.sum(~same) / max(np.sum(tagged | ~same), 1)),
+                0.0,
+                "tagged tokens",
+            )
         loss = float(np.mean(_belief(run, run) - _belief(run, bundle))) if form == "class" else 0.0
         return cls(len(ours), float(np.mean(ours == theirs)), loss)
 
@@ -40,7 +53,7 @@ class Agreement:
         return self.share < LEAST_AGREEMENT or self.loss > MOST_LOSS
 
     def __str__(self) -> str:
-        rows = f"{self.rows:,} of the run's rows"
+        rows = f"{self.rows:,} of the run's {self.unit}"
         if self.loss is None:
             return (
                 f"On {rows}, the bundle's predictions have an R² of {self.share:.4f} with its own."

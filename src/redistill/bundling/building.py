@@ -11,6 +11,7 @@ from redistill.arrays import Floats
 from redistill.bundling import columns, texts
 from redistill.bundling.heads import scores
 from redistill.bundling.steps import affine, single
+from redistill.bundling.words import word_features
 from redistill.data import Schema
 from redistill.errors import InputError
 from redistill.estimators.models import ClassModel
@@ -23,6 +24,8 @@ from redistill.inputs.numbers import NumberEncoder
 from redistill.inputs.onnx_graphs import Graph
 from redistill.inputs.protocol import EncodeOptions
 from redistill.inputs.text_views import ViewsEncoder
+from redistill.inputs.word_networks import Pieces
+from redistill.inputs.words import WordEncoder
 from redistill.progress import Progress
 from redistill.runs.bundled import PREDICTED, PROBABILITIES, Tokens
 from redistill.runs.model import EncodedModel
@@ -36,7 +39,7 @@ class Built:
     """`inputs` and `output` are the entries of bundle.json. `student` says what was replaced."""
 
     graph: bytes
-    tokens: Tokens | None
+    tokens: Tokens | Pieces | None
     inputs: list[dict[str, Any]]
     output: dict[str, Any]
     student: str | None
@@ -58,6 +61,8 @@ class Builder:
 
     def build(self) -> Built:
         graph, blocks, fitted = self._graph, self._model.encoder.blocks, self._fitted
+        if isinstance(blocks[0].encoder, WordEncoder):
+            return self._tagger(blocks[0].encoder)
         features = [self._features(block) for block in blocks]
         student = "the n-grams of its texts" if self._tokens else None
         if None in features:
@@ -78,6 +83,17 @@ class Builder:
             )
             output = {"name": PREDICTED}
         return Built(graph.serialised(), self._tokens, [*self._inputs.values()], output, student)
+
+    def _tagger(self, encoder: WordEncoder) -> Built:
+        graph, op, [spec] = self._graph, self._graph.op, self._inputs.values()
+        name, tags = spec["name"], self._fitted.classes.tolist()
+        proba = op(
+            "Softmax", scores(self._fitted.scorer, graph, word_features(graph, encoder, name))
+        )
+        shaped = op("Reshape", proba, op("Concat", op("Shape", name), [len(tags)], axis=0))
+        graph.output(shaped, PROBABILITIES, np.float32, ["n", f"{name}_tokens", len(tags)])
+        output = {"name": PROBABILITIES, "classes": tags}
+        return Built(graph.serialised(), encoder.network.pieces, [spec], output, None)
 
     def _features(self, block: Block) -> str | None:
         """Return None for texts that only a student of the whole model can read."""

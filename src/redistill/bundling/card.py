@@ -14,6 +14,8 @@ def card(described: Mapping[str, Any], agreement: Agreement, summary: Mapping[st
     run, classes = described["run"], described["output"].get("classes")
     inputs = ", ".join(f"{one['column']!r} ({one['kind']})" for one in described["inputs"])
     gives = f"the chance of each of {len(classes):,} classes" if classes else "a number"
+    if is_tagger := described["task"] == "tags":
+        gives = f"each token's chance of each of {len(classes):,} tags"
     lines = [
         f"The model of the run {run['name']!r} ({run['id']}), which redistill {run['version']} "
         f"fitted on {run['created'][:10]}. bundle.json says how to feed model.onnx.",
@@ -26,12 +28,14 @@ def card(described: Mapping[str, Any], agreement: Agreement, summary: Mapping[st
         if described["student"]
         else "It is the run's own model, with nothing replaced.",
         str(agreement),
-        *_measured(described, summary.get("checks") or {}),
+        *_measured(described, summary.get("checks") or {}, is_tagger),
     ]
     return "\n\n".join(lines) + "\n"
 
 
-def _measured(described: Mapping[str, Any], checks: Mapping[str, Any]) -> list[str]:
+def _measured(
+    described: Mapping[str, Any], checks: Mapping[str, Any], is_tagger: bool
+) -> list[str]:
     lines, test = [], described["test"] or {}
     for key in test.keys() & _SCORES.keys():
         spell = number if key == "rmse" else percent
@@ -41,7 +45,8 @@ def _measured(described: Mapping[str, Any], checks: Mapping[str, Any]) -> list[s
         )
     if accuracy := checks.get("accuracy"):
         lines.append(
-            f"By {checks['sampled']:,} checked rows that were drawn at random, the run is right on "
+            f"By {checks['sampled']:,} checked rows that were drawn at random, the run "
+            f"{'has an entity F1 of' if is_tagger else 'is right on'} "
             f"{percent(accuracy['value'], 0)} (95% interval {interval(accuracy)})."
         )
     lines += [

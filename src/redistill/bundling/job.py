@@ -14,6 +14,7 @@ from redistill.bundling.building import Builder
 from redistill.bundling.card import card
 from redistill.data import Dataset
 from redistill.errors import InputError
+from redistill.figures.entities import Matches
 from redistill.figures.promise import promises
 from redistill.inputs.protocol import EncodeOptions
 from redistill.progress import Observer
@@ -24,6 +25,7 @@ from redistill.runs.model import EncodedModel, RunModel
 from redistill.runs.reading import open_test
 from redistill.runs.reopening import Reopened
 from redistill.runs.saved import SavedRun
+from redistill.spans import in_label
 from redistill.storage.atomic import replacing_folder
 from redistill.tasks import fit_for
 
@@ -129,6 +131,9 @@ def _tested(
         elif fit.cells.form == "set":
             true, predicted = fit.cells.indicators(true), fit.cells.indicators(predicted)
             scores[f"{prefix}f1"] = 2 * (true * predicted).sum() / max((true + predicted).sum(), 1)
+        elif fit.cells.form == "tags":
+            sides = ([in_label(label)[1] for label in own] for own in (predicted, true))
+            scores[f"{prefix}f1"] = Matches.of(*sides).scores()["f1"]
         else:
             scores[f"{prefix}accuracy"] = np.mean(predicted == true)
     return scores

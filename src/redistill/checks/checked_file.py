@@ -16,6 +16,7 @@ from redistill.errors import InputError
 from redistill.figures.questions import RANDOM, UNSURE
 from redistill.inputs.cells import clean_text
 from redistill.storage.reading_rules import ReadingRules
+from redistill.tables.edits import cells_or_blanks
 from redistill.tables.names import counted, quoted
 from redistill.tables.numbers import is_missing
 from redistill.tables.spreadsheet import from_text
@@ -79,10 +80,12 @@ def read_checked(source: Any, dataset: Dataset) -> Table:
 def decisions_of(lines: list[Line], finder: RowFinder) -> tuple[list[Decision], list[str]]:
     """Return a decision for each row and reviewer, and the ids of the rows that are not found."""
     decisions: dict[tuple[int, str], Decision] = {}
-    lost = []
+    lost, cells = [], cells_for(finder.dataset.schema)
     for line, position in zip(lines, _positions(lines, finder), strict=True):
         if position is None:
             lost.append(line.id)
+        elif line.label and (why := cells.misfit(line.label, finder.dataset, position)):
+            raise InputError(f"{line.place}: {quoted([line.label])} {why}")
         else:
             decision, key = _decision(line, finder.key(position)), (position, line.reviewer)
             decisions[key] = _merged(decisions.get(key, decision), decision, line)
@@ -91,7 +94,7 @@ def decisions_of(lines: list[Line], finder: RowFinder) -> tuple[list[Decision], 
 
 def _as_queue(table: Table, dataset: Dataset) -> Table:
     """Name a tool's answers `label`. It numbers items itself, so ids come from the data in them."""
-    if not isinstance(table, Items):
+    if not isinstance(table, Items) or table.export.tagged:
         return table
     columns, asked = dict(table.columns), list(table.export.questions.keys() - {"drop"})
     if len(asked) == 1:
@@ -121,7 +124,7 @@ def _lines(table: Table, schema: Schema, reviewer: str) -> Iterator[Line]:
 
     def classes(typed: list[str]) -> list[str]:
         typed = [cell if cell in known else from_text(cell) for cell in typed]
-        if schema.rules.plain_labels and schema.classes and not cells_for(schema).blank_is_label:
+        if schema.rules.plain_labels and cells_for(schema).form == "class":
             plain = plain_labels(Counter(typed), (), schema.classes)
             typed = [
                 c if c in known or c in plain.withheld else plain.labels.get(c, c) for c in typed
@@ -166,6 +169,11 @@ def _lines(table: Table, schema: Schema, reviewer: str) -> Iterator[Line]:
 
 def _is_unread(cell: str, schema: Schema) -> bool:
     return not schema.classes and not is_missing(cell)
+
+
+def marks_in(table: Table, name: str) -> list[bool]:
+    cells = enumerate(cells_or_blanks(table, table.match(name) or name), start=1)
+    return [_is_marked(cell.strip(), name, f"{table.name}, data row {at}") for at, cell in cells]
 
 
 def _is_marked(cell: str, column: str, place: str) -> bool:

@@ -263,7 +263,9 @@ class Ledger:
         if now in (then, checked, "") or not self.cells.labels_in_table:
             return False
         if self.cells.form != "number":
-            return now != self.cells.spelt([then])[0]
+            return (
+                now != self.cells.spelt(self.cells.retagged(np.array([then], object)).tolist())[0]
+            )
         # A spreadsheet may have rounded what the reviewer saw.
         return not math.isclose(float(now), float(then or "nan"), rel_tol=1e-3)
 

@@ -22,7 +22,16 @@ from redistill.report.headline import (
     share_figures,
 )
 from redistill.runs.folder import require_free
-from redistill.runs.manifest import ANNOTATORS, DISPUTES, LABELS, PROBLEMS, REPORT, SKIPPED
+from redistill.runs.manifest import (
+    ANNOTATORS,
+    DISPUTES,
+    LABELS,
+    PROBLEMS,
+    REPORT,
+    SKIPPED,
+    STRINGS,
+    TOKENS,
+)
 from redistill.runs.record import FittedRun
 from redistill.workflow import publish
 
@@ -94,6 +103,10 @@ def conclusion(summary: Mapping[str, Any], out: Path) -> Iterator[Text]:
         )
     if listed := [f"{why} {n:,}" for why, n in reviewers.get("disputes", {}).items()]:
         yield _line("Answers to settle", f"{out / DISPUTES} ({', '.join(listed)})")
+    if entities := summary["entities"]:
+        counts = [f"{kind} {own['flagged']:,}" for kind, own in entities["errors"].items()]
+        yield _line("Tokens to check", f"{out / TOKENS} ({', '.join(counts)})")
+        yield _line("Strings tagged unalike", f"{out / STRINGS} ({entities['inconsistent']:,})")
     if summary["annotators"]:
         yield _line("Annotators", str(out / ANNOTATORS))
     if summary["skipped"]:

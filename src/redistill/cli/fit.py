@@ -32,7 +32,7 @@ from redistill.cli.options import PATH
 @shared.table
 @click.option(
     "--task",
-    type=click.Choice(["classification", "regression"]),
+    type=click.Choice(["classification", "regression", "tags"]),
     help="Overrides the guess from the label column.",
 )
 @shared.label_kind
@@ -75,6 +75,12 @@ from redistill.cli.options import PATH
     metavar="OLD=NEW",
     multiple=True,
     help="Count the class OLD as the class NEW. May be repeated.",
+)
+@click.option(
+    "--retag",
+    metavar="STRING=TYPE",
+    multiple=True,
+    help="In token tags: give a string this type wherever it stands, or O. May be repeated.",
 )
 @click.option(
     "--probabilities",

@@ -35,12 +35,16 @@ def predict(run: Path, data: Path, out: Path | None, encoder: Path | None, **fla
     """Write id,predicted,confidence for each row of DATA, in order.
 
     DATA is a table or a folder of Parquet shards with the columns that RUN was fitted on, a
-    picture or a folder of them, or a .npy file of embeddings. RUN may be a bundle.
+    picture or a folder of them, or a .npy file of embeddings. RUN may be a bundle. Token tags may
+    go to a .conll file.
     """
     from redistill.cli.terminal import Terminal
     from redistill.data import ReadOptions
     from redistill.runs.saved import Extras, SavedRun
+    from redistill.storage.atomic import write_whole
+    from redistill.tables.conll import as_conll
     from redistill.tables.spreadsheet import spooled_csv
+    from redistill.tables.table import cell_text
 
     device, accuracy = flags.pop("device"), flags.pop("accuracy")
     extras = Extras(flags.pop("probabilities"), flags.pop("unfamiliar"))
@@ -50,6 +54,9 @@ def predict(run: Path, data: Path, out: Path | None, encoder: Path | None, **fla
     saved = SavedRun.open(run, encoder=encoder, device=device)
     promise = None if accuracy is None else saved.promise(accuracy)
 
+    if out is not None and out.suffix.lower() == ".conll" and not saved.schema.has_tokens:
+        raise InputError("Only token tags are written as CoNLL. Use a .csv name.")
+
     def frames() -> Generator[Any, None, None]:
         with terminal:
             if promise:
@@ -57,8 +64,17 @@ def predict(run: Path, data: Path, out: Path | None, encoder: Path | None, **fla
             for answers in saved.predict(data, options, terminal.observer, device, extras):
                 terminal.observer.hear(warnings=answers.warnings)
                 frame = answers.accepting(promise).to_frame()
+                if saved.schema.has_tokens:
+                    lists = [name for name in frame.columns[3:] if frame[name].dtype == object]
+                    frame[lists] = frame[lists].map(cell_text)
                 yield frame.round(dict.fromkeys(frame.columns[2:], 6))
 
+    if out is not None and out.suffix.lower() == ".conll":
+        labels = [label for frame in frames() for label in frame["predicted"]]
+        out.parent.mkdir(parents=True, exist_ok=True)
+        write_whole(out, as_conll(labels).encode())
+        terminal.note(f"Predictions written to {out}: {len(labels):,}.")
+        return
     with closing(frames()) as parts, spooled_csv(parts) as table:
         if out is None:
             for block in table.blocks():

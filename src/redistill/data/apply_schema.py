@@ -16,12 +16,14 @@ from redistill.data.schema import ReadOptions, Schema
 from redistill.data.sources import Source, is_parquet, open_source, shard_paths
 from redistill.data.stores import vector_store
 from redistill.errors import InputError
-from redistill.inputs import PICTURE, TEXT, infer_kind
+from redistill.inputs import PICTURE, TEXT, TOKENS, infer_kind
 from redistill.inputs.picture_files import is_picture
+from redistill.tables.conll import is_conll
 from redistill.tables.formats import as_path, read_lines
 from redistill.tables.frames import is_frame
 from redistill.tables.names import counted, numbered_column, quoted
 from redistill.tables.table import Table, cell_text
+from redistill.tables.tools.export import export_of, is_tagged
 
 
 def open_labelled(
@@ -40,6 +42,10 @@ def open_labelled(
     else:
         draft, source = _open_table(data, schema, options)
         label = _label_column(source.sample, schema)
+        if schema.has_tokens and not (is_tagged(source.sample, label) or is_frame(data)):
+            raise InputError(
+                f"{draft.name} holds no token tags. Give it the form of the run's data."
+            )
         take_labels(draft, source.take(columns=[label]), label, task, keep=is_batch)
         _open_inputs(draft, source, options.features)
         read_names(draft, source, None, schema.group and source.sample.match(schema.group))
@@ -53,7 +59,7 @@ def open_labelled(
 
 def open_unlabelled(data: Any, schema: Schema, options: ReadOptions) -> Draft:
     """Open a path, a DataFrame, embeddings, or a list of texts, pictures or rows, to predict."""
-    path, is_text = as_path(data), list(schema.kinds.values()) == [TEXT.name]
+    path, is_text = as_path(data), list(schema.kinds.values()) in ([TEXT.name], [TOKENS.name])
     is_array = path.suffix.lower() == ".npy" if path else not _has_vectors(data, schema)
     if schema.is_embedded and options.features is None and is_array:
         draft = Draft(str(path or "The array"), Texts.of([]), schema, path)
@@ -80,6 +86,8 @@ def _text_lines(path: Path, schema: Schema, options: ReadOptions) -> list[str] |
     if not (lines and schema.rules.tables_in_txt):
         return lines
     is_tabbed = schema.width and all("\t" in line for line in lines if line.strip())
+    if schema.has_tokens and is_conll("".join(lines)):
+        return None
     return None if is_tabbed or "__label__" in lines[0] else lines
 
 
@@ -182,6 +190,9 @@ def _input_columns(table: Table, schema: Schema) -> dict[str, str]:
 
 def _input_column(table: Table, name: str, schema: Schema) -> str | None:
     """A run fitted on a folder has no name for its input, so any one column of that kind serves."""
+    if schema.has_tokens:
+        names = [(export := export_of(table)) and export.tagged, name, "tokens", "text"]
+        return next(filter(None, (table.match(one) for one in names if one)), None)
     if (column := table.match(name)) or schema.label is not None:
         return column
     alike = [column for column in table.columns if infer_kind(table, column) == schema.kinds[name]]
@@ -222,7 +233,7 @@ def _open_items(items: list[Any], schema: Schema) -> Draft:
         return draft
     if not isinstance(items[0], Mapping):
         is_nested = any(isinstance(item, list | tuple | np.ndarray) for item in items)
-        if others or (is_nested and kind.shown_as != "picture"):
+        if others or (is_nested and kind not in (PICTURE, TOKENS)):
             raise InputError(
                 f"The run reads the columns {quoted(schema.kinds)}. Pass a DataFrame, or each row "
                 "as a dictionary with those keys."

@@ -17,6 +17,7 @@ from redistill.data.folders import labelled_pictures
 from redistill.data.label_cells import plain_column
 from redistill.data.labels import checked_classes, has_label, read_confidence
 from redistill.data.leaks import confidence_warnings, find_leaks, leak_warning
+from redistill.data.other_tasks import refuse_other_files, refuse_other_table
 from redistill.data.own_votes import advice_on_votes, is_same_data, with_mean_votes, with_own_votes
 from redistill.data.packed import Texts
 from redistill.data.schema import ID_AS_INPUT, Schema, SchemaOptions
@@ -31,6 +32,7 @@ from redistill.inputs import (
     NUMBER,
     PICTURE,
     TEXT,
+    TOKENS,
     UNUSED,
     ValueReader,
     infer_kind,
@@ -42,7 +44,7 @@ from redistill.tables.formats import as_path
 from redistill.tables.names import LABEL_NAMES, name_key, quoted
 from redistill.tables.numbers import possible_marks
 from redistill.tables.table import Table
-from redistill.tables.tools.export import Items, export_of
+from redistill.tables.tools.export import Items, export_of, is_tagged
 
 _LABELS_TO_GUESS_FROM = 100_000
 _FOOTER_ROWS, _SHORTEST_EMBEDDING = 3, 16
@@ -66,7 +68,7 @@ class LabelReader(Protocol):
     settings: Mapping[str, Any]
     labels_in_table: bool
     are_votes: bool
-    form: Literal["class", "set", "number"]
+    form: Literal["class", "set", "number", "tags"]
 
     def parse(self, table: Table, column: str) -> Parsed: ...
 
@@ -100,6 +102,8 @@ def infer_schema(
     A run that opens its source again passes the keywords, as it recorded them.
     """
     path, stream = as_path(data), stream or options.asks_to_stream
+    if path is not None and rules.reads_tags:
+        refuse_other_files(path)
     if path is not None and path.is_dir() and not shard_paths(path):
         return replace(_open_folder(path, options, choose(options, "", []), rules), streamed=stream)
     if options.text and options.features is not None:
@@ -116,6 +120,8 @@ def infer_schema(
     )
     if (export := export_of(source.sample)) and export.refusal:
         raise InputError(f"{source.sample.name} is {export.tool}. {export.refusal}")
+    if rules.reads_tags:
+        refuse_other_table(source.sample, options)
     layout = None
     if has_own_votes:
         source, layout = with_own_votes(source, options)
@@ -149,6 +155,9 @@ def infer_schema(
     sample, rows = kept_sample(draft, source)
     found = roles.survey(sample, named, label)
     id_column = roles.choose_id(sample, named, found)
+    if task.form == "tags":  # Only the sentences are read.
+        found = {column: "other" for column in found if column != id_column}
+        found[(export and export.tagged) or ""] = TOKENS.name
     group = named.group or _guess_group(draft, source, found, named, id_column, task)
     found = {c: kind for c, kind in found.items() if c != group or c == id_column}
     read_names(draft, source, id_column, group)
@@ -216,6 +225,10 @@ def take_labels(draft: Draft, table: Table, column: str, task: LabelReader, *, k
     is_labelled = task.is_labelled(labels)
     if not keep:
         draft.reasons = dict.fromkeys(np.flatnonzero(~is_labelled).tolist(), "no label")
+    if task.form == "tags" and isinstance(table, Items):
+        disputed = sum(len({one for _, one in own}) > 1 for own in table.export.votes(column))
+        said = f"Tagged in several ways, of which the commonest or first is read: {disputed:,}."
+        draft.notes += [said] * bool(disputed)
     if task.form == "set":
         draft.reasons |= dict.fromkeys(np.flatnonzero(is_withheld).tolist(), "no label")
     draft.reasons |= parsed.rejected
@@ -319,6 +332,10 @@ def _read_labels(
         table = source.take(columns=[label])
         few = evenly(len(table), _LABELS_TO_GUESS_FROM if draft.streamed else len(table))
         cells = plain_column(Source(table).take(few), label, draft.schema)[0].cells(label)
+    if is_tagged(table, label):
+        if options.task not in (None, "tags"):
+            raise InputError(f"{table.name} holds token tags in {label!r}. Leave out --task.")
+        options = replace(options, task="tags")
     task = choose(options, label, cells)
     is_plain = options.votes is None and task.form == "class"
     votes = table.export.votes(label) if is_plain and isinstance(table, Items) else []

@@ -1,6 +1,5 @@
 """Labels as tools and language models write them: inside lists, dressed up, or withheld."""
 
-import ast
 import json
 import re
 from collections import Counter
@@ -16,6 +15,7 @@ import pyarrow.compute as pc
 from redistill.arrays import Bools
 from redistill.data.schema import Schema
 from redistill.errors import shell_word
+from redistill.tables.lists import listed
 from redistill.tables.names import counted, name_key, quoted
 from redistill.tables.table import (
     Table,
@@ -26,11 +26,9 @@ from redistill.tables.table import (
     is_vectors,
     text_array,
 )
-from redistill.tables.tools.export import export_of
+from redistill.tables.tools.export import export_of, is_tagged
 
 _NUMBER = re.compile(r"[+-]?\d*[.,]?\d+")
-_PRINTED_ITEM = r"""'[^']*+'|"[^"]*+"|[\w.+-]++"""
-_PRINTED_ARRAY = re.compile(rf"\[(?:\s*+(?:{_PRINTED_ITEM}))++\s*\]")
 _EXPLAINED = re.compile(r"(.{1,60}?)(?:[.,:;] | [-–—] | \(| because ).+ .+", re.DOTALL)
 _APOLOGY = re.compile(r"\s*(?:I['’]m |I am )?sorry[,.] .+ ", re.IGNORECASE)
 _NOUNS = (
@@ -118,7 +116,12 @@ def plain_column(
     """Return the table with plain labels in a column, and which rows' labels were withheld."""
     values = table.columns[column]
     export = export_of(table)
-    if not (schema.rules.plain_labels and (schema.abstain or export or _has_words(values))):
+    is_dressed = schema.abstain or export or _has_words(values)
+    if (
+        not (schema.rules.plain_labels and is_dressed)
+        or schema.has_tokens
+        or is_tagged(table, column)
+    ):
         return table, np.zeros(len(table), dtype=bool), PlainLabels()
     coded = (text_array(table.cells(column)) if is_vectors(values) else values).dictionary_encode(
         null_encoding="encode"
@@ -149,28 +152,6 @@ def minus_one_warnings(classes: Collection[str], *, are_votes: bool) -> list[str
     if len(others) == len(classes) or is_scale:
         return []
     return ["-1 is taken as a class. If it means no label, as in Snorkel, pass --abstain -1."]
-
-
-def listed(cell: str) -> list[Any] | None:
-    """Return the items of a cell that holds a list, as JSON, Python or NumPy writes one.
-
-    >>> listed('["joy", 3]'), listed("['joy' 'awe']"), listed("[0. 1.]"), listed("[joy]")
-    (['joy', 3], ['joy', 'awe'], [0.0, 1.0], None)
-    """
-    if not cell.startswith("["):
-        return None
-    with suppress(ValueError, RecursionError):
-        return list(json.loads(cell))
-    if _PRINTED_ARRAY.fullmatch(cell):
-        cell = f"[{', '.join(re.findall(_PRINTED_ITEM, cell))}]"
-    return literal_list(cell)
-
-
-def literal_list(cell: str) -> list[Any] | None:
-    if cell.startswith("["):
-        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            return list(ast.literal_eval(cell))
-    return None
 
 
 def list_writer(cells: Sequence[str]) -> Callable[[Sequence[str]], str]:

@@ -79,7 +79,7 @@ def choose_label(
     free = [c for c in table.columns if c not in named.others and c not in named.hidden]
     if isinstance(table, Items) and (asked := [c for c in free if c in table.export.questions]):
         plain = [column for column in asked if name_key(column) in LABEL_NAMES[0]]
-        return _the_only(table, plain or asked)
+        return _the_only(table, [c for c in asked if c == table.export.usual] or plain or asked)
     if table.is_headless and not is_optional:
         return _the_only(table, _likeliest_by_cells(table, free, is_number=is_number))
     by_name = [[c for c in free if name_key(c) in names] for names in LABEL_NAMES]
@@ -167,7 +167,7 @@ def choose_id(table: Table, named: NamedColumns, found: Mapping[str, str]) -> st
 def choose_inputs(table: Table, named: NamedColumns, found: Mapping[str, str]) -> dict[str, str]:
     if named.text:
         return dict.fromkeys(named.text, TEXT.name)
-    kinds = {column: kind for column, kind in found.items() if kind not in UNUSED}
+    kinds = {column: kind for column, kind in found.items() if kind not in (*UNUSED, "other")}
     if len(pictures := [column for column, kind in kinds.items() if _in_files(kind)]) > 1:
         raise InputError(
             f"{table.name} has several columns of pictures: {quoted(pictures)}. "

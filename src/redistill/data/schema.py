@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from redistill.data.codebook import read_codebook
-from redistill.inputs import CATEGORY, EMBEDDING, InputKind, kind_named
+from redistill.inputs import CATEGORY, EMBEDDING, TOKENS, InputKind, kind_named
 from redistill.storage.reading_rules import CURRENT_RULES, ReadingRules
 from redistill.tables.table import cell_text
 
@@ -50,15 +50,17 @@ class SchemaOptions(ReadOptions):
     multi_label: str | None = None
     label_confidence: str | None = None
     merge: Any = ()  # Texts of the form OLD=NEW, to which a mapping is turned.
+    retag: Any = ()  # The same, of the form STRING=TYPE.
     classes: Any = None  # A `Codebook`, to which a table, a list or a mapping is turned.
     probabilities: Any = None  # Another model's, held out. Then no input is needed.
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "classes", read_codebook(self.classes))
-        if isinstance(self.merge, Mapping):
-            pairs = ["=".join(map(cell_text, pair)) for pair in self.merge.items()]
-            object.__setattr__(self, "merge", pairs)
-        for flag in ("text", "keep", "ignore", "annotator", "abstain", "merge"):
+        for flag in ("merge", "retag"):
+            if isinstance(given := getattr(self, flag), Mapping):
+                pairs = ["=".join(map(cell_text, pair)) for pair in given.items()]
+                object.__setattr__(self, flag, pairs)
+        for flag in ("text", "keep", "ignore", "annotator", "abstain", "merge", "retag"):
             names = getattr(self, flag)
             names = () if names is None else [names] if np.isscalar(names) else names
             names = map(cell_text, names) if flag == "abstain" else names
@@ -100,6 +102,10 @@ class Schema:
     @property
     def is_embedded(self) -> bool:
         return EMBEDDING.name in self.kinds.values()
+
+    @property
+    def has_tokens(self) -> bool:
+        return TOKENS.name in self.kinds.values()
 
     @property
     def has_inputs(self) -> bool:

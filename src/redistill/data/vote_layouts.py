@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 
-from redistill.data.label_cells import listed
 from redistill.data.schema import SchemaOptions
 from redistill.errors import InputError
 from redistill.inputs import PICTURE, TEXT, infer_kind
+from redistill.tables.lists import listed
 from redistill.tables.names import LABEL_NAMES, UNNAMED, name_key, name_words, quoted
 from redistill.tables.table import Table
 

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from redistill.data.dataset import Draft
-from redistill.data.label_cells import listed
 from redistill.data.schema import SchemaOptions
 from redistill.data.vote_layouts import ANNOTATOR_NAMES, ID_NAMES, VOTE_NAMES, VoteLayout, VoteTable
 from redistill.errors import InputError
 from redistill.inputs.embeddings import open_embeddings
 from redistill.tables.formats import as_path, read_table
+from redistill.tables.lists import listed
 from redistill.tables.names import counted, name_key, quoted
 from redistill.tables.table import Table, cell_text
 from redistill.tables.tools.export import Export, Items

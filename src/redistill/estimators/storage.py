@@ -40,6 +40,7 @@ ESTIMATORS = {
     "Regressor": "regressor",
     "SelfDistilledLogistic": "logistic",
     "SelfDistilledRidge": "ridge",
+    "Tagger": "tagger",
 }
 # The class of each stored kind. See `storage.migrations` before changing one, or its fields.
 RECORDS: dict[str, type] = {
@@ -140,7 +141,7 @@ def _describe(value: Any) -> tuple[str, dict[str, Any]]:
             return kind, {k: None if isinstance(v, spent) else v for k, v in vars(value).items()}
     raise InputError(
         f"A {type(value).__name__} cannot be saved without pickle. redistill.save stores "
-        f"{', '.join(ESTIMATORS)}, with labels that are text, numbers or booleans."
+        "its own estimators, with labels that are text, numbers or booleans."
     )
 
 

@@ -15,7 +15,7 @@ from redistill.runs.reopening import Reopened
 from redistill.tables.edits import Edits
 from redistill.tasks import cells_for, view_for
 
-PERSON, MODEL, VOTES, MERGE = "person", "model", "votes", "merge"
+PERSON, MODEL, VOTES, MERGE, RETAG = "person", "model", "votes", "merge", "retag"
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,9 +48,9 @@ def find_changes(
         for row in np.flatnonzero(~cells.is_labelled(written) & dataset.is_labelled).tolist()
         if cells.are_votes
     }
-    merged = cells.merged(written)
+    merged = cells.merged(retagged := cells.retagged(written))
     for row in np.flatnonzero(cells.is_labelled(written) & (merged != written)).tolist():
-        found[row] = {"after": merged[row], "by": MERGE}
+        found[row] = {"after": merged[row], "by": MERGE if retagged[row] == written[row] else RETAG}
     if threshold:
         found.update(_proposals(run, befores, threshold))
     for at, label in ledger.answers().items():

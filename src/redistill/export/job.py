@@ -11,6 +11,7 @@ from redistill.export.changes import (
     MERGE,
     MODEL,
     PERSON,
+    RETAG,
     VOTES,
     Change,
     as_edits,
@@ -47,7 +48,9 @@ class Exported:
         return (
             f"Labels corrected by a person: {counts['relabel', PERSON]:,}. "
             f"By the model: {counts['relabel', MODEL]:,}. "
-            + f"By --merge: {counts['relabel', MERGE]:,}. " * bool(counts["relabel", MERGE])
+            + "".join(
+                f"By --{by}: {n:,}. " for by in (MERGE, RETAG) if (n := counts["relabel", by])
+            )
             + f"Filled in: {', '.join(filled)}. " * bool(filled)
             + f"Rows dropped: {counts['drop', PERSON]:,}."
             + f" {self.expectation}" * bool(self.expectation)

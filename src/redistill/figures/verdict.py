@@ -11,7 +11,7 @@ from redistill.arrays import Floats, Ints
 from redistill.intervals import Z_95, mean_and_error
 
 Outcome: TypeAlias = Literal["helped", "no difference", "worse", "cannot tell"]
-Basis: TypeAlias = Literal["given labels", "checked rows", "test set", "codebook"]
+Basis: TypeAlias = Literal["given labels", "given tags", "checked rows", "test set", "codebook"]
 
 # An interval that includes zero counts as "no difference" only when it is this narrow.
 NEGLIGIBLE_ACCURACY = 0.02
@@ -26,6 +26,7 @@ class Verdict:
     Attributes:
         outcome: `helped`, `no difference`, `worse` or `cannot tell`.
         basis: What the comparison rests on: `given labels`, `checked rows` or a `test set`.
+            With `given tags` or a `codebook`, nothing could be compared.
         metric: What was compared, such as `accuracy` or `RMSE`.
         gain: How much better ours is, in the metric's units. Positive is always better.
         low: The lower end of the gain's 95% interval.
@@ -59,6 +60,11 @@ class Verdict:
                 "Cannot tell: the labels are only matches with the codebook, so their accuracy and "
                 "the model's are unknown. Check a hundred rows with `redistill review`."
             )
+        if self.basis == "given tags":
+            return (
+                "Cannot tell: wrong tags follow the words, so the given ones cannot show which "
+                f"tagger is better. Check {FEWEST_ROWS} sentences or more, or give a test set."
+            )
         if not self.signal:
             return (
                 "Cannot tell: no sign was found that the features predict the labels, "
@@ -76,7 +82,7 @@ class Verdict:
         lead = "Plain model kept" if self.plain_kept else self.outcome.capitalize()
         if self.gain == self.low == self.high == 0:
             return f"{lead}: our model and {self.plain} scored the same on every row."
-        if self.metric.endswith(("accuracy", "precision", "AUC")):
+        if self.metric.endswith(("accuracy", "precision", "AUC", "F1")):
             size = f"{100 * self.gain:+.1f} points of {self.metric}"
             interval = f"{100 * self.low:+.1f} to {100 * self.high:+.1f}"
         else:
@@ -90,6 +96,8 @@ class Verdict:
         """What the result rests on, and what it cannot see."""
         if self.basis == "codebook":
             return "Until then, predictions have no confidence, and an export writes only checks."
+        if self.basis == "given tags":
+            return "Until then, the flags cannot see an error that is made the same way each time."
         if self.basis == "test set":
             return (
                 f"This rests on a test set of {self.rows:,} rows, whose labels are taken as true. "

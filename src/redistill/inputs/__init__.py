@@ -11,6 +11,7 @@ from redistill.inputs.picture_files import open_picture
 from redistill.inputs.pictures import PICTURE
 from redistill.inputs.protocol import Encoded, InputKind
 from redistill.inputs.texts import TEXT
+from redistill.inputs.words import TOKENS
 
 __all__ = [
     "CATEGORY",
@@ -20,6 +21,7 @@ __all__ = [
     "NUMBER",
     "PICTURE",
     "TEXT",
+    "TOKENS",
     "UNUSED",
     "Encoded",
     "Encoder",

@@ -78,10 +78,10 @@ class VectorCache:
                     found[key] = np.frombuffer(row[0], dtype=self.dtype)
         return found
 
-    def put(self, keys: Sequence[bytes], vectors: Floats) -> None:
+    def put(self, keys: Sequence[bytes], vectors: Iterable[Floats]) -> None:
         if self._path is None:
             return
-        rows = zip(keys, (vector.tobytes() for vector in vectors.astype(self.dtype)), strict=True)
+        rows = zip(keys, (vector.astype(self.dtype).tobytes() for vector in vectors), strict=True)
         with self._tolerating_faults(self._path), closing(_connect(self._path)) as database:
             database.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", rows)
             database.commit()

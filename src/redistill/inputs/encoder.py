@@ -102,6 +102,7 @@ class Encoder:
         return Encoded(
             joined("features"),
             embedding=joined("points") if any(p.embedding is not None for p in parts) else None,
+            items=parts[0].items,
             unreadable=unreadable,
             cut_short=sum(part.cut_short for part in parts),
             notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),

@@ -16,6 +16,7 @@ from redistill.inputs.numbers import NUMBER
 from redistill.inputs.pictures import PICTURE, holds_pictures
 from redistill.inputs.protocol import InputKind
 from redistill.inputs.texts import TEXT
+from redistill.inputs.words import TOKENS
 from redistill.progress import Progress
 from redistill.tables.names import name_key, name_words
 from redistill.tables.table import Table, is_bytes, is_vectors
@@ -26,6 +27,7 @@ KINDS: tuple[InputKind, ...] = (
     DATE,
     NUMBER,
     EMBEDDING,
+    TOKENS,
     TEXT,
     CATEGORY,
 )

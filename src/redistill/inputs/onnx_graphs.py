@@ -40,6 +40,13 @@ def bert_graph(
     return graph.serialised([hidden, graph.op("Flatten", graph.op("Concat", *pooled, axis=1))])
 
 
+def word_graph(config: dict[str, Any], weights: Weights, layers: Sequence[int]) -> bytes:
+    """From the same input to each token's sum over some layers."""
+    graph = Graph()
+    every = Transformer(graph, config, weights, quantised=True).bert("input")
+    return graph.serialised([graph.op("Sum", *(every[at] for at in layers))])
+
+
 def vision_graph(
     config: dict[str, Any], weights: Weights, grid: tuple[int, int], *, quantised: bool
 ) -> bytes:

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Literal, Protocol
 from redistill.arrays import Matrix
 from redistill.inputs.cells import CellReader, Column, clean_text
 from redistill.progress import Progress, silent
+from redistill.records import ItemFeatures
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +22,11 @@ class Encoded:
     cut_short: int = 0  # Texts of which only the start was read.
     notes: tuple[str, ...] = ()
     embedding: Matrix | None = None  # If it tells better than the features how alike rows are.
+    items: ItemFeatures | None = None  # What a model learns from, if a row holds several items.
+
+    @property
+    def fitted(self) -> Any:
+        return self.features if self.items is None else self.items
 
     @property
     def points(self) -> Matrix:

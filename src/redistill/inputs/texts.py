@@ -62,11 +62,10 @@ class TextKind(InputKind):
             return NgramEncoder.fit(columns)
         model = Pretrained(TEXT_LAYOUT, choice.name or DEFAULT_TEXT_MODEL)
         if choice.name is None:
-            words = _sample_of_words([text for column in columns for text in column])
+            words = sample_of_words([text for column in columns for text in column])
             tokenizer = load_tokenizer(model.settings_folder)
             known = fmean(tokenizer.token_to_id(word) is not None for word in words)
-            is_prose = fmean(word in _FUNCTION_WORDS for word in words) >= _ENOUGH_FUNCTION_WORDS
-            if known < _ENOUGH_KNOWN_WORDS and not is_prose:
+            if known < _ENOUGH_KNOWN_WORDS and not is_english_prose(words):
                 model = Pretrained(TEXT_LAYOUT, MULTILINGUAL_MODEL)
                 choice.notes.append(
                     f"The default encoder reads English and knows only {known:.0%} of these words, "
@@ -95,7 +94,11 @@ def _has_views(model: Pretrained) -> bool:
     return is_plain and is_bert(folder) and model.weights[0].suffix == ".safetensors"
 
 
-def _sample_of_words(texts: Sequence[str]) -> list[str]:
+def is_english_prose(words: Sequence[str]) -> bool:
+    return fmean(word in _FUNCTION_WORDS for word in words) >= _ENOUGH_FUNCTION_WORDS
+
+
+def sample_of_words(texts: Sequence[str]) -> list[str]:
     """Words of one or two letters are left out, since any language's are in the vocabulary."""
     sample = texts[:: max(1, len(texts) // _SAMPLE_TEXTS)]
     words = [word for text in sample for word in _WORD.findall(text[:_SAMPLE_CHARACTERS].lower())]

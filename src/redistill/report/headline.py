@@ -42,6 +42,10 @@ def is_open(summary: Mapping[str, Any]) -> bool:
     return (summary.get("label_kind") or {}).get("name") == OPEN
 
 
+def _are_tags(summary: Mapping[str, Any]) -> bool:
+    return bool(summary["task"] == "tags")
+
+
 def headline_figures(summary: Mapping[str, Any]) -> list[Figure]:
     return [
         *test_figures(summary),
@@ -57,7 +61,9 @@ def test_figures(summary: Mapping[str, Any]) -> Iterator[Figure]:
     scores: list[tuple[str, str, Callable[[float], str]]] = [
         ("accuracy", "Test accuracy", percent),
         ("mean_average_precision", "Test mean avg. precision", percent),
-        ("f1", "Test F1", percent),
+        ("f1", "Test entity F1" if _are_tags(summary) else "Test F1", percent),
+        *[("precision", "Test precision", percent), ("recall", "Test recall", percent)]
+        * _are_tags(summary),
         ("rmse", "Test RMSE", number),
     ]
     asked: dict[str | None, tuple[str, str, Callable[[float], str]]] = {
@@ -134,6 +140,8 @@ def about_range(summary: Mapping[str, Any]) -> str | None:
 def errors_name(summary: Mapping[str, Any]) -> str:
     if summary["task"] == "regression":
         return "Gross errors"
+    if _are_tags(summary):
+        return "Faulty sentences"
     if summary["annotators"]:
         return "Wrong majorities"
     return "Faulty rows" if summary["by_label"] else "Wrong labels"
@@ -150,6 +158,7 @@ def check_figures(summary: Mapping[str, Any]) -> Iterator[Figure]:
     if not (checks := summary["checks"]):
         return
     right = "All labels right" if summary["by_label"] else "True accuracy"
+    right = "True entity F1" if _are_tags(summary) else right
     for key, name in (("noise_rate", f"{errors_name(summary)}, measured"), ("accuracy", right)):
         if checks[key] and checks.get("unmeasured", 0) > STALE:
             detail = f"{percent(checks['unmeasured'], 0)} of the rows are unmeasured"
@@ -169,7 +178,8 @@ def share_figures(summary: Mapping[str, Any]) -> Iterator[Figure]:
 def about_checks(summary: Mapping[str, Any]) -> str | None:
     is_multi_label = summary["by_label"] is not None
     if checks := summary["checks"]:
-        return _bought(checks, is_multi_label)
+        score = "has every label right on" if is_multi_label else "is right on"
+        return _bought(checks, "has an entity F1 of" if _are_tags(summary) else score)
     if outlook := summary["outlook"]:
         return _promised(
             outlook,
@@ -179,7 +189,8 @@ def about_checks(summary: Mapping[str, Any]) -> str | None:
     return None
 
 
-def _bought(checks: Mapping[str, Any], is_multi_label: bool) -> str:
+def _bought(checks: Mapping[str, Any], score: str) -> str:
+    """`score` is the words that lead to a model's figure."""
     if checks.get("unmeasured", 0) > STALE:
         return (
             f"The {count(checks['sampled'])} rows drawn at random speak for only some of the data."
@@ -193,15 +204,14 @@ def _bought(checks: Mapping[str, Any], is_multi_label: bool) -> str:
     if ahead := checks.get("measured_ahead"):
         sample = f"Judged forward in time, by the {count(ahead)} later checked rows"
     if checks["plain_accuracy"] is None:  # The audit of a batch has no other model.
-        return f"{sample}, the model is right on {percent(checks['accuracy']['value'], 0)}."
+        return f"{sample}, the model {score} {percent(checks['accuracy']['value'], 0)}."
     ours, plain = (percent(checks[name]["value"], 0) for name in ("accuracy", "plain_accuracy"))
-    if is_multi_label:
-        return (
-            f"{sample}, the model has every label right on {ours}, and the plain model on {plain}."
-        )
+    rival = f"the plain model {'on' if score.endswith('on') else 'one of'} {plain}"
+    if not (unchecked := checks["unchecked_accuracy"]):
+        return f"{sample}, the model {score} {ours}, and {rival}."
     return (
-        f"{sample}, the model is right on {ours}. Without the checks it is right on "
-        f"{percent(checks['unchecked_accuracy']['value'], 0)}, and the plain model on {plain}."
+        f"{sample}, the model {score} {ours}. Without the checks it {score} "
+        f"{percent(unchecked['value'], 0)}, and {rival}."
     )
 
 

@@ -29,6 +29,7 @@ _TASK_FIGURES = (
     "by_label",
     "annotators",
     "targets",
+    "entities",
 )
 
 

@@ -42,7 +42,7 @@ class Filters:
         is_kept = np.ones(len(opinions.dataset), dtype=bool)
         if self.label:
             is_kept &= _naming(opinions, opinions.given, self.label) | (
-                opinions.cells.form == "set" and _naming(opinions, opinions.suggested, self.label)
+                opinions.cells.form != "class" and _naming(opinions, opinions.suggested, self.label)
             )
         if self.suggested:
             is_kept &= _naming(opinions, opinions.suggested, self.suggested)

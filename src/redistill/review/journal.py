@@ -77,6 +77,8 @@ class Journal:
         for at, answer in answers.items():
             earlier = ledger.decided.get(at)
             said = answer.action, spelt[answer.label] if answer.action == LABEL else None
+            if said[1] and (why := ledger.cells.misfit(said[1], self._run.finder.dataset, at)):
+                raise InputError(f"{said[1]!r:.40} {why}")
             is_again = answer.reason in (OVERLAP, DISPUTE)
             if earlier and answer.action == SKIP and not is_again:
                 said = earlier.action, earlier.label

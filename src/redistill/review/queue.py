@@ -45,7 +45,7 @@ def write_queue(run: Reopened, out: Path, count: int, reviewer: str = "") -> int
     if out.suffix.lower() != ".csv" and not is_for_studio:
         raise InputError(f"Give {out} a .csv name for a spreadsheet, or .json for Label Studio.")
     ledger, dataset = run.ledger(), run.dataset
-    if is_for_studio and not ledger.cells.classes:
+    if is_for_studio and ledger.cells.form in ("number", "tags"):
         raise InputError(f"A queue for Label Studio offers classes. Give {out} a .csv name.")
     beliefs, contents, labels = run.beliefs(dataset), Contents.of(run, dataset), ledger.labels()
     lines = []

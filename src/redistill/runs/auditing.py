@@ -51,7 +51,7 @@ from redistill.tasks import fit_for
 from redistill.tasks.class_values import extended
 
 _MOST_EARLIER_ROWS = 50_000
-_NOT_INPUTS = "status", "unfamiliar", "confidence", "votes", "add", "remove"
+_NOT_INPUTS = "status", "unfamiliar", "confidence", "votes", "add", "remove", "errors"
 
 
 def audit_batch(
@@ -140,7 +140,7 @@ def _predicted(
         never = np.zeros(len(found.columns["predicted"]), np.float32)
         columns = [found.columns.get(f"p({name})", never) for name in fit.classes]
         numbers = [one for name, one in found.columns.items() if name in ("predicted", "scatter")]
-        values.append(np.column_stack(columns or numbers))
+        values.append(fit.matrix(columns or numbers))
         if found.points is not None and (reference := saved.model.reference) is not None:
             odd.append(reference.is_unfamiliar(as_points(found.points)))
         if found.points is not None:

@@ -22,7 +22,9 @@ from redistill.inputs.images import middle_of
 from redistill.inputs.onnx_sessions import in_threads, open_session
 from redistill.inputs.protocol import EncodeOptions
 from redistill.inputs.tokens import MAX_CHARACTERS, load_tokenizer
+from redistill.inputs.word_networks import Pieces
 from redistill.intervals import Estimate
+from redistill.records import ItemFeatures, Records
 from redistill.runs.manifest import PRODUCT, read_json
 from redistill.runs.model import RowPredictions
 from redistill.tasks import LabelFit
@@ -62,7 +64,7 @@ class BundledModel:
     def __init__(
         self,
         graph: bytes,
-        tokens: Tokens | None,
+        tokens: Tokens | Pieces | None,
         described: Mapping[str, Any],
         checks: Checks | None,
     ) -> None:
@@ -76,7 +78,12 @@ class BundledModel:
             raise InputError(f"{folder} is a bundle from a later redistill. Upgrade redistill.")
         if digests(folder) != described["sha256"]:
             raise ValueError("a file is missing, or has changed since it was written")
-        tokens = described["tokenizer"] and Tokens.of(folder, **described["tokenizer"])
+        settings = described["tokenizer"]
+        tokens: Tokens | Pieces | None = None
+        if described["task"] == "tags":
+            tokens = Pieces(load_tokenizer(folder), **settings)
+        elif settings:
+            tokens = Tokens.of(folder, **settings)
         checks = described["checks"] and _checks_of(described["checks"])
         return cls((folder / GRAPH).read_bytes(), tokens, described, checks)
 
@@ -95,6 +102,8 @@ class BundledModel:
         self, inputs: Mapping[str, Any], fit: LabelFit, how: EncodeOptions
     ) -> RowPredictions:
         specs, classes = self.described["inputs"], self.described["output"].get("classes")
+        if isinstance(self._tokens, Pieces):
+            return self._tagged(self._tokens, inputs[specs[0]["column"]], fit)
         count, faults = len(inputs[specs[0]["column"]]), dict[int, str]()
         sizes = np.zeros(count)
         for name in (one["column"] for one in specs if one["kind"] == TEXT.name):
@@ -119,11 +128,21 @@ class BundledModel:
         )
         return RowPredictions(fit.predict(worked_out, np.delete(values, [*faults], axis=0)), faults)
 
+    def _tagged(self, pieces: Pieces, sentences: Sequence[Any], fit: LabelFit) -> RowPredictions:
+        name, words = self.described["inputs"][0]["name"], [one.words for one in sentences]
+
+        def run(ids: Ints) -> Floats:
+            return self._session.run(None, {name: ids, f"{name}_mask": np.ones_like(ids)})[0]
+
+        proba = np.concatenate([[], *(own.ravel() for own in pieces.read(words, run))])
+        found = ItemFeatures(Records.of(words), proba.reshape(-1, len(fit.classes)), sentences)
+        return RowPredictions(fit.predict(SimpleNamespace(predict_proba=np.asarray), found), {})
+
     def _fed(
         self, spec: Mapping[str, Any], inputs: Mapping[str, Any], rows: Ints, faults: dict[int, str]
     ) -> dict[str, Any]:
         name, kind, values = spec["name"], spec["kind"], inputs[spec["column"]]
-        if kind == TEXT.name and self._tokens:
+        if kind == TEXT.name and isinstance(self._tokens, Tokens):
             ids = self._tokens.ids([values[row] for row in rows])
             mask = np.arange(max(map(len, ids))) < np.array([[len(one)] for one in ids])
             padded = np.zeros(mask.shape, np.int64)

@@ -50,6 +50,7 @@ from redistill.runs.probabilities import read_probabilities
 from redistill.runs.problems import Found, Points, find_problems, leaks
 from redistill.runs.reading import open_test, open_training, remark
 from redistill.runs.record import FittedRun, TestResult
+from redistill.runs.token_probabilities import read_token_probabilities
 from redistill.tasks import LabelFit, fit_for
 
 
@@ -82,7 +83,11 @@ def fit(data: Any, options: FitOptions, observer: Observer, out: Path | None = N
         observer.hear(dataset.notes, dataset.warnings)
         dataset, ledger = gather_checks(dataset, options.checked, out, observer)
         if options.probabilities is not None:
-            held, doubts = read_probabilities(options.probabilities, dataset, n_rows)
+            held, doubts = (
+                read_token_probabilities(options.probabilities, dataset)
+                if dataset.schema.has_tokens
+                else read_probabilities(options.probabilities, dataset, n_rows)
+            )
             return judge_rows(
                 remark(dataset, observer, warnings=doubts),
                 held,
@@ -180,7 +185,7 @@ def _search(
 ) -> FittedRun:
     dataset, trusted = with_decisions(prepared.dataset, ledger, options.seed, observer)
     dataset, examples = examples_for(dataset, ledger, options, observer)
-    task, takes, features = fit_for(dataset.schema), FEATURES, prepared.encoded.features
+    task, takes, features = fit_for(dataset.schema), FEATURES, prepared.encoded.fitted
     if len(dataset) < len(prepared.dataset):
         features = features[np.searchsorted(prepared.dataset.positions, dataset.positions)]
     estimator = _estimator(task, options)
@@ -196,8 +201,9 @@ def _search(
     arguments, rows = arguments | more | opinions, TypedRows(features, prepared.encoder.types)
     if examples is not None:
         arguments = with_examples(task, dataset, trusted, arguments, examples)
+        extra = prepared.encoder.encode(examples.inputs)
         rows = rows._replace(
-            rows=stacked([features, prepared.encoder.encode(examples.inputs).features])
+            rows=features + extra.items if extra.items else stacked([features, extra.features])
         )
     with catch_warnings(action="ignore", category=SharesWarning):
         estimator.fit(rows, **arguments, progress=observer.progress)
@@ -205,7 +211,7 @@ def _search(
     result = task.claims(result)
     predicted = None if dataset.origin.streamed else task.predict(estimator, features)["predicted"]
     dataset = remark(dataset, observer, warnings=doubts_about_shares(result))
-    if dataset.origin.streamed:  # Its stored model should not grow with the rows.
+    if dataset.origin.streamed or prepared.encoded.items:  # A stored model should stay small.
         estimator = copy(estimator)
         del estimator.audit_, estimator.search_
         estimator.checks_ = getattr(result.details, "checks", None)
@@ -244,9 +250,11 @@ def _with_test(
     if not len(kept):
         return run
     rows = rows_for(takes, {} if takes == FEATURES else test.inputs, encoded)
-    result = replace(
-        run.result, model=_Some(run.result.model, kept), plain=_Some(run.result.plain, kept)
-    )
+    result = run.result
+    if encoded.items:
+        rows = rows[kept]
+    else:
+        result = replace(result, model=_Some(result.model, kept), plain=_Some(result.plain, kept))
     scored = fit_for(run.dataset.schema).score(result, rows, test.labels[kept], options.scoring)
     return replace(run, test=TestResult(*scored, test.skipped))
 

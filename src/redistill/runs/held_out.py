@@ -17,7 +17,7 @@ from redistill.inputs.protocol import EncodeOptions
 from redistill.runs.model import RowPredictions
 from redistill.runs.problems import Found, Problems, places_among
 from redistill.storage import codec
-from redistill.tasks import LabelFit
+from redistill.tasks import LabelFit, fit_for
 
 FILE = "held_out.json"
 PROBABILITIES, ESTIMATOR, AUDIT = "probabilities", "estimator", "audit"
@@ -64,7 +64,7 @@ class StoredPredictions:
     origin: str  # A key of `METHODS`.
     classes: list[str]  # Empty for a numeric target.
     keys: Ints  # From `keys_of`, so that rows may move.
-    values: Floats  # (n_rows, n_classes), or (n_rows, 1).
+    values: Floats  # (n_items, n_classes), or (n_items, 1).
     described: list[dict[str, Any]] = field(default_factory=list)  # The encoders that were used.
     batch: AuditedBatch | None = None
 
@@ -136,9 +136,13 @@ class StoredPredictions:
 
 
 def keys_of(dataset: Dataset) -> Ints:
-    """Name each row by its inputs, and by how many earlier rows have the same."""
-    keys = dataset.hashes.keys
-    return keys + pd.Series(keys).groupby(keys).cumcount().to_numpy(np.uint64)
+    """Name each row by its inputs, and by how many earlier rows have the same.
+
+    If rows hold several items, each of those is named in turn.
+    """
+    keys, records = dataset.hashes.keys, fit_for(dataset.schema).records(dataset)
+    keys = keys + pd.Series(keys).groupby(keys).cumcount().to_numpy(np.uint64)
+    return keys[records.owners] + (records.places.astype(np.uint64) << np.uint64(32))
 
 
 def _stored(found: Found) -> dict[str, Any]:

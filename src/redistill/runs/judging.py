@@ -58,7 +58,8 @@ def judged(
     require_no_examples(ledger, "a run that fits no model")
     whole, (dataset, trusted) = dataset, with_decisions(dataset, ledger, options.seed, observer)
     fit, is_only_rich = fit_for(dataset.schema), dataset.schema.is_only_rich
-    values = held.of(whole, fit.classes)[np.searchsorted(whole.positions, dataset.positions)]
+    items = fit.records(whole).items_of(np.searchsorted(whole.positions, dataset.positions))
+    values = held.of(whole, fit.classes)[items]
     arguments = fit.fit_arguments(dataset, trusted)
     if held.batch is None:
         how, more = what_is_known(dataset, options.class_shares, options.label_kind)

@@ -22,6 +22,7 @@ ROWS = "rows.parquet"
 LABELS = "labels.csv"
 SKIPPED = "skipped.csv"
 ANNOTATORS = "annotators.csv"
+TOKENS, STRINGS = "tokens.csv", "strings.csv"
 PROBLEMS = "problems.csv"
 POINTS = "points.safetensors"
 HISTORY = "history.jsonl"
@@ -45,6 +46,8 @@ RUN_FILES = (
     PROBLEMS,
     POINTS,
     ANNOTATORS,
+    TOKENS,
+    STRINGS,
     SUMMARY,
     REPORT,
 )

@@ -137,5 +137,5 @@ def taken_by(estimator: Any, schema: Schema) -> str:
 
 def rows_for(form: str, inputs: Mapping[str, Any], encoded: Encoded) -> Any:
     if form == FEATURES:
-        return encoded.features
+        return encoded.fitted
     return pd.DataFrame(dict(inputs)) if form == TABLE else list(*inputs.values())

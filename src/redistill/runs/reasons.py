@@ -25,6 +25,7 @@ class Reasons:
     def __init__(self, dataset: Dataset) -> None:
         rows = np.flatnonzero(dataset.is_labelled)
         self._kinds, self._are_numbers = dataset.schema.input_kinds, dataset.labels.dtype != object
+        self._has_tokens = dataset.schema.has_tokens
         has_values = any(kind.shown_as == "value" for kind in self._kinds.values())
         sample = dataset.take(rows[evenly(len(rows), MOST_ROWS * has_values)])
         self._labels, self._edges = sample.labels, dict[str, Floats]()
@@ -48,7 +49,7 @@ class Reasons:
         return " ".join(filter(None, [self._about(given, similar), columns]))
 
     def _about(self, given: Any, similar: Sequence[tuple[str, Any]]) -> str:
-        if not similar:
+        if not similar or self._has_tokens:  # Other sentences have other entities.
             return ""
         ids, labels = zip(*similar, strict=True)
         rows = f"the {counted(len(ids), 'most similar row')} ({', '.join(map(_short, ids))})"

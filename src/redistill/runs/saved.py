@@ -143,9 +143,9 @@ class SavedRun:
     def class_names(self) -> list[str]:
         """In the order of the columns of probabilities: by their values, if all are numbers."""
         try:
-            return sorted(self.schema.classes, key=float)
+            return sorted(fit_for(self.schema).classes, key=float)
         except ValueError:
-            return self.schema.classes
+            return fit_for(self.schema).classes
 
     @property
     def classes(self) -> Labels:
@@ -225,7 +225,8 @@ class SavedRun:
             positions = np.delete(positions, list(faults))
             inputs = HeldInputs(inputs, batch.positions).at(positions)
         predictions = self.model.predict(inputs, fit := fit_for(self.schema), how)
-        columns = {name: predictions.columns[name] for name in ("predicted", "confidence")}
+        names = "predicted", "confidence", *fit.further_columns
+        columns = {name: predictions.columns[name] for name in names}
         if extras.unfamiliar and (reference := self.model.reference):
             marks = np.zeros(0, bool)
             if predictions.points is not None:

@@ -39,7 +39,8 @@ def write_files(folder: Path, run: FittedRun, summary: Mapping[str, Any]) -> Non
     skipped = [(row.id, row.reason, "training") for row in dataset.skipped]
     skipped += [(row.id, row.reason, "test") for row in (run.test.skipped if run.test else ())]
     write_csv(folder / manifest.SKIPPED, pd.DataFrame(skipped, columns=["id", "reason", "set"]))
-    (folder / manifest.ANNOTATORS).touch()  # An empty file removes an earlier run's.
+    for name in (manifest.ANNOTATORS, manifest.TOKENS, manifest.STRINGS):
+        (folder / name).touch()  # An empty file removes an earlier run's.
     for name, frame in run.view.tables(run).items():
         write_csv(folder / name, frame)
     _write_answers(folder, run.ledger)

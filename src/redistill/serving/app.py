@@ -96,7 +96,7 @@ def _body(inputs: Inputs) -> Any:
 
 def _predictions(answers: Answers, saved: SavedRun) -> list[dict[str, Any]]:
     columns = {name: to_plain(one) for name, one in answers.columns.items() if name != "id"}
-    shares = {c: columns.pop(f"p({c})") for c in saved.schema.classes if f"p({c})" in columns}
+    shares = {c: columns.pop(f"p({c})") for c in saved.class_names if f"p({c})" in columns}
     return [
         {name: values[row] for name, values in columns.items()}
         | ({PROBABILITIES: {name: one[row] for name, one in shares.items()}} if shares else {})

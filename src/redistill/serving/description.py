@@ -13,6 +13,7 @@ from redistill.serving.requests import (
     PROBABILITIES,
     ROWS,
     TEXTS,
+    TOKENS,
     Inputs,
 )
 
@@ -75,8 +76,9 @@ def _body(key: str, inputs: Inputs) -> dict[str, Any]:
         name: _PICTURE if kind.in_files else cell | {"description": f"Read as: {kind.name}."}
         for name, kind in inputs.schema.input_kinds.items()
     }
-    items = {
+    items: dict[str, dict[str, Any]] = {
         TEXTS: {"type": "string"},
+        TOKENS: _STRINGS,
         PICTURES: _PICTURE,
         FEATURES: _list({"type": "number"}) | dict.fromkeys(["minItems", "maxItems"], inputs.width),
         ROWS: _object(columns),
@@ -94,7 +96,13 @@ def _prediction(saved: SavedRun, has_promise: bool) -> dict[str, Any]:
     if has_promise:
         always["accepted"] = {"type": "boolean", "description": "False where it should defer."}
     doubt = {"type": "boolean", "description": "Whether the input is unlike any that was fitted."}
-    shares = _object({name: {"type": "number"} for name in saved.schema.classes})
+    share: dict[str, Any] = {"type": "number"}
+    if saved.schema.has_tokens:
+        text, place = {"type": "string"}, {"type": "integer", "description": "In characters."}
+        entity = _object({"type": text, "text": text, "start": place, "end": place})
+        always |= {"tags": _STRINGS, "entities": _list(entity)}
+        share = _list(share)
+    shares = _object(dict.fromkeys(saved.class_names, share))
     return _object(
         always | ({"unfamiliar": doubt} if saved.model.reference else {}),
         {PROBABILITIES: shares} if saved.schema.classes else {},

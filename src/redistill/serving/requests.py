@@ -15,7 +15,7 @@ from redistill.tables.names import quoted
 
 MOST_INPUTS, MOST_BYTES = 1000, 32 * 2**20
 TEXTS, PICTURES, FEATURES, ROWS = "texts", "pictures", "features", "rows"
-PROBABILITIES = "probabilities"
+TOKENS, PROBABILITIES = "tokens", "probabilities"
 SPARE_COLUMNS = 300  # That a row may have besides those of the model.
 _MARKS = b",", b"[", b"{"
 _DATA_URI = re.compile(r"data:[^,]{0,100},")
@@ -37,6 +37,8 @@ class Inputs:
         """Under which a request may hold its list, the usual one first."""
         if self.schema.is_embedded:
             return [FEATURES]
+        if self.schema.has_tokens:
+            return [TEXTS, TOKENS]
         kinds = list(self.schema.kinds.values())
         return [*[TEXTS] * (kinds == [TEXT.name]), *[PICTURES] * (kinds == [PICTURE.name]), ROWS]
 
@@ -64,8 +66,10 @@ class Inputs:
             raise TooMany(f"{key!r} has {len(items):,} items. Send up to {MOST_INPUTS:,} at once.")
         if not isinstance(wanted := body.get(PROBABILITIES, False), bool):
             raise InputError(f"{PROBABILITIES!r} must be true or false.")
-        read = {TEXTS: _text, PICTURES: _picture, FEATURES: self._vector, ROWS: self._row}[key]
-        values = [read(item, f"{key}[{at}]") for at, item in enumerate(items)]
+        read = {TEXTS: _text, PICTURES: _picture, FEATURES: self._vector, ROWS: self._row}
+        values = [
+            (read | {TOKENS: _tokens})[key](item, f"{key}[{at}]") for at, item in enumerate(items)
+        ]
         return np.array(values) if key == FEATURES else values, wanted
 
     def _row(self, item: Any, place: str) -> dict[str, Any]:
@@ -91,6 +95,12 @@ class Inputs:
 def _text(item: Any, place: str) -> str:
     if not isinstance(item, str):
         raise InputError(f"{place} must be a string.")
+    return item
+
+
+def _tokens(item: Any, place: str) -> list[str]:
+    if not (isinstance(item, list) and all(isinstance(token, str) for token in item)):
+        raise InputError(f"{place} must be a list of strings, one for each token.")
     return item
 
 

@@ -34,6 +34,7 @@ class ReadingRules:
 
     # Labels and votes.
     reads_tool_exports: bool = True
+    reads_tags: bool = True  # And refuses boxes, audio and preference pairs.
     plain_labels: bool = True  # Abstentions, and labels wrapped in a list or a model's words.
     keeps_list_style: bool = True  # A corrected label is written as its column writes lists.
     finds_vote_layouts: bool = True  # Besides id,annotator,label in a file of its own.
@@ -47,6 +48,6 @@ class ReadingRules:
 CURRENT_RULES = ReadingRules()
 RULES = {
     1: ReadingRules(1, *(False for _ in fields(ReadingRules)[1:])),
-    2: ReadingRules(2, finds_structure=False),
+    2: ReadingRules(2, finds_structure=False, reads_tags=False),
     3: CURRENT_RULES,
 }

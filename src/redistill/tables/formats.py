@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from redistill.errors import InputError
 from redistill.storage.reading_rules import CURRENT_RULES, ReadingRules
+from redistill.tables.conll import CONLL
 from redistill.tables.delimited import DELIMITED, lines_of
 from redistill.tables.fasttext import FASTTEXT
 from redistill.tables.files import File
@@ -24,7 +25,8 @@ from redistill.tables.table import Dialect, Table, is_text
 from redistill.tables.tools import as_items
 from redistill.tables.workbooks import WORKBOOK
 
-FORMATS = (WORKBOOK, PARQUET, JSON, FASTTEXT, DELIMITED)  # The first that knows a file reads it.
+# The first that knows a file reads it.
+FORMATS = (WORKBOOK, PARQUET, JSON, FASTTEXT, CONLL, DELIMITED)
 
 _UNREAD_BYTES = {
     b"\xff\xff\xff\xff": "an Arrow stream",

@@ -8,6 +8,9 @@ from redistill.tasks.classes import Classes, ClassFit, ClassView
 from redistill.tasks.label_sets import LabelSetFit, LabelSetView, SeveralLabels
 from redistill.tasks.matched import MatchedClasses, MatchedFit
 from redistill.tasks.numbers import NumberFit, Numbers, NumberView
+from redistill.tasks.tag_fit import TagFit
+from redistill.tasks.tag_view import TagView
+from redistill.tasks.tags import Tags
 from redistill.tasks.task import LabelCells, LabelFit, LabelView, Outcome, Task
 from redistill.tasks.votes import VotedClasses, VoteFit, VoteView
 
@@ -15,6 +18,7 @@ __all__ = ["TASKS", "LabelCells", "LabelFit", "LabelView", "Outcome", "Task"]
 
 # The first that claims a column of labels reads it.
 TASKS: tuple[Task, ...] = (
+    Task(Tags, TagFit, TagView),
     Task(VotedClasses, VoteFit, VoteView),
     Task(MatchedClasses, MatchedFit, ClassView),
     Task(SeveralLabels, LabelSetFit, LabelSetView),

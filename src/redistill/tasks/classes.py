@@ -10,7 +10,7 @@ import pandas as pd
 from redistill.arrays import Floats, Ints, Labels, Matrix
 from redistill.data import Dataset, Draft, SchemaOptions, Table
 from redistill.data.infer_schema import Parsed
-from redistill.data.label_cells import list_writer, listed, minus_one_warnings
+from redistill.data.label_cells import list_writer, minus_one_warnings
 from redistill.data.labels import checked_classes, full_stop_warnings, merge_labels, merge_spellings
 from redistill.evidence.labels import SingleLabels
 from redistill.evidence.transition import shrunk_transition
@@ -23,6 +23,7 @@ from redistill.figures.verdict import compare_hits
 from redistill.search.given import judge_batch
 from redistill.search.labels import EncodedLabels
 from redistill.tables.edits import cells_or_blanks
+from redistill.tables.lists import listed
 from redistill.tasks.class_values import values_in_frame
 from redistill.tasks.label_sets import separator_warnings
 from redistill.tasks.task import (

@@ -12,7 +12,7 @@ import scipy
 from redistill.arrays import Bools, Floats, Ints, Labels, Matrix
 from redistill.data import Dataset, Draft, SchemaOptions, Table
 from redistill.data.infer_schema import Parsed
-from redistill.data.label_cells import list_writer, listed, literal_list
+from redistill.data.label_cells import list_writer
 from redistill.data.labels import checked_classes, full_stop_warnings, merge_spellings
 from redistill.errors import InputError, shell_word
 from redistill.evidence.kinds import LabelKind
@@ -22,6 +22,7 @@ from redistill.figures.rankings import compare_rankings
 from redistill.figures.result import FitResult
 from redistill.search.label_sets import judge_label_sets
 from redistill.tables.edits import cells_or_blanks
+from redistill.tables.lists import listed, literal_list
 from redistill.tables.names import counted, quoted
 from redistill.tasks.task import (
     Beliefs,

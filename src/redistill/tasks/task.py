@@ -20,6 +20,7 @@ from redistill.figures.result import FitResult
 from redistill.figures.verdict import Verdict
 from redistill.intervals import Estimate, Sample
 from redistill.progress import Progress
+from redistill.records import Records
 from redistill.tables.names import counted
 from redistill.tables.table import cell_text
 
@@ -108,7 +109,7 @@ class LabelCells(ABC):
 
     name: str  # Stored in a run.
     option: ClassVar[str]  # Its value of --task, and of "task" in a summary.
-    form: Literal["class", "set", "number"]  # What one row's label is.
+    form: Literal["class", "set", "number", "tags"]  # What one row's label is.
     labels_in_table = True  # If not, `find_classes` reads them.
     are_votes = False
     unread = "is not a label. Name a class."
@@ -151,6 +152,14 @@ class LabelCells(ABC):
         """Return a label in text as a dataset holds it."""
         return spelt
 
+    def misfit(self, label: str, dataset: Dataset, position: int) -> str | None:
+        """Say why a label that is well spelt cannot be that of the row at this position."""
+        return None
+
+    def retagged(self, labels: Labels) -> Labels:
+        """Apply --retag."""
+        return labels
+
     def merged(self, labels: Labels) -> Labels:
         """Apply `merges` to labels, however they spell the old classes."""
         if not self.merges:
@@ -162,7 +171,8 @@ class LabelCells(ABC):
     def merge(self, draft: Draft) -> None:
         """Apply them to a draft."""
         if self.merges:
-            draft.unmerged, draft.labels = draft.labels, self.merged(draft.labels)
+            draft.unmerged = draft.labels if draft.unmerged is None else draft.unmerged
+            draft.labels = self.merged(draft.labels)
 
     def classes_in(self, labels: Iterable[Any]) -> set[str]:
         """Return the classes that some labels name."""
@@ -204,6 +214,8 @@ class LabelCells(ABC):
 class LabelFit(ABC):
     """How labels are fitted and judged. Predictions have shape (n_samples, n_classes or 1)."""
 
+    further_columns: tuple[str, ...] = ()  # Of `predict`, which every prediction has.
+
     def __init__(self, cells: Any) -> None:
         self.cells, self.classes = cells, cells.classes
 
@@ -215,6 +227,14 @@ class LabelFit(ABC):
         """Return what that estimator needs in memory."""
         is_wide = self.cells.form == "set" or self.cells.are_votes
         return Costs.of_classes(rows, width, columns, len(self.classes), every_class=is_wide)
+
+    def records(self, dataset: Dataset) -> Records:
+        """Return how many items each row holds. Each has a prediction of its own."""
+        return Records(np.ones(len(dataset), np.int64))
+
+    def matrix(self, columns: Sequence[Labels]) -> Floats:
+        """Set columns of `predict` side by side, with a row for each item."""
+        return np.column_stack(columns)
 
     def fit_arguments(self, dataset: Dataset, trusted: Trusted | None) -> dict[str, Any]:
         """Return `y`, and any checks, as arguments of the estimator's `fit`."""

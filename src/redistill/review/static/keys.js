@@ -1,13 +1,14 @@
 // Letters always type a class, so no name can set off a command. The arrows answer.
 
 import { byId } from "./dom.js";
+import { form } from "./labels.js";
 
 const PRESSES = { ArrowLeft: "keep", ArrowRight: "accept", ArrowDown: "skip", ArrowUp: "undo", Delete: "drop", Escape: "back" };
 const SHIFTED = { ArrowDown: "drop", ArrowUp: "redo" };
 
-export function listen(picker, commands) {
+export function listen(picker, spans, commands) {
   document.addEventListener("keydown", (event) => {
-    if (event.isComposing || event.altKey) return;
+    if (event.isComposing || selecting(event) || event.altKey) return;
     const { target } = event;
     const isChord = event.ctrlKey || event.metaKey;
     const isWriting = target.matches("input:not([type=checkbox])") && target.value !== "";
@@ -24,6 +25,19 @@ export function listen(picker, commands) {
 
   // The second click of a double click would land on the next row, unseen.
   document.addEventListener("click", (event) => event.detail > 1 && event.target.closest(".once") && event.stopPropagation(), true);
+
+  // In a sentence, an arrow with Ctrl, Alt or ⌘ goes to the next word, and with Shift takes it in.
+  // Delete means the selected entity, and not the whole sentence.
+  function selecting(event) {
+    if (form.name !== "tags" || byId("question").hidden || picker.isTyping || event.target.matches("select")) return false;
+    const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+    if (step && event.shiftKey) spans.extend(step);
+    else if (step && (event.ctrlKey || event.altKey || event.metaKey)) spans.move(step);
+    else if (spans.range && ["Backspace", "Delete"].includes(event.key)) event.repeat || commands.untag();
+    else return false;
+    event.preventDefault();
+    return true;
+  }
 
   function chord({ key, shiftKey }, isWriting) {
     if (key === "Enter") return commands.refit;

@@ -43,6 +43,7 @@ export class RowList {
     const isGrid = hasPictures && this.isGrid;
     Object.assign(byId("layout"), { hidden: !hasPictures, textContent: isGrid ? "As a table" : "As a grid" });
     byId("bulk-way").hidden = !form.separator;
+    byId("bulk-label").parentElement.hidden = form.name === "tags";
     byId("rows").className = isGrid ? "grid" : "table";
     byId("rows").replaceChildren(page.rows.length ? heading() : "", ...page.rows.map((row, at) => this.line(row, at)));
     this.picker.offer(classes, [], PLACEHOLDERS[form.name]);
@@ -80,7 +81,7 @@ export class RowList {
       this.select(this.page.rows.slice(from, to + 1), target.checked);
     };
     const box = element("input", { type: "checkbox", ariaLabel: `Select ${rowName(row)}`, onclick: choose });
-    const suggestion = row.suggested === null ? "" : form.separator ? differences(row.given, row.suggested) : row.suggested;
+    const suggestion = row.suggested === null ? "" : form.hasParts ? differences(row.given, row.suggested) : row.suggested;
     const own = row.ballots.filter(([annotator]) => annotator === place.filters.annotator).map((pair) => pair.join(": "));
     const item = element(
       "li",
@@ -98,7 +99,7 @@ export class RowList {
 
 // The given label stands beside it, so a correction names only the new one.
 function answerTo({ earlier, given }) {
-  return earlier.action === "label" && !form.separator ? (earlier.label === given ? "kept" : earlier.label) : outcome(earlier, given);
+  return earlier.action === "label" && !form.hasParts ? (earlier.label === given ? "kept" : earlier.label) : outcome(earlier, given);
 }
 
 function heading() {

@@ -17,6 +17,7 @@ const PLACEHOLDERS = {
   class: "Neither? Just type another class",
   set: "Type a label and Enter to add or remove it",
   number: "Neither? Just type the right value",
+  tags: "Select words, then type their type and Enter",
 };
 
 let state = null;
@@ -37,7 +38,7 @@ const commands = {
   accept: () => choices.right !== undefined && decide("label", choices.right),
   skip: () => (isOpened ? queue(load) : decide("skip")),
   drop: () => decide("drop"),
-  back: () => (choices.isEdited ? choices.show(card, state.classes) : isOpened && queue(load)),
+  back: () => (choices.isEdited || choices.spans.range ? choices.show(card, state.classes) : isOpened && queue(load)),
   undo,
   redo,
   refit: () => refresh("refit", {}),
@@ -88,10 +89,11 @@ async function showCard(reply, opened) {
   [card, isOpened] = [reply.card, opened];
   await showState(reply);
   reveal(card ? "question" : "done");
+  if (card) showRow(card, isOpened);
   choices.show(card, state.classes);
   picker.clear();
   if (!card) return ([byId("done-title").textContent, byId("done-words").textContent] = ending());
-  showRow(card, isOpened);
+  byId("span-keys").hidden = form.name !== "tags";
   const { row } = card;
   if (!card.similar) call(`rows/${row}/similar`).then(({ similar }) => card?.row === row && showSimilar(similar), (error) => complain(error.message));
   picker.offer(state.classes, card.candidates, PLACEHOLDERS[form.name]);
@@ -139,8 +141,10 @@ async function refresh(path, body) {
 }
 
 function pick(name) {
-  if (!form.separator) return decide("label", name);
-  if (card && !pending) choices.toggle(name);
+  if (!form.hasParts) return decide("label", name);
+  const lacksWords = form.name === "tags" && !choices.spans.range;
+  complain(lacksWords ? "Select the words first: click them, or press Ctrl and an arrow." : "");
+  if (card && !pending && !lacksWords) choices.toggle(name);
   picker.clear();
   focus();
 }
@@ -233,7 +237,7 @@ for (const [name, command] of Object.entries({ ...commands, "round-refit": comma
 // Typing a name answers nothing.
 byId("reviewer").addEventListener("keydown", (event) => (event.stopPropagation(), event.key === "Enter" && focus()));
 byId("reviewer").addEventListener("input", ({ target }) => (sessionStorage.reviewer = target.value));
-listen(picker, { ...commands, save: () => choices.isEdited && commands.keep() });
+listen(picker, choices.spans, { ...commands, untag: () => pick(""), save: () => choices.isEdited && commands.keep() });
 document.addEventListener("visibilitychange", () => document.hidden || catchUp());
 addEventListener("hashchange", () => {
   scrolled = 0;

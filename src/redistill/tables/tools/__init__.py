@@ -1,10 +1,20 @@
 """The exports of labelling tools. Each is shown as a table with one row for each item."""
 
 from redistill.tables.table import Table
-from redistill.tables.tools import batches, doccano, label_studio, prodigy, turk
+from redistill.tables.tools import (
+    batches,
+    doccano,
+    label_studio,
+    marked_spans,
+    prodigy,
+    token_tags,
+    turk,
+)
 
 TOOLS = (
     label_studio.tasks,
+    token_tags.sentences,
+    marked_spans.documents,
     label_studio.lines,
     prodigy.examples,
     turk.assignments,

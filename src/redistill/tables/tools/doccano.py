@@ -14,7 +14,7 @@ def documents(stored: Table) -> Export | None:
     cells = stored.cells("label")
     are_lists = all(isinstance(parsed(cell), list) for cell in cells)
     if are_lists and any(isinstance(one, list | dict) for cell in cells for one in parsed(cell)):
-        refusal = "Its labels are of spans or regions, and only those of whole items are read."
+        refusal = "Its labels are of regions, which are not supported."
         return Export(_TOOL, stored, {}, refusal=refusal)
     # A name such as C# has nothing after its mark.
     sets = [

@@ -48,6 +48,8 @@ class Export:
     notes: Sequence[str] = ()
     refusal: str | None = None  # Why it cannot be fitted on by itself.
     by_model: bool = False  # The answers are a language model's, which may refuse to give one.
+    tagged: str | None = None  # The column of sentences, if the answers are their tokens' tags.
+    usual: str | None = None  # The question to fit, if the user names none of several.
 
     @cached_property
     def lines(self) -> list[list[int]]:
@@ -116,6 +118,11 @@ class Items(Table):
 
 def export_of(table: Table) -> Export | None:
     return table.export if isinstance(table, Items) else None
+
+
+def is_tagged(table: Table, column: str) -> bool:
+    """Whether a column holds the tags of sentences."""
+    return bool((export := export_of(table)) and export.tagged and column in export.questions)
 
 
 def plain_question(stored: Table, column: str, annotators: Sequence[str] | None) -> Question:

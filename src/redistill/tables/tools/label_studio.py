@@ -20,6 +20,7 @@ from redistill.tables.tools.export import (
     varying_columns,
     without_prefix,
 )
+from redistill.tables.tools.marked_spans import Marks, stretch_of
 
 TOOL = "an export of Label Studio"
 _TYPES = ("choices", "taxonomy", "rating", "number")  # Those that label a whole item.
@@ -44,11 +45,14 @@ def tasks(stored: Table) -> Export | None:
         )
         for name in sorted(models)
     }
+    spans = None if questions else _spans(stored, column, annotations)
+    questions |= spans.questions if spans else {}
     names = without_prefix(stored, "data.", questions)
     if "data.id" in stored.columns:  # The data's own id outranks the task's number.
         names |= {"id": "task id", "data.id": "id"}
     types = sorted({cell_text(result.get("type")) for result in results})
-    refusal = f"Its results are of the type {quoted(types)}, and only {quoted(_TYPES)} are read."
+    read = quoted([*_TYPES, "labels"])
+    refusal = f"Its results are of the type {quoted(types)}, and only {read} are read."
     return Export(
         TOOL,
         stored,
@@ -57,6 +61,8 @@ def tasks(stored: Table) -> Export | None:
         id="id",
         names=names,
         refusal=None if questions else refusal if types else "None of its tasks is annotated.",
+        notes=spans.notes if spans else (),
+        tagged=names.get(spans.tagged or "", spans.tagged) if spans else None,
     )
 
 
@@ -72,6 +78,32 @@ def lines(stored: Table) -> Export | None:
     }
     questions = {name: _flat(stored, name, annotators) for name in sorted(asked - _BOOKKEEPING)}
     return Export(TOOL, stored, questions, _BOOKKEEPING | nested, "id", keys, annotators)
+
+
+def _spans(stored: Table, column: str, annotations: list[list[dict[str, Any]]]) -> Export | None:
+    """An annotation with no span says that the text has no entity."""
+    lists = [[r for one in each for r in objects_in(one["result"])] for each in annotations]
+    first = next((r for own in lists for r in own if r.get("type") == "labels"), None)
+    if not (first and stretch_of(first) and stored.dialect.rules.reads_tags):
+        return None
+    data = [name for name in stored.columns if name.startswith("data.")]
+    named = [name for name in (f"data.{first.get('to_name')}", "data.text") if name in data]
+    text = (named or sorted(data, key=lambda name: -stored.columns[name].nbytes))[0]
+    marks = Marks(stored, text, lists)
+    votes = [
+        [Vote(ANYONE, marks.label(line, objects_in(one["result"]))) for one in _counted(each)]
+        for line, each in enumerate(annotations)
+    ]
+
+    def write(lines: list[int], labels: list[str]) -> NewCells:
+        own = json.loads(json.dumps(annotations[lines[0]]))
+        own += [] if _counted(own) else [{"result": [], "was_cancelled": False}]
+        for one in _counted(own):
+            one["result"] = marks.spans(lines[0], objects_in(one["result"]), labels[0])
+        return {(lines[0], column): own}
+
+    question = {cell_text(first.get("from_name")): Question(votes, write)}
+    return Export(TOOL, stored, question, notes=marks.notes, tagged=text)
 
 
 def _flat(stored: Table, column: str, annotators: list[str]) -> Question:
