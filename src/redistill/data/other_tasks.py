@@ -30,7 +30,7 @@ _FILES_SEEN, _BYTES_SEEN = 20, 20_000
 def refuse_other_files(path: Path) -> None:
     """Look at a file, or at a few of each telling kind in a folder."""
     tests = {
-        "*.xml": (lambda start: b"<bndbox>" in start, "Pascal VOC"),
+        "*.xml": (lambda start: b"<bndbox" in start, "Pascal VOC"),
         "*.txt": (lambda start: path.is_dir() and _YOLO_LINE.match(start), "YOLO"),
         "*.json": (lambda start: path.is_dir() and b'"images"' in start, "COCO"),
         "*.yaml": (lambda start: re.search(rb"(?m)^names:", start), "YOLO"),

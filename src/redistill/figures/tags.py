@@ -12,7 +12,7 @@ from redistill.figures.audit import Audit, statuses
 from redistill.figures.noise_range import Range
 from redistill.figures.summary import Checks, noise_figures
 from redistill.figures.verdict import FEWEST_ROWS
-from redistill.intervals import Sample
+from redistill.intervals import Estimate, Sample
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,6 +104,6 @@ def summarise_tags(
     """
     rows = audit.given != ""
     tokens, rate = np.concatenate(audit.p_wrong_by_token[rows].tolist()), audit.p_wrong[rows].mean()
-    low = rate * min(bounds[0] / max(tokens.mean(), 1e-9), 1)
+    low = Estimate.wilson(rate * min(bounds[0] / max(tokens.mean(), 1e-9), 1), rows.sum()).low
     high = min(bounds[1] * len(tokens) / rows.sum(), 1)
     return TagSummary(checks=checks, **noise_figures(float(rate), (low, high), checks, kind))

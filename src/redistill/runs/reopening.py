@@ -170,7 +170,7 @@ def reopen(
     encoding = encoding or (origin.dialect.encoding if origin.dialect else None)
     header = origin.dialect.has_header if origin.dialect else None
     if held and held.batch:
-        known = replace(schema, classes=held.classes)
+        known = schema if schema.has_tokens else replace(schema, classes=held.classes)
         draft = open_batch(data, known, replace(options, encoding=encoding, header=header))
     else:
         recorded = {"encoding": encoding, "header": header, "rules": schema.rules}

@@ -37,7 +37,8 @@ def read_token_probabilities(given: Any, dataset: Dataset) -> tuple[StoredPredic
         raise InputError(
             f"{name} has {counted(len(proba), 'row')}, and the data {len(codes):,} tokens. {_CURE}"
         )
-    is_fitted = looks_fitted(proba[codes >= 0].T, codes[codes >= 0])
+    rows = (codes > 0) | ((codes == 0) & (proba.argmax(axis=1) > 0))  # Most others are easy.
+    is_fitted = looks_fitted(proba[rows].T, codes[rows])
     return StoredPredictions(PROBABILITIES, tags, keys_of(dataset), proba), [
         LOOKS_FITTED
     ] * is_fitted

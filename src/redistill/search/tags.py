@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from redistill.arrays import Floats, Ints
+from redistill.evidence.inference import Evidence, Posterior
 from redistill.evidence.kinds import JUDGED, LabelKind
 from redistill.evidence.labels import Observed, SingleLabels
 from redistill.evidence.posterior import probabilities
@@ -14,9 +15,10 @@ from redistill.figures.entities import METRIC, Matches, compare_taggers
 from redistill.figures.result import FitResult
 from redistill.figures.tags import Tagged, audit_sentences, measure_tags, summarise_tags
 from redistill.figures.verdict import FEWEST_ROWS, Verdict, fall_back, no_signal
-from redistill.folds.problem import Problem
+from redistill.folds.problem import Problem, Split
 from redistill.input_types import InputTypes
 from redistill.intervals import NO_SAMPLE, Sample
+from redistill.models.base import Fit, Lesson
 from redistill.models.builtin import LITTLE_NOISE, BuiltIn
 from redistill.models.probabilities import GivenProbabilities
 from redistill.progress import Progress
@@ -30,9 +32,23 @@ _NOTHING: Any = None  # There is no plain model, and so no verdict.
 
 
 class _TokenModels(BuiltIn):
-    """Wrong tags follow the words, so the plain model learns them and the tags then favour it."""
+    """Wrong tags follow the words, so a model of the given ones is sure of them.
 
-    def plain(self, splits: Any) -> Any:
+    Such a model is therefore left out of the blend once errors show, or checks overrule the tags.
+    """
+
+    def teach(self, split: Split, evidence: Evidence) -> Lesson:
+        lesson = super().teach(split, evidence)
+        if (review := lesson.review) is None:
+            return lesson
+
+        def overruled(found: Posterior) -> Lesson:
+            self.rivals, second = (), review(found)
+            return replace(second, learn=lambda again: dict([*second.learn(again).items()][1:]))
+
+        return replace(lesson, review=overruled)
+
+    def plain(self, splits: list[Split]) -> dict[str, Fit]:
         if self.has_signal and self._noise_rate >= LITTLE_NOISE:
             self.rivals = ()
         return super().plain(splits)
