@@ -270,7 +270,7 @@ class Run:
 
         reopened = review.open_run(self.folder, _WARNING, **self._held | source)
         return review.server_for(
-            review.Session(reopened, publish, reviewer=reviewer), port, browser=browser
+            review.Session(reopened, publish, reviewer=reviewer, learns=True), port, browser=browser
         ).start()
 
     def export(

@@ -39,13 +39,13 @@ def odd_rows():
 
 def from_node(folder, rows, tmp_path):
     """Run the manual's example as it stands."""
-    if not (shutil.which("node") and (HERE / "node_modules").is_dir()):
+    if not (shutil.which("node") and (HERE.parent / "node_modules").is_dir()):
         if os.environ.get("CI"):
             pytest.fail("CI must run a bundle from Node.js.")
-        pytest.skip("It needs Node.js, and `npm install` in tests/bundling.")
+        pytest.skip("It needs Node.js, and `npm install` in tests.")
     page = (HERE.parents[1] / "docs/guides/shipping.md").read_text(encoding="utf-8")
     (tmp_path / "predict.mjs").write_text(re.search(r"```js\n(.*?)```", page, re.DOTALL)[1])
-    (tmp_path / "node_modules").symlink_to(HERE / "node_modules")
+    (tmp_path / "node_modules").symlink_to(HERE.parent / "node_modules")
     words = ["node", tmp_path / "predict.mjs", folder, rows.to_json(orient="records")]
     said = subprocess.run(words, capture_output=True, text=True, check=True).stdout
     return pd.DataFrame(map(json.loads, said.splitlines()))

@@ -29,7 +29,7 @@ def test_spans_are_edited_by_mouse_and_by_keys_and_exported(corpus, folder, host
     tab.press("Control+ArrowRight", "Shift+ArrowLeft")
     tab.press("Enter", typed="lo")
     tab.press("Control+ArrowLeft")
-    tab.press("ArrowDown", "Enter", typed="New type")
+    tab.press("ArrowUp", "Enter", typed="New type")
     tab.press("Enter")
     wanted[row] = [*["O"] * (last - 2), "B-New_type", "B-LOC", "I-LOC"]
 

@@ -67,7 +67,9 @@ def review(
             )
             click.echo(printable(advice))
             return
-        session = Session(reopened, publish, terminal.progress, reviewer=reviewer.strip())
+        session = Session(
+            reopened, publish, terminal.progress, reviewer=reviewer.strip(), learns=True
+        )
     server = server_for(session, port, browser=not no_browser)
     click.echo(f"Review at {server.address}\nEach answer is saved at once. Stop with Ctrl-C.")
     server.run()

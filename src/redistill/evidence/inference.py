@@ -108,8 +108,7 @@ def infer(scores: Scores, evidence: Evidence, features: Features | None = None) 
     if shares is None and heard is None:
         proba = host(noise.posterior(logits))
     else:
-        log_prior, likelihood = np.log(probabilities(host(logits))), noise.likelihood()
-        label = np.log(likelihood / likelihood.sum(axis=0) + HIDDEN_FLIPS / len(likelihood))
+        log_prior, label = np.log(probabilities(host(logits))), label_logs(noise.likelihood())
         if shares is not None:
             matched = with_shares(log_prior + label, given, weights, shares)
             if heard is not None:
@@ -134,6 +133,11 @@ def infer(scores: Scores, evidence: Evidence, features: Features | None = None) 
         proba = reweighed(proba, given, factors)
     believed = proba if kind.is_judged else _tempered(proba, evidence, prior.noise.transition)
     return Posterior(believed, proba, prior, bias, disputed)
+
+
+def label_logs(likelihood: Floats) -> Floats:
+    """Return the labels' term of a log-posterior that other evidence is to correct."""
+    return np.log(likelihood / likelihood.sum(axis=0) + HIDDEN_FLIPS / len(likelihood))
 
 
 def _tempered(proba: Floats, evidence: Evidence, transition: Floats) -> Floats:

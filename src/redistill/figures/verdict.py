@@ -105,8 +105,8 @@ class Verdict:
             )
         if self.basis == "checked rows":
             return (
-                f"This rests on {self.rows:,} checked rows, drawn at random and hidden from both "
-                "models, so it also sees errors that follow from the input."
+                f"This rests on {self.rows:,} checked rows, drawn by known chances and hidden "
+                "from both models, so it also sees errors that follow from the input."
             )
         return (
             f"This rests on the given labels of {self.rows:,} rows that neither model saw. "

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from redistill.report.axes import Axis
 
 Point: TypeAlias = tuple[float, float]
@@ -11,6 +13,7 @@ Point: TypeAlias = tuple[float, float]
 MOST_NAMED_CLASSES = 26
 LONGEST_LEVEL_NAME = 3
 FULL_SHADE_AT_LEAST = 0.25  # So that slight flips look slight, even where they are the largest.
+REACH = 1.0
 SMALLEST_SPAN = 0.04  # Of a curve's height, so that a change too small to matter looks flat.
 
 
@@ -27,15 +30,15 @@ class Interval:
 class Plot:
     x: Axis
     y: Axis
-    series: dict[str, list[Point]]
+    series: dict[str, list[Any]]  # Of points, or of `Dot`s.
 
 
 def interval_chart(verdict: Mapping[str, Any]) -> Interval | None:
     """Place a verdict's gain against zero: in points, or as the error that is saved."""
     ends = [verdict[name] for name in ("low", "gain", "high")]
-    if None in ends or not verdict["signal"] or ends[0] == ends[2]:
+    if None in ends or not verdict["signal"] or ends[0] == ends[2] or ends == [-1, 0, 1]:
         return None
-    is_share = verdict["metric"].endswith(("accuracy", "precision"))
+    is_share = verdict["metric"].endswith(("accuracy", "precision", "AUC", "F1"))
     scale = 100 if is_share else 1
     values = sorted(scale * end for end in ends)
     axis = Axis.covering([0.0, *values])
@@ -66,15 +69,34 @@ def coverage_chart(thresholds: list[Mapping[str, Any]]) -> Plot:
     return _place(series, Axis.covering([0.0, 100.0], unit="%"), Axis.covering(heights, unit="%"))
 
 
+@dataclass(frozen=True)
+class Dot:
+    x: float
+    y: float
+    id: str
+    given: float
+    expected: float
+    is_pinned: bool  # It lies beyond the edge at which it is drawn.
+
+
 def scatter_chart(targets: Mapping[str, Any]) -> Plot:
-    """Place given against expected targets on equal axes, so that agreement is the diagonal."""
-    series: dict[str, list[Point]] = {"not flagged": [], "flagged": []}
-    rows = zip(targets["expected"], targets["given"], targets["flagged"], strict=True)
-    for expected, given, flagged in rows:
-        if expected is not None:
-            series["flagged" if flagged else "not flagged"].append((expected, given))
-    axis = Axis.covering(v for v in targets["expected"] + targets["given"] if v is not None)
-    return _place(series, axis, axis)
+    """Place given against expected targets on equal axes, so that agreement is the diagonal.
+
+    The axes hold all that lie within `REACH` of the bulk, as a share of the bulk's own span.
+    """
+    rows = zip(*(targets[name] for name in ("id", "given", "expected", "flagged")), strict=True)
+    known = [row for row in rows if row[2] is not None]
+    values = np.array([row[1:3] for row in known] or [(0, 0)], float)
+    low, high = np.quantile(values[:, 1], [0.02, 0.98])
+    reach = REACH * ((high - low) or np.ptp(values))
+    axis = Axis.covering(values[(values >= low - reach) & (values <= high + reach)].tolist())
+    series: dict[str, list[Any]] = {"not flagged": [], "flagged": []}
+    for name, given, expected, flagged in known:
+        places = axis.place(expected), round(100 - axis.place(given), 2)
+        x, y = (min(max(place, 0), 100) for place in places)
+        dot = Dot(x, y, name, given, expected, (x, y) != places)
+        series["flagged" if flagged else "not flagged"].append(dot)
+    return Plot(axis, axis, {name: dots for name, dots in series.items() if dots})
 
 
 def _place(series: Mapping[str, list[Point]], x_axis: Axis, y_axis: Axis) -> Plot:

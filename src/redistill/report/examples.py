@@ -1,7 +1,9 @@
 """The rows that a report shows: flagged ones, and a few of each class, voter and problem."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, zip_longest
 from typing import Any
 
@@ -16,6 +18,7 @@ from redistill.runs.manifest import to_plain
 from redistill.runs.problems import KINDS, LEAK, MOST_SHOWN, places_among
 from redistill.runs.reasons import SIMILAR_ROWS, Reasons
 from redistill.runs.record import FittedRun
+from redistill.tables.names import counted
 from redistill.tasks.task import Group
 
 FEWEST_LISTED, MOST_IN_SUMMARY, MOST_OF_A_GROUP = 12, 96, 12
@@ -34,6 +37,13 @@ class Examples:
     rows: list[dict[str, Any]]  # Each with its `picture`, and the numbers of its `groups`.
     listed: int  # These first rows are the likeliest errors. The others only stand for a group.
     groups: dict[Group, int]  # Numbered from 0.
+    counts: dict[int, str]  # By those numbers: how many of its rows are here, in words.
+
+    @cached_property
+    def places(self) -> dict[str, int]:
+        """Of each id among the rows, unless it is several rows'."""
+        counts = Counter(row["id"] for row in self.rows)
+        return {row["id"]: at for at, row in enumerate(self.rows) if counts[row["id"]] == 1}
 
 
 def likeliest_errors(run: FittedRun) -> list[dict[str, Any]]:
@@ -67,7 +77,14 @@ def examples(run: FittedRun) -> Examples:
         for row in own.keys() & members.tolist():
             own[row].append(numbers.setdefault(group, len(numbers)))
     rows = [row | {"groups": mine} for row, mine in zip(rows, own.values(), strict=True)]
-    return Examples(rows, len(listed), numbers)
+    here, counts = Counter(chain(*own.values())), {}
+    for group, number in numbers.items():
+        total = "more" if len(rest) > _MOST_GROUPED else f"{len(groups[group]):,}"
+        is_whole = total == f"{here[number]:,}"
+        counts[number] = (
+            counted(here[number], "row") if is_whole else f"{here[number]:,} of {total} rows"
+        )
+    return Examples(rows, len(listed), numbers, counts)
 
 
 def shorten(text: str, longest: int = LONGEST_TEXT) -> str:
@@ -159,13 +176,17 @@ def problem_counts(run: FittedRun) -> dict[str, Any]:
 
 def problem_examples(run: FittedRun) -> dict[str, list[dict[str, Any]]]:
     """Return a few of each kind, each as its `score` and its one or two `rows`."""
-    examples = {}
+    examples, pictures = {}, dict(zip(run.dataset.ids, run.pictures or (), strict=False))
     for found in run.found_problems:
         rows = np.argsort(-found.scores, kind="stable")[:MOST_SHOWN]
         own = run.problems.test if found.kind == LEAK and run.problems.test else run.dataset
         sides = [_side(own, found.ids, found.positions, rows)]
         if found.other_ids[0]:
             sides.append(_side(run.dataset, found.other_ids, found.other_positions, rows))
+        for side in (
+            chain(*sides[found.kind == LEAK :]) if pictures and found.positions is not None else ()
+        ):
+            side["picture"] = pictures.get(side["id"])
         for side in sides[1] if run.batch and found.kind == LEAK else ():
             original = run.batch.originals.get(side["id"], {}) if run.batch else {}
             side.update(original, inputs=shorten(original.get("inputs", ""), LONGEST_SHOWN))

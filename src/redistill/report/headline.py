@@ -157,8 +157,8 @@ def _checked(summary: Mapping[str, Any]) -> Iterator[Figure]:
 def check_figures(summary: Mapping[str, Any]) -> Iterator[Figure]:
     if not (checks := summary["checks"]):
         return
-    right = "All labels right" if summary["by_label"] else "True accuracy"
-    right = "True entity F1" if _are_tags(summary) else right
+    right = "Model has all labels right" if summary["by_label"] else "Model's true accuracy"
+    right = "Model's true entity F1" if _are_tags(summary) else right
     for key, name in (("noise_rate", f"{errors_name(summary)}, measured"), ("accuracy", right)):
         if checks[key] and checks.get("unmeasured", 0) > STALE:
             detail = f"{percent(checks['unmeasured'], 0)} of the rows are unmeasured"
@@ -192,15 +192,13 @@ def about_checks(summary: Mapping[str, Any]) -> str | None:
 def _bought(checks: Mapping[str, Any], score: str) -> str:
     """`score` is the words that lead to a model's figure."""
     if checks.get("unmeasured", 0) > STALE:
-        return (
-            f"The {count(checks['sampled'])} rows drawn at random speak for only some of the data."
-        )
+        return f"The {count(checks['sampled'])} drawn rows speak for only some of the data."
     if checks["accuracy"] is None:
-        drawn = f"Checked rows drawn at random: {count(checks['sampled'])}."
+        drawn = f"Checked rows that were drawn, not picked: {count(checks['sampled'])}."
         if rate := checks["noise_rate"]:
             return f"{drawn} They put the share to be corrected at {interval(rate)}."
         return f"{drawn} With {FEWEST_ROWS} or more, the share of wrong labels is measured too."
-    sample = f"Judged by the {count(checks['sampled'])} checked rows that were drawn at random"
+    sample = f"Judged by the {count(checks['sampled'])} checked rows that were drawn, not picked"
     if ahead := checks.get("measured_ahead"):
         sample = f"Judged forward in time, by the {count(ahead)} later checked rows"
     if checks["plain_accuracy"] is None:  # The audit of a batch has no other model.

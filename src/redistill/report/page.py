@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import re
-import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
@@ -25,6 +24,7 @@ from redistill.report.numerals import chance, count, interval, number, percent
 from redistill.report.pictures import SmallPicture
 from redistill.runs.held_out import StoredPredictions
 from redistill.runs.record import FittedRun
+from redistill.tables.copies import copy_suffix
 from redistill.tasks.task import Curve
 
 LONGEST_SIDE, LOSSLESS_SIDE = 224, 64
@@ -101,6 +101,7 @@ def _history_curves(history: list[dict[str, Any]]) -> list[dict[str, Any]]:
 def _about(run: FittedRun, folder: Path) -> dict[str, Any]:
     """What a reader needs who has only the page."""
     name, is_network = folder.resolve().name, run.model.kind == "network"
+    place, here = folder.resolve(), Path.cwd().resolve()
     plain = (
         "your own model, trusting every label"
         if isinstance(run.model, StoredPredictions)
@@ -108,7 +109,10 @@ def _about(run: FittedRun, folder: Path) -> dict[str, Any]:
     )
     return {
         "folder": name,
-        "argument": shlex.quote(name),
+        "argument": shell_word(
+            str(place.relative_to(here) if place.is_relative_to(here) else folder)
+        ),
+        "corrected": shell_word(f"corrected{copy_suffix(Path(run.dataset.origin.path or ''))}"),
         "created": datetime.now(UTC).replace(second=0, microsecond=0),
         "version": version("redistill"),
         "digest": run.dataset.origin.digest,

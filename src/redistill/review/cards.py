@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
-from redistill.arrays import Bools, Matrix
+from redistill.arrays import Bools, Labels, Matrix
 from redistill.checks.decisions import OVERLAP, PICKED, Decision
 from redistill.checks.ledger import Ledger
 from redistill.data.votes import CastVotes
@@ -74,7 +74,7 @@ class Cards:
         beliefs, [content] = opinions.beliefs(np.array([row])), self._contents([row], whole=True)
         given, likeliest = content["given"], beliefs.top_classes[0]
         chances = dict(zip(likeliest, beliefs.top_probabilities[0].tolist(), strict=False))
-        chances.setdefault(given, max(1 - sum(chances.values()), 0.0))
+        chances.setdefault(given, 1 - float(beliefs.p_wrong[0]))
         if beliefs.proba_by_label is not None:
             chances = beliefs.proba_by_label[0]
         has_odds = reason not in (RANDOM, OVERLAP) and beliefs.is_judged[0]
@@ -172,6 +172,11 @@ class Cards:
             }
 
         return [content(row, at) for row, at in zip(rows, places.tolist(), strict=True)]
+
+
+def usual_targets(labels: Labels) -> list[float] | None:
+    """Return the range of the bulk of numeric targets, by which to query a slip of the finger."""
+    return None if labels.dtype == object else np.nanquantile(labels, [0.05, 0.95]).tolist()
 
 
 def answer_of(decision: Decision) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from redistill.progress import Observer
 from redistill.runs.manifest import read_json, write_json
 from redistill.runs.reopening import Reopened, reopen
 from redistill.storage.codec import FORMAT
+from redistill.tables.copies import copy_suffix
 
 LATEST = "export.json"
 _NAME = re.compile(r"corrected-\d+(\.\w+)*")
@@ -28,10 +29,7 @@ class Exports:
 
     def write(self, ledger: Ledger) -> str:
         """Write a copy of the source as it is now, under a new name, and say what was done."""
-        options, source, said = self._run.options, self._source, list[str]()
-        is_packed = source.suffix.lower() == ".gz"
-        suffix = "".join(source.suffixes[-1 - is_packed :]) if source.is_file() else ""
-        suffix = ".csv" if suffix.lower() in (".xls", ".ods", ".xlsb") else suffix
+        options, suffix, said = self._run.options, copy_suffix(self._source), list[str]()
         with self._lock:
             state, run = self._state(ledger), self._run
             if run.finder.dataset.origin.path is not None:

@@ -41,8 +41,14 @@ class Filters:
         """Return the rows that pass, in order."""
         is_kept = np.ones(len(opinions.dataset), dtype=bool)
         if self.label:
-            is_kept &= _naming(opinions, opinions.given, self.label) | (
-                opinions.cells.form != "class" and _naming(opinions, opinions.suggested, self.label)
+            answered = _marked(opinions.dataset, _of_new_class(ledger, self.label))
+            is_kept &= (
+                answered
+                | _naming(opinions, opinions.given, self.label)
+                | (
+                    opinions.cells.form != "class"
+                    and _naming(opinions, opinions.suggested, self.label)
+                )
             )
         if self.suggested:
             is_kept &= _naming(opinions, opinions.suggested, self.suggested)
@@ -80,12 +86,14 @@ def having(status: str, opinions: Opinions, ledger: Ledger) -> Bools:
     raise InputError(f"{status!r:.40} is not a status of rows. Clear the filters.")
 
 
-def facets(opinions: Opinions) -> dict[str, list[Any]]:
+def facets(opinions: Opinions, ledger: Ledger) -> dict[str, list[Any]]:
     """Return what can be filtered by, each with its number of rows."""
     labels, given, suggested = opinions.labels, opinions.given, opinions.suggested
     found: dict[str, list[Any]] = {"confusions": [], "annotators": []}
     rows = np.bincount(given[given >= 0], minlength=len(labels))
-    found["labels"] = sorted((name, int(rows[at].sum())) for name, at in opinions.sets_of.items())
+    sizes = {name: int(rows[at].sum()) for name, at in opinions.sets_of.items()}
+    sizes |= {name: len(_of_new_class(ledger, name)) for name in ledger.new_classes()}
+    found["labels"] = sorted(sizes.items())
     if opinions.cells.form == "class":
         pairs = given[opinions.flagged].astype(np.int64) * len(labels) + suggested[opinions.flagged]
         pairs, counts = np.unique(pairs, return_counts=True)
@@ -96,6 +104,12 @@ def facets(opinions: Opinions) -> dict[str, list[Any]]:
     if isinstance(cast := opinions.dataset.annotations, CastVotes):
         found["annotators"] = [*zip(cast.names, np.bincount(cast.annotators).tolist(), strict=True)]
     return found
+
+
+def _of_new_class(ledger: Ledger, name: str) -> list[int]:
+    """A class that no row was given is found by the answers that name it."""
+    answers = ledger.labels().items() if name not in ledger.cells.classes else ()
+    return [at for at, label in answers if name in ledger.cells.classes_in([label])]
 
 
 def _naming(opinions: Opinions, codes: Ints, name: str) -> Bools:

@@ -32,13 +32,15 @@ class Opinions:
         p_wrong: NaN where the fit has no opinion of a label.
     """
 
-    def __init__(self, run: Reopened, lines: Ints) -> None:
+    def __init__(self, run: Reopened, lines: Ints, table: pd.DataFrame | None = None) -> None:
+        """`lines` are those of the run's `rows.parquet`, or of a `table` like it."""
         self.dataset, self._lines = run.finder.dataset, lines
         self.cells = cells_for(self.dataset.schema)
-        with reading(run.folder), parquet.ParquetFile(run.folder / ROWS, pre_buffer=False) as file:
-            names = [name for name in _COLUMNS if name in file.schema_arrow.names]
-            stored = file.iter_batches(BATCH_ROWS, columns=names, use_threads=False)
-            self._batches = ArrowBatches(stored, on_disk=self.dataset.origin.streamed)
+        if table is None:
+            self._batches = _stored(run)
+        else:
+            own = pa.Table.from_pandas(table.filter(_COLUMNS), preserve_index=False)
+            self._batches = ArrowBatches(own.to_batches(), on_disk=False)
         codes, statuses = pd.factorize(self._column("status").to_pandas())
 
         def has(*wanted: str) -> Bools:
@@ -54,12 +56,15 @@ class Opinions:
 
     def beliefs(self, rows: Ints) -> Beliefs:
         """`rows` ascend."""
+        return beliefs_of(self.dataset.take(rows), self.lines_of(rows))
+
+    def lines_of(self, rows: Ints) -> pd.DataFrame:
+        """Return the lines of those that have one, indexed by position, after one at −1."""
         known = rows[self._lines[rows] >= 0]
         # The first line stands by, as `beliefs_of` needs one.
         lines, places = np.unique(np.r_[0, self._lines[known]], return_inverse=True)
         frame = pa.Table.from_batches(self._batches.take(lines)).to_pandas().iloc[places]
-        frame = frame.set_index(np.r_[-1, self.dataset.positions[known]])
-        return beliefs_of(self.dataset.take(rows), frame)
+        return frame.set_index(np.r_[-1, self.dataset.positions[known]])
 
     def order(self, name: str) -> Ints:
         """Return all rows by one of `SORTS`, and among equals the likeliest error first."""
@@ -87,6 +92,13 @@ class Opinions:
         codes = codes.astype(np.min_scalar_type(-2 * len(self.labels) - 1))
         self.given, self.suggested = codes[: len(given)], np.full(len(given), -1, codes.dtype)
         self.suggested[rows] = codes[len(given) :]
+
+
+def _stored(run: Reopened) -> ArrowBatches:
+    with reading(run.folder), parquet.ParquetFile(run.folder / ROWS, pre_buffer=False) as file:
+        names = [name for name in _COLUMNS if name in file.schema_arrow.names]
+        stored = file.iter_batches(BATCH_ROWS, columns=names, use_threads=False)
+        return ArrowBatches(stored, on_disk=run.finder.dataset.origin.streamed)
 
 
 def _by_chance(opinions: Opinions) -> Any:

@@ -24,17 +24,20 @@ from redistill.checks.decisions import (
 from redistill.checks.leases import OF_WINDOW
 from redistill.checks.ledger import Entry
 from redistill.errors import InputError
+from redistill.evidence.kinds import JUDGED
 from redistill.figures.questions import RANDOM
 from redistill.progress import Observer, Progress, silent
-from redistill.review.cards import Cards, answer_of
+from redistill.review.cards import Cards, answer_of, usual_targets
 from redistill.review.exports import Exports
 from redistill.review.filters import Filters, facets, having
 from redistill.review.journal import Answer, Journal
+from redistill.review.learning import EVERY, Learner, can_learn
 from redistill.review.opinions import UNSURE, Opinions
 from redistill.review.refitting import Publish, Refitter
 from redistill.review.tally import gains, round_done, tally
 from redistill.runs.codebook import described
 from redistill.runs.disputes import in_words
+from redistill.runs.history import scores_without_checks
 from redistill.runs.lines import find_lines
 from redistill.runs.manifest import SUMMARY, read_json
 from redistill.runs.preparing import prepare
@@ -65,8 +68,15 @@ class Session:
     """Its methods may be called from several threads."""
 
     def __init__(
-        self, run: Reopened, publish: Publish, progress: Progress = silent, *, reviewer: str = ""
+        self,
+        run: Reopened,
+        publish: Publish,
+        progress: Progress = silent,
+        *,
+        reviewer: str = "",
+        learns: bool = False,
     ) -> None:
+        """If it `learns`, its opinions follow the answers between refits."""
         self.reviewer = reviewer  # Of any window that names none.
         self._run, self._dataset = run, run.finder.dataset
         encoded = run.dataset if self._dataset.origin.streamed else self._dataset
@@ -81,9 +91,10 @@ class Session:
         summary = None
         with suppress(OSError, ValueError, KeyError, TypeError):  # A view, which may be deleted.
             stored = read_json(run.folder / SUMMARY)
-            gains(Counter(), stored, stored)
+            gains(Counter(), stored, scores_without_checks(run.folder, stored))
             summary = stored
-        self._first_summary = summary
+        self._learner = Learner(run, prepared) if learns and can_learn(run) else None
+        self._usual = usual_targets(self._dataset.labels)
         self._adopt(Opinions(run, run.lines), summary, run.fitted_answers())
 
     def next_card(
@@ -197,11 +208,13 @@ class Session:
             return page | {"rows": [x | {"together": sizes[e.decision.time]} for x, e in lines]}
 
     def facets(self) -> dict[str, list[Any]]:
-        return facets(self._opinions)
+        with self._lock:
+            return facets(self._opinions, self._journal.ledger)
 
     def overview(self, reviewer: str = "") -> dict[str, Any]:
         with self._lock:
-            ledger = self._journal.ledger
+            ledger, verdict = self._journal.ledger, (self._summary or {}).get("verdict") or {}
+            self._learn()
             counts = tally(ledger, len(self._dataset))
             suspects = int(np.count_nonzero(having("suspect", self._opinions, ledger)))
             unfitted = len({at for at, _ in ledger.answers().items() ^ self._fitted.items()})
@@ -222,11 +235,18 @@ class Session:
                 "reviewer": reviewer,
                 "revision": self._journal.size,
                 "fits": self._fitted_at,
-                "gains": gains(counts, self._summary, self._first_summary),
+                "learnt": self._learnt,
+                "usual": self._usual,
+                "areVotes": ledger.cells.are_votes,
+                "gains": gains(counts, self._summary, self._unaided),
                 "refit": self._refitter.status,
                 "exportable": self._dataset.origin.path is not None,
                 "exported": self.exports.latest(ledger),
-                "warnings": [*self._run.warnings, *ledger.warnings()],
+                "warnings": [
+                    *[verdict.get("finding")] * (not verdict.get("signal", True)),
+                    *self._run.warnings,
+                    *ledger.warnings(),
+                ],
             }
 
     def refit(self) -> None:
@@ -248,9 +268,29 @@ class Session:
     ) -> None:
         beliefs = opinions.beliefs(self._asked)
         opinions.order(UNSURE)  # So that the first narrowed question does not wait for it.
+        unaided = scores_without_checks(self.folder, summary) if summary else None
         with self._lock:
             self._opinions, self._beliefs, self._summary = opinions, beliefs, summary
-            self._fitted, self._fitted_at = fitted, now()
+            self._fitted, self._fitted_at, self._unaided = fitted, now(), unaided
+            self._of_fit, self._heard, self._learnt = opinions, fitted, 0
+
+    def _learn(self) -> None:
+        """Start on any few answers that the opinions have not heard, unless other work is on."""
+        answers, of_fit, fitted = self._journal.ledger.answers(), self._of_fit, self._fitted
+        news = {at for at, _ in answers.items() ^ self._heard.items()}
+        if not self._learner or len(news) < EVERY or "stage" in self._refitter.status:
+            return
+
+        def adopt(opinions: Opinions) -> None:
+            beliefs = opinions.beliefs(self._asked)
+            with self._lock:
+                if self._of_fit is of_fit:
+                    self._opinions, self._beliefs = opinions, beliefs
+                    self._learnt = len(answers.items() - fitted.items())
+
+        is_judged = ((self._summary or {}).get("label_kind") or {}).get("name") == JUDGED
+        if self._learner.start(of_fit, is_judged, adopt):
+            self._heard = answers
 
     def _asked_again(self, who: Who, held: set[int]) -> dict[str, Any] | None:
         """Return a row to settle or, now and then, one for a second opinion."""

@@ -7,8 +7,12 @@ from typing import Any
 from redistill.checks.asking import FIRST_CHECKS
 from redistill.checks.decisions import DROP, SKIP
 from redistill.checks.ledger import Ledger
+from redistill.intervals import STALE
 from redistill.report.headline import about_checks, check_figures, test_figures
 from redistill.tables.names import counted
+
+HALF_OF_GAIN = 80  # So many checks bring half of all that checks can teach.
+WORTH_A_ROUND = 0.005
 
 
 def tally(ledger: Ledger, rows: int) -> dict[str, int]:
@@ -40,9 +44,9 @@ def round_done(counts: Mapping[str, int], fitted: int, unfitted: int) -> str:
 
 
 def gains(
-    counts: Mapping[str, int], summary: Mapping[str, Any] | None, first: Mapping[str, Any] | None
+    counts: Mapping[str, int], summary: Mapping[str, Any] | None, unaided: Mapping[str, Any] | None
 ) -> dict[str, Any]:
-    """Say what the answers bought, by the latest summary and the one that the review began with."""
+    """Say what the answers bought, by the latest summary and the test scores from before any."""
     deeds = [
         f"{verb} {counted(counts[key], noun)}"
         for key, verb, noun in (
@@ -53,11 +57,13 @@ def gains(
         if counts[key]
     ] or [f"confirmed {counted(counts['checked'], 'label')}"] * bool(counts["checked"])
     sentence = f"Your answers {' and '.join(deeds)}" if deeds else "Nothing yet"
-    if summary is None or first is None:
-        return {"sentence": f"{sentence}.", "figures": [], "basis": ""}
+    if summary is None:
+        return {"sentence": f"{sentence}.", "figures": [], "basis": "", "advice": ""}
     tested = list(test_figures(summary))
-    if deeds and summary is not first:
-        for before, after in zip(test_figures(first), tested[:1], strict=False):
+    if deeds and summary["checks"] and unaided:
+        for before, after in zip(
+            test_figures({**summary, "test": unaided}), tested[:1], strict=False
+        ):
             name = after.name.replace("Test", "test")
             sentence += (
                 f", and {name} stayed at {after.value}"
@@ -69,4 +75,33 @@ def gains(
         "sentence": f"{sentence}.",
         "figures": [(figure.name, figure.value, figure.detail) for figure in figures],
         "basis": about_checks(summary) or "",
+        "advice": advice(summary),
     }
+
+
+def advice(summary: Mapping[str, Any]) -> str:
+    """Say what another round is likely to buy, and whether to go on."""
+    if not (checks := summary["checks"]):
+        return ""
+    done, drawn, measured = (
+        checks["checked"],
+        checks["sampled"],
+        checks["accuracy"] or checks["noise_rate"],
+    )
+    if not (more := min(FIRST_CHECKS, summary["rows"] - done)):
+        return "Every row is checked."
+    if measured is None or checks.get("unmeasured", 0) > STALE:
+        return "Go on, under Teach the model: too few rows were drawn to measure anything yet."
+    margin = (measured["high"] - measured["low"]) / 2
+    narrower = margin * (drawn / (drawn + more)) ** 0.5
+    buys, gain = (
+        f"narrow the interval from ±{100 * margin:.0f} points to about ±{100 * narrower:.0f}",
+        0.0,
+    )
+    if checks["accuracy"] and (unaided := checks["unchecked_accuracy"]):
+        growth = (done + more) / (done + more + HALF_OF_GAIN) * (done + HALF_OF_GAIN) / done - 1
+        so_far, room = measured["value"] - unaided["value"], 1 - measured["value"]
+        low, gain, high = (min(max(so_far + one, 0) * growth, room) for one in (-margin, 0, margin))
+        buys = f"add {100 * low:.1f} to {100 * high:.1f} points to the model, and {buys}"
+    verdict = "Go on." if gain >= WORTH_A_ROUND else "You can stop, unless you need firmer figures."
+    return f"{verdict} Another {counted(more, 'check')} would likely {buys}."

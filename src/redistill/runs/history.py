@@ -38,8 +38,20 @@ def with_latest(folder: Path | None, summary: Mapping[str, Any]) -> list[dict[st
         "checked": checks.get("checked", 0),
         "is_measured": checks.get("noise_rate") is not None,
         "accuracy": accuracy and asdict(accuracy),
+        "test": summary["test"],
     }
     return [*entries, latest]
+
+
+def scores_without_checks(folder: Path, summary: Mapping[str, Any]) -> dict[str, Any] | None:
+    """Return the scores, on the same test set, of the latest fit that had no checks."""
+    for entry in reversed(with_latest(folder, summary)):
+        test, own = entry.get("test") or {}, summary["test"] or {}
+        if not entry.get("checked") and entry.get("label") == summary["label"]:
+            return (
+                test if test.keys() == own.keys() and test.get("rows") == own.get("rows") else None
+            )
+    return None
 
 
 def write_history(folder: Path, entries: list[dict[str, Any]]) -> None:

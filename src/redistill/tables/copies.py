@@ -82,6 +82,13 @@ def new_delimiter(table: Table, out: Path) -> str | None:
     return None
 
 
+def copy_suffix(source: Path) -> str:
+    """Return how the name of a copy of this file or folder may end."""
+    is_packed = source.suffix.lower() == ".gz"
+    suffix = "".join(source.suffixes[-1 - is_packed :]) if source.is_file() else ""
+    return ".csv" if suffix.lower() in (".xls", ".ods", ".xlsb") else suffix
+
+
 def _suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from redistill.arrays import Floats, Ints, Labels, Matrix
+from redistill.arrays import Bools, Floats, Ints, Labels, Matrix
 from redistill.data import Dataset, Draft, SchemaOptions, Table
 from redistill.data.infer_schema import Parsed
 from redistill.data.label_cells import list_writer, minus_one_warnings
 from redistill.data.labels import checked_classes, full_stop_warnings, merge_labels, merge_spellings
 from redistill.evidence.labels import SingleLabels
 from redistill.evidence.transition import shrunk_transition
-from redistill.figures.audit import Audit, soft_targets
+from redistill.figures.audit import NOT_JUDGED, Audit, soft_targets
 from redistill.figures.overlap import overlapping_classes
 from redistill.figures.result import FitResult
 from redistill.figures.scorings import OF_PROBABILITIES, compare_probabilities, probability_scores
@@ -287,14 +287,22 @@ def score_classes(
     )
 
 
+def _are_unjudged(audit: Audit, given: Ints, classes: int) -> Bools:
+    """Mark the labels that some rows have, and of which none could be judged."""
+    rows = given >= 0
+    judged = np.bincount(given[rows], audit.status[rows] != NOT_JUDGED, classes)
+    return (judged == 0) & (np.bincount(given[rows], minlength=classes) > 0)
+
+
 def _by_class(audit: Audit, given: Ints, names: list[str], details: Any) -> list[dict[str, Any]]:
+    unknown = np.where(_are_unjudged(audit, given, len(names)), np.nan, 0)
     columns = {
         "name": names,
         "rows": np.bincount(given[given >= 0], minlength=len(names)),
         "flagged": np.bincount(given[audit.flagged], minlength=len(names)),
-        "noise": details.class_noise,
-        "recall": details.recall,
-        "plain_recall": details.plain_recall,
+        "noise": details.class_noise + unknown,
+        "recall": details.recall + unknown,
+        "plain_recall": details.plain_recall + unknown,
     }
     return entries(columns)
 
@@ -321,7 +329,8 @@ def _transitions(audit: Audit, given: Ints, names: list[str], details: Any) -> d
         {"true": names[i], "given": names[j], "flagged": counts[i, j], "share": transition[i, j]}
         for i, j in _largest(counts, MOST_PAIRS, least=1)
     ]
-    cells = sorted(_largest(transition, MOST_CELLS, least=SMALLEST_SHARE))
+    known = transition * ~_are_unjudged(audit, given, len(names))[:, None]
+    cells = sorted(_largest(known, MOST_CELLS, least=SMALLEST_SHARE))
     return {"pairs": pairs, "cells": [(i, j, round(float(transition[i, j]), 4)) for i, j in cells]}
 
 

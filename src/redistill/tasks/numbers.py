@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from redistill.arrays import Floats, Labels, Matrix, evenly
+from redistill.arrays import Floats, Ints, Labels, Matrix, evenly
 from redistill.data import Draft, SchemaOptions, Table
 from redistill.data.infer_schema import Parsed
 from redistill.data.labels import are_amounts
 from redistill.errors import InputError
 from redistill.estimators.budget import Costs
-from redistill.figures.audit import CHECKED
+from redistill.figures.audit import CHECKED, Audit
 from redistill.figures.result import FitResult
 from redistill.inputs import NUMBER, ValueReader
 from redistill.regression.figures import compare_errors
@@ -155,12 +155,19 @@ class NumberView(LabelView):
     plain = "ridge regression on the same features, tuned, and trusting every target"
 
     def figures(self, outcome: Outcome) -> dict[str, Any]:
-        """Targets are shown for evenly spaced rows, to keep the page small."""
+        """The grossest errors and evenly spaced rows are shown, to keep the page small."""
         audit = outcome.audit
         rows = np.flatnonzero(outcome.dataset.is_labelled)
         rows = rows[np.linspace(0, len(rows) - 1, min(len(rows), MOST_POINTS)).astype(int)]
+        rows = np.union1d(rows, self.in_order_shown(audit, np.flatnonzero(audit.flagged))[:100])
         targets = {"given": audit.given, "expected": audit.suggested, "flagged": audit.flagged}
-        return {"targets": {name: one[rows] for name, one in targets.items()}}
+        ids = {"id": outcome.dataset.ids[rows].tolist()}
+        return {"targets": ids | {name: one[rows] for name, one in targets.items()}}
+
+    def in_order_shown(self, audit: Audit, ranked: Ints) -> Ints:
+        """Among errors that are about as sure, the grossest comes first."""
+        distances = np.abs(audit.given[ranked] - audit.suggested[ranked]).astype(float)
+        return ranked[np.lexsort((-distances, -audit.p_wrong[ranked].round(2)))]
 
     def beliefs(self, plain: Beliefs, labels: Labels, lines: pd.DataFrame) -> Beliefs:
         """A row's two answers are its target and the expected one. A blank is in full doubt."""

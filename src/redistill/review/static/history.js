@@ -5,7 +5,7 @@ import { outcome, toneOf } from "./labels.js";
 import { narrow } from "./place.js";
 import { glimpse } from "./row.js";
 
-const HOW = { random: "drawn at random", unsure: "the model was unsure", doubtful: "the model was unsure", suspect: "a likely error", picked: "picked", imported: "from --checked" };
+const HOW = { random: "drawn at random", unsure: "drawn by doubt", doubtful: "drawn by doubt", suspect: "a likely error", picked: "picked", imported: "from --checked" };
 
 export function showRecent(rows, open) {
   byId("latest").hidden = !rows.length;

@@ -6,7 +6,22 @@ import { form } from "./labels.js";
 const PRESSES = { ArrowLeft: "keep", ArrowRight: "accept", ArrowDown: "skip", ArrowUp: "undo", Delete: "drop", Escape: "back" };
 const SHIFTED = { ArrowDown: "drop", ArrowUp: "redo" };
 
+function isInView() {
+  const { top, bottom, height } = byId("content").getBoundingClientRect();
+  const floor = document.querySelector("footer").getBoundingClientRect().top;
+  return Math.min(bottom, floor) - Math.max(top, 0) >= Math.min(height, floor) / 2 || byId("question").hidden;
+}
+
 export function listen(picker, spans, commands) {
+  // A key that could answer a row which is out of view only brings it back.
+  document.addEventListener("keydown", (event) => {
+    const isOwn = event.target.matches("select, #reviewer") || (event.key === "Enter" && event.target.matches("button, summary, a"));
+    if (isOwn || event.ctrlKey || event.metaKey || !(event.key in PRESSES || event.key === "Enter") || isInView()) return;
+    event.preventDefault();
+    event.stopPropagation();
+    byId("question").scrollIntoView();
+  }, true);
+
   document.addEventListener("keydown", (event) => {
     if (event.isComposing || selecting(event) || event.altKey) return;
     const { target } = event;
@@ -51,8 +66,8 @@ export function listen(picker, spans, commands) {
     if (key.startsWith("Page") && content.scrollHeight > content.clientHeight) {
       return () => content.scrollBy(0, (key === "PageUp" ? -0.8 : 0.8) * content.clientHeight);
     }
-    // What is typed and left in the box is no reason to answer by an arrow.
-    return picker.isTyping ? null : commands[(shiftKey && SHIFTED[key]) || PRESSES[key]];
+    // What is typed and left in the box is no reason to answer by an arrow, nor is one Delete too many.
+    return picker.isTyping || (key === "Delete" && picker.wasUsed) ? null : commands[(shiftKey && SHIFTED[key]) || PRESSES[key]];
   }
 
   function browsing({ key, target }) {

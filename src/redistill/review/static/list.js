@@ -1,7 +1,7 @@
 // A page of all the rows, as a table or a grid, and answers to many of them at once.
 
 import { call } from "./api.js";
-import { byId, chance, count, element, named, showPager } from "./dom.js";
+import { byId, chance, count, counted, element, named, showPager } from "./dom.js";
 import { differences, form, inWords, outcome, rowName, toggled, toneOf } from "./labels.js";
 import { Picker } from "./picker.js";
 import { addressOf, narrow, place } from "./place.js";
@@ -9,18 +9,22 @@ import { glimpse } from "./row.js";
 
 const PLACEHOLDERS = { class: "Or type one class for all", set: "Type a label", number: "Or type one value for all" };
 
+const isAnswered = ({ earlier }) => Boolean(earlier) && earlier.action !== "skip";
+
 export class RowList {
   // `selected` holds each chosen row as it was shown, so that what is saved is what was seen.
   constructor({ open, answer, complain }) {
     Object.assign(this, { open, selected: new Map(), page: null, anchor: 0, isGrid: true });
-    // A row for which `labelOf` has no label is left as it is.
-    const give = (labelOf, action = "label") => {
-      const rows = [...this.selected.values()].map((row) => [row.row, { action, label: labelOf(row), seen: row.seen }]);
+    // A row for which `labelOf` has no label is left as it is. So is one with an answer, unless that is asked for.
+    const give = (labelOf, action = "label", replaces = byId("bulk-replace").checked) => {
+      const open = [...this.selected.values()].filter((row) => replaces || !isAnswered(row));
+      const rows = open.map((row) => [row.row, { action, label: labelOf(row), seen: row.seen }]);
       const given = rows.filter(([, { label }]) => label !== null);
-      if (rows.length) answer(Object.fromEntries(given), action, rows.length - given.length);
+      const left = { "as they have your answer": this.selected.size - open.length, "with no such label to take": rows.length - given.length };
+      if (this.selected.size) answer(Object.fromEntries(given), action, left);
     };
     const withLabel = (name) => (row) => toggled(row.earlier?.label ?? row.given, name, byId("bulk-way").value === "add");
-    this.picker = new Picker(byId("bulk-label"), (name) => give(form.separator ? withLabel(name) : () => name));
+    this.picker = new Picker(byId("bulk-label"), (name) => (form.separator ? give(withLabel(name), "label", true) : give(() => name)));
     byId("bulk-keep").onclick = () => give(({ given }) => (given || form.separator ? given : null));
     byId("bulk-accept").onclick = () => give(({ suggested }) => suggested);
     byId("bulk-drop").onclick = () => give(() => "", "drop");
@@ -44,7 +48,7 @@ export class RowList {
     Object.assign(byId("layout"), { hidden: !hasPictures, textContent: isGrid ? "As a table" : "As a grid" });
     byId("bulk-way").hidden = !form.separator;
     byId("bulk-label").parentElement.hidden = form.name === "tags";
-    byId("rows").className = isGrid ? "grid" : "table";
+    byId("rows").className = isGrid ? "grid" : `table ${form.name}`;
     byId("rows").replaceChildren(page.rows.length ? heading() : "", ...page.rows.map((row, at) => this.line(row, at)));
     this.picker.offer(classes, [], PLACEHOLDERS[form.name]);
     showPager(byId("list-pager"), page, (offset) => narrow({ offset }));
@@ -53,7 +57,7 @@ export class RowList {
 
   select(rows, isChosen) {
     for (const row of rows) isChosen ? this.selected.set(row.row, row) : this.selected.delete(row.row);
-    this.mark();
+    if (this.page) this.mark();
   }
 
   deselect() {
@@ -72,6 +76,10 @@ export class RowList {
     Object.assign(byId("select-all"), { hidden: selected.size >= most, textContent: `Select ${most < page.total ? "the first" : "all"} ${count(most)}` });
     byId("select-none").hidden = !selected.size;
     byId("bulk-answers").disabled = !selected.size;
+    const answered = [...selected.values()].filter(isAnswered).length;
+    byId("bulk-answered").hidden = !answered;
+    byId("bulk-answered").lastChild.textContent = `Also replace ${counted(answered, "answer")} given before`;
+    byId("bulk-replace").checked &&= answered > 0;
   }
 
   line(row, at) {
@@ -89,7 +97,7 @@ export class RowList {
       element("label", { className: "box" }, box),
       element("button", { className: "open", title: `Open ${rowName(row)}`, onclick: () => this.open(row.row) }, ...glimpse(row)),
       element("span", { className: "given" }, named(inWords(row.given), row.given ? "" : "muted"), element("small", { className: "muted" }, own.join(", ") || row.votes)),
-      element("span", { className: "verdict" }, row.earlier ? named(answerTo(row), `answer ${toneOf(row.earlier, row.given)}`) : suggestion && named(suggestion, "suggested")),
+      element("span", { className: "verdict" }, row.earlier && named(answerTo(row), `answer ${toneOf(row.earlier, row.given)}`), suggestion && row.suggested !== row.earlier?.label && named(suggestion, "suggested")),
       element("span", { className: "odds" }, row.pWrong === null ? "" : chance(row.pWrong)),
     );
     item.dataset.id = row.id;

@@ -23,6 +23,8 @@ const PLACEHOLDERS = {
 let state = null;
 let card = null;
 let isOpened = false; // The card was picked, and lies over the view until it is answered or left.
+let isFiltering = false; // By keys, which must go on to mean the filter.
+let address = location.href;
 let scrolled = 0;
 let poll = null;
 let work = Promise.resolve();
@@ -66,9 +68,9 @@ function complain(sentence) {
 }
 
 async function showState(reply) {
-  const isRefitted = state?.fits !== reply.fits;
+  const isRefitted = ["fits", "learnt", "classes"].some((key) => String(state?.[key]) !== String(reply[key]));
   state = reply;
-  Object.assign(form, { name: state.form, separator: state.separator, meanings: new Map(state.codebook.map((one) => [one.name, one.description])) });
+  Object.assign(form, { name: state.form, separator: state.separator, usual: state.usual, meanings: new Map(state.codebook.map((one) => [one.name, one.description])) });
   if (isRefitted) offerFilters(await call("facets"));
   showPlace(isOpened);
   showPanel(state);
@@ -86,6 +88,7 @@ function reveal(section) {
 
 async function showCard(reply, opened) {
   if (opened && !isOpened) scrolled = scrollY;
+  if (opened && !history.state?.isRow) history.pushState({ isRow: true }, "");
   [card, isOpened] = [reply.card, opened];
   await showState(reply);
   reveal(card ? "question" : "done");
@@ -99,6 +102,7 @@ async function showCard(reply, opened) {
   picker.offer(state.classes, card.candidates, PLACEHOLDERS[form.name]);
   // The keys act on this row, so it must be the one in view.
   const { top } = byId("question").getBoundingClientRect();
+  if (isFiltering && document.activeElement.closest("#filters")) return;
   if (top < 0 || top > innerHeight / 2) byId("question").scrollIntoView();
   focus();
 }
@@ -149,6 +153,11 @@ function pick(name) {
   focus();
 }
 
+function aboutNew(known, classes) {
+  const added = classes.filter((name) => !known.includes(name));
+  return added.length ? `. New class: ${added.join(", ")}` : "";
+}
+
 function remember(step) {
   if (!step) return;
   done.push(step);
@@ -159,13 +168,14 @@ function decide(action, label = "") {
   if (!card) return;
   const { row, reason, given, seen } = card;
   whenIdle(async () => {
-    const name = rowName(card);
+    const [name, known] = [rowName(card), state.classes];
     const reply = await call("decide", { ...asking(), row, action, label, reason, seen }).catch(async (error) => {
       if (error.reply?.card) await showCard(error.reply, true); // Another window was first.
       throw error;
     });
     remember(reply.step);
-    say(reply.saved ? `Saved: ${outcome(reply.saved, given)} (${name})` : `Left as it was (${name})`);
+    list.select([{ row }], false);
+    say((reply.saved ? `Saved: ${outcome(reply.saved, given)} (${name})` : `Left as it was (${name})`) + aboutNew(known, reply.classes));
     await (place.isQueue ? showCard(reply, false) : load());
   }, "Not saved. ");
 }
@@ -175,8 +185,9 @@ function answerMany(rows, action, left) {
     const { step, answered, notice } = await call("decide-many", { rows });
     remember(step);
     list.deselect();
-    say(`Saved: ${counted(answered, "row")}${action === "drop" ? " dropped" : ""}${left ? `. Left, with no such label to take: ${counted(left, "row")}` : ""}`);
+    const [known, reasons] = [state.classes, Object.entries(left).map(([why, number]) => (number ? `. Left, ${why}: ${counted(number, "row")}` : ""))];
     await load();
+    say(`Saved: ${counted(answered, "row")}${action === "drop" ? " dropped" : ""}${reasons.join("")}${aboutNew(known, state.classes)}`);
     complain(notice);
   }, "Not saved. ");
 }
@@ -191,6 +202,7 @@ function undo() {
     });
     done.pop();
     undone.push(step);
+    list.deselect();
     const { card: row, taken, rows } = reply;
     const now = row.earlier ? `It is back to: ${outcome(row.earlier, row.given)}` : "It has no answer now";
     say(rows > 1 ? `Undid the answer to ${counted(rows, "row")}` : `Undid: ${outcome(taken, row.given)} (${rowName(row)}). ${now}`);
@@ -207,6 +219,7 @@ function redo() {
     });
     undone.pop();
     done.push(step);
+    list.deselect();
     say(rows > 1 ? `Redid the answer to ${counted(rows, "row")}` : `Redid: ${outcome(row.earlier, row.given)} (${rowName(row)})`);
     await load();
   }, "Not redone. ");
@@ -219,6 +232,7 @@ async function exportCopy() {
   await refresh("overview");
   byId("export-status").textContent = said;
   byId("export").disabled = false;
+  byId("export-status").scrollIntoView({ block: "nearest" });
 }
 
 // Another tab may have answered while this one was out of sight.
@@ -239,10 +253,14 @@ byId("reviewer").addEventListener("keydown", (event) => (event.stopPropagation()
 byId("reviewer").addEventListener("input", ({ target }) => (sessionStorage.reviewer = target.value));
 listen(picker, choices.spans, { ...commands, untag: () => pick(""), save: () => choices.isEdited && commands.keep() });
 document.addEventListener("visibilitychange", () => document.hidden || catchUp());
+for (const kind of ["keydown", "pointerdown"]) byId("filters").addEventListener(kind, () => (isFiltering = kind === "keydown"));
+// An opened row has an entry of its own in the history. Once it is closed, Back passes over that.
+addEventListener("popstate", () => location.href === address && (isOpened ? queue(load) : history.back()));
 addEventListener("hashchange", () => {
+  address = location.href;
   scrolled = 0;
   queue(() => load().then(() => scrollTo(0, 0)));
 });
 // A link to the view that is shown changes no address, but must still close an opened row.
-document.querySelector("nav").addEventListener("click", ({ target }) => target.closest("a")?.href === location.href && queue(load));
+document.querySelector("nav").addEventListener("click", (event) => event.target.closest("a")?.href === location.href && (event.preventDefault(), queue(load)));
 queue(load);

@@ -31,7 +31,8 @@ function showTally({ rows, checked, changed, filled, dropped, skipped, goal, rou
   byId("counts").textContent = said.join(" · ") || `Of ${count(rows)} rows. Each answer is saved at once.`;
 }
 
-function showGains({ sentence, figures, basis }) {
+function showGains({ sentence, figures, basis, advice }) {
+  byId("advice").textContent = advice;
   byId("bought").textContent = sentence;
   byId("basis").textContent = basis;
   byId("figures").replaceChildren(
@@ -41,7 +42,7 @@ function showGains({ sentence, figures, basis }) {
   );
 }
 
-function showRefit({ refit, unfitted, roundDone }) {
+function showRefit({ refit, unfitted, learnt, roundDone }) {
   const status = byId("refit-status");
   byId("round").hidden = !roundDone || Boolean(refit.stage);
   byId("round-words").textContent = roundDone;
@@ -51,11 +52,13 @@ function showRefit({ refit, unfitted, roundDone }) {
   if (refit.stage) {
     status.replaceChildren(element("progress", { max: refit.total, value: refit.done }), `${refit.stage}. You can go on meanwhile.`);
   } else {
-    status.textContent = refit.error ?? (unfitted ? `Answers the model has not seen: ${count(unfitted)}` : "The model is up to date.");
+    const heard = learnt ? `. The questions have learnt from ${count(learnt)}.` : "";
+    status.textContent = refit.error ?? (unfitted ? `Answers the model has not seen: ${count(unfitted)}${heard}` : "The model is up to date.");
   }
 }
 
-function showExport({ exportable, exported }) {
+function showExport({ exportable, exported, areVotes }) {
+  byId("of-votes").hidden = !(areVotes && exportable);
   byId("export").hidden = !exportable;
   byId("export").classList.toggle("due", Boolean(exported?.isStale));
   if (exported?.isStale) byId("export-status").textContent = "";

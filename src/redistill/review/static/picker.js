@@ -22,13 +22,23 @@ function closeness(name, typed) {
   ].findIndex(Boolean);
 }
 
+const FAR = 3; // Times the span of the usual targets.
+
+// A comma may be the decimal mark, or part the thousands.
+function isFar(typed) {
+  const [low, high] = form.usual;
+  const reach = FAR * (high - low || Math.abs(high) || 1);
+  const readings = [typed.replace(",", "."), typed.replaceAll(",", "")].map(Number).filter(Number.isFinite);
+  return readings.some((value) => value < low - reach || value > high + reach);
+}
+
 export class Picker {
   constructor(input, choose) {
     Object.assign(this, { input, list: input.nextElementSibling, choose, classes: [], likely: [], options: [], active: 0 });
     Object.assign(input, { role: "combobox", autocomplete: "off", autocapitalize: "off", spellcheck: false });
     Object.assign(this.list, { role: "listbox", hidden: true });
     input.setAttribute("aria-controls", this.list.id);
-    input.addEventListener("input", () => this.search());
+    input.addEventListener("input", () => ((this.wasUsed = true), this.search()));
     input.addEventListener("keydown", (event) => this.press(event));
   }
 
@@ -38,7 +48,7 @@ export class Picker {
 
   // `likely` holds the model's candidates, which win ties among the matches.
   offer(classes, likely, placeholder) {
-    Object.assign(this, { classes, likely });
+    Object.assign(this, { classes, likely, wasUsed: false });
     this.input.placeholder = placeholder;
   }
 
@@ -51,7 +61,7 @@ export class Picker {
     const act = {
       ArrowDown: () => this.move(1),
       ArrowUp: () => this.move(-1),
-      Enter: () => this.options[this.active] && this.choose(this.options[this.active].name),
+      Enter: () => this.options[this.active] && this.take(this.options[this.active]),
       Escape: () => this.clear(),
     }[event.key];
     if (!act || !this.isTyping || event.isComposing || event.ctrlKey || event.metaKey) return;
@@ -60,9 +70,17 @@ export class Picker {
     act();
   }
 
+  // A number far from the others is asked about once.
+  take(option) {
+    if (!option.isOdd) return this.choose(option.name);
+    const [low, high] = form.usual.map((end) => Number(end.toPrecision(3)));
+    Object.assign(option, { isOdd: false, note: `Most targets are from ${low} to ${high}. Press Enter again to save ` });
+    this.draw();
+  }
+
   search() {
     const typed = this.input.value.trim();
-    this.options = !typed ? [] : form.name === "number" ? [{ name: typed, note: "Save " }] : this.matches(typed);
+    this.options = !typed ? [] : form.name === "number" ? [{ name: typed, note: "Save ", isOdd: isFar(typed) }] : this.matches(typed);
     // A new class is never the default, so that a slip of the finger cannot make one.
     this.active = this.options[0]?.isNew ? -1 : 0;
     this.draw();
@@ -75,8 +93,8 @@ export class Picker {
       .map((name) => ({ name, score: closeness(name, typed) }))
       .filter(({ score }) => score >= 0)
       .sort((a, b) => a.score - b.score || rank(a.name) - rank(b.name) || a.name.length - b.name.length);
-    // It is always one step down, however many classes match.
-    if (!(found[0]?.score <= SAME_NAME)) found.splice(1, 0, { name: typed, isNew: true, note: "↓ Enter adds a new class: " });
+    // It comes last, which is one step up however many classes match.
+    if (!(found[0]?.score <= SAME_NAME)) found.push({ name: typed, isNew: true, note: "↑ Enter adds a new class: " });
     return found;
   }
 
@@ -89,7 +107,7 @@ export class Picker {
     const items = this.options.map(({ name, note, isNew }, place) =>
       element(
         "li",
-        { id: `${this.list.id}-${place}`, className: isNew ? "new" : "", role: "option", ariaSelected: String(place === this.active), onclick: () => this.choose(name) },
+        { id: `${this.list.id}-${place}`, className: isNew ? "new" : "", role: "option", ariaSelected: String(place === this.active), onclick: () => this.take(this.options[place]) },
         note && element("span", { className: "muted" }, note),
         named(name),
       ),

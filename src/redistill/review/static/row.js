@@ -12,7 +12,7 @@ function why(card, isOpened) {
   if (card.earlier && !isOpened) return ["Drawn now, and answered before", "You chose this row yourself then. Judge it afresh, so that it can count."];
   if (card.earlier && card.earlier.action !== "skip") return ["Answered before", "Skip or Esc leaves your answer as it is."];
   if (card.reason === "random") return ["Drawn at random", "It measures your labels, so the model's odds are hidden. Judge it afresh."];
-  if (card.reason === "unsure" || card.reason === "doubtful") return ["The model is unsure", "Your answer teaches it about rows like this one."];
+  if (card.reason === "unsure" || card.reason === "doubtful") return ["Drawn by the model's doubt", "Doubtful rows come up most, and sure ones now and then. Your answer teaches it."];
   const odds = card.pWrong === null ? "" : `Chance that it is wrong: ${chance(card.pWrong)}.`;
   return [isOpened ? "You opened this row" : "A likely error", odds];
 }
