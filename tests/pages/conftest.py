@@ -19,7 +19,14 @@ FIREFOX = shutil.which("firefox") or shutil.which("firefox-esr")
 def browser(request, browser, playwright):
     if request.param == "chromium":
         return browser
-    return playwright.firefox.launch(channel="moz-firefox", executable_path=FIREFOX)
+    from playwright.sync_api import Error
+
+    firefox = playwright.firefox.launch(channel="moz-firefox", executable_path=FIREFOX)
+    try:
+        firefox.new_context().close()
+    except Error:
+        pytest.skip(f"Firefox {firefox.version} is too old for Playwright to drive.")
+    return firefox
 
 
 @pytest.fixture(scope="session")

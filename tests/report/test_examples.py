@@ -16,11 +16,11 @@ from tests.layout import assert_well_laid_out
 
 
 def shown(page, part):
-    return page.locator(f".error:visible {part}").all_inner_texts()
+    return page.locator(f".error:visible {part}:visible").all_inner_texts()
 
 
 def ids_of(page):
-    lines = page.locator(".error:visible .more").all_text_contents()
+    lines = page.locator(".error:visible .input").all_text_contents()
     return [int(re.search(r"Row (\d+)", line)[1]) - 1 for line in lines]
 
 

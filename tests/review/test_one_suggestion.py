@@ -38,9 +38,9 @@ def test_the_summary_and_the_page_suggest_what_the_table_does(voted):
     page = (run.folder / "report.html").read_text("utf-8")
 
     in_summary = {row["id"]: row["suggested"] for row in run.summary["errors"]}
-    rows = (row for row in page.split('<li class="error')[1:] if "none; next is" not in row)
-    found = (re.search(r'"suggested">(\d)<.*?"id">Row (\d+)', row, re.DOTALL) for row in rows)
-    on_page = {match[2]: match[1] for match in found}
+    rows = (row for row in page.split('<li id="r')[1:] if "none; next is" not in row)
+    found = (re.search(r'data-id="(\d+)".*?"suggested">(\d)<', row, re.DOTALL) for row in rows)
+    on_page = {match[1]: match[2] for match in found}
 
     assert in_summary == labels.suggested[list(in_summary)].to_dict()
     assert on_page == labels.suggested[list(on_page)].to_dict()

@@ -120,7 +120,7 @@ def test_a_source_that_is_sorted_while_serving_is_exported(first_run, fit, host,
 
 
 @pytest.mark.filterwarnings("ignore:The column")
-def test_every_match_can_be_reached_and_a_new_class_is_one_step_down(host, tabs, tmp_path):
+def test_every_match_can_be_reached_and_a_new_class_is_one_step_up(host, tabs, tmp_path):
     cards = ["card_arrival", *(f"card_{number}_lost" for number in range(12))]
     names = np.array([*cards, "request_refund", "Refund_not_showing_up", "top_up_failed"])
     codes = np.arange(64) % 16
@@ -138,9 +138,9 @@ def test_every_match_can_be_reached_and_a_new_class_is_one_step_down(host, tabs,
     assert offered("topup") == (["top_up_failed"], ["topup"])
     assert offered("card arrival") == (["card_arrival"], [])
     offered("card")
-    last = tab.locator("#matches bdi").last.inner_text()
-    tab.press("ArrowUp", "Enter")
-    tab.press("ArrowDown", "Enter", typed="refund")
+    last = tab.locator("#matches li:not(.new) bdi").last.inner_text()
+    tab.press("ArrowUp", "ArrowUp", "Enter")
+    tab.press("ArrowUp", "Enter", typed="refund")
     tab.press("Enter", typed="card arrival")
 
     lines = map(json.loads, (tmp_path / "run/decisions.jsonl").read_text().splitlines())
