@@ -15,7 +15,7 @@ from benchmarks.pinned.cases import GROUPS, Bench
 PARTS = {
     "The labeller's habit": ("labels alone", "evidence.inference.MOST_BIAS", 1e-6),
     "Errors that neighbours share": ("labels alone", "models.builtin.SHARED_ERRORS", 0.0),
-    "Reading scores again": ("labels alone", "evidence.reading.MOST_ROUNDS", 0),
+    "Reading scores again": ("labels alone", "evidence.reading.MOST_ROUNDS", 1),
     "Errors that follow the features": ("100 checks", "evidence.checks.FEATURE_SD", 0.0),
     "Errors towards common classes": ("100 checks", "evidence.checks.EVEN_SD", 0.0),
 }

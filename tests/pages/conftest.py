@@ -25,7 +25,7 @@ def browser(request, browser, playwright):
     try:
         firefox.new_context().close()
     except Error:
-        pytest.skip(f"Firefox {firefox.version} is too old for Playwright to drive.")
+        pytest.skip(f"Firefox {firefox.version} cannot be driven by this Playwright.")
     return firefox
 
 

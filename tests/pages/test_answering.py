@@ -73,12 +73,19 @@ def test_a_key_only_brings_back_a_row_that_is_out_of_view(folder, host, tabs):
     assert tab.press("ArrowLeft") != tab.shown
 
 
-def test_one_press_too_many_does_nothing(folder, host, tabs):
+def test_one_delete_too_many_does_nothing(folder, host, tabs):
     tab = tabs(host(folder))
     tab.press("Home", "Delete", "Delete", "Delete", typed="ab")
     assert answers(folder) == {}
     tab.press("ArrowLeft", "Delete")
     assert None in answers(folder).values()
+
+
+def test_a_double_click_undoes_one_step(folder, host, tabs, browser):
+    if browser.browser_type.name != "chromium":
+        pytest.skip("Playwright cannot send Firefox a double click.")
+    tab = tabs(host(folder))
+    tab.press("ArrowLeft", "ArrowLeft")
     tab.page.click("#undo", click_count=2, delay=150)
     tab.settle()
     assert len(answers(folder)) == 1

@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 from redistill import Run
 from redistill.cli import main
-from tests.layout import DESKTOP, PHONE, assert_well_laid_out
+from tests.layout import DESKTOP, FAULTS, PHONE
 
 NAMES = ["ABBREVIATION", "DESCRIPTION", *(f"a_class_with_a_long_name_{at}" for at in range(16))]
 
@@ -87,7 +87,7 @@ def test_no_name_is_cut_off_or_broken(report, wide, screen):
     page.set_viewport_size(screen)
     is_cut = "x => x.scrollWidth > x.clientWidth + 1 || x.scrollHeight > x.clientHeight + 3"
     assert page.locator(".map th span").evaluate_all(f"all => all.filter({is_cut}).length") == 0
-    assert_well_laid_out(page)
+    assert page.evaluate(FAULTS) == []
 
 
 def test_a_phone_explains_only_the_columns_that_it_shows(report, fitted):
@@ -95,7 +95,7 @@ def test_a_phone_explains_only_the_columns_that_it_shows(report, fitted):
     assert page.inner_text("#labels").count("Average precision") == 2
     page.set_viewport_size(PHONE)
     assert "Average precision" not in page.inner_text("#labels")
-    assert_well_laid_out(page)
+    assert page.evaluate(FAULTS) == []
 
 
 def test_the_commands_work_as_printed(report, tickets, fit, tmp_path, monkeypatch):
