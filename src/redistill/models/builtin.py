@@ -229,7 +229,7 @@ class BuiltIn(Models):
             start=start,
             spectrum=self.lift.spectrum,
             tolerance=logistic.SEARCH_TOLERANCE,
-            most_passes=15,
+            most_passes=logistic.MOST_PASSES,
         ).model
 
 

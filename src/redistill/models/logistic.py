@@ -23,6 +23,7 @@ from redistill.parallel import Result, each
 NAME = "plain logistic regression"
 USUAL_PENALTY = 1.0  # On the summed loss, where there is nothing to tune on.
 SEARCH_TOLERANCE = 3e-3
+MOST_PASSES = 100  # Few fits come near it. One that is cut short can lose a rare class.
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +90,7 @@ class Probes:
             start=start,
             spectrum=self.spectrum,
             tolerance=SEARCH_TOLERANCE if split.stop else SEARCH_TOLERANCE / 10,
-            most_passes=100,
+            most_passes=MOST_PASSES,
         ).model
 
     def _tune(self) -> tuple[float, dict[Split, LinearModel]]:
