@@ -62,7 +62,8 @@ def test_rows_are_searched_and_filtered(visit, make_findings):
 
     page.fill(".browser input", f"{row} number")
     assert f"Number {row}" in shown(page, ".text")
-    assert len(shown(page, ".text")) <= 2  # The row before has that number as its id.
+    assert len(shown(page, ".text")) == 1
+    page.fill(".browser input", "")
     page.select_option(".browser select", label="Labelled dog, but perhaps cat")
     page.wait_for_selector(".group:target")
 

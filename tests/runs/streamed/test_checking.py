@@ -52,7 +52,8 @@ def test_random_questions_are_the_first_of_all_rows_whatever_was_checked(source,
     questions = Asker(run.dataset, run.ledger(), 0).ask(run.beliefs(run.dataset), run.ledger(), 30)
 
     drawn = [run.dataset.positions[one.row] for one in questions if one.reason == "random"]
-    assert drawn == np.argsort(run.finder.draw(np.arange(300), 0))[:30].tolist()
+    assert drawn == np.argsort(run.finder.draw(np.arange(300), 0))[: len(drawn)].tolist()
+    assert sum(row >= 120 for row in drawn) == 30
     assert 120 < len(run.dataset) <= 170
 
 

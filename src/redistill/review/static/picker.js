@@ -38,6 +38,7 @@ export class Picker {
     Object.assign(input, { role: "combobox", autocomplete: "off", autocapitalize: "off", spellcheck: false });
     Object.assign(this.list, { role: "listbox", hidden: true });
     input.setAttribute("aria-controls", this.list.id);
+    input.setAttribute("aria-expanded", "false");
     input.addEventListener("input", () => ((this.wasUsed = true), this.search()));
     input.addEventListener("keydown", (event) => this.press(event));
   }
