@@ -93,6 +93,44 @@ def ticks(label):
     return {name: name == label for name in CLASSES}
 
 
+def toloka():
+    return [
+        {"INPUT:text": TEXTS[row], "OUTPUT:topic": label, "ASSIGNMENT:worker_id": f"w{who}"}
+        | {"ASSIGNMENT:status": "APPROVED"}
+        for row, who, label in VOTES
+    ]
+
+
+def argilla(*, is_flat):
+    rows = []
+    for row, text in enumerate(TEXTS):
+        own = [{"value": v, "user_id": f"u{who}"} for at, who, v in VOTES if at == row]
+        nested = {"fields": {"text": text}, "responses": {"topic": own}}
+        nested["suggestions"] = {"topic": {"value": "card", "score": row / 30}}
+        flat = {"text": text, "topic.responses": [one["value"] for one in own]}
+        flat |= {
+            "topic.responses.users": [one["user_id"] for one in own],
+            "topic.suggestion": "card",
+        }
+        rows.append({"id": f"r{row}", "status": "completed"} | (flat if is_flat else nested))
+    return rows
+
+
+def chats(column, role, key, user, model):
+    turns = lambda text, label: [("system", "Sort it."), (user, text), (model, label)]  # noqa: E731
+    return [
+        {column: [{role: who, key: said} for who, said in turns(*pair)]}
+        for pair in zip(TEXTS, LABELS, strict=True)
+    ]
+
+
+def objects(as_cell):
+    return [
+        {"text": text, "annotations": as_cell([{"label": label, "user": row % 2}])}
+        for row, (text, label) in enumerate(zip(TEXTS, LABELS, strict=True))
+    ]
+
+
 OPTIONS = [{"id": name, "text": name.title()} for name in CLASSES]
 WITH_VOTES = {
     "studio.json": json.dumps(studio_tasks(), indent=1),
@@ -103,10 +141,20 @@ WITH_VOTES = {
     "batch.csv": turk(lambda label: {"Answer.topic.label": label}),
     "radio.csv": turk(lambda v: {f"Answer.topic.{n}": json.dumps(t) for n, t in ticks(v).items()}),
     "form.csv": turk(lambda v: {"Answer.taskAnswers": json.dumps([{"topic": ticks(v)}])}),
+    "toloka.tsv": as_csv(toloka(), delimiter="\t"),
+    "argilla.json": json.dumps(argilla(is_flat=False), indent=2),
+    "argilla-flat.jsonl": as_lines(argilla(is_flat=True)),
 }
 WITH_LABELS = {
     "doccano.jsonl": as_lines(doccano(lambda label: [label])),
     "doccano.csv": as_csv(doccano(str)),
+    "chats.jsonl": as_lines(chats("messages", "role", "content", "user", "assistant")),
+    "sharegpt.json": json.dumps(chats("conversations", "from", "value", "human", "gpt"), indent=1),
+    "objects.jsonl": as_lines(objects(list)),
+    "objects.csv": as_csv(objects(lambda cell: json.dumps(cell, separators=(",", ":")))),
+    "padded.jsonl": as_lines(
+        {"text": t, "label": f" {v}\n"} for t, v in zip(TEXTS, LABELS, strict=True)
+    ),
     "fasttext.txt": "".join(f"__label__{v} {t}\n" for t, v in zip(TEXTS, LABELS, strict=True)),
 }
 

@@ -83,7 +83,7 @@ class Run:
         data: Location | pd.DataFrame,
         *,
         out: Location = "run",
-        label: str | None = None,
+        label: str | Sequence[str] | None = None,
         text: str | Sequence[str] | None = (),
         id: str | None = None,
         group: str | None = None,
@@ -105,6 +105,7 @@ class Run:
         progress: Progress | None = None,
         encoding: str | None = None,
         header: bool | None = None,
+        pictures: Location | None = None,
         annotator: str | Sequence[str] | None = (),
         vote_id: str | None = None,
         vote_label: str | None = None,
@@ -179,6 +180,7 @@ class Run:
         progress: Progress | None = None,
         encoding: str | None = None,
         header: bool | None = None,
+        pictures: Location | None = None,
     ) -> Labels:
         """Return the predicted class or target of each row, in order.
 
@@ -199,6 +201,7 @@ class Run:
         progress: Progress | None = None,
         encoding: str | None = None,
         header: bool | None = None,
+        pictures: Location | None = None,
     ) -> Floats:
         """Return the chance of each true class, of shape (rows, classes), ordered as `classes`.
 
@@ -220,6 +223,7 @@ class Run:
         progress: Progress | None = None,
         encoding: str | None = None,
         header: bool | None = None,
+        pictures: Location | None = None,
         accuracy: float | None = None,
         probabilities: bool = False,
         unfamiliar: bool = False,
@@ -248,6 +252,7 @@ class Run:
         sheet: str | None = None,
         encoding: str | None = None,
         header: bool | None = None,
+        pictures: Location | None = None,
         progress: Progress | None = None,
         label_kind: str | None = None,
     ) -> Self:

@@ -50,8 +50,12 @@ def test_a_root_with_train_and_test_is_split(picture, tmp_path):
 
 def test_a_class_of_trains_is_not_a_training_set(picture, tmp_path):
     picture("train/1.png"), picture("test/2.png")
+    with pytest.raises(InputError, match="train has no class folders"):
+        read_training(tmp_path)
 
-    assert read_training(tmp_path).schema.classes == ["test", "train"]
+    picture("tram/3.png")
+
+    assert read_training(tmp_path).schema.classes == ["test", "train", "tram"]
 
 
 def test_a_moved_picture_keeps_its_hash(picture, tmp_path):

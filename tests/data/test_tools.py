@@ -3,6 +3,7 @@
 import base64
 import csv
 import json
+import re
 
 import pandas as pd
 import pyarrow as pa
@@ -32,6 +33,17 @@ def test_a_copy_without_changes_has_the_same_bytes(write, tmp_path, name):
     export(write(EVERY[name], name), tmp_path / "out" / name, {})
 
     assert (tmp_path / "out" / name).read_bytes() == EVERY[name].encode()
+
+
+@pytest.mark.parametrize("name", sorted(EVERY.keys() - {"radio.csv", "form.csv"}))
+def test_one_change_replaces_that_label_and_no_other_byte(write, tmp_path, name):
+    """Row 1's votes all say login. In the other two files a label is a box that is ticked."""
+    export(write(EVERY[name], name), tmp_path / "out" / name, {1: "card"})
+
+    sides = EVERY[name], (tmp_path / "out" / name).read_bytes().decode()
+    pairs = zip(*(re.split(r"(login|card)", side) for side in sides), strict=True)
+    changes = [pair for pair in pairs if pair[0] != pair[1]]
+    assert changes == [("login", "card")] * (3 if name in exports.WITH_VOTES else 1)
 
 
 @pytest.mark.parametrize("name", ["studio.csv", "batch.csv"])
@@ -128,9 +140,14 @@ def test_prodigys_pictures_are_read_from_their_addresses(write, picture):
     assert read_training(write(as_lines(lines), "db.jsonl")).inputs == {"image": pictures}
 
 
-def test_doccanos_spans_are_named_as_what_is_not_read(write):
-    with pytest.raises(InputError, match="of spans or regions"):
-        read_training(write(as_lines(exports.doccano(lambda label: [[0, 2, label]]))))
+def test_doccanos_spans_are_entities(write):
+    lines = exports.doccano(
+        lambda label: [[0, 1 + (label != "login") + 2 * (label == "refund"), "X"]]
+    )
+
+    labels = read_training(write(as_lines(lines), "spans.jsonl")).labels
+
+    assert [label.split()[0] for label in labels[:3]] == ["my/B-X", "I/B-X", "send/B-X"]
 
 
 def test_prodigys_rejected_and_ignored_labels_are_not_given(write, tmp_path):

@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from PIL import Image
+from PIL import Image, ImageOps
 
 from redistill.errors import InputError
 from redistill.inputs import PICTURE, fit_encoder, images, load_encoder, open_picture, save_encoder
@@ -50,6 +50,20 @@ def ink_on_nothing():
 )
 def test_a_picture_looks_the_same_however_it_was_saved(content):
     assert_allclose(np.asarray(open_picture(content), dtype=int), np.asarray(UPRIGHT), atol=4)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_each_orientation_is_turned_as_pillow_does_whatever_the_other_tags(orientation):
+    exif = Image.Exif()
+    exif[0x0112], exif[0x011A] = orientation, 72
+    content = saved(
+        Image.fromarray(GREY * np.arange(16, dtype=np.uint8)[:, None]), "JPEG", exif=exif
+    )
+    as_text = content.replace(b"\x01\x1a\x00\x05", b"\x01\x1a\x00\x02")  # The tag's type.
+
+    assert as_text != content
+    expected = ImageOps.exif_transpose(Image.open(io.BytesIO(content))).convert("RGB")
+    assert open_picture(as_text).tobytes() == expected.tobytes()
 
 
 def test_too_many_pixels_are_refused_before_decoding(monkeypatch):
@@ -133,6 +147,13 @@ def test_an_encoder_of_format_1_keeps_its_vectors(backbone, noise):
 
     expected = units(network(scaled(noise)).last_hidden_state[:, 0])
     assert_allclose(encoded.features, expected, atol=1e-5)
+
+
+def test_a_pooler_that_is_not_applied_is_refused(backbone, noise):
+    folder, _ = backbone("ViTModel", config=SIZES | {"pooler_act": "relu"})
+
+    with pytest.raises(InputError, match="pooler_act"):
+        fit(files(noise), folder)
 
 
 def test_a_masked_autoencoder_sees_the_whole_picture(backbone, noise):

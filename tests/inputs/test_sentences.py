@@ -144,6 +144,33 @@ def test_a_dense_layer_is_applied_and_is_part_of_the_model(text_model, word_vect
         fit(["late"], folder)
 
 
+@pytest.mark.parametrize(
+    ("file", "settings", "named"),
+    [
+        ("2_Dense/config.json", {"use_residual": True}, "use_residual"),
+        ("config_sentence_transformers.json", {"truncate_dim": 2}, "truncate_dim"),
+        ("1_Pooling/config.json", {"pooling_mode_by_the_moon": True}, "by_the_moon"),
+        (
+            "1_Pooling/config.json",
+            {"pooling_mode_mean_tokens": True, "pooling_mode_max_tokens": True},
+            "mean and max",
+        ),
+        (
+            "1_Pooling/config.json",
+            {"pooling_mode_cls_token": True, "include_prompt": False},
+            "without the prompt",
+        ),
+    ],
+)
+def test_an_option_that_is_not_applied_is_refused(text_model, file, settings, named):
+    add_dense(folder := text_model(), np.eye(3, 6), np.ones(3))
+    (folder / file).parent.mkdir(exist_ok=True)
+    write(folder / file, **settings)
+
+    with pytest.raises(InputError, match=named):
+        fit(["late"], folder)
+
+
 def test_weights_in_an_outside_file_are_part_of_the_model(text_model, tmp_path):
     def keep_outside(folder):
         outside = {"save_as_external_data": True, "location": "w.bin", "size_threshold": 0}

@@ -188,7 +188,6 @@ def test_the_sheet_with_the_data_is_chosen_or_asked_for(tmp_path):
         (b'text,label\nfine,a\n"open,b\nswallowed,c\n', "line 3: a quote is opened"),
         (b'text,label\nfine,a\n"open,b', "line 3: a quote is opened"),
         (b"text,label\nfine,a\nfine,b\nyes, please,b\n", "data row 3 has 3 cells"),
-        (b"text,label,label\na,b,c\n", "more than one column named 'label'"),
         (b'{"a": 1}\n{"a": }\n', "line 2"),
         (bytes(range(256)) * 4, "not a table"),
         (gzip.compress(b"text,label\n" * 99)[:-9], "damaged gzip"),

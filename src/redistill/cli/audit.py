@@ -26,6 +26,7 @@ from redistill.cli.options import PATH
 @shared.as_json
 @shared.label_kind
 @shared.features
+@shared.pictures
 @shared.local_encoder
 @shared.table
 @shared.device

@@ -11,7 +11,12 @@ from redistill.cli.options import PATH
 
 @click.command(short_help="Fit a model, rank the labels to check, and write a report.")
 @click.argument("data", type=PATH)
-@click.option("--label", metavar="COL", help="The column of labels or numeric targets.")
+@click.option(
+    "--label",
+    metavar="COL",
+    multiple=True,
+    help="The column of labels or numeric targets or, repeated, each class's column of 1 and 0.",
+)
 @shared.columns
 @click.option("--group", metavar="COL", help="Rows that share this column stay in one fold.")
 @click.option("--time", metavar="COL", help="The column of dates or numbers that orders the rows.")
@@ -22,6 +27,7 @@ from redistill.cli.options import PATH
     help="A column to take for no group, time or leak. May be repeated.",
 )
 @shared.features
+@shared.pictures
 @shared.encoder
 @click.option(
     "--effort",

@@ -42,6 +42,9 @@ features = click.option(
     metavar="FILE.npy",
     help="Your own embeddings, one for each row of DATA.",
 )
+pictures = click.option(
+    "--pictures", type=PATH, metavar="FOLDER", help="Where the pictures that DATA names are."
+)
 local_encoder = click.option(
     "--encoder", type=PATH, metavar="FOLDER", help="A local copy of the run's encoder."
 )

@@ -27,6 +27,7 @@ from redistill.errors import InputError
 @click.option("--probabilities", is_flag=True, help="Add a column p(CLASS) for each class.")
 @click.option("--unfamiliar", is_flag=True, help="Mark the rows unlike any that were fitted.")
 @shared.features
+@shared.pictures
 @shared.local_encoder
 @shared.table
 @shared.device

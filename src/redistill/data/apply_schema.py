@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from redistill.data.dataset import Draft
-from redistill.data.folders import labelled_pictures, unlabelled_pictures
+from redistill.data.folders import labelled_pictures, table_in, unlabelled_pictures
 from redistill.data.infer_schema import LabelReader, kept_sample, read_names, store_of, take_labels
 from redistill.data.packed import Texts
 from redistill.data.roles import NamedColumns, choose_label
@@ -33,7 +33,7 @@ def open_labelled(
 
     A batch keeps its rows without a label too, and its schema names its own column of labels.
     """
-    path = as_path(data)
+    path = as_path(data := table_in(data) if schema.label else data)
     if path is not None and _holds_pictures(path):
         if not schema.classes:
             raise InputError(f"{path} is a folder, but a numeric target needs a table to test on.")
@@ -115,7 +115,7 @@ def _open_table(data: Any, schema: Schema, options: ReadOptions) -> tuple[Draft,
     path, needs_vectors = as_path(data), schema.is_embedded and options.features is None
     stream = options.asks_to_stream or bool(needs_vectors and path and is_parquet(path))
     how: dict[str, Any] = {"expect": [*schema.kinds, schema.label], "sheet": options.sheet}
-    how |= {"header": options.header, "rules": schema.rules}
+    how |= {"header": options.header, "rules": schema.rules, "pictures": as_path(options.pictures)}
     source = open_source(data, **how, encoding=options.encoding, stream=stream)
     pages = {one for one in (schema.encoding, source.sample.dialect.encoding) if one}
     if options.encoding is None and sum(not page.startswith("utf") for page in pages) == 2:
@@ -166,7 +166,7 @@ def _open_inputs(draft: Draft, source: Source, features: Any) -> None:
 
 def _label_column(table: Table, schema: Schema) -> str:
     if schema.label and (column := table.match(schema.label)):
-        return column
+        return table.single(column)
     inputs = [column for name in schema.kinds if (column := table.match(name))]
     try:
         return choose_label(table, NamedColumns(None, [], None, None, inputs), has_features=False)

@@ -14,13 +14,15 @@ from redistill.data.packed import Texts
 from redistill.data.schema import Schema
 from redistill.errors import InputError
 from redistill.inputs.picture_files import is_picture
-from redistill.tables.formats import as_path
+from redistill.tables.formats import as_path, read_bytes
 from redistill.tables.limits import MAX_NESTING, nested_too_deep
-from redistill.tables.names import quoted
+from redistill.tables.names import name_words, quoted
+from redistill.tables.tools.label_columns import ROBOFLOW
 
 _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin"}
 _TRAINING_PARTS = ("train", "training")
-_TEST_PARTS = ("test", "testing", "val", "valid", "validation")
+_TEST_PARTS = ("test", "testing", "val", "valid", "validation", "dev", "eval", "holdout")
+_TABLES = ("metadata.csv", "metadata.jsonl", ROBOFLOW)
 
 
 def split_folders(data: Any) -> tuple[Path, Path] | None:
@@ -28,11 +30,34 @@ def split_folders(data: Any) -> tuple[Path, Path] | None:
     path = as_path(data)
     if path is None or not path.is_dir():
         return None
-    parts = {folder.name.casefold(): folder for folder in _subfolders(_unwrapped(path))}
+    folders = _subfolders(_unwrapped(path))
+    parts = {word: folder for folder in folders for word in name_words(folder.name)}
+    parts |= {folder.name.casefold(): folder for folder in folders}
     train = next((parts[name] for name in _TRAINING_PARTS if name in parts), None)
     test = next((parts[name] for name in _TEST_PARTS if name in parts), None)
     # A class of trains has pictures in it, where a training set has folders.
-    return (train, test) if train and test and _subfolders(train) else None
+    are_splits = all({*name_words(one.name)} & {*_TRAINING_PARTS, *_TEST_PARTS} for one in folders)
+    if not (train and test) or train == test:
+        return None
+    return (train, test) if are_splits or _subfolders(train) else None
+
+
+def table_in(data: Any) -> Any:
+    """Return the table that labels a folder's pictures, or its training set's, or else `data`."""
+    if (path := as_path(data)) is None or not path.is_dir():
+        return data
+    folders = [path, *(one for one in _subfolders(path) if one.name.casefold() in _TRAINING_PARTS)]
+    tables = (folder / name for folder in folders for name in _TABLES)
+    return next((one for one in tables if one.is_file() and _has_labels(one)), data)
+
+
+def _has_labels(table: Path) -> bool:
+    """Beside class folders, such a table may hold only captions."""
+    return b"label" in read_bytes(table, 2000) or not _subfolders(table.parent)
+
+
+def is_labelled(folder: Path) -> bool:
+    return bool(_subfolders(folder)) or table_in(folder) != folder
 
 
 def class_root(root: Path, part: int = 0) -> Path:

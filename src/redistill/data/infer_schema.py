@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, Protocol
 
 import numpy as np
+import pyarrow.compute as pc
 
 from redistill.arrays import Bools, Ints, Labels, evenly
 from redistill.data import roles
@@ -43,7 +44,7 @@ from redistill.storage.reading_rules import CURRENT_RULES, ReadingRules
 from redistill.tables.formats import as_path
 from redistill.tables.names import LABEL_NAMES, name_key, quoted
 from redistill.tables.numbers import possible_marks
-from redistill.tables.table import Table
+from redistill.tables.table import Table, is_text
 from redistill.tables.tools.export import Items, export_of, is_tagged
 
 _LABELS_TO_GUESS_FROM = 100_000
@@ -116,10 +117,13 @@ def infer_schema(
         encoding=encoding or options.encoding,
         header=options.header if header is None else header,
         rules=rules,
+        pictures=as_path(options.pictures),
         stream=stream and not has_own_votes,
     )
     if (export := export_of(source.sample)) and export.refusal:
         raise InputError(f"{source.sample.name} is {export.tool}. {export.refusal}")
+    if export and export.is_several and options.multi_label is None:
+        options = replace(options, multi_label="|")
     if rules.reads_tags:
         refuse_other_table(source.sample, options)
     layout = None
@@ -198,7 +202,7 @@ def infer_schema(
         draft.schema = replace(draft.schema, kinds=kinds, spellings=spellings)
         draft.warnings += [leak_warning(c) for c in leaks if c in kinds and c not in named.keep]
         draft.warnings += confidence_warnings(inputs, kinds) if task.form == "class" else []
-    if any(sample.match(name) in draft.schema.kinds for name in ANNOTATOR_NAMES):
+    if any(sample.match(name) in found for name in ANNOTATOR_NAMES) and not (export or layout):
         draft.warnings += advice_on_votes(sample, options)
     task.describe(draft, options)
     draft.notes += [
@@ -213,6 +217,7 @@ def infer_schema(
 
 def take_labels(draft: Draft, table: Table, column: str, task: LabelReader, *, keep: bool) -> None:
     """Put a whole column's labels in the draft. Rows without one stay if `keep` is set."""
+    table = _without_headers(draft, table, column)
     table, is_withheld, plain = plain_column(
         table, column, draft.schema, are_sets=task.form == "set"
     )
@@ -224,7 +229,8 @@ def take_labels(draft: Draft, table: Table, column: str, task: LabelReader, *, k
         raise InputError(f"{table.name}: the column {column!r} holds no labels. Check --label.")
     is_labelled = task.is_labelled(labels)
     if not keep:
-        draft.reasons = dict.fromkeys(np.flatnonzero(~is_labelled).tolist(), "no label")
+        unlabelled = np.flatnonzero(~is_labelled).tolist()
+        draft.reasons = dict.fromkeys(unlabelled, "no label") | draft.reasons
     if task.form == "tags" and isinstance(table, Items):
         disputed = sum(len({one for _, one in own}) > 1 for own in table.export.votes(column))
         said = f"Tagged in several ways, of which the commonest or first is read: {disputed:,}."
@@ -319,7 +325,8 @@ def _label_column(
         )
     except InputError as error:
         advice = advice_on_votes(source.sample, options)
-        advice = advice or ["If it has none, name the classes with --classes."]
+        if not (advice or export_of(source.sample)):
+            advice = ["If it has none, name the classes with --classes."]
         raise InputError(" ".join([str(error), *advice])) from None
 
 
@@ -329,7 +336,7 @@ def _read_labels(
     """Return the options too: a tool's export by several annotators is its own --votes."""
     table, label, cells = source.sample, draft.schema.label or "", []
     if label in table.columns:
-        table = source.take(columns=[label])
+        table = _without_headers(draft, source.take(columns=[label]), label)
         few = evenly(len(table), _LABELS_TO_GUESS_FROM if draft.streamed else len(table))
         cells = plain_column(Source(table).take(few), label, draft.schema)[0].cells(label)
     if is_tagged(table, label):
@@ -347,6 +354,23 @@ def _read_labels(
     if task.labels_in_table:
         take_labels(draft, table, label, task, keep=True)
     return task, options
+
+
+def _without_headers(draft: Draft, table: Table, column: str) -> Table:
+    """Leave out the header where joined files repeat it, and a survey's further rows of headers."""
+    cells, source = table.columns[column], draft.source
+    if source is None or not (is_text(cells) and draft.schema.rules.reads_more_shapes):
+        return table
+    first = [cell.startswith('{"ImportId"') for cell in cells[:3].to_pylist()]
+    is_named = pc.equal(pc.utf8_lower(pc.utf8_trim(cells, "\ufeff ")), column.lower())
+    if len(rows := np.flatnonzero(is_named.to_numpy(zero_copy_only=False))):
+        whole = source.take(rows)
+        agree = [[name_key(x) == name_key(c) for x in whole.cells(c)] for c in whole.columns]
+        rows = rows[np.sum(agree, axis=0) >= max(2, len(agree) / 2)]
+    rows = np.r_[np.arange(first.index(True) + 1 if any(first) else 0), rows]
+    draft.reasons |= dict.fromkeys(rows.tolist(), "a row of headers")
+    blanked = pc.if_else(np.isin(np.arange(len(cells)), rows), "", cells) if len(rows) else cells
+    return replace(table, columns=table.columns | {column: blanked})
 
 
 def _is_total(draft: Draft, row: int) -> bool:

@@ -1,5 +1,6 @@
 """Choosing the label, the id and the inputs among a table's columns."""
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Self
@@ -12,10 +13,11 @@ from redistill.inputs.kinds import is_named_as_id
 from redistill.inputs.pictures import is_stored_within
 from redistill.tables.names import LABEL_NAMES, UNNAMED, counted, name_key, name_words, quoted
 from redistill.tables.numbers import are_numbers
-from redistill.tables.table import Table
+from redistill.tables.table import Table, is_text
 from redistill.tables.tools.export import Items, export_of
 
 _LOST, _HIDDEN = "lost pictures", "annotation"
+_LABELLER = re.compile(r"(annotator|labell?er|rater|(annotated|labell?ed)by)(id|name|email)?")
 LABEL_CONFIDENCE = "label_confidence"  # The column that `redistill label` writes.
 
 
@@ -80,6 +82,11 @@ def choose_label(
     if isinstance(table, Items) and (asked := [c for c in free if c in table.export.questions]):
         plain = [column for column in asked if name_key(column) in LABEL_NAMES[0]]
         return _the_only(table, [c for c in asked if c == table.export.usual] or plain or asked)
+    if (
+        isinstance(table, Items)
+        and len(rivals := [c for c in table.export.rivals if c in free]) > 1
+    ):
+        return _the_only(table, rivals)
     if table.is_headless and not is_optional:
         return _the_only(table, _likeliest_by_cells(table, free, is_number=is_number))
     by_name = [[c for c in free if name_key(c) in names] for names in LABEL_NAMES]
@@ -100,7 +107,7 @@ def _the_only(table: Table, found: list[str]) -> str:
             f"{table.name}: it is not clear which column holds the labels. Name it with "
             f"--label, from {quoted(found or table.columns, most=20)}."
         )
-    return found[0]
+    return table.single(found[0])
 
 
 def _likeliest_by_cells(table: Table, free: list[str], *, is_number: bool) -> list[str]:
@@ -143,10 +150,19 @@ def survey(table: Table, named: NamedColumns, label: str) -> dict[str, str]:
     """Return the kind of each column that has no other part."""
     free = [column for column in table.columns if column != label and column not in named.others]
     hidden = {*named.hidden, *(table.export.questions if isinstance(table, Items) else ())}
+    if table.dialect.rules.reads_more_shapes:
+        hidden |= {c for c in free if c not in named.keep and _is_about_labelling(table, c)}
     found = {c: _HIDDEN if c in hidden else infer_kind(table, c) for c in free}
     if named.id and named.id not in named.ignore and _in_files(kind := infer_kind(table, named.id)):
         found[named.id] = kind  # A path may name the row, while the file is its input.
     return found
+
+
+def _is_about_labelling(table: Table, column: str) -> bool:
+    """Whether it names the annotator, or holds the spans or boxes that were marked."""
+    cells = table.sample(column, 50) if is_text(table.columns[column]) else []
+    are_marks = any(c.startswith(("[[", "[{")) for c in cells) and all(c[0] == "[" for c in cells)
+    return are_marks or _LABELLER.fullmatch(name_key(column)) is not None
 
 
 def choose_id(table: Table, named: NamedColumns, found: Mapping[str, str]) -> str | None:
@@ -178,7 +194,7 @@ def choose_inputs(table: Table, named: NamedColumns, found: Mapping[str, str]) -
     if lost := [column for column, kind in found.items() if kind == _LOST]:
         raise InputError(
             f"{table.name}: the pictures in column {lost[0]!r} are not found, such as "
-            f"{quoted(table.sample(lost[0], 1))}. Write each path from the table's own folder."
+            f"{quoted(table.sample(lost[0], 1))}. Name their folder with --pictures."
         )
     unused = f" ({quoted(found)}: empty, or like ids)" if found else ""
     raise InputError(

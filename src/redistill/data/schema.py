@@ -10,6 +10,7 @@ from redistill.data.codebook import read_codebook
 from redistill.inputs import CATEGORY, EMBEDDING, TOKENS, InputKind, kind_named
 from redistill.storage.reading_rules import CURRENT_RULES, ReadingRules
 from redistill.tables.table import cell_text
+from redistill.tables.tools.label_columns import JOINT
 
 ID_AS_INPUT = "id"  # With --probabilities, rows without an input are told apart by their ids.
 
@@ -19,6 +20,7 @@ class ReadOptions:
     """The flags that say how to read any data. `features` may be a path or an array."""
 
     features: Any = None
+    pictures: Any = None  # The folder in which to look for those that a table names.
     sheet: str | None = None
     encoding: str | None = None
     header: bool | None = None
@@ -34,7 +36,7 @@ class ReadOptions:
 class SchemaOptions(ReadOptions):
     """With the flags that say what training data's columns and labels are."""
 
-    label: str | None = None
+    label: Any = None  # A name, to which those of several columns of 0 and 1 are joined.
     text: Any = ()  # Like `ignore`: a tuple of names, to which one name or None is turned.
     id: str | None = None
     group: str | None = None
@@ -56,6 +58,8 @@ class SchemaOptions(ReadOptions):
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "classes", read_codebook(self.classes))
+        if isinstance(self.label, list | tuple):
+            object.__setattr__(self, "label", JOINT.join(map(str, self.label)) or None)
         for flag in ("merge", "retag"):
             if isinstance(given := getattr(self, flag), Mapping):
                 pairs = ["=".join(map(cell_text, pair)) for pair in given.items()]

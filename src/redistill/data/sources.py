@@ -184,7 +184,7 @@ def open_source(data: Any, *, stream: bool = False, **known: Any) -> Source:
         source = Source(read_table(data, **known))
     if not len(source):
         raise InputError(f"{source.sample.name} has no rows of data below its header.")
-    return replace(source, sample=source.take(source.sampled))
+    return replace(source, sample=replace(source.take(source.sampled), pictures=hints.pictures))
 
 
 def is_held(path: Path, hints: Hints) -> bool:

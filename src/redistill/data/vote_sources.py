@@ -146,6 +146,9 @@ class _Rows:
         self._table, self._data, self._ids = table, draft.name, draft.ids.tolist()
         self._names = [cell.strip() for cell in table.cells(column)]
         is_by_id = set(self._names) <= set(self._ids)
+        # A batch's own numbers may count from 0, where the rows' count from 1.
+        is_counted = isinstance(table, Items) and table.export.by_model and draft.schema.id is None
+        is_by_id &= not (is_counted and draft.schema.rules.reads_more_shapes)
         is_sure = is_by_id and draft.schema.id is not None
         is_sure |= not draft.schema.rules.matches_votes_by_cells
         self._cells = None if is_sure else _shared_cells(table, column, draft)

@@ -70,7 +70,8 @@ def as_edits(source: Source, dataset: Dataset, changes: list[Change]) -> Edits:
     after = {int(dataset.positions[change.row]): change.after for change in changes}
     labels = set(after.values()) - {""}
     cells = source.take(columns=[column]).cells(column) if column in sample.columns else []
-    holders = {cell: at for at, cell in enumerate(cells) if cell in labels}
+    holders = {cell.strip(): at for at, cell in enumerate(cells) if cell.strip() in labels}
+    holders |= {cell: at for at, cell in enumerate(cells) if cell in labels}
     write, are_lists = cells_for(dataset.schema).formatter(sample, column)
     kept = {at: label for at, label in after.items() if label is not None}
     return Edits(

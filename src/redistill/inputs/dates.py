@@ -12,6 +12,7 @@ from redistill.inputs.cells import CellReader, Column
 from redistill.inputs.numbers import NumberEncoder, NumberKind
 from redistill.tables.dates import (
     are_dates,
+    are_dates_in_words,
     are_serials,
     depends_on_order,
     evident_order,
@@ -30,7 +31,9 @@ class DateKind(NumberKind):
 
     def detect(self, column: Column) -> str | None:
         is_serial = column.last_word in _DATE_WORDS and are_serials(column.sample)
-        return self.name if is_serial or are_dates(column.sample) else None
+        is_date = is_serial or are_dates(column.sample)
+        is_new = column.table.dialect.rules.reads_more_shapes
+        return self.name if is_date or (is_new and are_dates_in_words(column.sample)) else None
 
     def read(self, cells: CellReader, column: str, spelling: str | None) -> Floats:
         distinct, rows = cells.distinct(column)
@@ -43,7 +46,9 @@ class DateKind(NumberKind):
             )
         if order is not None:
             cells.spellings[column] = order
-        days = parse_dates(distinct, order or "month")
+        days = parse_dates(
+            distinct, order or "month", in_words=cells.table.dialect.rules.reads_more_shapes
+        )
         cells.report_strays(column, "date", distinct, rows, days)
         return days[rows]
 

@@ -3,10 +3,15 @@
 import io
 import os
 import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, UnidentifiedImageError
 
 from redistill.errors import InputError
 
@@ -15,6 +20,9 @@ _START = re.compile(
     rb"\xff\xd8\xff|\x89PNG|GIF8[79]a|RIFF....WEBP|BM....\0\0\0\0|II\*\0|MM\0\*|....ftypavif",
     re.DOTALL,
 )
+ORIENTATION = 0x0112
+_TURNS: dict[Any, int] = {2: 0, 3: 3, 4: 1, 5: 5, 6: 4, 7: 6, 8: 2}
+MOST_SEARCHED = 1_000_000
 MAX_PIXELS = 150_000_000
 # Pillow knows more, but some of those run other programs on the file.
 _FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "PPM", "AVIF", "JPEG2000")
@@ -58,6 +66,23 @@ def picture_path(cell: str, folder: Path) -> Path:
     return next(filter(is_file, candidates), candidates[0])
 
 
+def found_by_their_ends(cells: Sequence[str], folder: Path) -> dict[str, Path]:
+    """Find files at any depth by the longest end of each path or address that one alone has."""
+    files = (Path(top, name) for top, _, names in os.walk(folder) for name in names)
+    by_end: dict[tuple[str, ...], list[Path]] = {}
+    for file in islice(files, MOST_SEARCHED):
+        parts = file.relative_to(folder).parts
+        for at in range(len(parts)):
+            by_end.setdefault(parts[at:], []).append(file)
+    found: dict[str, Path] = {}
+    for cell in set(cells):
+        steps = tuple(re.split(r"[/\\]|\?d=", unquote(cell.strip())))
+        own = next(filter(None, (by_end.get(steps[at:]) for at in range(len(steps)))), [])
+        found |= {cell: own[0]} if len(own) == 1 else {}
+    claims = Counter(found.values())
+    return {cell: path for cell, path in found.items() if claims[path] == 1}
+
+
 def open_picture(source: Path | bytes) -> Image.Image:
     """Decode a file or its bytes: upright, in 8-bit RGB, on white. Or say why it cannot be."""
     content = picture_bytes(source)
@@ -91,8 +116,8 @@ def _decode(content: bytes) -> Image.Image:
         raise _too_large()
     picture.draft(None, _ENOUGH_PIXELS)
     picture.load()
-    ImageOps.exif_transpose(picture, in_place=True)
-    return picture
+    turn = _TURNS.get(picture.getexif().get(ORIENTATION))  # Pillow's own would rewrite every tag.
+    return picture if turn is None else picture.transpose(Image.Transpose(turn))
 
 
 def _too_large() -> InputError:

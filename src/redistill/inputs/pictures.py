@@ -18,16 +18,18 @@ from redistill.inputs.cells import CellReader, Column
 from redistill.inputs.images import ImageEncoder, Picture
 from redistill.inputs.ngrams import NgramEncoder
 from redistill.inputs.picture_files import (
+    ORIENTATION,
+    found_by_their_ends,
     has_picture_suffix,
     is_file,
     picture_path,
     starts_as_picture,
 )
+from redistill.inputs.pretrained import read_settings, unusable
 from redistill.inputs.protocol import ColumnEncoder, InputKind, ModelChoice
 from redistill.progress import Progress
 from redistill.tables.table import Table, is_bytes
 
-_ORIENTATION = 0x0112
 _DATA_URI = re.compile(r"data:image/[\w.+-]+;base64,")
 
 
@@ -42,14 +44,15 @@ class PictureKind(InputKind):
             return self.name
         if sum(map(has_picture_suffix, column.sample)) <= 0.8 * len(column.sample):
             return None
-        paths = (picture_path(cell, _folder_of(column.table)) for cell in column.sample)
+        paths = _paths(column.table, column.sample)
         return self.name if any(map(is_file, paths)) else "lost pictures"
 
     def read(self, cells: CellReader, column: str, spelling: str | None) -> list[Picture]:
         if is_bytes(values := cells.table.columns[column]):
             return [content or b"" for content in values.to_pylist()]
-        folder = _folder_of(cells.table)
-        return [_inline(cell) or picture_path(cell, folder) for cell in cells.table.cells(column)]
+        own = cells.table.cells(column)
+        paths = iter(_paths(cells.table, [cell for cell in own if not _inline(cell)]))
+        return [_inline(cell) or next(paths) for cell in own]
 
     def from_items(self, items: Sequence[Any]) -> list[Picture]:
         return [_as_picture(item) for item in items]
@@ -72,7 +75,11 @@ class PictureKind(InputKind):
         return name != NgramEncoder.name
 
     def fit_encoder(self, columns: Sequence[Any], choice: ModelChoice) -> ColumnEncoder:
-        return ImageEncoder.named(choice.name, choice.device)
+        encoder = ImageEncoder.named(choice.name, choice.device)
+        folder = encoder.model.settings_folder
+        if (turn := read_settings(folder / "config.json").get("pooler_act", "tanh")) != "tanh":
+            raise unusable(folder, f"has the pooler_act {turn!r}, which is not supported")
+        return encoder
 
     def load(self, encoder: str, state: dict[str, Any], choice: ModelChoice) -> ColumnEncoder:
         return ImageEncoder.load(state, choice.name, choice.device)
@@ -99,8 +106,14 @@ def _inline(cell: str) -> bytes | None:
     return None
 
 
-def _folder_of(table: Table) -> Path:
-    return table.path.parent if table.path else Path.cwd()
+def _paths(table: Table, cells: Sequence[str]) -> list[Path]:
+    """If none is where its cell says, as after an upload to a tool, they are searched for."""
+    folder = table.pictures or (table.path and table.path.parent)
+    paths = [picture_path(cell, (folder or Path()).absolute()) for cell in cells]
+    if not (cells and folder and table.dialect.rules.reads_more_shapes) or any(map(is_file, paths)):
+        return paths
+    found = found_by_their_ends(cells, folder.absolute())
+    return [found.get(cell, path) for cell, path in zip(cells, paths, strict=True)]
 
 
 def _digest(picture: Picture) -> bytes:
@@ -121,7 +134,7 @@ def _as_picture(item: Any) -> Picture:
     try:
         picture = item if isinstance(item, Image.Image) else Image.fromarray(item)
         # TIFF keeps every mode without loss, and the orientation with it.
-        orientation = {_ORIENTATION: picture.getexif().get(_ORIENTATION, 1)}
+        orientation = {ORIENTATION: picture.getexif().get(ORIENTATION, 1)}
         picture = picture.convert("RGBA") if picture.has_transparency_data else picture.copy()
         picture.save(file, "TIFF", compression="raw", tiffinfo=orientation)
     except (AttributeError, TypeError, ValueError, OSError) as error:

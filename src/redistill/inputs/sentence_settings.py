@@ -23,6 +23,13 @@ _POOLING_FLAGS = {
     "pooling_mode_weightedmean_tokens": "weightedmean",
     "pooling_mode_lasttoken": "lasttoken",
 }
+_POOLING_KEYS = (
+    "pooling_mode",
+    "include_prompt",
+    "word_embedding_dimension",
+    "embedding_dimension",
+)
+_DENSE_KEYS = ("in_features", "out_features", "bias", "activation_function")
 _ACTIVATIONS: dict[str, Callable[[Floats], Floats]] = {
     "Identity": lambda x: x,
     "ReLU": lambda x: x.clip(0),
@@ -77,6 +84,26 @@ def later_modules(folder: Path) -> list[tuple[str, Path]]:
     ]
     later = [module for module in modules if module[0] not in ("Transformer", "Pooling", "Dropout")]
     return later[:-1] if later and later[-1][0] == "Normalize" else later
+
+
+def require_known_options(folder: Path) -> None:
+    """Refuse a new fit on a model whose settings ask for what is not done here."""
+    pooling, own = (
+        _pooling_config(folder),
+        read_settings(folder / "config_sentence_transformers.json"),
+    )
+    odd = [k for k, v in pooling.items() if v and k not in (*_POOLING_FLAGS, *_POOLING_KEYS)]
+    odd += ["truncate_dim"] * bool(own.get("truncate_dim"))
+    modes = _pooling_modes(folder)
+    odd += ["CLS pooling without the prompt"] * ("cls" in modes and not pools_prompt(folder))
+    odd += ["mean and max pooling joined"] * (
+        {"mean", "max"} <= {*modes} and not pooling.get("pooling_mode")
+    )
+    for place in (place for kind, place in later_modules(folder) if kind == "Dense"):
+        settings = read_settings(place / "config.json").items()
+        odd += [k for k, v in settings if v and k not in _DENSE_KEYS and v != "sentence_embedding"]
+    if odd:
+        raise unusable(folder, f"asks for {odd[0]}, which is not supported")
 
 
 def load_module(kind: str, place: Path) -> Callable[[Floats], Floats]:

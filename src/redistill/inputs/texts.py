@@ -11,7 +11,12 @@ from redistill.inputs.entailment import EntailmentEncoder
 from redistill.inputs.ngrams import NgramEncoder
 from redistill.inputs.pretrained import Pretrained
 from redistill.inputs.protocol import ColumnEncoder, InputKind, ModelChoice
-from redistill.inputs.sentence_settings import SentenceSettings, later_modules, prompt_of
+from redistill.inputs.sentence_settings import (
+    SentenceSettings,
+    later_modules,
+    prompt_of,
+    require_known_options,
+)
 from redistill.inputs.sentences import TEXT_LAYOUT, SentenceEncoder
 from redistill.inputs.text_networks import is_bert
 from redistill.inputs.text_views import ViewsEncoder
@@ -72,6 +77,7 @@ class TextKind(InputKind):
                     "so a multilingual one is used beside n-grams. To try a model for this "
                     "language, pass it as --encoder."
                 )
+        require_known_options(model.folder)
         has_views = _has_views(model)
         prompt = prompt_of(model.folder, model.state()["name"], model.digest)
         sentences = SentenceEncoder(model, choice.device, prompt, inner_layers=has_views)

@@ -24,6 +24,7 @@ MOST_ROUNDS = 1500
 PATIENCE = 15
 LEARNING_RATE = 0.07
 COLUMN_SHARE = 0.6
+SMOOTHING = 20.0
 # Few leaves suit a table whose columns add up, and many suit one whose columns interact.
 SHAPES: dict[str, dict[str, Any]] = {
     "shallow": {"num_leaves": 6, "min_data_in_leaf": 10, "lambda_l2": 1},
@@ -34,7 +35,6 @@ _QUIET = {"verbose": -1, "num_threads": 1}
 _SETTINGS = _QUIET | {
     "bagging_fraction": 0.8,
     "bagging_freq": 1,
-    "cat_smooth": 20,
     "max_cat_to_onehot": 8,
     "objective": "none",
     "metric": "None",
@@ -74,6 +74,10 @@ class Table:
             values, np.zeros(len(values)), categorical_feature=columns.categorical, params=params
         )
         self.binned.construct()
+        # LightGBM splits on no category with fewer rows than this, in the sample that a tree sees.
+        codes = (np.unique(values[:, at], return_counts=True)[1] for at in columns.categorical)
+        sizes = [np.median(np.repeat(counts, counts)) for counts in codes]
+        self.smoothing = min([SMOOTHING, *(size / 3 for size in sizes if size >= 6)])
 
     @classmethod
     def of(
@@ -104,7 +108,11 @@ def boost(
         Their mean, and the (n_outputs, n) scores of the folds' rows, in that order.
     """
     settings = _SETTINGS | SHAPES[shape]
-    settings |= {"learning_rate": haste * LEARNING_RATE, "num_class": len(offsets)}
+    settings |= {
+        "learning_rate": haste * LEARNING_RATE,
+        "num_class": len(offsets),
+        "cat_smooth": table.smoothing,
+    }
     # Columns are drawn class by class, so with several the model would depend on their names.
     settings["feature_fraction"] = COLUMN_SHARE if len(offsets) == 1 else 1.0
     runs = [
@@ -132,7 +140,7 @@ def boost(
                 done += 1
                 if sum(losses) < least:
                     least, best, scores = sum(losses), done, unseen
-    texts = [run.booster.model_to_string(num_iteration=best) for run in runs]
+    texts = [run.booster.model_to_string(num_iteration=run.kept[best - 1]) for run in runs]
     return Trees(table.columns, texts, offsets), np.hstack(scores)
 
 
@@ -149,6 +157,7 @@ class _Run:
         self.seen = np.setdiff1d(np.arange(len(table.weights)), held)
         self.seen_weights, self.held_weights = table.weights[self.seen], table.weights[held]
         self.rounds = deque[tuple[float, Floats]]()  # The held rows' summed loss, and their scores.
+        self.kept: list[int] = []  # After each round. LightGBM discards one that finds no split.
         self._lock = Lock()
         self.booster = _lightgbm().Booster(settings, table.binned.subset(self.seen.tolist()))
         self.booster.add_valid(table.binned.subset(held.tolist()), "held")
@@ -157,6 +166,7 @@ class _Run:
         """Add a round of trees, and its outcome to `rounds`."""
         with self._lock:
             self.booster.update(fobj=self._derivatives)
+            self.kept.append(self.booster.current_iteration())
             self.booster.eval_valid(self._held_loss)
 
     def _derivatives(self, raw: Floats, _: Any) -> tuple[Floats, ...]:

@@ -211,6 +211,7 @@ def _interface(
     kind = "multiple" if is_several else "single"
     labels = add(view, "Choices", name="label", toName=target, choice=kind, showInline="true")
     for text, label in choices.items():
+        text = text.replace("$", "\uff04")  # Or Label Studio takes what follows for a field.
         add(labels, "Choice", {"value": text} | ({} if text == label else {"alias": label}))
     add(
         add(view, "Choices", name="drop", toName=target),

@@ -10,6 +10,7 @@ import numpy as np
 
 from redistill.arrays import Ints, Labels
 from redistill.data import Dataset, Draft
+from redistill.data.folders import table_in
 from redistill.errors import InputError
 from redistill.estimators import result_of
 from redistill.estimators.known import SharesWarning
@@ -48,7 +49,7 @@ from redistill.runs.preparing import (
 )
 from redistill.runs.probabilities import read_probabilities
 from redistill.runs.problems import Found, Points, find_problems, leaks
-from redistill.runs.reading import open_test, open_training, remark
+from redistill.runs.reading import open_test, open_training, remark, test_folder
 from redistill.runs.record import FittedRun, TestResult
 from redistill.runs.token_probabilities import read_token_probabilities
 from redistill.tasks import LabelFit, fit_for
@@ -62,6 +63,10 @@ def fit(data: Any, options: FitOptions, observer: Observer, out: Path | None = N
     checked_device(options.device)
     if out is not None:
         require_outside_run([data, *options.data], out)
+    if (table := table_in(data)) is not data:
+        if options.test is options.probabilities is None:
+            options = replace(options, test=test_folder(data, observer))
+        data = table
     budget = Budget.of(options, options.device, data)
     with executor_for(options.cluster, observer) as executor:
         draft = open_training(data, options, observer.progress)

@@ -77,7 +77,7 @@ class FitOptions(SchemaOptions):
         options = {option.name: getattr(self, option.name) for option in fields(self)}
         # A review refits from these, and may be started in another folder.
         is_local = self.encoder not in (None, "ngrams") and Path(self.encoder or "").is_dir()
-        named = (*DATA_FLAGS, "estimator", *["encoder"] * is_local)
+        named = (*DATA_FLAGS, "estimator", "pictures", *["encoder"] * is_local)
         options |= {name: _describe(options[name]) for name in named}
         if isinstance(self.checked, list):
             options["checked"] = [*map(_describe, self.checked)]

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from redistill.data import Dataset, Draft, ReadOptions, Schema
 from redistill.data.apply_schema import open_labelled
-from redistill.data.folders import split_folders
+from redistill.data.folders import is_labelled, split_folders
 from redistill.data.infer_schema import infer_schema
 from redistill.data.labels import read_merges
 from redistill.errors import InputError
@@ -63,20 +64,25 @@ def remark(
     return replace(dataset, notes=(*dataset.notes, *notes), warnings=(*dataset.warnings, *warnings))
 
 
+def test_folder(data: Any, observer: Observer) -> Path | None:
+    """Return the test set that a folder of pictures holds beside its training set."""
+    if (folders := split_folders(data)) is None:
+        return None
+    test = folders[1] if is_labelled(folders[1]) else None
+    observer.note(f"Test set: {test}." if test else f"{folders[1]} has no labels to score by.")
+    return test
+
+
 def open_test(
     data: Any, schema: Schema, options: FitOptions, observer: Observer, *, stream: bool = False
 ) -> Draft | None:
     """Open --test, or else the test folder that lies beside the training folder in `data`."""
     if options.test_features is not None and not schema.is_embedded:
         raise InputError("--test-features is for a fit on embeddings. Pass --features as well.")
-    test = options.test
-    if test is None and (folders := split_folders(data)):
-        test = folders[1]
-        observer.note(f"Test set: {test}.")
-    if test is None:
+    if (test := test_folder(data, observer) if options.test is None else options.test) is None:
         return None
-    flags = {name: getattr(options, name) for name in ("encoding", "header", "memory", "cluster")}
-    how = ReadOptions(features=options.test_features, **flags)
+    flags = "encoding", "header", "memory", "cluster", "pictures"
+    how = ReadOptions(features=options.test_features, **{n: getattr(options, n) for n in flags})
     draft = open_labelled(test, schema, cells_for(schema), how)
     draft.streamed |= stream
     return draft

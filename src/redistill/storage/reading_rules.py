@@ -40,6 +40,9 @@ class ReadingRules:
     finds_vote_layouts: bool = True  # Besides id,annotator,label in a file of its own.
     matches_votes_by_cells: bool = True  # Where their ids may be a tool's own numbers.
 
+    # Merged cells, repeated headers, dates in words, labels inside objects, and further tools.
+    reads_more_shapes: bool = True
+
     # Streamed rows.
     finds_streamed_totals: bool = True
     shared_digest: bool = True  # They get the digest that they would have in memory.
@@ -48,6 +51,6 @@ class ReadingRules:
 CURRENT_RULES = ReadingRules()
 RULES = {
     1: ReadingRules(1, *(False for _ in fields(ReadingRules)[1:])),
-    2: ReadingRules(2, finds_structure=False, reads_tags=False),
+    2: ReadingRules(2, finds_structure=False, reads_tags=False, reads_more_shapes=False),
     3: CURRENT_RULES,
 }

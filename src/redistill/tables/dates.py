@@ -2,7 +2,9 @@
 
 import re
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +20,7 @@ _YEAR_LAST = re.compile(
 _MONTH_NAMED = re.compile(
     rf"(?:\d\d?[ -]{_MONTH}[ -](?:\d{{4}}|\d\d)|{_MONTH} \d\d?,? \d{{4}}){_TIME}", re.IGNORECASE
 )
+_IN_WORDS = re.compile(r"(?=.*(?:(?:19|20)\d\d|\d:\d\d))(?=.*\d\D+\d)(?=.*[^\W\d]).{8,60}$")
 # A spreadsheet counts days from 1900. These run from 1941 to 2091.
 _SERIAL = re.compile(r"(1[5-9]|[2-6]\d)\d{3}([.,]\d+)?")
 _SERIAL_OF_1970 = 25_569
@@ -32,6 +35,25 @@ def are_serials(sample: list[str]) -> bool:
 def are_dates(sample: list[str]) -> bool:
     present = [cell for cell in sample if not is_missing(cell)]
     return sum(map(_is_date, present)) > 0.8 * len(present)
+
+
+def are_dates_in_words(sample: list[str]) -> bool:
+    """It takes long to find that a cell is no date in any language, so few are tried."""
+    present = [cell for cell in sample if not is_missing(cell)]
+    is_likely = sum(bool(_IN_WORDS.match(cell)) for cell in present) > 0.8 * len(present)
+    few = present[:: len(present) // 5 + 1]
+    return is_likely and not any(map(np.isnan, _days_in_words(few, "month")))
+
+
+def _days_in_words(cells: Sequence[str], order: str) -> Iterator[float]:
+    from dateparser.date import DateDataParser
+
+    how: Any = {"STRICT_PARSING": True, "PARSERS": ["absolute-time"], "TIMEZONE": "UTC"}
+    how |= {"TO_TIMEZONE": "UTC"} | ({"DATE_ORDER": "DMY"} if order == "day" else {})
+    parser = DateDataParser(settings=how, try_previous_locales=True)
+    for cell in cells:
+        moment = parser.get_date_data(cell).date_obj
+        yield moment.replace(tzinfo=UTC).timestamp() / 86_400 if moment else np.nan
 
 
 def evident_order(cells: Iterable[str]) -> str | None:
@@ -49,13 +71,16 @@ def depends_on_order(cell: str) -> bool:
     return parts is not None and int(parts[1]) != int(parts[3])
 
 
-def parse_dates(cells: Sequence[str], order: str) -> Floats:
+def parse_dates(cells: Sequence[str], order: str, *, in_words: bool = False) -> Floats:
     """Return days since 1970 in UTC, and NaN for a cell that is not a date."""
     days = _days([cell if _YEAR_FIRST.fullmatch(cell) else None for cell in cells], "ISO8601")
     left = [row for row in np.flatnonzero(np.isnan(days)).tolist() if _is_date(cells[row])]
     days[left] = _days([_month_first(cells[row], order) for row in left], "mixed")
     serials = [row for row, cell in enumerate(cells) if _SERIAL.fullmatch(cell)]
     days[serials] = [float(cells[row].replace(",", ".")) - _SERIAL_OF_1970 for row in serials]
+    left = [row for row in np.flatnonzero(np.isnan(days)).tolist() if _IN_WORDS.match(cells[row])]
+    if in_words and left:
+        days[left] = list(_days_in_words([cells[row] for row in left], order))
     return days
 
 

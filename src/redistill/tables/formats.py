@@ -51,6 +51,7 @@ class Hints:
     encoding: str | None = None
     header: bool | None = None
     rules: ReadingRules = CURRENT_RULES
+    pictures: Path | None = None
 
     @property
     def familiar(self) -> frozenset[str]:
@@ -69,6 +70,10 @@ def read_table(data: Any, **known: Any) -> Table:
     """
     hints = Hints(**known)
     if is_frame(data):
+        if not hasattr(data, "__len__") and hasattr(data, "features"):
+            raise InputError(
+                "A stream of rows cannot be read. Pass Dataset.from_list(list(stream))."
+            )
         table = read_frame(data, hints.rules)
     elif (path := as_path(data)) is not None:
         table = _read_file(path, hints)
@@ -80,7 +85,7 @@ def read_table(data: Any, **known: Any) -> Table:
             "or a list of dictionaries."
         )
     _check_cell_lengths(table)
-    return as_items(table)
+    return as_items(replace(table, pictures=hints.pictures), hints.expect)
 
 
 def refuse_unread_format(file: File) -> None:

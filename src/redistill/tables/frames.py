@@ -57,10 +57,11 @@ def class_names(schema: pa.Schema) -> dict[str, list[str]]:
     """Return the names that Hugging Face's `ClassLabel` gives to each such column's numbers."""
     found = {}
     with suppress(ValueError, LookupError, TypeError, AttributeError):
-        for column, feature in json.loads(schema.metadata[b"huggingface"])["info"][
-            "features"
-        ].items():
+        features = [*json.loads(schema.metadata[b"huggingface"])["info"]["features"].items()]
+        for column, feature in features:
             feature = feature[0] if isinstance(feature, list) else feature.get("feature", feature)
+            if "_type" not in feature:
+                features += [(f"{column}.{name}", inner) for name, inner in feature.items()]
             if feature.get("_type") == "ClassLabel" and feature.get("names"):
                 found[column] = list(map(str, feature["names"]))
     return found

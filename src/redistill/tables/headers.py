@@ -17,6 +17,7 @@ _NEARLY_ALL = 0.9
 
 def starts_with_data(rows: Sequence[Sequence[str]], familiar: Collection[str]) -> bool:
     """The surest sign decides. With none it is a header, unless `familiar` numbers its columns."""
+    rows = [rows[0], *(row for row in rows[1:] if row != rows[0] or len(row) < 2)]  # Joined files.
     columns = [
         (name.strip(), [cell.strip() for cell in below if not is_missing(cell)])
         for name, *below in zip_longest(*rows, fillvalue="")

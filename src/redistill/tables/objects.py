@@ -7,20 +7,19 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from redistill.errors import InputError
 from redistill.tables.delimited import lines_of
 from redistill.tables.edits import Edits, Splice, cells_or_blanks, is_number, only_as_csv, spliced
 from redistill.tables.files import File, Format
 from redistill.tables.limits import MAX_NESTING, check_columns, check_sparse_cells, nested_too_deep
+from redistill.tables.respelling import DECODER, GAP, Span, respelt, skip, values
 from redistill.tables.table import Dialect, Table, column_names, text_array
 
 _SUFFIXES = {".json", ".jsonl", ".ndjson"}
 _OPENING = re.compile(r'\s*(\[\s*)?\{\s*"(?:[^"\\\n]|\\.)*"\s*:')
-_GAP = re.compile(r"[\s,:]*")
 _REST_OF_LINE = re.compile(r"[ \t]*(?:\r\n|\r|\n)?")
-_DECODER = json.JSONDecoder(strict=False, parse_int=str)
 
 
 def _recognises(file: File) -> bool:
@@ -112,16 +111,11 @@ def _parse(text: str, name: str, whole: Callable[[str], Any], *, first_line: int
         raise nested_too_deep(f"{name}, from line {first_line},") from error
 
 
-class _Span(NamedTuple):
-    start: int
-    end: int
-
-
 def _edit(file: File, table: Table, edits: Edits) -> str:
     text, is_array = file.text, table.dialect.format == "json"
-    rows = _array(text) if is_array else list(_values(text, 0))
+    rows = _array(text) if is_array else list(values(text, 0))
 
-    def cell(row: int) -> _Span | None:
+    def cell(row: int) -> Span | None:
         return dict(_field_spans(text, rows[row], "")).get(edits.column)
 
     def old(row: int) -> str:
@@ -130,7 +124,7 @@ def _edit(file: File, table: Table, edits: Edits) -> str:
     def splice(row: int, value: str) -> Splice:
         if span := cell(row):
             return *span, value
-        last = list(_values(text, rows[row].start + 1))[-1:]
+        last = list(values(text, rows[row].start + 1))[-1:]
         if "." in edits.column or not last:
             raise only_as_csv(table.name, f"data row {row + 1} has no place for {edits.column!r}")
         return last[0].end, last[0].end, f", {json.dumps(edits.column)}: {value}"
@@ -139,8 +133,10 @@ def _edit(file: File, table: Table, edits: Edits) -> str:
     filled = (row for row, value in enumerate(cells_or_blanks(table, edits.column)) if value)
     usual, is_ascii = old(next(filled, 0)), text.isascii()
     for row, value in edits.typed.items():
-        is_bare = edits.are_lists or (is_number(usual) and is_number(value))
+        is_bare = is_number(usual) and is_number(value)
         written = value if is_bare else json.dumps(value, ensure_ascii=is_ascii)
+        if edits.are_lists:
+            written = respelt(old(row) or usual, json.loads(value), as_ascii=is_ascii)
         if usual in ("true", "false") and value in ("True", "False"):
             written = value.lower()
         splices.append(splice(row, written))
@@ -155,33 +151,25 @@ def _edit(file: File, table: Table, edits: Edits) -> str:
     return spliced(text, [*splices, *removals])
 
 
-def _values(text: str, start: int) -> Iterator[_Span]:
-    """Yield values, and an object's keys too, until their bracket closes."""
-    while (start := _skip(_GAP, text, start)) < len(text) and text[start] not in "]}":
-        end = _DECODER.raw_decode(text, start)[1]
-        yield _Span(start, end)
-        start = end
-
-
-def _array(text: str) -> list[_Span]:
+def _array(text: str) -> list[Span]:
     """Return the rows of the file's array, which may be a field of an outer object."""
-    start = _skip(_GAP, text, 0)
+    start = skip(GAP, text, 0)
     if text[start] == "{":
-        lists = (span.start for span in _values(text, start + 1) if text[span.start] == "[")
-        start = next(at for at in lists if text[_skip(_GAP, text, at + 1)] == "{")
-    return list(_values(text, start + 1))
+        lists = (span.start for span in values(text, start + 1) if text[span.start] == "[")
+        start = next(at for at in lists if text[skip(GAP, text, at + 1)] == "{")
+    return list(values(text, start + 1))
 
 
-def _field_spans(text: str, row: _Span, prefix: str) -> Iterator[tuple[str, _Span]]:
-    spans = list(_values(text, row.start + 1))
+def _field_spans(text: str, row: Span, prefix: str) -> Iterator[tuple[str, Span]]:
+    spans = list(values(text, row.start + 1))
     for key, value in zip(spans[::2], spans[1::2], strict=True):
-        name = prefix + _DECODER.decode(text[slice(*key)])
+        name = prefix + DECODER.decode(text[slice(*key)])
         if text[value.start] == "{":
             yield from _field_spans(text, value, f"{name}.")
         yield name.strip(), value
 
 
-def _from_array(rows: list[_Span], removed: set[int]) -> Iterator[Splice]:
+def _from_array(rows: list[Span], removed: set[int]) -> Iterator[Splice]:
     """Each row takes one comma with it: the one after it, unless no kept row follows."""
     last_kept = max(set(range(len(rows))) - removed, default=-1)
     for row in removed:
@@ -191,13 +179,8 @@ def _from_array(rows: list[_Span], removed: set[int]) -> Iterator[Splice]:
             yield rows[row - 1].end if row else rows[row].start, rows[row].end, ""
 
 
-def _lines(text: str, rows: list[_Span], removed: set[int]) -> Iterator[Splice]:
-    return ((rows[row].start, _skip(_REST_OF_LINE, text, rows[row].end), "") for row in removed)
-
-
-def _skip(pattern: re.Pattern[str], text: str, start: int) -> int:
-    found = pattern.match(text, start)
-    return found.end() if found else start
+def _lines(text: str, rows: list[Span], removed: set[int]) -> Iterator[Splice]:
+    return ((rows[row].start, skip(_REST_OF_LINE, text, rows[row].end), "") for row in removed)
 
 
 JSON = Format(("json", "jsonl"), _read, _edit, recognises=_recognises)

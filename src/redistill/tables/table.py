@@ -56,6 +56,7 @@ class Table:
     index: list[str] | None = None  # A DataFrame's own names for its rows.
     notes: tuple[str, ...] = ()
     checksum: str | None = None  # Of its file's bytes and its sheet's name.
+    pictures: Path | None = None  # The folder in which the user says that its pictures are.
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
@@ -100,7 +101,16 @@ class Table:
                 f"{self.name} has no column {wanted!r}, which was given as {flag}. "
                 f"Its columns are {quoted(self.columns, most=20)}."
             )
-        return found
+        return self.single(found)
+
+    def single(self, column: str) -> str:
+        """Return a column that is to be used, unless another has its name."""
+        if _again(column, 2) in self.columns:
+            raise InputError(
+                f"{self.name} has more than one column named {quoted([column])}. "
+                "Give each column its own name, in the first row."
+            )
+        return column
 
     @cached_property
     def _by_key(self) -> dict[str, list[str]]:
@@ -113,12 +123,15 @@ class Table:
 def column_names(header: Sequence[Any], table_name: str) -> list[str]:
     check_columns(len(header), table_name)
     names = [cell_text(cell).strip() or f"{UNNAMED}{place}" for place, cell in enumerate(header)]
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise InputError(
-            f"{table_name} has more than one column named {quoted(repeated)}. "
-            "Give each column its own name, in the first row."
-        )
+    seen = Counter[str]()
+    for place, name in enumerate(names):
+        seen[name] += 1
+        names[place] = name if seen[name] == 1 else _again(name, seen[name])
     return names
+
+
+def _again(name: str, count: int) -> str:
+    return f"{name} (repeat {count})"
 
 
 def is_numeric(values: pa.Array) -> bool:

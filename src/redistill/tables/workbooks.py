@@ -23,6 +23,7 @@ from redistill.tables.edits import Edits, cells_or_blanks, is_number, only_as_cs
 from redistill.tables.files import File, Format
 from redistill.tables.grid import Record, locate, table_from_records
 from redistill.tables.limits import check_sparse_cells, check_unpacked_size
+from redistill.tables.merged_cells import Merge, column_number, filled, merges_in, without
 from redistill.tables.names import name_key, quoted
 from redistill.tables.table import Table, cell_text
 
@@ -68,11 +69,8 @@ def _check_size(content: bytes, name: str) -> None:
                 for cell in _FILLED_CELL.finditer(archive.read(part)):
                     letters.add(cell[1])
                     rows = max(rows, int(cell[2]))
-                check_sparse_cells(rows, max(map(_column_number, letters), default=0), name)
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((code - 64) * 26**place for place, code in enumerate(reversed(letters)))
+                width = max((column_number(one.decode()) for one in letters), default=0)
+                check_sparse_cells(rows, width, name)
 
 
 def _named(workbook: CalamineWorkbook, wanted: str, name: str) -> str:
@@ -85,15 +83,25 @@ def _named(workbook: CalamineWorkbook, wanted: str, name: str) -> str:
 
 
 def _read_sheet(workbook: CalamineWorkbook, sheet: str, file: File) -> Table:
-    records = _sheet_records(workbook, sheet)
+    records = _sheet_records(workbook, sheet, _merges(file, sheet))
     dialect = replace(file.dialect, format="excel", sheet=sheet, gzip=False)
     return table_from_records(records, file.name, dialect, file.familiar)
 
 
-def _sheet_records(workbook: CalamineWorkbook, sheet: str) -> Iterator[Record]:
+def _merges(file: File, sheet: str) -> list[Merge]:
+    if not (file.dialect.rules.reads_more_shapes and file.content.startswith(b"PK")):
+        return []
+    with suppress(KeyError), zipfile.ZipFile(io.BytesIO(file.content)) as archive:
+        part = _sheet_part({name: archive.read(name) for name in (_BOOK, _LINKS)}, sheet)
+        return merges_in(archive.read(part).partition(b"</sheetData>")[2].decode(errors="replace"))
+    return []
+
+
+def _sheet_records(workbook: CalamineWorkbook, sheet: str, merges: list[Merge]) -> Iterator[Record]:
     """Yield every row from the cell A1 on."""
     rows = workbook.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
-    return ([cell_text(cell) for cell in row] for row in rows)
+    records = ([cell_text(cell) for cell in row] for row in rows)
+    return iter(filled(list(records), merges)) if merges else records
 
 
 def _likeliest_sheet(workbook: CalamineWorkbook, file: File) -> Table:
@@ -126,11 +134,22 @@ def _edit(file: File, table: Table, edits: Edits) -> bytes:
     if _BOOK not in parts or _LINKS not in parts:
         raise only_as_csv(table.name, "of all workbooks only .xlsx and .xlsm can be written")
     name = table.dialect.sheet or ""
-    records = list(_sheet_records(CalamineWorkbook.from_filelike(io.BytesIO(content)), name))
+    merges = _merges(file, name)
+    book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+    records = list(_sheet_records(book, name, merges))
     places, column, _ = locate(records, table, edits.column)
     numbers, part = [place + 1 for place in places], _sheet_part(parts, name)
+    dropped = {places[row] for row in edits.removed}
+    changed = dropped | {places[row] for row in (*edits.typed, *edits.copied)}
+    parted = [m for m in merges if m.columns.start == column and changed.intersection(m.rows)]
+    if any(m.rows.start in dropped and len(m.rows) > 1 and m not in parted for m in merges):
+        raise only_as_csv(table.name, "a dropped row holds a merged cell that other rows share")
+    shared = {place for merge in parted for place in merge.rows} - changed
+    kept = {row: records[place][column] for row, place in enumerate(places) if place in shared}
+    edits = replace(edits, typed=edits.typed | kept)
     try:
-        sheet = _edited(_addressed(parts[part].decode()), numbers, _letters(column), table, edits)
+        sheet = _addressed(without(parts[part].decode(), parted))
+        sheet = _edited(sheet, numbers, _letters(column), table, edits)
     except (KeyError, UnicodeDecodeError) as error:
         raise only_as_csv(table.name, "its sheet is stored in an unusual way") from error
     if removed := sorted(numbers[row] for row in edits.removed):
@@ -157,7 +176,7 @@ def _addressed(sheet: str) -> str:
         if tag[1] == "row":
             row, column = int(own[2]) if own else row + 1, 0
         else:
-            column = _column_number(own[1].encode()) if own else column + 1
+            column = column_number(own[1]) if own else column + 1
         address = f"{_letters(column - 1) if column else ''}{row}"
         return (
             tag[0].replace(own[0], f' r="{address}"') if own else f'<{tag[1]} r="{address}"{tag[2]}'

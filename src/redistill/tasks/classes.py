@@ -89,7 +89,9 @@ class Classes(LabelCells):
         cells = set(cells_or_blanks(sample, column)) - {""}
         is_listed = cells and all(listed(cell.strip()) is not None for cell in cells)
         if not (is_listed and sample.dialect.rules.keeps_list_style):
-            return str, False
+            margins = {cell.partition(cell.strip() or cell)[::2] for cell in cells}
+            before, after = margins.pop() if len(margins) == 1 else ("", "")
+            return lambda label: before + label + after, False
         write = list_writer(list(cells))
         return lambda label: label if listed(label) else write([label]), True
 

@@ -25,5 +25,8 @@ def documents(stored: Table) -> Export | None:
     def write(line: int, labels: list[str]) -> dict[str, Any]:
         return {"label": labels if are_lists else "#".join(labels)}
 
-    question = line_question(list(map(as_answer, sets)), None, write, takes_lists=True)
+    # It writes an item that no one has annotated as one with no label.
+    is_blank = [not any(own) and stored.dialect.rules.reads_more_shapes for own in sets]
+    answers = ["" if blank else as_answer(own) for own, blank in zip(sets, is_blank, strict=True)]
+    question = line_question(answers, None, write, takes_lists=True)
     return Export(_TOOL, stored, {"label": question}, {"Comments"}, "id")

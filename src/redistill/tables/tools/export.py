@@ -4,13 +4,14 @@ import json
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from redistill.tables.edits import Edits, cells_or_blanks
 from redistill.tables.names import counted
+from redistill.tables.respelling import respelt
 from redistill.tables.table import Table, cell_text, text_array
 
 ANYONE = "(unnamed)"
@@ -50,6 +51,8 @@ class Export:
     by_model: bool = False  # The answers are a language model's, which may refuse to give one.
     tagged: str | None = None  # The column of sentences, if the answers are their tokens' tags.
     usual: str | None = None  # The question to fit, if the user names none of several.
+    rivals: Sequence[str] = ()  # Columns of which the file does not say which holds the answers.
+    is_several: bool = False  # An answer may be several labels, whatever the user says.
 
     @cached_property
     def lines(self) -> list[list[int]]:
@@ -89,12 +92,13 @@ class Export:
     def stored_edits(self, items: Table, edits: Edits) -> Iterator[Edits]:
         """Turn an edit of the items into edits of the file, to be made in this order."""
         question, cells = self.question(edits.column), cells_or_blanks(items, edits.column)
+        stored = cache(partial(cells_or_blanks, self.stored))
         typed: dict[tuple[str, bool], dict[int, str]] = {}
         for row, label in (edits.typed | {r: cells[h] for r, h in edits.copied.items()}).items():
             labels = labels_in(label) if question.takes_lists else [label]
             for (line, column), value in question.write(self.lines[row], labels).items():
                 is_json = not isinstance(value, str)
-                text = json.dumps(value, ensure_ascii=False) if is_json else value
+                text = respelt(stored(column)[line], value) if is_json else value
                 typed.setdefault((column, is_json), {})[line] = text
         for (column, is_json), values in typed.items():
             yield Edits(column, {}, values, set(), are_lists=is_json)

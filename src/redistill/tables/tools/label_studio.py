@@ -1,6 +1,7 @@
 """Label Studio's exports: JSON, with a task on each line, and CSV, TSV and JSON-MIN."""
 
 import json
+import re
 from functools import partial
 from typing import Any
 
@@ -21,10 +22,14 @@ from redistill.tables.tools.export import (
     without_prefix,
 )
 from redistill.tables.tools.marked_spans import Marks, stretch_of
+from redistill.tables.tools.nested import LEVELS, answer_in, inner_question
 
 TOOL = "an export of Label Studio"
 _TYPES = ("choices", "taxonomy", "rating", "number")  # Those that label a whole item.
-_LEVELS = " > "  # Between the steps of a path in a taxonomy.
+_OF_PARTS = re.compile(
+    r"\w*labels|textarea|relation|rectangle|polygon|ellipse|keypoint|brush|videorectangle|pairwise|"
+    r"ranker|datetime"
+)
 _BOOKKEEPING = {"annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement"}
 
 
@@ -37,13 +42,14 @@ def tasks(stored: Table) -> Export | None:
         return None
     results = [r for each in annotations for one in each for r in objects_in(one["result"])]
     models = {cell_text(r.get("from_name")): r for r in reversed(results) if _answer(r) is not None}
+    is_new = stored.dialect.rules.reads_more_shapes
     questions = {
         name: Question(
-            [_votes(each, name) for each in annotations],
-            partial(_write, annotations, column, models[name]),
+            [_votes(each, name, is_new and model["type"] == "choices") for each in annotations],
+            partial(_write, annotations, column, model),
             takes_lists=True,
         )
-        for name in sorted(models)
+        for name, model in sorted(models.items())
     }
     spans = None if questions else _spans(stored, column, annotations)
     questions |= spans.questions if spans else {}
@@ -51,8 +57,10 @@ def tasks(stored: Table) -> Export | None:
     if "data.id" in stored.columns:  # The data's own id outranks the task's number.
         names |= {"id": "task id", "data.id": "id"}
     types = sorted({cell_text(result.get("type")) for result in results})
+    is_known = all(kind in _TYPES or _OF_PARTS.fullmatch(kind) or not is_new for kind in types)
     read = quoted([*_TYPES, "labels"])
     refusal = f"Its results are of the type {quoted(types)}, and only {read} are read."
+    refusal = refusal if types else "None of its tasks is annotated."
     return Export(
         TOOL,
         stored,
@@ -60,7 +68,7 @@ def tasks(stored: Table) -> Export | None:
         bookkeeping={names.get(c, c) for c in stored.columns if not c.startswith("data.")},
         id="id",
         names=names,
-        refusal=None if questions else refusal if types else "None of its tasks is annotated.",
+        refusal=None if questions and is_known else refusal,
         notes=spans.notes if spans else (),
         tagged=names.get(spans.tagged or "", spans.tagged) if spans else None,
     )
@@ -76,8 +84,17 @@ def lines(stored: Table) -> Export | None:
     asked |= {
         c for c in stored.columns if any(x.startswith('{"choices"') for x in stored.sample(c))
     }
+    names, inner, rivals = list(stored.columns), {}, []
+    if stored.dialect.rules.reads_more_shapes:
+        inner = {c: one for c in names if (one := inner_question(stored, c, annotators))}
+        if names != sorted(names) and names[0] != "id":  # JSON-MIN. CSV sorts its columns.
+            between = names[names.index("id") + 1 : names.index("annotator")]
+            asked |= {name.removesuffix(".choices") for name in between}
+        few = (c for c in names if 1 < len({*stored.cells(c)}) <= len(keys) / 3)
+        rivals = [] if inner or asked - _BOOKKEEPING else [c for c in few if c not in _BOOKKEEPING]
     questions = {name: _flat(stored, name, annotators) for name in sorted(asked - _BOOKKEEPING)}
-    return Export(TOOL, stored, questions, _BOOKKEEPING | nested, "id", keys, annotators)
+    about = _BOOKKEEPING | nested
+    return Export(TOOL, stored, questions | inner, about, "id", keys, annotators, rivals=rivals)
 
 
 def _spans(stored: Table, column: str, annotations: list[list[dict[str, Any]]]) -> Export | None:
@@ -128,12 +145,13 @@ def _counted(annotations: list[dict[str, Any]]) -> list[dict[str, Any]]:
     return [one for one in kept if one.get("ground_truth")] or kept
 
 
-def _votes(annotations: list[dict[str, Any]], name: str) -> list[Vote]:
+def _votes(annotations: list[dict[str, Any]], name: str, is_ticked: bool) -> list[Vote]:
+    """Boxes of which none was ticked leave no result."""
     votes = []
     for annotation in _counted(annotations):
         who = annotation.get("completed_by")
         who = who.get("email") or who.get("id") if isinstance(who, dict) else who
-        answers = (_answer(result) for result in _results(annotation, name))
+        answers = [_answer(result) for result in _results(annotation, name)] or ["[]"] * is_ticked
         votes += [Vote(cell_text(who) or ANYONE, answer) for answer in answers if answer]
     return votes
 
@@ -148,9 +166,7 @@ def _answer(result: dict[str, Any]) -> str | None:
     kind, value = result.get("type"), result.get("value")
     if kind not in _TYPES or not isinstance(value, dict) or value.keys() != {kind}:
         return None
-    if not isinstance(found := value[kind], list):
-        return cell_text(found)
-    return as_answer([_LEVELS.join(map(str, x)) if isinstance(x, list) else x for x in found])
+    return answer_in(value[kind])
 
 
 def _write(
@@ -162,7 +178,7 @@ def _write(
 ) -> NewCells:
     """Change the task's results, or give it one like `model` if it has none."""
     kind, own = model["type"], json.loads(json.dumps(annotations[lines[0]]))
-    value: Any = [label.split(_LEVELS) for label in labels] if kind == "taxonomy" else labels
+    value: Any = [label.split(LEVELS) for label in labels] if kind == "taxonomy" else labels
     if kind in ("rating", "number"):
         value = json.loads(labels[0]) if is_number(labels[0]) else labels[0]
     results = [r for one in _counted(own) for r in _results(one, model.get("from_name"))]

@@ -22,7 +22,7 @@ def documents(stored: Table) -> Export | None:
         return None
     column = next((c for c in _COLUMNS if c in stored.columns and _has_spans(stored, c)), None)
     others = {name_key(name) for name in stored.columns if name != column}
-    if column is None or others & {*LABEL_NAMES[0], *LABEL_NAMES[1], "accept"}:
+    if column is None or others & {*LABEL_NAMES[0], *LABEL_NAMES[1], "accept", "cats"}:
         return None
     if "ner" in cells_or_blanks(stored, "_view_id"):
         refusal = "Each line judges one span, and says nothing of the rest. Use ner.manual's."

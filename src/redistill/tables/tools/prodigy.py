@@ -57,9 +57,16 @@ def _choice(stored: Table, answers: list[str], annotators: list[str]) -> Questio
     """`accept` lists the ids of the options that were chosen."""
     lines = zip(stored.cells("accept"), answers, strict=True)
     chosen = [as_answer(labels_in(cell)) * (answer == "accept") for cell, answer in lines]
-    options = cells_or_blanks(stored, "options")
+    options, asked = (cells_or_blanks(stored, name) for name in ("options", "label"))
+    is_binary = [
+        bool(label) and not cell and stored.dialect.rules.reads_more_shapes
+        for label, cell in zip(asked, stored.cells("accept"), strict=True)
+    ]
+    chosen = [asked[at] if is_binary[at] and one else one for at, one in enumerate(chosen)]
 
     def write(line: int, labels: list[str]) -> dict[str, Any]:
+        if is_binary[line] and len(labels) == 1:
+            return {"label": labels[0], "answer": "accept"}
         ids = {cell_text(one.get("id")): one.get("id") for one in objects_in(parsed(options[line]))}
         return {"accept": [ids.get(label, label) for label in labels], "answer": "accept"}
 

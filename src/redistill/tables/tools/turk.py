@@ -12,6 +12,7 @@ from redistill.tables.tools.export import (
     Export,
     Question,
     as_answer,
+    labels_in,
     line_question,
     objects_in,
     parsed,
@@ -68,7 +69,11 @@ class _Forms:
         groups = {group: options for group, options in groups.items() if len(options) > 1}
         ticks = {name for options in groups.values() for name in options.values()}
         for name, cells in self._fields.items():
-            if name not in ticks and any(map(str.strip, cells)):
+            lists = [isinstance(parsed(cell), list) for cell in cells if cell.strip()]
+            if lists and all(lists) and name not in self._stored.columns:
+                answers = [cell and as_answer(labels_in(cell)) for cell in cells]
+                yield name, ask(answers, lambda labels, name=name: {name: labels}, True)
+            elif name not in ticks and lists:
                 yield name, ask(cells, lambda labels, name=name: {name: labels[0]}, False)
         for group, options in groups.items():
             ticked = [
