@@ -27,6 +27,7 @@ from benchmarks import business
 from benchmarks.cases import load_case
 from benchmarks.measuring import kept, markdown
 from benchmarks.suite.peers import run_peer
+from benchmarks.tenfold import numbers
 
 CASES = (
     "banking77/random20",
@@ -110,6 +111,15 @@ def measure(data: Path, name: str, out: Path) -> dict[str, float]:
     }
 
 
+def wide_table(classes: int) -> dict[str, float]:
+    """2,000 rows of 100 numbers, against one default boosting fit."""
+    x = numbers(2000, 100, classes)
+    y, fits = x.pop("label"), (redistill.Classifier().fit, HistGradientBoostingClassifier().fit)
+    ours, peer = ([clocked(partial(fit, x, y), threads) for threads in (1, 2)] for fit in fits)
+    found = {"Peer, s": min(peer), "One core, s": ours[0], "Two, s": ours[1]}
+    return found | {"Two against the peer": min(peer) / ours[1]}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.cores", description=__doc__)
     parser.add_argument("data", type=Path, help="the data folder")
@@ -117,6 +127,9 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=Path("results/cores"))
     options = parser.parse_args()
     rows = {name: measure(options.data, name, options.out / name) for name in options.cases}
+    for classes in (2, 10):
+        path = options.out / f"wide-{classes}.json"
+        rows[f"100 numbers, {classes} classes"] = kept(path, partial(wide_table, classes))
     print(markdown(pd.DataFrame(rows).T, 1))
 
 

@@ -1,15 +1,10 @@
-"""Whole commands, each in a new process, as a user meets them.
+"""`redistill fit` of raw texts, in a new process with an empty cache. It needs an idle machine.
 
-    python -m benchmarks.first_run DATA [--earlier CHECKOUT]
-
-`fit` is banking77 from its CSV with an empty cache, against sentence-transformers running the same
-model, `LogisticRegressionCV` and `CleanLearning`. `predict` answers one new text, and `regress`
-fits california_reg, each against an earlier version of redistill with its own defaults.
-Times by the clock need an idle machine.
+The peer is sentence-transformers running the same model, `LogisticRegressionCV` and
+`CleanLearning`. Its encoder has both cores, and its logistic regression one, which is quicker.
 """
 
 import argparse
-import compileall
 import os
 import resource
 import subprocess
@@ -21,21 +16,21 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-import redistill
 from benchmarks.measuring import Scores, kept, markdown
 from redistill.inputs.onnx_sessions import thread_count
 from redistill.inputs.texts import DEFAULT_TEXT_MODEL
 
 COMMAND = ("-m", "redistill")
-ROWS_OF_RUN, PREDICTIONS, REGRESSIONS = 1500, 7, 3
 PEER = """
 import sys, numpy as np, pandas as pd
 from cleanlab.classification import CleanLearning
 from sentence_transformers import SentenceTransformer
 from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
+from threadpoolctl import threadpool_limits
 
 table = pd.read_csv(sys.argv[1])
 x = SentenceTransformer(sys.argv[2], device="cpu").encode(table["text"].tolist(), prompt="query: ")
+threadpool_limits(1)
 y, cs = pd.factorize(table["label"])[0], np.geomspace(0.1, 100, 6) / x.var(axis=0).sum()
 c = np.ravel(LogisticRegressionCV(Cs=cs, scoring="accuracy").fit(x, y).C_)[0]
 CleanLearning(LogisticRegression(C=c), seed=0).fit(x, y)
@@ -66,57 +61,15 @@ def first_fit(table: Path) -> Scores:
         }
 
 
-def cold_predict(table: Path, earlier: Path) -> Scores:
-    rows = pd.read_csv(table).sample(frac=1, random_state=0)
-    sides = {"ours": {}, "peer": {"PYTHONPATH": earlier / "src"}}
-    with TemporaryDirectory() as folder:
-        train, new = Path(folder, "train.csv"), Path(folder, "new.csv")
-        rows[:ROWS_OF_RUN].to_csv(train, index=False)
-        times: dict[str, list[dict[str, float]]] = {side: [] for side in sides}
-        for side, variables in sides.items():
-            variables["REDISTILL_CACHE"] = Path(folder, "cache")
-            seconds(*COMMAND, "fit", train, "--out", Path(folder, side), **variables)
-        for row in range(ROWS_OF_RUN, ROWS_OF_RUN + PREDICTIONS):
-            rows[["text"]][row : row + 1].to_csv(new, index=False)
-            for side, variables in sides.items():
-                run = Path(folder, side)
-                times[side].append(seconds(*COMMAND, "predict", run, new, **variables))
-    return medians(times)
-
-
-def regress(table: Path, earlier: Path) -> Scores:
-    fit = partial(seconds, *COMMAND, "fit", table, "--task", "regression", "--out")
-    times: dict[str, list[dict[str, float]]] = {"ours": [], "peer": []}
-    for _ in range(REGRESSIONS):
-        with TemporaryDirectory() as folder:
-            times["ours"].append(fit(f"{folder}/a"))
-            times["peer"].append(fit(f"{folder}/b", PYTHONPATH=earlier / "src"))
-    return medians(times)
-
-
-def medians(times: dict[str, list[dict[str, float]]]) -> Scores:
-    return {side: pd.DataFrame(one).median().to_dict() for side, one in times.items()}
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, metavar="DATA")
-    parser.add_argument("--earlier", type=Path, metavar="CHECKOUT", help="the other version")
-    parser.add_argument("--cases", nargs="+", default=["fit", "predict", "regress"])
+    parser.add_argument("--case", default="banking77")
     parser.add_argument("--out", type=Path, default=Path("results/first_run"))
     options = parser.parse_args()
-    table = options.data / "banking77/train.csv"
-    cases = {"fit": partial(first_fit, table)}
-    if options.earlier:
-        earlier = options.earlier.absolute()
-        for source in (Path(redistill.__file__).parent, earlier / "src"):
-            compileall.compile_dir(source, quiet=1)  # As pip does when it installs a package.
-        cases["predict"] = partial(cold_predict, table, earlier)
-        cases["regress"] = partial(regress, options.data / "california_reg/train.csv", earlier)
-    for case in (one for one in cases if one in options.cases):
-        times = pd.DataFrame(kept(options.out / f"{case} at {thread_count()}.json", cases[case]))
-        times["times as fast"] = times["peer"] / times["ours"]
-        print(markdown(times.rename(index=lambda clock, case=case: f"{case}, {clock} seconds"), 2))
+    measure = partial(first_fit, options.data / options.case / "train.csv")
+    times = pd.DataFrame(kept(options.out / f"{options.case} at {thread_count()}.json", measure))
+    print(markdown(times.assign(**{"times as fast": times["peer"] / times["ours"]}), 1))
 
 
 if __name__ == "__main__":

@@ -36,11 +36,29 @@ def labelled(table: pd.DataFrame, true: np.ndarray) -> pd.DataFrame:
     return table.assign(label=[f"c{code}" for code in flip_random(true, 0.2, random_state=0)])
 
 
+def votes_on(table: pd.DataFrame, annotators: int) -> pd.DataFrame:
+    """Three annotators see each row, and each is wrong on a fifth."""
+    rng, ids = np.random.default_rng(0), np.repeat(np.arange(len(table)), 3)
+    names = (rng.integers(annotators, size=len(table))[:, None] + np.arange(3)).ravel() % annotators
+    labels = flip_random(table.label.to_numpy()[ids], 0.2, random_state=1)
+    return pd.DataFrame({"id": ids + 1, "annotator": names, "label": labels})
+
+
+def voted(annotators: int) -> pd.DataFrame:
+    table = numbers()
+    table.attrs["votes"] = partial(votes_on, table.copy(), annotators)
+    return table.drop(columns="label")
+
+
 CASES = {
     "5,000 rows, 20 numbers, 10 classes": numbers,
     "… 50,000 rows": partial(numbers, rows=50_000),
     "… 200 numbers": partial(numbers, columns=200),
     "… 100 classes": partial(numbers, classes=100),
+    "… votes of 30 annotators": partial(voted, 30),
+    "… of 300": partial(voted, 300),
+    "2,000 rows, 10 numbers, 3 classes": partial(numbers, 2000, 10, 3),
+    "… 100 numbers": partial(numbers, 2000, 100, 3),
     "2,000 texts of 12 words, as n-grams": texts,
     "… 20,000 texts": partial(texts, rows=20_000),
     "… 120 words": partial(texts, words=120),
@@ -52,6 +70,9 @@ def measure(make) -> dict[str, float]:
         table = make()
         table.to_csv(Path(home, "data.csv"), index=False)
         flags = ["--encoder", "ngrams"] if "text" in table else []
+        if "votes" in table.attrs:
+            table.attrs["votes"]().to_csv(Path(home, "votes.csv"), index=False)
+            flags = ["--votes", "votes.csv"]
         command = [sys.executable, "-m", "redistill", "fit", "data.csv", *flags]
         process = subprocess.Popen(command, cwd=home, stdout=subprocess.DEVNULL)
         _, status, usage = os.wait4(process.pid, 0)

@@ -4,6 +4,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from click.testing import CliRunner
 from PIL import Image
 
@@ -76,6 +77,22 @@ def test_every_method_trains(method, data, tmp_path):
     done = run("train", data / "test", "--method", method, "--rounds", 2, "--out", tmp_path)
     assert done.exit_code == 0, done.output
     assert summary_of(tmp_path)["method"] == METHODS[method].title
+
+
+def test_mixed_precision_is_asked_for_by_a_flag(data, tmp_path, monkeypatch):
+    seen, autocast = set(), torch.autocast
+    monkeypatch.setattr(
+        torch,
+        "autocast",
+        lambda *args, enabled: seen.add(enabled) or autocast(*args, enabled=enabled),
+    )
+
+    done = run(
+        "train", data / "test", "--method", "ce", "--rounds", 1, "--bfloat16", "--out", tmp_path
+    )
+
+    assert done.exit_code == 0, done.output
+    assert True in seen
 
 
 def test_several_values_of_lambda0_are_chosen_among(data, tmp_path):

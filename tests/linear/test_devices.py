@@ -99,10 +99,8 @@ class AsIfApart(torch.overrides.TorchFunctionMode):
 def test_every_form_of_fit_keeps_its_tensors_apart_and_agrees_with_numpy(form, monkeypatch):
     monkeypatch.setattr(budget, "FEWEST_ROWS", 400)
     rows = 900 if "chunks" in form else 400
-    # Rounding now and then tips a tree's split, so a table is judged on three sets of rows.
-    sizes = range(rows, rows + (3 if form == "table" else 1))
 
     with AsIfApart(), threadpool_limits(1):
-        ours = {size: fits.FITS[form](size, "torch:cpu") for size in sizes}
+        ours = fits.FITS[form](rows, "torch:cpu")
 
-    assert np.median([fits.gap(ours[size], fits.FITS[form](size, None)) for size in sizes]) < 0.01
+    assert fits.gap(ours, fits.FITS[form](rows, None)) < 0.01

@@ -33,8 +33,13 @@ def test_the_sketch_keeps_distances_and_never_changes():
     )
 
 
-@pytest.mark.parametrize("compared_whole", [4096, 10], ids=["every pair", "by anchors"])
-def test_near_copies_are_found_alone_or_in_a_crowd(compared_whole, monkeypatch):
+@pytest.mark.parametrize(
+    ("compared_whole", "largest"),
+    [(4096, 1024), (10, 1024), (10, 100)],
+    ids=["every pair", "by anchors", "by anchors within cells"],
+)
+def test_near_copies_are_found_alone_or_in_a_crowd(compared_whole, largest, monkeypatch):
+    monkeypatch.setattr(copies, "_LARGEST_CELL", largest)
     monkeypatch.setattr(copies, "_COMPARED_WHOLE", compared_whole)
     rng = np.random.default_rng(1)
     points = topics(rng, 2000)

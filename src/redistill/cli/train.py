@@ -33,6 +33,11 @@ def _option(name: str, kind: Any, text: str, **more: Any) -> Any:
 @_option("learning-rate", WEIGHT, "Of SGD, at the start.", default=0.05, metavar="X")
 @_option("size", click.IntRange(8, 1024), "By default the pictures' own, up to 32.", metavar="SIDE")
 @click.option("--augment", is_flag=True, help="Shift and mirror the pictures: for photographs.")
+@click.option(
+    "--bfloat16/--no-bfloat16",
+    default=None,
+    help="Mixed precision, by default on a GPU only. A CPU needs bfloat16 instructions to gain.",
+)
 @_option("test", PATH, "Pictures with trusted labels, to score on.", metavar="DATA")
 @_option(
     "compare/--no-compare",

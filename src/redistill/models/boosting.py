@@ -25,6 +25,7 @@ PATIENCE = 15
 LEARNING_RATE = 0.07
 COLUMN_SHARE = 0.6
 SMOOTHING = 20.0
+ROWS_PER_BIN, BINS = 40, (48, 255)
 # Few leaves suit a table whose columns add up, and many suit one whose columns interact.
 SHAPES: dict[str, dict[str, Any]] = {
     "shallow": {"num_leaves": 6, "min_data_in_leaf": 10, "lambda_l2": 1},
@@ -69,7 +70,10 @@ class Table:
 
     def __init__(self, columns: NativeColumns, values: Floats, weights: Floats) -> None:
         self.columns, self.weights = columns, weights
-        params = _QUIET | {"feature_pre_filter": False}
+        # Each bin is tried as a split at every node, which on few rows is most of the work.
+        most = int(np.clip(len(values) // ROWS_PER_BIN, *BINS))
+        bins = [BINS[1] if at in columns.categorical else most for at in range(values.shape[1])]
+        params = _QUIET | {"feature_pre_filter": False, "max_bin_by_feature": bins}
         self.binned = _lightgbm().Dataset(
             values, np.zeros(len(values)), categorical_feature=columns.categorical, params=params
         )

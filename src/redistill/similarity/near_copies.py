@@ -16,7 +16,7 @@ NEIGHBOUR = 4  # A row's reach is its squared distance to this neighbour,
 LEAST_REACH = 0.25  # or this share of the median reach, so that a crowd of copies is found too.
 SHARED_WORDING = 0.75  # As a Dice coefficient.
 FEWEST_ROWS = 20
-_COMPARED_WHOLE, _ROWS_OF_ANCHOR, _MOST_ANCHORS, _CELLS_OF_ROW = 4096, 128, 2048, 3
+_COMPARED_WHOLE, _ROWS_OF_ANCHOR, _MOST_ANCHORS, _LARGEST_CELL = 4096, 128, 256, 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,17 +50,17 @@ def near_copies(points: Floats, queries: Floats | None = None) -> Copies:
     if len(points) < FEWEST_ROWS or not len(queries):
         return Copies(np.arange(0), np.arange(0), np.zeros(0))
     nearest, (least, reach) = np.zeros(len(queries), int), np.full((2, len(queries)), np.inf)
-    for asking, members in _cells(points, queries):
+    is_few = len(points) * len(queries) <= _COMPARED_WHOLE**2
+    everything = np.arange(len(queries)), np.arange(len(points))
+    for asking, members in [everything] if is_few else _cells(points, queries, 3):
         for run, distances in blocks(queries[asking], points[members]):
             rows, each = asking[run], np.arange(len(distances))
             if is_own:
                 distances[each, each + run.start] = np.inf
-            best = distances.argmin(axis=1)
-            closest = distances[each, best]
+            (best, closest), *_, (_, last) = _nearest(distances, NEIGHBOUR)
             nearest[rows] = np.where(closest < least[rows], members[best], nearest[rows])
             least[rows] = np.minimum(least[rows], closest)
-            distances.partition(NEIGHBOUR - 1, axis=1)
-            reach[rows] = np.minimum(reach[rows], distances[:, NEIGHBOUR - 1])
+            reach[rows] = np.minimum(reach[rows], last)
     usual = np.median(reach[known]) if (known := np.isfinite(reach)).any() else 0.0
     reach = np.minimum(reach, reach[nearest]) if is_own else reach
     ratios = least / (np.maximum(np.nan_to_num(reach, posinf=0), LEAST_REACH * usual) + 1e-12)
@@ -70,27 +70,42 @@ def near_copies(points: Floats, queries: Floats | None = None) -> Copies:
     return Copies(pairs[:, 0], pairs[:, 1], 1 - ratios[rows[firsts]])
 
 
-def _cells(points: Floats, queries: Floats) -> Iterator[tuple[Ints, Ints]]:
-    """Yield queries with the points to compare them with: all, or those that share an anchor."""
-    if len(points) * len(queries) <= _COMPARED_WHOLE**2:
-        yield np.arange(len(queries)), np.arange(len(points))
-        return
-    count = np.clip(len(points) // _ROWS_OF_ANCHOR, 2 * _CELLS_OF_ROW, _MOST_ANCHORS)
+def _cells(points: Floats, queries: Floats, overlap: int) -> Iterator[tuple[Ints, Ints]]:
+    """Yield queries with the points that share one of their `overlap` nearest anchors.
+
+    A large cell is divided again, so the work for each row stays level as the rows grow.
+    """
+    count = np.clip(len(points) // _ROWS_OF_ANCHOR, 2 * overlap, _MOST_ANCHORS)
     # In an order of their content, so that the order of the file does not matter.
     order = np.argsort(points @ np.linspace(1, 2, points.shape[1], dtype=np.float32))
     anchors = points[order[evenly(len(points), count)]]
-    cells = _by_anchor(points, anchors)
-    asking = cells if queries is points else _by_anchor(queries, anchors)
-    yield from (pair for pair in zip(asking, cells, strict=True) if len(pair[1]) > NEIGHBOUR)
+    cells = _by_anchor(points, anchors, overlap)
+    askers = cells if queries is points else _by_anchor(queries, anchors, overlap)
+    for asking, members in zip(askers, cells, strict=True):
+        if len(asking) and _LARGEST_CELL < len(members) < len(points) / 4:
+            own = points[members]
+            inner = _cells(own, own if queries is points else queries[asking], 2)
+            yield from ((asking[rows], members[others]) for rows, others in inner)
+        elif len(members) > NEIGHBOUR:
+            yield asking, members
 
 
-def _by_anchor(points: Floats, anchors: Floats) -> list[Ints]:
-    """Return each anchor's rows. A row goes to its few nearest."""
+def _by_anchor(points: Floats, anchors: Floats, overlap: int) -> list[Ints]:
+    """Return each anchor's rows."""
     chosen = np.concatenate(
         [
-            distances.argpartition(_CELLS_OF_ROW, axis=1)[:, :_CELLS_OF_ROW].ravel()
+            np.column_stack([places for places, _ in _nearest(distances, overlap)]).ravel()
             for _, distances in blocks(points, anchors)
         ]
-    )
+    ).astype(np.int16)
     ends = np.bincount(chosen, minlength=len(anchors)).cumsum()
-    return np.split(np.argsort(chosen, kind="stable") // _CELLS_OF_ROW, ends[:-1])
+    return np.split(np.argsort(chosen, kind="stable") // overlap, ends[:-1])
+
+
+def _nearest(distances: Floats, count: int) -> Iterator[tuple[Ints, Floats]]:
+    """Yield each row's least distances and their places, in turn. It is quicker than partition."""
+    rows = np.arange(len(distances))
+    for _ in range(count):
+        places = distances.argmin(axis=1)
+        yield places, distances[rows, places]
+        distances[rows, places] = np.inf

@@ -54,6 +54,7 @@ class TrainOptions:
     encoding: str | None = field(default=None, repr=False)
     checked: Sequence[Path] = field(default=(), repr=False)
     loss: str | None = field(default=None, repr=False)
+    bfloat16: bool | None = field(default=None, repr=False)
     parameters: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:

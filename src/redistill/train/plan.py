@@ -103,6 +103,8 @@ class Plan:
             method.base or "lambda0" not in self.options.parameters
         ):
             parts.append((self.options.loss, method.lambda0, method.small_passes))
+        if self.options.bfloat16 is not None:
+            parts.append(self.options.bfloat16)
         key = hashlib.sha256(repr(tuple(parts)).encode()).hexdigest()
         return {
             "optimizer": deep.sgd(rate),
@@ -110,6 +112,7 @@ class Plan:
             "augment": deep.shift_and_mirror if self.options.augment else None,
             "checkpoint": self.checkpoints and self.checkpoints / key[:16],
             "device": self.options.device,
+            "bfloat16": self.options.bfloat16,
             "seed": self.options.seed,
             "progress": lambda part, *counts: self.progress(
                 stage if part == "Training" else part, *counts
