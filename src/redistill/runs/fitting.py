@@ -159,8 +159,8 @@ def without_leaks(
         warnings.append(f"Left out of the test set: {len(test.skipped):,}. See skipped.csv.")
     if len(leaked.ids):
         warnings.append(
-            f"{len(leaked.ids):,} of {len(test):,} test rows copy a training row or share its "
-            "group, so they are not scored. problems.csv lists them as leaks."
+            f"{len(leaked.ids):,} of {len(test):,} test rows are not scored, as each equals a "
+            "training row, is very like one, or shares its group. problems.csv lists them as leaks."
         )
     dataset = remark(run.dataset, observer, warnings=warnings)
     return replace(

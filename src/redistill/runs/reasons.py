@@ -57,7 +57,7 @@ class Reasons:
             return f"The targets of {rows} run from {min(labels):.4g} to {max(labels):.4g}."
         counts = Counter[str](labels).most_common()
         said = ", ".join(
-            f"{n} {_short(name)}" + " (its own)" * (name == given) for name, n in counts
+            f"{_short(name)} ×{n}" + " (its own)" * (name == given) for name, n in counts
         )
         return f"The labels of {rows}: {said}."
 
