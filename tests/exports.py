@@ -22,7 +22,7 @@ VOTES = [
 
 
 def as_csv(rows, **options):
-    text = io.StringIO()
+    text, rows = io.StringIO(), list(rows)
     writer = csv.DictWriter(text, rows[0], **options)
     writer.writeheader()
     writer.writerows(rows)
@@ -152,6 +152,11 @@ WITH_LABELS = {
     "sharegpt.json": json.dumps(chats("conversations", "from", "value", "human", "gpt"), indent=1),
     "objects.jsonl": as_lines(objects(list)),
     "objects.csv": as_csv(objects(lambda cell: json.dumps(cell, separators=(",", ":")))),
+    "printed.csv": as_csv(objects(repr)),
+    "object.csv": as_csv(
+        {"text": row["text"], "label": row["annotations"]}
+        for row in objects(lambda cell: json.dumps(cell[0]))
+    ),
     "padded.jsonl": as_lines(
         {"text": t, "label": f" {v}\n"} for t, v in zip(TEXTS, LABELS, strict=True)
     ),

@@ -171,7 +171,29 @@ def test_rows_of_headers_are_no_data(write):
     survey.append({name: json.dumps({"ImportId": name}) for name in survey[0]})
 
     assert_is_plain(read_training(write(as_csv(survey + PLAIN))))
+    assert_is_plain(read_training(write(as_csv([{"text": "Open", "label": "Response"}, *PLAIN]))))
+    assert_is_plain(read_training(write(as_csv([{"text": "Text", "label": "Team?"}, *PLAIN]))))
     assert_is_plain(read_training(write(as_csv(PLAIN[:9]) + as_csv(PLAIN[9:]))))
+
+
+def test_a_ticked_box_in_the_first_row_is_no_header(write):
+    rows = [row | {"urgent": "Urgent" * (at % 2 == 0)} for at, row in enumerate(PLAIN)]
+
+    assert len(read_training(write(as_csv([rows[0] | {"label": "rare"}, *rows[1:]])))) == ROWS
+
+
+def test_a_response_is_read_under_any_name_and_a_turn_in_parts(write):
+    responses = [
+        {"text": row["text"], "topic": [{"user_id": "u", "value": row["label"]}]}
+        | {"topic-suggestion": CLASSES[at % 2]}
+        for at, row in enumerate(PLAIN)
+    ]
+    chats = exports.chats("messages", "role", "content", "user", "assistant")
+    for turn in (chat["messages"][1] for chat in chats):
+        turn["content"] = [{"type": "text", "text": turn["content"]}]
+
+    assert_is_plain(read_training(write(as_lines(responses), "records.jsonl")))
+    assert_is_plain(read_training(write(as_lines(chats), "chats.jsonl")))
 
 
 def test_only_a_repeated_name_that_is_used_matters(write):

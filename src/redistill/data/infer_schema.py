@@ -41,6 +41,7 @@ from redistill.inputs import (
 from redistill.inputs.dates import DATE
 from redistill.inputs.embeddings import COLUMN, vector_width
 from redistill.storage.reading_rules import CURRENT_RULES, ReadingRules
+from redistill.tables.edits import is_number
 from redistill.tables.formats import as_path
 from redistill.tables.names import LABEL_NAMES, name_key, quoted
 from redistill.tables.numbers import possible_marks
@@ -361,13 +362,19 @@ def _without_headers(draft: Draft, table: Table, column: str) -> Table:
     cells, source = table.columns[column], draft.source
     if source is None or not (is_text(cells) and draft.schema.rules.reads_more_shapes):
         return table
-    first = [cell.startswith('{"ImportId"') for cell in cells[:3].to_pylist()]
+    top = source.take(np.arange(min(3, len(cells))))
+    first = [cell.startswith('{"ImportId"') for cell in top.cells(column)]
+    if pc.equal(cells, cells[0]).true_count == 1 and not is_number(top.cells(column)[0]):
+        for name in top.columns:  # The first row may hold the questions, or their kinds of answer.
+            cell = top.cells(name)[0]
+            if cell.strip() and name_key(cell) in (name_key(name), "response"):
+                first[0] |= source.sample.cells(name).count(cell) <= 1
     is_named = pc.equal(pc.utf8_lower(pc.utf8_trim(cells, "\ufeff ")), column.lower())
     if len(rows := np.flatnonzero(is_named.to_numpy(zero_copy_only=False))):
         whole = source.take(rows)
         agree = [[name_key(x) == name_key(c) for x in whole.cells(c)] for c in whole.columns]
         rows = rows[np.sum(agree, axis=0) >= max(2, len(agree) / 2)]
-    rows = np.r_[np.arange(first.index(True) + 1 if any(first) else 0), rows]
+    rows = np.r_[np.arange(np.flatnonzero([True, *first])[-1]), rows]
     draft.reasons |= dict.fromkeys(rows.tolist(), "a row of headers")
     blanked = pc.if_else(np.isin(np.arange(len(cells)), rows), "", cells) if len(rows) else cells
     return replace(table, columns=table.columns | {column: blanked})

@@ -34,6 +34,9 @@ _APOLOGY = re.compile(r"\s*(?:I['’]m |I am )?sorry[,.] .+ ", re.IGNORECASE)
 _NOUNS = (
     "label|class|category|classification|sentiment|topic|intent|answer|output|result|prediction"
 )
+_FIELD = re.compile(
+    r"""(["'])(?P<name>[\w -]+)\1\s*:\s*(?P<value>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[\w.+-]+)"""
+)
 _DRESSINGS = tuple(
     re.compile(pattern, re.IGNORECASE | re.DOTALL)
     for pattern in (
@@ -167,6 +170,24 @@ def list_writer(cells: Sequence[str]) -> Callable[[Sequence[str]], str]:
         return json.dumps(list(map(as_item if is_typed else str, labels)), ensure_ascii=False)
 
     return write
+
+
+def within_object(cell: str, label: str) -> str | None:
+    """Return the cell with its label replaced, if that is one field of an object.
+
+    >>> within_object("[{'user': 2, 'class': 2}]", "5"), within_object("joy", "awe")
+    ("[{'user': 2, 'class': 5}]", None)
+    """
+    fields = list(_FIELD.finditer(cell)) if cell.lstrip("[` \njson").startswith("{") else []
+    named = [one for one in fields if re.fullmatch(_NOUNS, name_key(one["name"]))] or fields
+    if len(named) != 1:
+        return None
+    quote, (start, end) = named[0]["value"][0], named[0].span("value")
+    is_bare = quote not in "\"'" and _NUMBER.fullmatch(label)
+    new = (
+        label if is_bare else repr(label) if quote == "'" else json.dumps(label, ensure_ascii=False)
+    )
+    return cell[:start] + new + cell[end:]
 
 
 def _are_indicators(lists: list[list[Any]]) -> bool:

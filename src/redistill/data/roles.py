@@ -159,10 +159,11 @@ def survey(table: Table, named: NamedColumns, label: str) -> dict[str, str]:
 
 
 def _is_about_labelling(table: Table, column: str) -> bool:
-    """Whether it names the annotator, or holds the spans or boxes that were marked."""
+    """Whether it names the annotator, or holds the annotation's other fields, spans or boxes."""
     cells = table.sample(column, 50) if is_text(table.columns[column]) else []
     are_marks = any(c.startswith(("[[", "[{")) for c in cells) and all(c[0] == "[" for c in cells)
-    return are_marks or _LABELLER.fullmatch(name_key(column)) is not None
+    is_inside = column.startswith("annotation.")
+    return are_marks or is_inside or _LABELLER.fullmatch(name_key(column)) is not None
 
 
 def choose_id(table: Table, named: NamedColumns, found: Mapping[str, str]) -> str | None:

@@ -10,6 +10,7 @@ import pandas as pd
 from redistill.arrays import Labels
 from redistill.checks.ledger import Ledger
 from redistill.data import Dataset, Source
+from redistill.data.label_cells import within_object
 from redistill.runs.lines import beliefs_of, read_lines
 from redistill.runs.reopening import Reopened
 from redistill.tables.edits import Edits
@@ -74,10 +75,13 @@ def as_edits(source: Source, dataset: Dataset, changes: list[Change]) -> Edits:
     holders |= {cell: at for at, cell in enumerate(cells) if cell in labels}
     write, are_lists = cells_for(dataset.schema).formatter(sample, column)
     kept = {at: label for at, label in after.items() if label is not None}
+    is_class = cells and cells_for(dataset.schema).form == "class"
+    inner = {at: new for at in kept if is_class and (new := within_object(cells[at], kept[at]))}
+    rest = {at: label for at, label in kept.items() if at not in inner}
     return Edits(
         column,
-        copied={at: holders[label] for at, label in kept.items() if label in holders},
-        typed={at: write(label) for at, label in kept.items() if label not in holders},
+        copied={at: holders[label] for at, label in rest.items() if label in holders},
+        typed={at: write(label) for at, label in rest.items() if label not in holders} | inner,
         removed=after.keys() - kept.keys(),
         are_lists=are_lists,
     )

@@ -19,7 +19,7 @@ from redistill.tables.tools.export import (
 )
 
 LEVELS = " > "  # Between the steps of a path in a taxonomy.
-_KEYS = ("label", "value", "rating", "number", "taxonomy")
+_KEYS = ("label", "value", "rating", "number", "taxonomy", "name")
 _WHO = ("user_id", "user", "annotator")
 _OF_ARGILLA = ("responses", "suggestions", "metadata", "vectors", "status", "_server_id")
 _USERS, _MODELS = ("user", "human"), ("assistant", "gpt", "model")
@@ -114,9 +114,11 @@ def records(stored: Table) -> Export | None:
             [[Vote(ANYONE, x.label) for x in own] for own in one.votes], one.write, one.takes_lists
         )
         for name, one in found.items()
-        if one and max(map(len, one.votes)) == 1 and name.casefold().startswith(("annot", "label"))
+        if one and max(map(len, one.votes)) == 1
+        if name.casefold().startswith(("annot", "label")) or '"user_id"' in stored.sample(name)[0]
     }
-    return Export("a table with its labels in objects", stored, questions) if questions else None
+    tool, about = "a table with its labels in objects", {f"{name}-suggestion" for name in questions}
+    return Export(tool, stored, questions, about) if questions else None
 
 
 def chats(stored: Table) -> Export | None:
@@ -139,6 +141,9 @@ def chats(stored: Table) -> Export | None:
     )
     if max(asked) < 0:
         return None
+    for line, parts in enumerate(map(objects_in, texts)):
+        if parts and all(isinstance(one.get("text"), str) for one in parts):
+            texts[line] = "\n".join(one["text"] for one in parts)
 
     def write(lines: list[int], labels: list[str]) -> NewCells:
         own, at = list(turns[lines[0]]), replies[lines[0]]
