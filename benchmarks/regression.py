@@ -51,7 +51,7 @@ def measure(folder: Path, rate: float, method: str) -> dict[str, Any]:
     if isinstance(model, Regressor):
         result["its plain model's RMSE"] = test_error(model.plain_)
         result["estimated rate"] = model.search_.noise_rate
-        result["xi"], result["verdict"] = model.search_.xi, model.verdict_.outcome
+        result["verdict"] = model.verdict_.outcome
     return result
 
 

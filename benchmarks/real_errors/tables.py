@@ -31,6 +31,10 @@ def tables(results: Results, test_rows: dict[str, int]) -> Iterator[str]:
     def best(rows: dict[str, pd.Series], title: str = "The best peer") -> dict[str, pd.Series]:
         return {title: pd.DataFrame(rows).max(axis=1)} if rows else {}
 
+    def steadiest(rows: dict[str, pd.Series]) -> dict[str, pd.Series]:
+        """The one peer with the best mean over all the sets."""
+        return dict(sorted(rows.items(), key=lambda row: row[1].mean())[-1:])
+
     def shown(title: str, rows: dict[str, pd.Series], *, percent: bool = True) -> Iterator[str]:
         if rows:
             frame = pd.DataFrame(rows).T
@@ -43,7 +47,9 @@ def tables(results: Results, test_rows: dict[str, int]) -> Iterator[str]:
         alone |= {"The best peer": top, "Its standard error": error}
     yield from shown("Accuracy", alone | ours("accuracy", ALONE, ON_MINILM, QUICK))
     told = best(peers("accuracy", "shares"), "The best peer, shares") | ours("accuracy", SHARES)
+    told |= steadiest(peers("accuracy", "shares"))
     for budget in BUDGETS:
+        told |= steadiest(peers("accuracy", f"{budget} checks"))
         told |= best(peers("accuracy", f"{budget} checks"), f"The best peer, {budget} checks")
         found = ours(f"accuracy after {budget}", CHECKS).values()
         told |= {f"redistill: {budget} checks": one for one in found}
