@@ -54,6 +54,8 @@ def test_a_flag_comes_with_its_columns_and_its_reason(labelled, redistill):
     rows, named = table.set_index("id"), re.findall(r"s0-\d+", first["why"])
     assert len(named) == 5
     assert (truth[named] == truth[first["id"]]).all()
-    assert f"{(rows.label[named] == truth[first['id']]).sum()} {truth[first['id']]}" in first["why"]
+    assert (
+        f"{truth[first['id']]} ×{(rows.label[named] == truth[first['id']]).sum()}" in first["why"]
+    )
     assert f"x{first['given'][1]} is {rows['x' + first['given'][1]][first['id']]}" in first["why"]
     assert "most similar rows" in Path("run/report.html").read_text(encoding="utf-8")

@@ -1,51 +1,74 @@
-"""The manual's page of commands: python -m tests.release.commands > docs/reference/commands.md."""
+"""The commands and the review page's requests, as a user's script would call them."""
 
-import inspect
-import re
+import json
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.request import Request, urlopen
 
-import click
+import pandas as pd
+from click.testing import CliRunner
 
 from redistill.cli import main
 
-_RANGE = re.compile(r"(; )?[\d<=]*x[<>]=?\d+(; )?")
-OPENING = """\
-# Commands
 
-<!-- Written by: python -m tests.release.commands > docs/reference/commands.md -->
-
-Notes and progress go to standard error, and results to standard output. Bad input ends with status
-1, a bad flag with 2, a failed gate with 3, and Ctrl-C with 130. `REDISTILL_TRACEBACK=1` shows where
-an error arose.
-"""
+def command(line):
+    result = CliRunner().invoke(main, line)
+    assert result.exit_code == 0, result.output
+    return result.output
 
 
-def page():
-    """A flag is described where it first stands."""
-    context, described, parts = click.Context(main), set(), [OPENING]
-    for name in main.list_commands(context):
-        command = main.get_command(context, name)
-        own = click.Context(command, info_name=name)
-        arguments = " ".join(command.collect_usage_pieces(own)[1:])
-        usage = f"redistill {name} {arguments}".strip()
-        text = re.sub(
-            r"\x08\n(.+?)(?=\n\n|\Z)",
-            r"```text\n\1\n```",
-            inspect.cleandoc(command.help),
-            flags=re.S,
-        )
-        options = [one for one in command.params if isinstance(one, click.Option)]
-        flags = [
-            (flag, _RANGE.sub("", said))
-            for flag, said in (one.get_help_record(own) for one in options)
-        ]
-        flags = [(flag, " ".join(said.replace("[]", "").split())) for flag, said in flags]
-        new = [f"- `{flag}`: {said}" for flag, said in flags if (flag, said) not in described]
-        again = [f"`{flag.split()[0]}`" for flag, said in flags if (flag, said) in described]
-        new += [f"- As above: {', '.join(again)}."] * bool(again)
-        parts.append(f"## {name}\n\n`{usage}`. {text}\n\n" + "".join(f"{one}\n" for one in new))
-        described.update(flags)
-    return "\n".join(parts)
+def columns(path):
+    return pd.read_csv(path, dtype=str, keep_default_na=False).to_dict("list")
 
 
-if __name__ == "__main__":
-    print(page(), end="")
+@contextmanager
+def reviewing(run):
+    """Serve a run, and yield a function of a route and, for a POST, its body."""
+    line = [sys.executable, "-m", "redistill", "review", run, "--no-browser", "--port", "0"]
+    with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as server:
+        address = server.stdout.readline().split()[-1]
+
+        def call(route, body=None):
+            data = None if body is None else json.dumps(body).encode()
+            request = Request(f"{address}api/{route}", data, {"Content-Type": "application/json"})
+            with urlopen(request) as response:
+                return json.load(response)
+
+        try:
+            yield call
+        finally:
+            server.kill()
+
+
+def as_read(run, source, new):
+    """Return a run's source as its queue and its export show it, and its answers on new data."""
+    copy = f"{run}-copy{Path(source).suffix}"
+    said = command(f"review {run} --queue {run}-queue.csv") + command(f"export {run} --out {copy}")
+    command(f"predict {run} {new} --out {run}-predicted.csv")
+    queue = pd.DataFrame(columns(f"{run}-queue.csv")).sort_values("id")
+    predicted = columns(f"{run}-predicted.csv")
+    return {
+        "is_unchanged": "has changed" not in said,
+        "rows": queue.drop(columns=["suggested", "sampled", "reason", "chance"]).to_dict("list"),
+        "changes": {
+            name: columns(f"{copy}.changes.csv")[name] for name in ("id", "before", "after")
+        },
+        "copy": None if copy.endswith(".parquet") else Path(copy).read_bytes().decode("latin-1"),
+        "predicted": [predicted["id"], predicted["predicted"]],
+        "confidence": [float(cell) for cell in predicted["confidence"]],
+    }
+
+
+def as_replayed(run, source):
+    """Return the counts, the next question and the changes that a run's decisions come to."""
+    command(f"export {run} --out replayed-{source}")
+    changes = columns(f"replayed-{source}.changes.csv")
+    with reviewing(run) as call:
+        tally, card = call("overview")["tally"], call("next", {})["card"]
+    return {
+        "tally": {n: tally[n] for n in ("checked", "changed", "dropped", "skipped", "sampled")},
+        "next": [card["id"], card["reason"]],
+        "changes": {name: changes[name] for name in ("id", "after", "change")},
+    }

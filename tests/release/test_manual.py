@@ -21,7 +21,7 @@ from redistill.inputs.ngrams import NgramEncoder
 from tests.inputs.conftest import randomised  # noqa: F401
 from tests.inputs.test_images import SIZES, SQUARE
 from tests.labelling.conftest import stand_in  # noqa: F401
-from tests.release import commands
+from tests.release import commands_page
 from tests.tags.corpus import as_conll, save_encoder, sentences
 
 MARKDOWN = MarkdownIt().enable("table")
@@ -132,7 +132,7 @@ def test_examples_run_in_order(page, stand_in):  # noqa: F811
 
 
 def test_the_page_of_commands_is_current():
-    assert (ROOT / "docs/reference/commands.md").read_text(encoding="utf-8") == commands.page()
+    assert (ROOT / "docs/reference/commands.md").read_text(encoding="utf-8") == commands_page.page()
 
 
 def test_the_site_builds_with_no_warning_and_can_be_searched(tmp_path):

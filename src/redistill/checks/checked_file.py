@@ -26,7 +26,7 @@ from redistill.tasks import cells_for
 
 ROW_ID = "row_id"  # Label Studio's CSV export has its own `id`.
 _YES = {"true", "yes", "y", "x", "1", "1.0", "wahr", "vrai", "verdadero"}
-_NO = {"", "false", "no", "n", "0", "0.0", "falsch", "faux", "falso"}
+_NO = {"", "[]", "false", "no", "n", "0", "0.0", "falsch", "faux", "falso"}
 _FINGERPRINT = re.compile(r"([0-9a-f]{32})-(\d{1,9})-(\d{1,9})")
 
 

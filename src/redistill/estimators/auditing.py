@@ -72,10 +72,10 @@ def audit(
         >>> from sklearn.model_selection import cross_val_predict
         >>> from sklearn.neighbors import KNeighborsClassifier
         >>> X, y = load_iris(return_X_y=True)
-        >>> y[0] = 2
+        >>> y[::10] = (y[::10] + 1) % 3
         >>> held_out = cross_val_predict(KNeighborsClassifier(), X, y, method="predict_proba")
-        >>> int(audit(y, held_out).to_frame().index[0])
-        0
+        >>> (audit(y, held_out).to_frame().index[:5] % 10).tolist()
+        [0, 0, 0, 0, 0]
     """
     kind = LabelKind.stated(label_kind)
     if _holds_lists(labels) or is_label_matrix(labels):

@@ -58,12 +58,13 @@ def _follow_a_rule(x: Matrix, predicted: Ints) -> bool:
     """Try a small tree of all the columns, and a whole one of those that have few values."""
     from sklearn.tree import DecisionTreeClassifier
 
+    if (leaves := 2 * len(np.unique(predicted))) > len(predicted) / 2:  # Too few rows to show one.
+        return False
     if sparse.issparse(x):  # A rule needs common columns.
         x = sparse.csc_array(x)
         x = x[:, np.argsort(-np.diff(x.indptr))[:MOST_ROWS]].toarray()
     x = np.asarray(x, np.float32)
     is_few = np.count_nonzero(np.diff(np.sort(x, axis=0), axis=0), axis=0) < MOST_LEVELS
-    leaves = 2 * len(np.unique(predicted))
     for columns, most in ((np.flatnonzero(is_few), None), (np.arange(len(is_few)), leaves)):
         if len(columns):
             tree = DecisionTreeClassifier(max_leaf_nodes=most, random_state=0)

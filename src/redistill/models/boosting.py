@@ -25,7 +25,7 @@ PATIENCE = 15
 LEARNING_RATE = 0.07
 COLUMN_SHARE = 0.6
 SMOOTHING = 20.0
-ROWS_PER_BIN, BINS = 40, (48, 255)
+BINS, ALL_BINS, ROWS_PER_BIN = (48, 255), 5100, 40  # In a column, and in a table of few rows.
 # Few leaves suit a table whose columns add up, and many suit one whose columns interact.
 SHAPES: dict[str, dict[str, Any]] = {
     "shallow": {"num_leaves": 6, "min_data_in_leaf": 10, "lambda_l2": 1},
@@ -70,8 +70,8 @@ class Table:
 
     def __init__(self, columns: NativeColumns, values: Floats, weights: Floats) -> None:
         self.columns, self.weights = columns, weights
-        # Each bin is tried as a split at every node, which on few rows is most of the work.
-        most = int(np.clip(len(values) // ROWS_PER_BIN, *BINS))
+        # Every node tries each bin as a split. On a wide, short table that is most of the work.
+        most = int(np.clip(max(ALL_BINS // len(columns), len(values) // ROWS_PER_BIN), *BINS))
         bins = [BINS[1] if at in columns.categorical else most for at in range(values.shape[1])]
         params = _QUIET | {"feature_pre_filter": False, "max_bin_by_feature": bins}
         self.binned = _lightgbm().Dataset(

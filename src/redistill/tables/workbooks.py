@@ -99,7 +99,8 @@ def _merges(file: File, sheet: str) -> list[Merge]:
 
 def _sheet_records(workbook: CalamineWorkbook, sheet: str, merges: list[Merge]) -> Iterator[Record]:
     """Yield every row from the cell A1 on."""
-    rows = workbook.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
+    cells = workbook.get_sheet_by_name(sheet, load_merged_cells=False)
+    rows = cells.to_python(skip_empty_area=False)
     records = ([cell_text(cell) for cell in row] for row in rows)
     return iter(filled(list(records), merges)) if merges else records
 
