@@ -3,6 +3,7 @@ import pytest
 from scipy.special import softmax
 from sklearn.metrics import log_loss, roc_auc_score
 
+from redistill import Classifier
 from redistill.figures.scorings import compare_probabilities, probability_scores, row_aucs
 
 
@@ -47,3 +48,19 @@ def test_the_interval_of_a_gain_covers(scoring):
     verdicts = [verdict(seed, 300) for seed in range(200)]
 
     assert 0.9 <= np.mean([one.low <= truth <= one.high for one in verdicts]) <= 0.99
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_flips_do_not_move_the_balanced_cut_between_two_classes(seed):
+    """Unit Gaussians two apart are best cut midway, whatever their shares, for Φ(1) = 84.1%."""
+    rng = np.random.default_rng(seed)
+    true = rng.random(4000) < 0.12
+    x = rng.normal(size=(4000, 3)) + np.outer(true, [2, 0, 0])
+    model = Classifier(scoring="balanced_accuracy", label_kind="judged", random_state=seed)
+
+    model.fit(x, true ^ (rng.random(4000) < 0.2))
+
+    new = rng.normal(size=(5000, 3))
+    assert (
+        model.predict(new + np.array([2, 0, 0])).mean() + 1 - model.predict(new).mean()
+    ) / 2 > 0.825

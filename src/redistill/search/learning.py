@@ -24,7 +24,7 @@ from redistill.folds.problem import Problem, Split
 from redistill.models.base import Fit, Lesson, Models
 from redistill.parallel import each
 from redistill.progress import Progress
-from redistill.search.blending import Blended, blend
+from redistill.search.blending import Blended, Weigh, blend
 
 MIXES = np.linspace(0, 1, 5)  # How far to go from the model without checks to the one with them.
 
@@ -113,7 +113,9 @@ def learn(
         balance = -np.log(sizes / sizes.mean()) * np.float32(balanced)
         # A blend that is fitted to the posterior itself has its bias already.
         offsets = balance if balanced or part.overrules_labels else posterior.bias
-        weigh = partial(_as_believed, part, proba, labelled.likelihood, offsets)
+        weigh: Weigh = partial(_as_believed, part, proba, labelled.likelihood, offsets)
+        if balanced and problem.classes == 2 and not part.overrules_labels:
+            weigh = partial(_cut_as_given, models, weigh)
         rivals = fits | {name: plains[name] for name in models.rivals}
         ours = (blend(rivals, weigh, problem.cv_groups) if fits else None) or plain
         return Learnt(
@@ -156,6 +158,15 @@ def _as_given(models: Models, balanced: bool, members: Floats, rows: Ints) -> tu
     likelihood = NoiseModel.at_their_word(problem.labels, problem.classes).likelihood(rows)
     stack = fit_stack(members[..., rows], likelihood, weights[rows], offsets=balanced)
     return stack.shares, stack.offsets
+
+
+def _cut_as_given(
+    models: Models, weigh: Weigh, members: Floats, rows: Ints
+) -> tuple[Floats, Floats]:
+    """Flips between two classes leave the cut of best balanced accuracy, so the labels place it."""
+    shares, offsets = weigh(members, rows)
+    scale, cut = _as_given(models, True, np.tensordot(shares, members, 1)[None], rows)
+    return shares, cut / scale[0] if scale[0] > 0 else offsets
 
 
 def _as_checked(checked: Checked, members: Floats, rows: Ints) -> tuple[Floats, Floats]:
