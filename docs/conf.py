@@ -6,3 +6,5 @@ root_doc = "docs/index"
 include_patterns = ["*.md", "docs/**", "reproductions/**"]
 myst_heading_anchors = 3
 html_theme = "furo"
+html_show_copyright = False
+smartquotes = False  # It would turn a flag's two hyphens into a dash.

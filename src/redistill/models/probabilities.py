@@ -36,8 +36,9 @@ def looks_fitted(proba: Floats, given: Ints) -> bool:
     runner_up, best = np.partition(proba, -2, axis=0)[-2:]
     close = np.argsort(best - runner_up)[: max(len(given) // 10, FEWEST_CLOSE_CALLS)]
     agrees = proba.argmax(axis=0) == given
-    is_agreed = min(agrees.mean(), agrees[close].mean()) > 0.9
-    return len(close) >= FEWEST_CLOSE_CALLS and bool(is_agreed)
+    if len(close) < FEWEST_CLOSE_CALLS:
+        return False
+    return bool(min(agrees.mean(), agrees[close].mean()) > 0.9)
 
 
 @dataclass(frozen=True, eq=False)
