@@ -170,7 +170,8 @@ def test_rows_of_headers_are_no_data(write):
     survey = [{"text": "What is wrong?", "label": "Which team?"}]
     survey.append({name: json.dumps({"ImportId": name}) for name in survey[0]})
 
-    assert_is_plain(read_training(write(as_csv(survey + PLAIN))))
+    assert_is_plain(dataset := read_training(path := write(as_csv(survey + PLAIN))))
+    assert_is_plain(read_test(path, dataset.schema))
     assert_is_plain(read_training(write(as_csv([{"text": "Open", "label": "Response"}, *PLAIN]))))
     assert_is_plain(read_training(write(as_csv([{"text": "Text", "label": "Team?"}, *PLAIN]))))
     assert_is_plain(read_training(write(as_csv(PLAIN[:9]) + as_csv(PLAIN[9:]))))

@@ -7,9 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from redistill import Run
 from tests.review.conftest import connect, first_run, fit, folder, host, tabs, tickets  # noqa: F401
-from tests.review.test_every_form import table_and_flags
+from tests.review.test_every_form import table_and_run
 
 AXE = Path(__file__).parents[1] / "node_modules/axe-core/axe.min.js"
 FIREFOX = shutil.which("firefox") or shutil.which("firefox-esr")
@@ -31,14 +30,7 @@ def browser(request, browser, playwright):
 
 @pytest.fixture(scope="session")
 def fitted(tmp_path_factory):
-    @cache
-    def fit_form(form):
-        home = tmp_path_factory.mktemp("form")
-        table, flags = table_and_flags(form, home)
-        table.to_csv(home / "data.csv", index=False)
-        return Run.fit(home / "data.csv", out=home / "run", label_kind="judged", **flags)
-
-    return fit_form
+    return cache(lambda form: table_and_run(form, tmp_path_factory.mktemp("form"))[1])
 
 
 @pytest.fixture

@@ -45,18 +45,16 @@ def table_and_flags(form, home):
     return table.assign(label=(points @ [1, 2, 3] + 40 * IS_WRONG).round(2)), {}
 
 
+def table_and_run(form, home):
+    table, flags = table_and_flags(form, home)
+    table.to_csv(home / "data.csv", index=False)
+    run = Run.fit(home / "data.csv", out=home / "run", label_kind="judged", **flags)
+    return table.set_index("id"), run
+
+
 @pytest.fixture(scope="module")
 def fitted(tmp_path_factory):
-    @cache
-    def fit(form):
-        home = tmp_path_factory.mktemp("form")
-        table, flags = table_and_flags(form, home)
-        table.to_csv(home / "data.csv", index=False)
-        return table.set_index("id"), Run.fit(
-            home / "data.csv", out=home / "run", label_kind="judged", **flags
-        )
-
-    return fit
+    return cache(lambda form: table_and_run(form, tmp_path_factory.mktemp("form")))
 
 
 @pytest.mark.parametrize("screen", [(DESKTOP, "dark"), (PHONE, "light")], ids=["desktop", "phone"])

@@ -9,7 +9,14 @@ import numpy as np
 
 from redistill.data.dataset import Draft
 from redistill.data.folders import labelled_pictures, table_in, unlabelled_pictures
-from redistill.data.infer_schema import LabelReader, kept_sample, read_names, store_of, take_labels
+from redistill.data.infer_schema import (
+    LabelReader,
+    kept_sample,
+    read_names,
+    store_of,
+    take_labels,
+    without_headers,
+)
 from redistill.data.packed import Texts
 from redistill.data.roles import NamedColumns, choose_label
 from redistill.data.schema import ReadOptions, Schema
@@ -46,7 +53,8 @@ def open_labelled(
             raise InputError(
                 f"{draft.name} holds no token tags. Give it the form of the run's data."
             )
-        take_labels(draft, source.take(columns=[label]), label, task, keep=is_batch)
+        labels = without_headers(draft, source.take(columns=[label]), label)
+        take_labels(draft, labels, label, task, keep=is_batch)
         _open_inputs(draft, source, options.features)
         read_names(draft, source, None, schema.group and source.sample.match(schema.group))
         if is_batch:

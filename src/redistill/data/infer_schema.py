@@ -218,7 +218,6 @@ def infer_schema(
 
 def take_labels(draft: Draft, table: Table, column: str, task: LabelReader, *, keep: bool) -> None:
     """Put a whole column's labels in the draft. Rows without one stay if `keep` is set."""
-    table = _without_headers(draft, table, column)
     table, is_withheld, plain = plain_column(
         table, column, draft.schema, are_sets=task.form == "set"
     )
@@ -337,7 +336,7 @@ def _read_labels(
     """Return the options too: a tool's export by several annotators is its own --votes."""
     table, label, cells = source.sample, draft.schema.label or "", []
     if label in table.columns:
-        table = _without_headers(draft, source.take(columns=[label]), label)
+        table = without_headers(draft, source.take(columns=[label]), label)
         few = evenly(len(table), _LABELS_TO_GUESS_FROM if draft.streamed else len(table))
         cells = plain_column(Source(table).take(few), label, draft.schema)[0].cells(label)
     if is_tagged(table, label):
@@ -357,7 +356,7 @@ def _read_labels(
     return task, options
 
 
-def _without_headers(draft: Draft, table: Table, column: str) -> Table:
+def without_headers(draft: Draft, table: Table, column: str) -> Table:
     """Leave out the header where joined files repeat it, and a survey's further rows of headers."""
     cells, source = table.columns[column], draft.source
     if source is None or not (is_text(cells) and draft.schema.rules.reads_more_shapes):

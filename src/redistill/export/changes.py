@@ -73,9 +73,10 @@ def as_edits(source: Source, dataset: Dataset, changes: list[Change]) -> Edits:
     cells = source.take(columns=[column]).cells(column) if column in sample.columns else []
     holders = {cell.strip(): at for at, cell in enumerate(cells) if cell.strip() in labels}
     holders |= {cell: at for at, cell in enumerate(cells) if cell in labels}
-    write, are_lists = cells_for(dataset.schema).formatter(sample, column)
+    task = cells_for(dataset.schema)
+    write, are_lists = task.formatter(sample, column)
     kept = {at: label for at, label in after.items() if label is not None}
-    is_class = cells and cells_for(dataset.schema).form == "class"
+    is_class = cells and task.form == "class"
     inner = {at: new for at in kept if is_class and (new := within_object(cells[at], kept[at]))}
     rest = {at: label for at, label in kept.items() if at not in inner}
     return Edits(
